@@ -1,0 +1,60 @@
+//! What was read. An object's absence is evidence only where this says that it would have been seen.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Depth, GroupKind, ObjectRef, Text};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Origin {
+    /// Read from an API server, now or for a snapshot.
+    Cluster,
+    /// Plain files: part of a cluster, at most.
+    #[default]
+    Files,
+    /// Files that the user declared to hold everything.
+    CompleteFiles,
+}
+
+/// Something that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Gap {
+    pub resource: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Coverage {
+    pub origin: Origin,
+    /// The lists that were read to their end, by kind and namespace. The empty namespace stands for all.
+    pub listed: BTreeMap<GroupKind, BTreeMap<Text, Depth>>,
+    /// Objects for which a GET answered "not found".
+    pub absent: BTreeSet<ObjectRef>,
+    /// Whether discovery answered, so that a kind which the catalog lacks is not served.
+    pub discovered: bool,
+    /// API groups whose own discovery fails; the catalog may lack some of their kinds.
+    pub stale_groups: BTreeSet<Text>,
+    pub gaps: BTreeSet<Gap>,
+}
+
+impl Coverage {
+    pub fn record_list(&mut self, kind: &GroupKind, namespace: &str, depth: Depth) {
+        let known = self.listed.entry(kind.clone()).or_default().entry(namespace.into()).or_insert(depth);
+        *known = depth.max(*known);
+    }
+
+    pub fn record_gap(&mut self, resource: impl Into<String>, reason: impl Into<String>) {
+        self.gaps.insert(Gap { resource: resource.into(), reason: reason.into() });
+    }
+
+    /// How deeply all objects of the kind in `namespace` (empty: everywhere) were read, if they were.
+    pub fn depth(&self, kind: &GroupKind, namespace: &str) -> Option<Depth> {
+        if self.origin == Origin::CompleteFiles {
+            return Some(Depth::Listed);
+        }
+        let lists = self.listed.get(kind)?;
+        lists.get("").max(lists.get(namespace)).copied()
+    }
+}

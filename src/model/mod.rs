@@ -1,0 +1,31 @@
+//! What is known about a cluster: its objects, its kinds, and how much of it was read.
+//!
+//! Files, a live cluster and the operator's cache all become one [`Snapshot`]. Analyses read it through a [`View`],
+//! which tells "absent" from "not seen" and collects what they would like to have fetched.
+
+mod builtin;
+mod catalog;
+mod coverage;
+pub mod json;
+pub mod kinds;
+mod object;
+mod reference;
+mod selector;
+mod snapshot;
+mod text;
+mod truth;
+mod view;
+
+pub use catalog::{Catalog, Resource};
+pub use coverage::{Coverage, Gap, Origin};
+pub use json::{Json, OMITTED};
+pub use object::{Body, Depth, Labels, Location, Manager, Object, OwnerReference};
+pub use reference::{GroupKind, ObjectRef};
+pub use selector::LabelSelector;
+pub use snapshot::Snapshot;
+pub use text::Text;
+pub use truth::Truth;
+pub use view::{Need, Needs, Presence, View};
+
+/// The `apiVersion` of every document that extguard prints or stores.
+pub const API_VERSION: &str = "extguard.dev/v1";

@@ -1,0 +1,241 @@
+//! One object: compact metadata, and a body where one was read.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::json::string_map;
+use super::{GroupKind, Json, OMITTED, ObjectRef, Text};
+
+pub type Labels = BTreeMap<String, String>;
+
+/// How much of an object is held.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Depth {
+    Metadata,
+    /// The fields that packs list for the kind. Every other field holds [`OMITTED`].
+    Listed,
+    /// Every field, except those that are never held: Secret data and environment values.
+    Whole,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OwnerReference {
+    pub api_version: Text,
+    pub kind: Text,
+    pub name: Text,
+    #[serde(default)]
+    pub uid: Text,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub controller: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block_owner_deletion: Option<bool>,
+}
+
+impl OwnerReference {
+    pub fn group_kind(&self) -> GroupKind {
+        GroupKind::from_api_version(&self.api_version, &self.kind)
+    }
+}
+
+/// What `managedFields` says of one writer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manager {
+    /// Self-declared, so a hint and no identity.
+    pub name: Text,
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub subresource: Text,
+    /// The finalizers that this writer added.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub finalizers: Vec<Text>,
+}
+
+/// Where in a file an object was written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Location {
+    pub file: Text,
+    pub line: u64,
+}
+
+/// Every top-level field but `apiVersion`, `kind` and `metadata`.
+///
+/// Held as JSON text, a fraction of the size of a tree, and parsed when it is first looked at.
+#[derive(Debug)]
+pub struct Body {
+    text: Box<str>,
+    tree: OnceLock<Value>,
+}
+
+impl Body {
+    pub fn new(fields: &Map<String, Value>) -> Arc<Body> {
+        Body::from_text(serde_json::to_string(fields).unwrap_or_default())
+    }
+
+    /// `text` must be a JSON object.
+    pub fn from_text(text: String) -> Arc<Body> {
+        Arc::new(Body { text: text.into(), tree: OnceLock::new() })
+    }
+
+    /// A tree that is not kept, for those who visit every object once.
+    pub fn parse(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_default()
+    }
+}
+
+/// Holds an object's typed form. A copy starts empty, because objects are copied in order to be changed.
+#[derive(Debug, Default)]
+struct Typed(OnceLock<Arc<dyn Any + Send + Sync>>);
+
+impl Clone for Typed {
+    fn clone(&self) -> Self {
+        Typed::default()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub id: ObjectRef,
+    /// The API version that the body is written in, without the group.
+    pub version: Text,
+    pub uid: Text,
+    pub resource_version: Text,
+    pub generation: Option<i64>,
+    pub created: Option<Timestamp>,
+    /// The `deletionTimestamp`.
+    pub deleted: Option<Timestamp>,
+    pub labels: Labels,
+    /// Every key; a value that is not held is [`OMITTED`].
+    pub annotations: Labels,
+    pub finalizers: Vec<Text>,
+    pub owners: Vec<OwnerReference>,
+    pub managers: Vec<Manager>,
+    pub depth: Depth,
+    pub body: Option<Arc<Body>>,
+    /// Whether a server wrote this, so that its status and surroundings mean something. False for a manifest.
+    pub observed: bool,
+    pub location: Option<Location>,
+    /// The object that this manifest was laid over by `--with`.
+    pub replaces: Option<Arc<Object>>,
+    typed: Typed,
+}
+
+impl Object {
+    pub fn new(id: ObjectRef, version: Text) -> Object {
+        Object {
+            id,
+            version,
+            uid: Text::EMPTY,
+            resource_version: Text::EMPTY,
+            generation: None,
+            created: None,
+            deleted: None,
+            labels: Labels::new(),
+            annotations: Labels::new(),
+            finalizers: Vec::new(),
+            owners: Vec::new(),
+            managers: Vec::new(),
+            depth: Depth::Metadata,
+            body: None,
+            observed: false,
+            location: None,
+            replaces: None,
+            typed: Typed::default(),
+        }
+    }
+
+    /// Takes `value` as it is: sources check and trim it first. `None` without `apiVersion`, `kind` or a name.
+    pub fn from_json(value: &Value, depth: Depth) -> Option<Object> {
+        let (api_version, meta) = (value.text("apiVersion")?, value.at("metadata"));
+        let kind = GroupKind::from_api_version(api_version, value.text("kind")?);
+        let id = kind.object(meta.text("namespace").unwrap_or_default(), meta.text("name")?);
+        let mut object = Object::new(id, api_version.rsplit('/').next()?.into());
+        let time = |field: &str| meta.text(field).and_then(|text| text.parse().ok());
+        object.uid = meta.text("uid").unwrap_or_default().into();
+        object.resource_version = meta.text("resourceVersion").unwrap_or_default().into();
+        object.generation = meta.integer("generation");
+        object.created = time("creationTimestamp");
+        object.deleted = time("deletionTimestamp");
+        object.labels = string_map(meta.at("labels"));
+        object.annotations = string_map(meta.at("annotations"));
+        object.finalizers = meta.texts("finalizers").map(Text::from).collect();
+        object.owners = meta.list("ownerReferences").iter().filter_map(|o| Deserialize::deserialize(o).ok()).collect();
+        object.managers = meta.list("managedFields").iter().filter_map(manager).collect();
+        object.observed = !object.uid.is_empty() || !object.resource_version.is_empty() || object.created.is_some();
+        object.depth = depth;
+        if depth > Depth::Metadata {
+            let fields = value.as_object()?.iter();
+            let body: BTreeMap<&String, &Value> =
+                fields.filter(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata")).collect();
+            object.body = Some(Body::from_text(serde_json::to_string(&body).ok()?));
+        }
+        Some(object)
+    }
+
+    /// The object as the API would show it, as far as it is held, and without `managedFields`.
+    pub fn to_json(&self) -> Value {
+        let mut meta = json!({
+            "name": self.id.name, "namespace": self.id.namespace, "uid": self.uid,
+            "resourceVersion": self.resource_version, "generation": self.generation,
+            "creationTimestamp": self.created.map(|time| time.to_string()),
+            "deletionTimestamp": self.deleted.map(|time| time.to_string()),
+            "labels": self.labels, "annotations": self.annotations,
+            "finalizers": self.finalizers, "ownerReferences": self.owners,
+        });
+        if let Some(fields) = meta.as_object_mut() {
+            fields.retain(|_, value| !(value.is_null() || value == "" || *value == json!({}) || *value == json!([])));
+        }
+        let mut fields = match self.body.as_ref().map(|body| body.parse()) {
+            Some(Value::Object(fields)) => fields,
+            _ => Map::new(),
+        };
+        fields.insert("apiVersion".into(), self.id.group_kind().api_version(&self.version).into());
+        fields.insert("kind".into(), self.id.kind.as_str().into());
+        fields.insert("metadata".into(), meta);
+        Value::Object(fields)
+    }
+
+    /// This object after an edit of its [`Object::to_json`], with all that the JSON does not show.
+    pub fn rewritten(&self, value: &Value) -> Option<Object> {
+        let (managers, location, replaces) = (self.managers.clone(), self.location.clone(), self.replaces.clone());
+        Some(Object { managers, location, replaces, observed: self.observed, ..Object::from_json(value, self.depth)? })
+    }
+
+    /// The body, without `metadata`; null when only metadata was read.
+    pub fn json(&self) -> &Value {
+        self.body.as_ref().map_or(&Value::Null, |body| body.tree.get_or_init(|| body.parse()))
+    }
+
+    /// The object's typed form, built once and shared by every copy of the snapshot. One type per object is kept.
+    pub fn typed<T: Any + Send + Sync>(&self, build: impl Fn(&Object) -> T) -> Arc<T> {
+        let kept = self.typed.0.get_or_init(|| Arc::new(build(self)));
+        Arc::clone(kept).downcast().unwrap_or_else(|_| Arc::new(build(self)))
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).map(String::as_str)
+    }
+
+    /// The value, if it is held. List the key in a pack's `annotations` to have it in snapshots.
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.get(key).map(String::as_str).filter(|value| *value != OMITTED)
+    }
+
+    pub fn controller(&self) -> Option<&OwnerReference> {
+        self.owners.iter().find(|owner| owner.controller == Some(true))
+    }
+}
+
+fn manager(entry: &Value) -> Option<Manager> {
+    let added = entry.at("fieldsV1.f:metadata.f:finalizers").as_object().into_iter().flat_map(Map::keys);
+    Some(Manager {
+        name: entry.text("manager")?.into(),
+        subresource: entry.text("subresource").unwrap_or_default().into(),
+        finalizers: added.filter_map(|key| serde_json::from_str(key.strip_prefix("v:")?).ok()).collect(),
+    })
+}

@@ -1,0 +1,84 @@
+//! The objects of one cluster at one time. A copy shares all that it does not change, so trying a fix is cheap.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Catalog, Coverage, GroupKind, Object, ObjectRef, Text};
+
+/// Keyed by namespace and name.
+type Shelf = BTreeMap<(Text, Text), Arc<Object>>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    shelves: BTreeMap<GroupKind, Arc<Shelf>>,
+    pub catalog: Arc<Catalog>,
+    pub coverage: Coverage,
+    /// When the cluster was read. Ages and expiry are judged as of then.
+    pub taken: Option<Timestamp>,
+    /// The minor version of the API server: 34 for Kubernetes 1.34.
+    pub server_minor: Option<u32>,
+    /// Other clusters that were read along with this one, by context name. Their objects' ids carry that name.
+    pub linked: BTreeMap<Text, Arc<Snapshot>>,
+}
+
+impl Snapshot {
+    pub fn insert(&mut self, object: impl Into<Arc<Object>>) {
+        let object: Arc<Object> = object.into();
+        self.coverage.absent.remove(&object.id);
+        let shelf = self.shelves.entry(object.id.group_kind()).or_default();
+        Arc::make_mut(shelf).insert(key(&object.id), object);
+    }
+
+    /// Takes the object out, and records that it is known to be gone.
+    pub fn remove(&mut self, id: &ObjectRef) -> Option<Arc<Object>> {
+        self.coverage.absent.insert(id.clone());
+        Arc::make_mut(self.shelves.get_mut(&id.group_kind())?).remove(&key(id))
+    }
+
+    pub fn get(&self, id: &ObjectRef) -> Option<&Arc<Object>> {
+        self.cluster_of(id)?.shelves.get(&id.group_kind())?.get(&key(id))
+    }
+
+    /// This snapshot or a linked one.
+    pub fn cluster_of(&self, id: &ObjectRef) -> Option<&Snapshot> {
+        match &id.cluster {
+            Some(cluster) => self.linked.get(cluster).map(Arc::as_ref),
+            None => Some(self),
+        }
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.shelves.values().flat_map(|shelf| shelf.values())
+    }
+
+    /// The kinds of which an object has been held.
+    pub fn kinds(&self) -> impl Iterator<Item = &GroupKind> {
+        self.shelves.keys()
+    }
+
+    /// The objects of a kind in `namespace` (empty: everywhere), in order of namespace and name.
+    pub fn list<'a>(&'a self, kind: &GroupKind, namespace: &str) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+        let namespace = Text::from(namespace);
+        let from = self.shelves.get(kind).map(|shelf| shelf.range((namespace.clone(), Text::EMPTY)..));
+        let objects = from.into_iter().flatten().map(|(_, object)| object);
+        objects.take_while(move |object| namespace.is_empty() || object.id.namespace == namespace)
+    }
+
+    /// Whether every object of the kind in `namespace` (empty: everywhere) would be held here.
+    pub fn covers(&self, kind: &GroupKind, namespace: &str) -> bool {
+        self.coverage.depth(kind, namespace).is_some() || self.lacks_kind(kind)
+    }
+
+    /// Whether the server is known not to serve the kind.
+    pub fn lacks_kind(&self, kind: &GroupKind) -> bool {
+        self.coverage.discovered
+            && !self.coverage.stale_groups.contains(&kind.group)
+            && self.catalog.get(kind).is_none()
+    }
+}
+
+fn key(id: &ObjectRef) -> (Text, Text) {
+    (id.namespace.clone(), id.name.clone())
+}

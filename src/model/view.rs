@@ -1,0 +1,116 @@
+//! How analyses read a snapshot.
+//!
+//! Every question is answered from what is held. When a better answer could be fetched, the view notes a [`Need`];
+//! the source meets the needs and runs the analysis again. So an analysis never does I/O, and must give a sound,
+//! if less certain, result when its needs stay unmet.
+
+use std::any::{Any, TypeId};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Depth, GroupKind, Object, ObjectRef, Origin, OwnerReference, Snapshot, Text};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    /// A GET: for the body, or to confirm that the object is absent, since lists are not atomic.
+    Object { id: ObjectRef, depth: Depth },
+    /// A list in one namespace (empty: everywhere).
+    List { kind: GroupKind, namespace: Text, depth: Depth },
+}
+
+pub type Needs = BTreeSet<Need>;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Presence<'a> {
+    /// Possibly at less than the depth that was asked for.
+    Found(&'a Arc<Object>),
+    Absent,
+    Unknown,
+}
+
+impl<'a> Presence<'a> {
+    pub fn found(self) -> Option<&'a Arc<Object>> {
+        match self {
+            Presence::Found(object) => Some(object),
+            Presence::Absent | Presence::Unknown => None,
+        }
+    }
+}
+
+pub struct View<'a> {
+    pub snapshot: &'a Snapshot,
+    pub now: Timestamp,
+    needs: RefCell<Needs>,
+    indexes: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(snapshot: &'a Snapshot, now: Timestamp) -> View<'a> {
+        View { snapshot, now, needs: RefCell::default(), indexes: RefCell::default() }
+    }
+
+    /// Looks one object up, and asks for it if it is missing or held at less than `depth`.
+    pub fn find(&self, id: &ObjectRef, depth: Depth) -> Presence<'a> {
+        let need = || self.need(Need::Object { id: id.clone(), depth });
+        if let Some(object) = self.snapshot.get(id) {
+            if object.depth < depth {
+                need();
+            }
+            return Presence::Found(object);
+        }
+        let Some(cluster) = self.snapshot.cluster_of(id) else { return Presence::Unknown };
+        if cluster.coverage.absent.contains(id) || cluster.lacks_kind(&id.group_kind()) {
+            return Presence::Absent;
+        }
+        need();
+        if cluster.covers(&id.group_kind(), &id.namespace) { Presence::Absent } else { Presence::Unknown }
+    }
+
+    /// The objects of a kind in `namespace` (empty: everywhere), asking for the list if it was not read to `depth`.
+    /// [`Snapshot::covers`] says whether these are all.
+    pub fn list(
+        &self,
+        kind: &GroupKind,
+        namespace: &str,
+        depth: Depth,
+    ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+        if self.snapshot.coverage.depth(kind, namespace) < Some(depth) && !self.snapshot.lacks_kind(kind) {
+            self.need(Need::List { kind: kind.clone(), namespace: namespace.into(), depth });
+        }
+        self.snapshot.list(kind, namespace)
+    }
+
+    /// The object that an owner reference of `dependent` names.
+    pub fn owner_id(&self, dependent: &ObjectRef, owner: &OwnerReference) -> ObjectRef {
+        let kind = owner.group_kind();
+        let cluster_scoped = self.snapshot.catalog.get(&kind).is_some_and(|resource| !resource.namespaced);
+        let namespace = if cluster_scoped { Text::EMPTY } else { dependent.namespace.clone() };
+        ObjectRef { cluster: dependent.cluster.clone(), ..kind.object(namespace, &owner.name) }
+    }
+
+    pub fn is_of_cluster(&self) -> bool {
+        self.snapshot.coverage.origin == Origin::Cluster
+    }
+
+    pub fn need(&self, need: Need) {
+        self.needs.borrow_mut().insert(need);
+    }
+
+    pub fn into_needs(self) -> Needs {
+        self.needs.into_inner()
+    }
+
+    /// An index or analysis that several rules use, built on first use and kept as long as the view.
+    pub fn shared<T: Any>(&self, build: impl FnOnce() -> T) -> Rc<T> {
+        let kept = self.indexes.borrow().get(&TypeId::of::<T>()).cloned();
+        kept.and_then(|index| index.downcast().ok()).unwrap_or_else(|| {
+            let index = Rc::new(build());
+            self.indexes.borrow_mut().insert(TypeId::of::<T>(), index.clone());
+            index
+        })
+    }
+}

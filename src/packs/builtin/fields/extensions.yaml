@@ -1,0 +1,3 @@
+apiVersion: extguard.dev/v1
+kind: Pack
+name: runtime-extensions

@@ -1,0 +1,123 @@
+//! Packs: what vendors mean by their fields, labels and finalizers, as YAML. `docs/packs.md` describes the format.
+//!
+//! Each section has its own module, with its types and the built-in packs that fill it.
+
+pub mod deletion;
+pub mod fields;
+pub mod ownership;
+pub mod startup;
+
+use serde::Deserialize;
+
+use crate::model::API_VERSION;
+
+/// One file. Every section is optional.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Pack {
+    #[serde(rename = "apiVersion")]
+    _api_version: Version,
+    #[serde(rename = "kind")]
+    _kind: Kind,
+    #[serde(rename = "name")]
+    _name: String,
+    #[serde(default)]
+    fields: Vec<fields::Fields>,
+    #[serde(default)]
+    annotations: Vec<String>,
+    #[serde(default)]
+    startup: startup::Startup,
+    #[serde(default)]
+    deletion: deletion::Deletion,
+    #[serde(default)]
+    ownership: ownership::Ownership,
+}
+
+#[derive(Debug, Deserialize)]
+enum Version {
+    #[serde(rename = "extguard.dev/v1")]
+    V1,
+}
+
+#[derive(Debug, Deserialize)]
+enum Kind {
+    Pack,
+}
+
+/// The sections of all packs, joined.
+#[derive(Debug, Default)]
+pub struct Packs {
+    pub fields: Vec<fields::Fields>,
+    /// The annotations whose values snapshots keep; `*` ends a prefix.
+    pub annotations: Vec<String>,
+    pub startup: startup::Startup,
+    pub deletion: deletion::Deletion,
+    pub ownership: ownership::Ownership,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{file}: not a valid {API_VERSION} Pack: {cause}")]
+pub struct PackError {
+    file: String,
+    cause: String,
+}
+
+impl Packs {
+    pub fn builtin() -> Result<Packs, PackError> {
+        let mut packs = Packs::default();
+        for text in [fields::BUILTIN, startup::BUILTIN, deletion::BUILTIN, ownership::BUILTIN].concat() {
+            packs.add("built-in pack", text)?;
+        }
+        Ok(packs)
+    }
+
+    /// Adds the packs in one YAML text. `file` names it in errors.
+    pub fn add(&mut self, file: &str, text: &str) -> Result<(), PackError> {
+        let error = |cause: String| PackError { file: file.to_owned(), cause };
+        let options = serde_saphyr::options! { with_snippet: false };
+        let packs: Vec<Pack> =
+            serde_saphyr::from_multiple_with_options(text, options).map_err(|e| error(e.to_string()))?;
+        if packs.is_empty() {
+            return Err(error("the file is empty".into()));
+        }
+        for pack in packs {
+            self.fields.extend(pack.fields);
+            self.annotations.extend(pack.annotations);
+            self.startup.extend(pack.startup);
+            self.deletion.extend(pack.deletion);
+            self.ownership.extend(pack.ownership);
+        }
+        Ok(())
+    }
+
+    /// Whether snapshots keep this annotation's value.
+    pub fn keeps_annotation(&self, key: &str) -> bool {
+        self.annotations.iter().chain(&self.startup.host_annotations).any(|pattern| matches_pattern(pattern, key))
+    }
+}
+
+/// Equality, or a prefix when the pattern ends in `*`.
+pub fn matches_pattern(pattern: &str, text: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == text, |prefix| text.starts_with(prefix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_misspelt_field_is_refused_with_its_file_and_line() {
+        let text = "apiVersion: extguard.dev/v1\nkind: Pack\nname: mine\nstartup:\n  hostAnotations: [a]\n";
+        let error = Packs::builtin().unwrap().add("mine.yaml", text).unwrap_err().to_string();
+        assert!(
+            error.starts_with("mine.yaml") && error.contains("hostAnotations") && error.contains("line 5"),
+            "{error}"
+        );
+    }
+
+    #[test]
+    fn a_pack_of_another_version_is_refused() {
+        let error = Packs::default().add("new.yaml", "apiVersion: extguard.dev/v2\nkind: Pack\nname: n\n").unwrap_err();
+        assert!(error.to_string().contains("extguard.dev/v2"), "{error}");
+    }
+}

@@ -1,0 +1,62 @@
+//! The `startup` section: what a cold start depends on, and what namespace roles switch on.
+
+use serde::Deserialize;
+
+use crate::model::Labels;
+
+pub const BUILTIN: &[&str] =
+    &[include_str!("builtin/startup/kubernetes.yaml"), include_str!("builtin/startup/gardener.yaml")];
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Startup {
+    /// Annotations that publish a Service or Ingress under host names, separated by commas.
+    pub host_annotations: Vec<String>,
+    pub infrastructure: Vec<Infrastructure>,
+    pub roles: Vec<Role>,
+}
+
+impl Startup {
+    pub fn extend(&mut self, other: Startup) {
+        self.host_annotations.extend(other.host_annotations);
+        self.infrastructure.extend(other.infrastructure);
+        self.roles.extend(other.roles);
+    }
+
+    /// What a namespace label switches on, beyond the webhooks that select on it.
+    pub fn role_effects(&self, key: &str, value: &str) -> Vec<&str> {
+        let roles = self.roles.iter().filter(|role| role.key == key && super::matches_pattern(&role.value, value));
+        roles.flat_map(|role| &role.effects).map(String::as_str).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Utility {
+    PodNetwork,
+    ServiceProxy,
+    Dns,
+}
+
+/// Recognises the workloads that provide a utility. Any one sign is enough.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Infrastructure {
+    pub provides: Utility,
+    /// Workload names; `*` ends a prefix.
+    #[serde(default)]
+    pub names: Vec<String>,
+    #[serde(default)]
+    pub pod_labels: Vec<Labels>,
+    /// Host folders that a DaemonSet's pods mount.
+    #[serde(default)]
+    pub host_paths: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Role {
+    pub key: String,
+    pub value: String,
+    pub effects: Vec<String>,
+}

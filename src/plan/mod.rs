@@ -1,0 +1,124 @@
+//! Plans: changes to a cluster as values, which can be shown, tried on a snapshot, and handed to the executor.
+
+mod change;
+mod simulate;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use change::{Change, FieldPath, Segment};
+pub use simulate::simulate;
+
+use crate::model::{Object, ObjectRef, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Safety {
+    /// Loses nothing.
+    Safe,
+    /// Weakens or removes something that `undo` restores.
+    Reversible,
+    /// Skips clean-up, erases data or overrides a deliberate denial.
+    Irreversible,
+}
+
+impl Safety {
+    pub fn name(self) -> &'static str {
+        match self {
+            Safety::Safe => "safe",
+            Safety::Reversible => "reversible",
+            Safety::Irreversible => "irreversible",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    /// What must come true afterwards for the plan to have worked: what was stuck has moved.
+    pub expects: Vec<Until>,
+    /// Objects whose status says nothing once the plan has run. A trial forgets it.
+    pub outdates: Vec<ObjectRef>,
+}
+
+impl Plan {
+    pub fn of(steps: impl IntoIterator<Item = Step>) -> Plan {
+        Plan { steps: steps.into_iter().collect(), ..Plan::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub target: ObjectRef,
+    /// The API version that the step's paths and body are written in, without the group.
+    pub version: Text,
+    /// The step applies to this incarnation of the object only. Empty for a creation, and for a manifest.
+    pub uid: Text,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// One atomic write of some fields, each on the condition that it still has its `before` value.
+    Edit(Edit),
+    /// An edit that the executor takes back when the plan ends, however it ends.
+    Open(Edit),
+    Create(Value),
+    Delete,
+    /// Adds an annotation and removes it again, so that a controller in back-off looks at the object now.
+    Nudge,
+    /// Writes nothing: the next step begins when the target is in this state.
+    Wait(State),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Edit {
+    pub changes: Vec<Change>,
+    /// Whether to write through the `status` subresource.
+    pub status: bool,
+    /// For a field that its controller keeps overwriting: write again until this holds, a bounded number of times.
+    pub repeat_until: Option<Until>,
+}
+
+/// An object in a state that is waited for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Until {
+    pub object: ObjectRef,
+    pub state: State,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum State {
+    Gone,
+    /// A workload has a ready pod.
+    Running,
+    /// A Service has a ready endpoint.
+    Serving,
+    /// The field has this value. An object that is gone has moved on too.
+    Field(FieldPath, Value),
+}
+
+impl Step {
+    pub fn on(object: &Object, action: Action) -> Step {
+        Step { target: object.id.clone(), version: object.version.clone(), uid: object.uid.clone(), action }
+    }
+
+    pub fn edit(object: &Object, changes: impl IntoIterator<Item = Change>) -> Step {
+        Step::on(object, Action::Edit(Edit { changes: changes.into_iter().collect(), ..Edit::default() }))
+    }
+
+    pub fn open(object: &Object, change: Change) -> Step {
+        Step::on(object, Action::Open(Edit { changes: vec![change], ..Edit::default() }))
+    }
+
+    pub fn create(id: ObjectRef, version: impl Into<Text>, body: Value) -> Step {
+        Step { target: id, version: version.into(), uid: Text::EMPTY, action: Action::Create(body) }
+    }
+
+    pub fn changes(&self) -> &[Change] {
+        match &self.action {
+            Action::Edit(edit) | Action::Open(edit) => &edit.changes,
+            Action::Create(_) | Action::Delete | Action::Nudge | Action::Wait(_) => &[],
+        }
+    }
+}

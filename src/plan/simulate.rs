@@ -1,0 +1,55 @@
+//! What a snapshot would look like after a plan.
+
+use jiff::Timestamp;
+
+use super::{Action, Plan, Step};
+use crate::model::{Body, Depth, Object, Snapshot};
+
+/// A copy with the plan's lasting changes made, and without the status that they outdate. Controllers do not run.
+pub fn simulate(snapshot: &Snapshot, plan: &Plan, now: Timestamp) -> Snapshot {
+    let mut copy = snapshot.clone();
+    for step in &plan.steps {
+        let Some(object) = outcome(&copy, step, now) else { continue };
+        if object.deleted.is_some() && object.finalizers.is_empty() && !is_held_by_spec(&object) {
+            copy.remove(&object.id);
+        } else {
+            copy.insert(object);
+        }
+    }
+    for id in &plan.outdates {
+        if let Some(object) = copy.get(id) {
+            let mut body = object.json().as_object().cloned();
+            body.iter_mut().for_each(|fields| drop(fields.remove("status")));
+            let mut object = Object::clone(object);
+            (object.body, object.observed) = (body.as_ref().map(Body::new), false);
+            copy.insert(object);
+        }
+    }
+    copy
+}
+
+/// The step's target afterwards, if the step changes it for good.
+fn outcome(snapshot: &Snapshot, step: &Step, now: Timestamp) -> Option<Object> {
+    match &step.action {
+        Action::Create(body) => Object::from_json(body, Depth::Whole),
+        Action::Edit(edit) => {
+            let object = snapshot.get(&step.target)?;
+            let mut value = object.to_json();
+            for change in &edit.changes {
+                change.path.set(&mut value, change.after.clone());
+            }
+            object.rewritten(&value)
+        }
+        Action::Delete => {
+            let mut object = Object::clone(snapshot.get(&step.target)?);
+            object.deleted.get_or_insert(now);
+            Some(object)
+        }
+        Action::Open(_) | Action::Nudge | Action::Wait(_) => None,
+    }
+}
+
+/// A namespace has a second list of finalizers, which waits for its content.
+fn is_held_by_spec(object: &Object) -> bool {
+    object.id.is(&crate::model::kinds::NAMESPACE)
+}
