@@ -1,0 +1,1 @@
+//! `why`, `delete` and the deletion rules.

@@ -1,0 +1,1 @@
+//! Predictions for random clusters, compared with real cold starts.

@@ -1,0 +1,1 @@
+//! `extensions` and the runtime-extension rules.

@@ -1,0 +1,1 @@
+//! `operator run`, as a real process.

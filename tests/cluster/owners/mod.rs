@@ -1,0 +1,1 @@
+//! `owners` and the single-owner policy.
