@@ -9,6 +9,7 @@ mod coverage;
 pub mod json;
 pub mod kinds;
 mod object;
+pub mod prose;
 mod reference;
 mod selector;
 mod snapshot;

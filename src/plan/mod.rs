@@ -2,12 +2,14 @@
 
 mod change;
 mod simulate;
+mod source_patch;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use change::{Change, FieldPath, Segment};
 pub use simulate::simulate;
+pub use source_patch::source_patch;
 
 use crate::model::{Object, ObjectRef, Text};
 
@@ -52,7 +54,8 @@ pub struct Step {
     pub target: ObjectRef,
     /// The API version that the step's paths and body are written in, without the group.
     pub version: Text,
-    /// The step applies to this incarnation of the object only. Empty for a creation, and for a manifest.
+    /// The step applies to this incarnation of the object only. Empty for a manifest, and for an object that the
+    /// plan itself creates.
     pub uid: Text,
     pub action: Action,
 }
@@ -69,6 +72,8 @@ pub enum Action {
     Nudge,
     /// Writes nothing: the next step begins when the target is in this state.
     Wait(State),
+    /// Writes nothing: if all of these come true within a short wait, the remaining steps are not needed.
+    DoneIf(Vec<Until>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -118,7 +123,7 @@ impl Step {
     pub fn changes(&self) -> &[Change] {
         match &self.action {
             Action::Edit(edit) | Action::Open(edit) => &edit.changes,
-            Action::Create(_) | Action::Delete | Action::Nudge | Action::Wait(_) => &[],
+            Action::Create(_) | Action::Delete | Action::Nudge | Action::Wait(_) | Action::DoneIf(_) => &[],
         }
     }
 }

@@ -45,7 +45,7 @@ fn outcome(snapshot: &Snapshot, step: &Step, now: Timestamp) -> Option<Object> {
             object.deleted.get_or_insert(now);
             Some(object)
         }
-        Action::Open(_) | Action::Nudge | Action::Wait(_) => None,
+        Action::Open(_) | Action::Nudge | Action::Wait(_) | Action::DoneIf(_) => None,
     }
 }
 

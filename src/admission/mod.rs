@@ -1,0 +1,1 @@
+//! Who intercepts a request.

@@ -1,0 +1,1 @@
+//! The only writer: executes plans, and journals them.

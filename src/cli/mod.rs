@@ -1,0 +1,106 @@
+//! The command line: one module for each command, and the few that they share.
+
+mod analysis;
+mod check;
+mod coldstart;
+mod delete;
+mod explain;
+mod extensions;
+mod fix;
+mod history;
+mod owners;
+mod roles;
+mod session;
+mod snapshot;
+mod target;
+mod terminal;
+mod undo;
+mod why;
+mod write;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use session::GlobalArgs;
+
+/// Finds the deadlocks that extensions cause in a Kubernetes cluster, explains them, and ends them safely.
+#[derive(Parser)]
+#[command(name = "kubectl-extguard", bin_name = "kubectl extguard", version, max_term_width = 120)]
+#[command(after_help = "Examples:
+  kubectl extguard check --demo   See what it finds, without a cluster
+  kubectl extguard check          Check the current context
+  kubectl extguard fix            Choose, preview and apply a fix
+
+Exit status: 0 done; 1 findings, or a write that did not take effect; 2 could not run; 3 nothing found, but gaps")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Connection")]
+    global: GlobalArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Coldstart(coldstart::Args),
+    Why(why::Args),
+    Fix(fix::Args),
+    Undo(undo::Args),
+    History(history::Args),
+    Delete(delete::Args),
+    Extensions(extensions::Args),
+    Owners(owners::Args),
+    Roles(roles::Args),
+    Snapshot(snapshot::Args),
+    Explain(explain::Args),
+    /// Print the version
+    #[command(after_help = "Examples:\n  kubectl extguard version")]
+    Version,
+}
+
+/// How a command ended. An `Err` from a command is status 2: it could not run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    /// Findings at or above `--fail-on`, a failed probe, or a write that was refused or did not take effect.
+    Failed = 1,
+    /// Nothing found, but gaps could hide something.
+    Gaps = 3,
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let ended = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+        let ended = runtime.block_on(run(cli));
+        // A credential plugin or a name lookup may still be hanging in a worker thread.
+        runtime.shutdown_background();
+        ended
+    });
+    ExitCode::from(ended.map(|exit| exit as u8).unwrap_or_else(|error| {
+        terminal::note(format!("error: {error:#}"));
+        2
+    }))
+}
+
+async fn run(Cli { command, global }: Cli) -> Result<Exit> {
+    match command {
+        Command::Check(args) => check::run(args, &global).await,
+        Command::Coldstart(args) => coldstart::run(args, &global).await,
+        Command::Why(args) => why::run(args, &global).await,
+        Command::Fix(args) => fix::run(args, &global).await,
+        Command::Undo(args) => undo::run(args, &global).await,
+        Command::History(args) => history::run(args, &global).await,
+        Command::Delete(args) => delete::run(args, &global).await,
+        Command::Extensions(args) => extensions::run(args, &global).await,
+        Command::Owners(args) => owners::run(args, &global).await,
+        Command::Roles(args) => roles::run(args, &global).await,
+        Command::Snapshot(args) => snapshot::run(args, &global).await,
+        Command::Explain(args) => explain::run(&args),
+        Command::Version => {
+            terminal::print(&format!("kubectl-extguard v{}\n", env!("CARGO_PKG_VERSION"))).map(|()| Exit::Done)
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Tries a plan on a copy of the snapshot.
+
+use std::collections::HashMap;
+
+use super::clear_the_way;
+use crate::model::{View, kinds};
+use crate::ownership;
+use crate::plan::{self, Action, FieldPath, Plan, Safety, Segment, Step};
+use crate::rules::{Context, Finding, Fix, Focus, Severity};
+
+/// More choices than this help nobody at 3 a.m.
+const MOST_FIXES: usize = 6;
+
+/// The severity of each finding before a plan, by fingerprint.
+pub struct Before(HashMap<String, Severity>);
+
+impl Before {
+    pub fn of(findings: &[Finding]) -> Before {
+        Before(findings.iter().map(|finding| (finding.fingerprint.clone(), finding.severity)).collect())
+    }
+
+    fn is_new(&self, finding: &Finding) -> bool {
+        self.0.get(&finding.fingerprint) < Some(&finding.severity)
+    }
+}
+
+/// What a plan does to the findings.
+pub struct Outcome {
+    pub ended: Vec<Finding>,
+    /// New ones, and those that became graver.
+    pub caused: Vec<Finding>,
+}
+
+pub fn try_plan(context: &Context, plan: &Plan) -> Outcome {
+    let mut ended = super::findings(context);
+    let mut caused = findings_after(context, plan, None);
+    let (before, after) = (Before::of(&ended), Before::of(&caused));
+    ended.retain(|finding| !after.0.contains_key(&finding.fingerprint));
+    caused.retain(|finding| before.is_new(finding));
+    Outcome { ended, caused }
+}
+
+fn findings_after(context: &Context, plan: &Plan, focus: Option<&Focus>) -> Vec<Finding> {
+    let copy = plan::simulate(context.view.snapshot, plan, context.view.now);
+    let view = View::new(&copy, context.view.now);
+    let findings = super::findings(&Context { view: &view, focus, ..*context });
+    view.into_needs().into_iter().for_each(|need| context.view.need(need));
+    findings
+}
+
+pub fn keep_working_fixes(context: &Context, before: &Before, finding: &mut Finding, candidates: Vec<Fix>) {
+    for mut fix in candidates {
+        if fix.cures && !passes(context, before, finding, &mut fix) {
+            continue;
+        }
+        match clear_the_way(context.view, &fix.plan) {
+            Ok(cleared) => {
+                fix.cost.side_effects += cleared.notes.len();
+                fix.side_effects.extend(cleared.notes);
+                fix.plan = cleared.plan;
+                name_keepers(context, &mut fix);
+                finding.fixes.push(fix);
+            }
+            Err(denial) => {
+                finding.advice.push(format!("Not possible as things stand: {}, since {denial}", fix.summary))
+            }
+        }
+    }
+    finding.fixes.sort_by_key(|fix| (fix.safety == Safety::Irreversible, fix.cost));
+    finding.fixes.truncate(MOST_FIXES);
+}
+
+/// Whether the fix ends the finding and causes no error. Warnings that it leaves become side effects.
+fn passes(context: &Context, before: &Before, finding: &Finding, fix: &mut Fix) -> bool {
+    let after = findings_after(context, &fix.plan, Some(&focus(finding, &fix.plan)));
+    if after.iter().any(|each| each.fingerprint == finding.fingerprint && each.severity >= finding.severity) {
+        return false;
+    }
+    for new in after.iter().filter(|each| each.severity > Severity::Info) {
+        // A victim's own trouble was there all along, hidden behind this cause.
+        let uncovered = new.rule != finding.rule && new.objects.iter().any(|each| finding.affected.contains(each));
+        if new.fingerprint != finding.fingerprint && !before.is_new(new) {
+            continue;
+        } else if uncovered {
+            fix.side_effects.push(format!("uncovers {}: {}", new.rule, new.message));
+        } else if new.severity == Severity::Error || (new.rule == finding.rule && new.severity == finding.severity) {
+            return false;
+        } else {
+            fix.cost.side_effects += 1;
+            fix.side_effects.push(format!("leaves a {} warning: {}", new.rule, new.message));
+        }
+    }
+    true
+}
+
+fn focus(finding: &Finding, plan: &Plan) -> Focus {
+    let targets = || plan.steps.iter().map(|step| &step.target);
+    Focus {
+        objects: targets().chain(&finding.objects).chain(&finding.affected).cloned().collect(),
+        namespaces: targets().filter(|id| id.is(&kinds::NAMESPACE)).map(|id| id.name.clone()).collect(),
+        widens_admission: plan.steps.iter().any(may_widen_admission),
+    }
+}
+
+/// Adding a requirement or a condition, or removing anything whole, can only narrow what is intercepted.
+fn may_widen_admission(step: &Step) -> bool {
+    let adds_a_filter = |path: &FieldPath| {
+        let filter = |key: &str| path.0.iter().any(|each| matches!(each, Segment::Key(name) if name == key));
+        filter("matchConditions") || filter("matchExpressions")
+    };
+    step.target.group == kinds::POLICY.group
+        && match &step.action {
+            Action::Create(_) => true,
+            Action::Edit(edit) => {
+                edit.changes.iter().any(|change| change.after.is_some() && !adds_a_filter(&change.path))
+            }
+            _ => false,
+        }
+}
+
+/// Says who may put a change back, and what to change in their source.
+fn name_keepers(context: &Context, fix: &mut Fix) {
+    for step in &fix.plan.steps {
+        let lasting = matches!(&step.action, Action::Edit(edit) if !edit.status) || step.action == Action::Delete;
+        let object = context.view.snapshot.get(&step.target).filter(|object| lasting && object.deleted.is_none());
+        let Some(keeper) = object.and_then(|object| ownership::keeper(context.view, context.packs, object)) else {
+            continue;
+        };
+        let note = format!("{keeper} manages {} and may put this back: change it there too", step.target);
+        if !fix.side_effects.contains(&note) {
+            fix.side_effects.push(note);
+        }
+        fix.cost.fleeting = true;
+        fix.source_patches.extend(object.map(|object| plan::source_patch(object, step, &keeper)));
+    }
+}

@@ -1,0 +1,217 @@
+//! The waits-for graph, shared by cold start and deletion.
+//!
+//! A node is an object and a goal. It reaches its goal once all its [`Bond::All`] edges and any one of its
+//! [`Bond::Any`] edges lead to nodes that have reached theirs. An edge is certain or assumed: a node is *blocked* if
+//! the certain edges alone hold it for good, and *at risk* if it takes an assumed one. Nothing here recurses, so a
+//! chain may be of any length.
+
+mod cycles;
+mod solve;
+#[cfg(test)]
+mod tests;
+mod waves;
+
+use std::collections::HashMap;
+use std::fmt;
+
+use serde::Serialize;
+use serde::ser::SerializeMap;
+
+pub use cycles::Cycle;
+pub use solve::{Solution, State};
+
+use crate::model::{ObjectRef, Text};
+
+/// What an object is waited for to be. Packs add their own, for state gates.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Goal(pub Text);
+
+impl Goal {
+    pub const RUNNING: Goal = Goal::of("running");
+    pub const SERVING: Goal = Goal::of("serving");
+    pub const GONE: Goal = Goal::of("gone");
+
+    pub const fn of(name: &'static str) -> Goal {
+        Goal(Text::Static(name))
+    }
+}
+
+impl fmt::Display for Goal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Node {
+    pub object: ObjectRef,
+    pub goal: Goal,
+    /// Tells apart the parts of one object: a configuration's webhooks, a Service's ports, an object's finalizers.
+    pub part: Text,
+}
+
+impl Node {
+    pub fn new(object: &ObjectRef, goal: Goal) -> Node {
+        Node { object: object.clone(), goal, part: Text::EMPTY }
+    }
+
+    pub fn part(self, part: impl Into<Text>) -> Node {
+        Node { part: part.into(), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EdgeId(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bond {
+    /// A wait that must end.
+    All,
+    /// One of several alternatives. If any of them is assumed, so is the need for one.
+    Any,
+    /// Should come later, but does not wait: forms waves, and never a deadlock.
+    After,
+}
+
+/// Why an edge or a dead end is there.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Because {
+    /// A clause about the waiting object: "pod creation needs webhook a.example.com".
+    pub reason: Text,
+    pub certain: bool,
+    /// What was seen, or for an assumed edge what is assumed.
+    pub evidence: Vec<String>,
+}
+
+impl Because {
+    pub fn certain(reason: impl Into<Text>) -> Because {
+        Because { reason: reason.into(), certain: true, evidence: Vec::new() }
+    }
+
+    pub fn assuming(reason: impl Into<Text>, assumption: impl Into<String>) -> Because {
+        Because { reason: reason.into(), certain: false, evidence: vec![assumption.into()] }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Edge {
+    pub from: NodeId,
+    pub to: NodeId,
+    pub bond: Bond,
+    pub because: Because,
+}
+
+/// An edge that stands on its own. Serialised, it is the EDGE of the JSON output.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    pub from: Node,
+    pub to: Node,
+    pub bond: Bond,
+    pub because: Because,
+}
+
+impl Serialize for Link {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("from", &self.from.object)?;
+        map.serialize_entry("fromGoal", &self.from.goal)?;
+        map.serialize_entry("waitsFor", &self.to.object)?;
+        map.serialize_entry("waitsForGoal", &self.to.goal)?;
+        map.serialize_entry("reason", &self.because.reason)?;
+        map.serialize_entry("certain", &self.because.certain)?;
+        map.serialize_entry("evidence", &self.because.evidence)?;
+        map.end()
+    }
+}
+
+#[derive(Debug)]
+struct Vertex {
+    node: Node,
+    outgoing: Vec<EdgeId>,
+    incoming: Vec<EdgeId>,
+    dead_end: Option<Because>,
+    takes_a_wave: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Graph {
+    vertices: Vec<Vertex>,
+    edges: Vec<Edge>,
+    ids: HashMap<Node, NodeId>,
+}
+
+impl Graph {
+    /// Finds or adds the node. Ids count up from the first node added.
+    pub fn add(&mut self, node: Node) -> NodeId {
+        let vertices = &mut self.vertices;
+        *self.ids.entry(node).or_insert_with_key(|node| {
+            let (outgoing, incoming) = (Vec::new(), Vec::new());
+            vertices.push(Vertex { node: node.clone(), outgoing, incoming, dead_end: None, takes_a_wave: true });
+            NodeId(vertices.len() - 1)
+        })
+    }
+
+    pub fn connect(&mut self, from: NodeId, bond: Bond, to: NodeId, because: Because) -> EdgeId {
+        let id = EdgeId(self.edges.len());
+        self.edges.push(Edge { from, to, bond, because });
+        self.vertices[from.0].outgoing.push(id);
+        self.vertices[to.0].incoming.push(id);
+        id
+    }
+
+    /// The node never reaches its goal, whatever the others do. A certain reason replaces an assumed one.
+    pub fn mark_dead_end(&mut self, id: NodeId, because: Because) {
+        let kept = &mut self.vertices[id.0].dead_end;
+        if kept.as_ref().is_none_or(|kept| because.certain && !kept.certain) {
+            *kept = Some(because);
+        }
+    }
+
+    /// The node reaches its goal as soon as it may, so it is left out of the waves and delays nothing.
+    pub fn mark_instant(&mut self, id: NodeId) {
+        self.vertices[id.0].takes_a_wave = false;
+    }
+
+    pub fn find(&self, node: &Node) -> Option<NodeId> {
+        self.ids.get(node).copied()
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.vertices.len()).map(NodeId)
+    }
+
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.vertices[id.0].node
+    }
+
+    pub fn edge(&self, id: EdgeId) -> &Edge {
+        &self.edges[id.0]
+    }
+
+    pub fn dead_end(&self, id: NodeId) -> Option<&Because> {
+        self.vertices[id.0].dead_end.as_ref()
+    }
+
+    pub fn outgoing(&self, id: NodeId) -> &[EdgeId] {
+        &self.vertices[id.0].outgoing
+    }
+
+    pub fn incoming(&self, id: NodeId) -> &[EdgeId] {
+        &self.vertices[id.0].incoming
+    }
+
+    pub fn link(&self, id: EdgeId) -> Link {
+        let edge = self.edge(id);
+        let (from, to) = (self.node(edge.from).clone(), self.node(edge.to).clone());
+        Link { from, to, bond: edge.bond, because: edge.because.clone() }
+    }
+
+    /// The distinct objects of these nodes, in order.
+    pub fn objects(&self, ids: impl IntoIterator<Item = NodeId>) -> Vec<ObjectRef> {
+        let objects: std::collections::BTreeSet<&ObjectRef> = ids.into_iter().map(|id| &self.node(id).object).collect();
+        objects.into_iter().cloned().collect()
+    }
+}

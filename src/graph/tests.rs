@@ -1,0 +1,117 @@
+use std::collections::{BTreeSet, HashMap};
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::model::kinds;
+
+fn graph(size: usize, edges: &[(usize, Bond, usize, bool)]) -> Graph {
+    let mut graph = Graph::default();
+    for number in 0..size {
+        graph.add(Node::new(&kinds::POD.object("test", format!("{number:06}")), Goal::RUNNING));
+    }
+    for &(from, bond, to, certain) in edges {
+        graph.connect(NodeId(from), bond, NodeId(to), Because { certain, ..Because::certain("test") });
+    }
+    graph
+}
+
+fn numbers<'a>(ids: impl IntoIterator<Item = &'a NodeId>) -> Vec<usize> {
+    ids.into_iter().map(|id| id.0).collect()
+}
+
+#[test]
+fn one_free_alternative_opens_a_loop() {
+    let graph = graph(3, &[(0, Bond::Any, 1, true), (0, Bond::Any, 2, true), (1, Bond::All, 0, true)]);
+    let solution = graph.solve();
+    assert!(solution.cycles.is_empty());
+    assert_eq!(solution.waves(&graph).iter().map(numbers).collect::<Vec<_>>(), [[2], [0], [1]]);
+}
+
+#[test]
+fn a_loop_that_another_cycle_closes_is_that_cycles_victim() {
+    let edges = [(0, Bond::Any, 1, true), (0, Bond::Any, 2, true), (1, Bond::All, 0, true), (2, Bond::All, 2, true)];
+    let cycles = graph(3, &edges).solve().cycles;
+    assert_eq!(cycles.len(), 1);
+    assert_eq!((numbers(&cycles[0].members), numbers(&cycles[0].victims)), (vec![2], vec![0, 1]));
+}
+
+#[test]
+fn an_assumed_edge_puts_at_risk_and_never_blocks() {
+    let solution = graph(2, &[(0, Bond::All, 1, true), (1, Bond::All, 0, false)]).solve();
+    assert_eq!(solution.state(NodeId(0)), State::AtRisk);
+    assert_eq!(solution.cycles.iter().map(|cycle| cycle.certain).collect::<Vec<_>>(), [false]);
+}
+
+#[test]
+fn a_chain_of_100_000_is_solved_open_and_closed() {
+    let mut edges: Vec<_> = (1..100_000).map(|number| (number, Bond::All, number - 1, true)).collect();
+    let open = graph(100_000, &edges);
+    assert_eq!(open.solve().waves(&open).len(), 100_000);
+    edges.push((0, Bond::All, 99_999, true));
+    assert_eq!(graph(100_000, &edges).solve().cycles[0].members.len(), 100_000);
+}
+
+fn any_graph() -> impl Strategy<Value = Graph> {
+    let bond = prop_oneof![Just(Bond::All), Just(Bond::Any), Just(Bond::After)];
+    let edge = (0..10usize, bond, 0..10usize, prop::bool::weighted(0.8));
+    prop::collection::vec(edge, 0..18).prop_map(|edges| graph(10, &edges))
+}
+
+/// The definition, applied until nothing changes.
+fn free_by_definition(graph: &Graph, assume: bool) -> BTreeSet<NodeId> {
+    let mut free = BTreeSet::new();
+    for _ in graph.ids() {
+        for id in graph.ids() {
+            let met = |bond: Bond| -> Vec<bool> {
+                let edges = graph.edges.iter().filter(|edge| edge.from == id && edge.bond == bond);
+                edges.map(|edge| free.contains(&edge.to) || !(assume || edge.because.certain)).collect()
+            };
+            if !met(Bond::All).contains(&false) && (met(Bond::Any).is_empty() || met(Bond::Any).contains(&true)) {
+                free.insert(id);
+            }
+        }
+    }
+    free
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_stuck_node_is_in_a_reported_cycle_or_behind_one(graph in any_graph()) {
+        let solution = graph.solve();
+        let (surely_free, maybe_free) = (free_by_definition(&graph, true), free_by_definition(&graph, false));
+        for id in graph.ids() {
+            let expected = match (surely_free.contains(&id), maybe_free.contains(&id)) {
+                (true, _) => State::Free,
+                (_, true) => State::AtRisk,
+                _ => State::Blocked,
+            };
+            prop_assert_eq!(solution.state(id), expected);
+            let named = |cycle: &Cycle| cycle.certain && (cycle.members.contains(&id) || cycle.victims.contains(&id));
+            prop_assert_eq!(solution.cycles.iter().any(named), expected == State::Blocked);
+        }
+        prop_assert_eq!(solution.cycles.is_empty(), surely_free.len() == 10);
+    }
+
+    #[test]
+    fn waves_respect_every_wait_and_every_ordering_off_a_loop(graph in any_graph()) {
+        let waves = graph.solve().waves(&graph);
+        let wave: HashMap<NodeId, usize> =
+            waves.iter().enumerate().flat_map(|(number, ids)| ids.iter().map(move |id| (*id, number))).collect();
+        let free = free_by_definition(&graph, true);
+        prop_assert_eq!(&wave.keys().copied().collect::<BTreeSet<_>>(), &free);
+        let loops = graph.components(&free, |id| graph.outgoing(id).to_vec());
+        let earlier = |edge: &Edge| wave.get(&edge.to).is_some_and(|to| *to < wave[&edge.from]);
+        for edge in graph.edges.iter().filter(|edge| free.contains(&edge.from)) {
+            let on_loop = loops.iter().any(|nodes| nodes.contains(&edge.from) && nodes.contains(&edge.to));
+            let respected = match edge.bond {
+                Bond::All => earlier(edge),
+                Bond::Any => graph.edges.iter().any(|each| each.from == edge.from && each.bond == Bond::Any && earlier(each)),
+                Bond::After => earlier(edge) || on_loop || !free.contains(&edge.to),
+            };
+            prop_assert!(respected);
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! ExtensionConfigs, hooks and probes.

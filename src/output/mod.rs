@@ -1,0 +1,13 @@
+//! Rendering. Everything here returns text; only `cli` writes it.
+
+mod document;
+pub mod extensions;
+pub mod findings;
+pub mod owners;
+pub mod plan;
+mod text;
+pub mod tree;
+pub mod why;
+
+pub use document::{Format, document};
+pub use text::{Table, printable};

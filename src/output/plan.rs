@@ -1,0 +1,1 @@
+//! Plans, as diffs and as kubectl commands.

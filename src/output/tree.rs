@@ -1,0 +1,85 @@
+//! A chain of waits, drawn as a tree.
+
+use std::collections::{HashMap, HashSet};
+
+use console::style;
+
+use super::printable;
+use crate::graph::{Bond, Link, Node};
+
+/// Beyond this many edges a drawing explains nothing. JSON has them all.
+const MOST_EDGES: usize = 40;
+
+/// The lines of the tree under the first link's `from`, then under any other object that it does not reach.
+/// `↺` marks a way back to an ancestor, `↑` an object that is unfolded further up.
+pub fn draw(chain: &[Link]) -> Vec<String> {
+    let mut tree = Tree { links: HashMap::new(), unfolded: HashSet::new(), lines: Vec::new(), drawn: 0 };
+    for link in chain {
+        tree.links.entry(&link.from).or_default().push(link);
+    }
+    for link in chain {
+        if tree.drawn < MOST_EDGES && !tree.unfolded.contains(&link.from) {
+            tree.lines.push(style(printable(&link.from.object)).bold().to_string());
+            tree.unfold(&link.from, "", &mut Vec::new());
+        }
+    }
+    if tree.drawn < chain.len() {
+        tree.lines.push(format!("… and {} more waits; -o json has all", chain.len() - tree.drawn));
+    }
+    tree.lines
+}
+
+struct Tree<'a> {
+    links: HashMap<&'a Node, Vec<&'a Link>>,
+    unfolded: HashSet<&'a Node>,
+    lines: Vec<String>,
+    drawn: usize,
+}
+
+impl<'a> Tree<'a> {
+    fn unfold(&mut self, node: &'a Node, indent: &str, ancestors: &mut Vec<&'a Node>) {
+        self.unfolded.insert(node);
+        let depth = ancestors.len();
+        let links = self.links.get(node).cloned().unwrap_or_default();
+        for (index, link) in links.iter().enumerate() {
+            if self.drawn >= MOST_EDGES {
+                break;
+            }
+            self.drawn += 1;
+            ancestors.push(node);
+            let (branch, trunk) = if index + 1 == links.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            let inner = format!("{indent}{trunk}");
+            let target = self.skip_to_backend(&link.to, ancestors);
+            let served = if target == &link.to { "" } else { ", served by" };
+            let (reason, name) = (printable(&link.because.reason), printable(&target.object));
+            let mark = match () {
+                () if ancestors.contains(&target) => "  ↺",
+                () if self.unfolded.contains(target) && self.links.contains_key(target) => "  ↑",
+                () => "",
+            };
+            let assumed = if link.because.certain { "" } else { "(assumed) " };
+            let (lead, shown) = (format!("{indent}{branch}{}", style(assumed).yellow()), style(&name).bold());
+            match reason.strip_suffix(&name) {
+                Some(start) => self.lines.push(format!("{lead}{start}{shown}{mark}")),
+                None => self.lines.extend([format!("{lead}{reason}{served}"), format!("{inner}{shown}{mark}")]),
+            }
+            if mark.is_empty() {
+                self.unfold(target, &inner, ancestors);
+            }
+            ancestors.truncate(depth);
+        }
+    }
+
+    /// A webhook or Service that waits only for its one backend adds nothing to the story.
+    fn skip_to_backend(&mut self, mut node: &'a Node, ancestors: &mut Vec<&'a Node>) -> &'a Node {
+        while let Some([only]) = self.links.get(node).map(Vec::as_slice) {
+            if only.bond != Bond::Any || !only.because.certain || ancestors.contains(&node) {
+                break;
+            }
+            self.drawn += usize::from(self.unfolded.insert(node));
+            ancestors.push(node);
+            node = &only.to;
+        }
+        node
+    }
+}

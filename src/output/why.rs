@@ -1,0 +1,1 @@
+//! What an object waits for, and the waves of a deletion.

@@ -1,0 +1,5 @@
+//! Backend rules.
+
+use super::Rule;
+
+pub const RULES: &[Rule] = &[];

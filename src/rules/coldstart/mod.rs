@@ -1,0 +1,5 @@
+//! Cold-start rules.
+
+use super::Rule;
+
+pub const RULES: &[Rule] = &[];

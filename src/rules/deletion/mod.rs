@@ -1,0 +1,5 @@
+//! Deletion rules.
+
+use super::Rule;
+
+pub const RULES: &[Rule] = &[];

@@ -1,0 +1,5 @@
+//! Runtime-extension rules.
+
+use super::Rule;
+
+pub const RULES: &[Rule] = &[];

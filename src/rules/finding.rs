@@ -1,0 +1,149 @@
+//! What a rule reports.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Rule;
+use crate::graph::Link;
+use crate::model::ObjectRef;
+use crate::plan::{Plan, Safety};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Severity {
+    /// Waiting for a good reason.
+    Info,
+    /// Rests on an assumption, which it states.
+    Warning,
+    /// Stuck now, or certain to be at the next cold start.
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Info => "info",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
+
+    pub fn error_if(certain: bool) -> Severity {
+        if certain { Severity::Error } else { Severity::Warning }
+    }
+}
+
+/// One root cause, with its victims.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    /// A prefix of `fingerprint`: six digits, unless two findings would share those.
+    pub id: String,
+    #[serde(skip)]
+    pub fingerprint: String,
+    pub rule: &'static str,
+    pub severity: Severity,
+    /// One line.
+    pub message: String,
+    /// Further lines: evidence, assumptions, consequences.
+    pub details: Vec<String>,
+    /// The cause, the main object first.
+    pub objects: Vec<ObjectRef>,
+    pub affected: Vec<ObjectRef>,
+    /// Drawn as a tree from the first link's `from`.
+    pub chain: Vec<Link>,
+    /// For a cold-start cycle: whether it holds already, and not only at the next cold start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closed_now: Option<bool>,
+    /// A rule lists candidates; the engine keeps those that pass their trial, the best first.
+    pub fixes: Vec<Fix>,
+    /// What a person can do that extguard will not.
+    pub advice: Vec<String>,
+}
+
+impl Finding {
+    /// `cause` names the root cause, and must not change while that lasts: the id is made from it.
+    pub fn new(rule: &Rule, cause: impl Display, severity: Severity, message: impl Into<String>) -> Finding {
+        let digest = Sha256::digest(format!("{}\n{cause}", rule.name));
+        let fingerprint: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        Finding {
+            id: fingerprint.chars().take(6).collect(),
+            fingerprint,
+            rule: rule.name,
+            severity,
+            message: message.into(),
+            details: Vec::new(),
+            objects: Vec::new(),
+            affected: Vec::new(),
+            chain: Vec::new(),
+            closed_now: None,
+            fixes: Vec::new(),
+            advice: Vec::new(),
+        }
+    }
+
+    pub fn touches(&self, namespace: &str) -> bool {
+        self.objects.iter().chain(&self.affected).any(|object| object.home() == namespace)
+    }
+}
+
+/// What speaks against a fix, the weightiest first. Fixes of equal cost keep their rule's order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cost {
+    pub side_effects: usize,
+    /// How much enforcement or clean-up is lost, on a scale that only compares the fixes of one finding.
+    pub loss: usize,
+    /// An installer or operator may put it back.
+    pub fleeting: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fix {
+    pub summary: String,
+    pub safety: Safety,
+    /// Everything else that it does: what stops being checked, what is skipped, who may put it back.
+    pub side_effects: Vec<String>,
+    /// Whether `fix --all` may choose it.
+    pub unattended: bool,
+    /// False for first aid, which gets things moving and leaves the cause. That is never chosen unattended.
+    pub cures: bool,
+    /// For an edited object that an installer keeps: the same change, for that installer's source.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub source_patches: Vec<String>,
+    #[serde(skip)]
+    pub cost: Cost,
+    #[serde(skip)]
+    pub plan: Plan,
+}
+
+impl Fix {
+    pub fn new(safety: Safety, summary: impl Into<String>, plan: Plan) -> Fix {
+        Fix {
+            summary: summary.into(),
+            safety,
+            side_effects: Vec::new(),
+            unattended: safety != Safety::Irreversible,
+            cures: true,
+            source_patches: Vec::new(),
+            cost: Cost::default(),
+            plan,
+        }
+    }
+
+    pub fn noting(mut self, side_effect: impl Into<String>) -> Fix {
+        self.side_effects.push(side_effect.into());
+        self
+    }
+
+    /// Only for a user who has picked this very fix.
+    pub fn attended(self) -> Fix {
+        Fix { unattended: false, ..self }
+    }
+
+    pub fn first_aid(self) -> Fix {
+        Fix { cures: false, ..self.attended() }
+    }
+}

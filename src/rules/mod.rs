@@ -1,0 +1,88 @@
+//! The rules. Each has one file with its check and its fixes, and one page in `docs/rules` that `explain` prints.
+
+mod backends;
+mod coldstart;
+mod deletion;
+mod extensions;
+mod finding;
+mod ownership;
+
+use std::collections::BTreeSet;
+
+use jiff::SignedDuration;
+
+pub use finding::{Cost, Finding, Fix, Severity};
+
+use crate::coldstart::RegistryHost;
+use crate::model::{ObjectRef, Text, View};
+use crate::packs::Packs;
+
+pub struct Rule {
+    pub name: &'static str,
+    /// Markdown: a title, a one-sentence paragraph, then the rest.
+    pub manual: &'static str,
+    pub check: fn(&Context) -> Vec<Finding>,
+}
+
+impl Rule {
+    pub fn summary(&self) -> String {
+        self.manual.split("\n\n").nth(1).unwrap_or_default().replace('\n', " ")
+    }
+}
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    [coldstart::RULES, backends::RULES, deletion::RULES, extensions::RULES, ownership::RULES].into_iter().flatten()
+}
+
+/// What the user can tell the analyses.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub registries: Vec<RegistryHost>,
+    /// How long a deletion may take before it counts as stuck, where only time can tell.
+    pub stuck_after: SignedDuration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options { registries: Vec::new(), stuck_after: SignedDuration::from_mins(1) }
+    }
+}
+
+/// What a trial changed or is about. A rule may skip whatever cannot involve it, which keeps trials cheap.
+#[derive(Debug, Default)]
+pub struct Focus {
+    /// The plan's targets, and the objects of the finding that it should end.
+    pub objects: BTreeSet<ObjectRef>,
+    /// Namespaces whose labels the plan changes.
+    pub namespaces: BTreeSet<Text>,
+    /// Whether the plan may make admission intercept a request that it did not intercept before.
+    pub widens_admission: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub view: &'a View<'a>,
+    pub packs: &'a Packs,
+    pub options: &'a Options,
+    /// False when only the findings are wanted: a rule may then skip a costly search for fixes.
+    pub wants_fixes: bool,
+    pub focus: Option<&'a Focus>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(view: &'a View<'a>, packs: &'a Packs, options: &'a Options) -> Context<'a> {
+        Context { view, packs, options, wants_fixes: false, focus: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_rule_has_a_manual_that_the_index_links() {
+        let index = include_str!("../../docs/rules/README.md");
+        for rule in super::all() {
+            assert!(rule.manual.starts_with(&format!("# {}\n\n", rule.name)), "{}", rule.name);
+            assert!(index.contains(&format!("({}.md)", rule.name)), "{}", rule.name);
+        }
+    }
+}

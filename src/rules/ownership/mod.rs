@@ -1,0 +1,5 @@
+//! Ownership rules.
+
+use super::Rule;
+
+pub const RULES: &[Rule] = &[];
