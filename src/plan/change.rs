@@ -134,6 +134,12 @@ impl Change {
     pub fn remove(object: &Object, path: FieldPath) -> Change {
         Change { before: path.get(&object.to_json()).cloned(), after: None, path }
     }
+
+    /// Writes nothing, but makes the edit depend on the field's staying as it is.
+    pub fn keep(object: &Object, path: FieldPath) -> Change {
+        let change = Change::remove(object, path);
+        Change { after: change.before.clone(), ..change }
+    }
 }
 
 #[cfg(test)]

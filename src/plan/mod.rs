@@ -83,6 +83,32 @@ pub struct Edit {
     pub status: bool,
     /// For a field that its controller keeps overwriting: write again until this holds, a bounded number of times.
     pub repeat_until: Option<Until>,
+    /// Other objects that must be alive just before the write, such as the owner that a reference will name.
+    pub requires: Vec<Alive>,
+    /// The same, for the write that takes this one back.
+    pub undo_requires: Vec<Alive>,
+    /// What `undo` writes to these fields instead of their old values; `before` is not looked at. An edit that has
+    /// these is undone whole or not at all.
+    pub undo: Vec<Change>,
+    /// Where the list items that this edit adds belong. Any other is appended.
+    pub places: Vec<Place>,
+}
+
+/// Within a string that a [`Change`] writes, this becomes the resourceVersion that the write replaces.
+pub const RESOURCE_VERSION: &str = "<resourceVersion>";
+
+/// One incarnation of an object, which exists and is not being deleted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alive {
+    pub object: ObjectRef,
+    pub uid: Text,
+}
+
+/// The item at `path` goes in front of the first of `followers` that its list has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub path: FieldPath,
+    pub followers: Vec<Segment>,
 }
 
 /// An object in a state that is waited for.
