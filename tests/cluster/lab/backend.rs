@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -36,10 +35,22 @@ pub enum Behaviour {
     Forward(SocketAddr),
 }
 
+/// A request that reached a Service. The last three fields are those of an admission review, or empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Call {
+    pub path: String,
+    pub namespace: String,
+    pub operation: String,
+    /// `pods`, or `pods/status`.
+    pub resource: String,
+}
+
+type Calls = Arc<Mutex<Vec<Call>>>;
+
 pub struct Backends {
     ca: Arc<Authority>,
     behaviours: HashMap<String, Behaviour>,
-    calls: HashMap<String, Arc<AtomicUsize>>,
+    calls: HashMap<String, Calls>,
     /// By Service and address; `None` where the address could not be bound.
     listeners: BTreeMap<(String, SocketAddr), Option<JoinHandle<()>>>,
     runtime: Runtime,
@@ -70,8 +81,8 @@ impl Backends {
         self.behaviours.insert(service, behaviour);
     }
 
-    pub fn calls(&self, service: &str) -> usize {
-        self.calls.get(service).map_or(0, |calls| calls.load(Ordering::SeqCst))
+    pub fn calls(&self, service: &str) -> Vec<Call> {
+        self.calls.get(service).map(|calls| calls.lock().unwrap().clone()).unwrap_or_default()
     }
 
     fn close(&mut self, unwanted: impl Fn(&(String, SocketAddr)) -> bool) {
@@ -105,26 +116,28 @@ fn addresses(service: &Value) -> impl Iterator<Item = SocketAddr> {
     ports.filter_map(move |port| Some((ip?, u16::try_from(port["port"].as_u64()?).ok()?).into()))
 }
 
-async fn converse(mut stream: TcpStream, tls: TlsAcceptor, behaviour: Behaviour, calls: Arc<AtomicUsize>) {
+async fn converse(mut stream: TcpStream, tls: TlsAcceptor, behaviour: Behaviour, calls: Calls) {
     let _ = stream.set_nodelay(true);
     if let Behaviour::Forward(target) = behaviour {
-        calls.fetch_add(1, Ordering::SeqCst);
+        calls.lock().unwrap().push(Call::default());
         if let Ok(mut target) = TcpStream::connect(target).await {
             let _ = tokio::io::copy_bidirectional(&mut stream, &mut target).await;
         }
     } else if let Ok(stream) = tls.accept(stream).await {
-        let service = service_fn(|request| {
-            calls.fetch_add(1, Ordering::SeqCst);
-            respond(request, behaviour)
-        });
+        let service = service_fn(|request| respond(request, behaviour, calls.clone()));
         let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
     }
 }
 
-async fn respond(request: http::Request<Incoming>, behaviour: Behaviour) -> Result<http::Response<String>, Infallible> {
+async fn respond(
+    request: http::Request<Incoming>,
+    behaviour: Behaviour,
+    calls: Calls,
+) -> Result<http::Response<String>, Infallible> {
     let path = request.uri().path().to_owned();
     let bytes = request.into_body().collect().await.map(|body| body.to_bytes()).unwrap_or_default();
     let review: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    calls.lock().unwrap().push(call(&path, &review["request"]));
     let (status, body) = match behaviour {
         Behaviour::Hang => std::future::pending().await,
         Behaviour::Answer(answer) => answer(&path, &review),
@@ -134,6 +147,16 @@ async fn respond(request: http::Request<Incoming>, behaviour: Behaviour) -> Resu
     };
     let response = http::Response::builder().status(status).header("Content-Type", "application/json");
     Ok(response.body(body.to_string()).unwrap())
+}
+
+fn call(path: &str, request: &Value) -> Call {
+    let resource = format!("{}/{}", text(&request["resource"]["resource"]), text(&request["subResource"]));
+    Call {
+        path: path.to_owned(),
+        namespace: text(&request["namespace"]).to_owned(),
+        operation: text(&request["operation"]).to_owned(),
+        resource: resource.trim_end_matches('/').to_owned(),
+    }
 }
 
 fn verdict(review: &Value, denial: Option<&str>) -> Value {

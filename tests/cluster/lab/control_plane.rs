@@ -36,6 +36,7 @@ pub struct ControlPlane {
     pub api: Api,
     pub ca: Arc<Authority>,
     pub address: Ipv4Addr,
+    pub service_range: Ipv4Addr,
     secret: String,
     api_server_flags: Vec<String>,
     controller_names: String,
@@ -49,17 +50,18 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     pub fn start(options: &Options) -> Self {
-        let (claim, services, address) = claim_addresses();
+        let (claim, service_range, address) = claim_addresses();
         let dir = tempfile::Builder::new().prefix("extguard-lab-").tempdir().unwrap();
         let ca = Arc::new(Authority::generate());
         let secret = format!("{:032x}", fastrand::u128(..));
-        let mut api_server_flags = vec![format!("--service-cluster-ip-range={services}/21")];
+        let mut api_server_flags = vec![format!("--service-cluster-ip-range={service_range}/21")];
         api_server_flags.extend(options.api_server_flags.iter().cloned());
         let collector = if options.garbage_collector { ",garbagecollector" } else { "" };
         let plane = Self {
             api: Api::new(format!("https://{address}:{API_PORT}"), &ca.pem(), token(&secret, HARNESS)),
             ca,
             address,
+            service_range,
             secret,
             api_server_flags,
             controller_names: format!("{CONTROLLERS}{collector}"),
@@ -116,7 +118,7 @@ impl ControlPlane {
         let inherited = std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "LLVM_PROFILE_FILE");
         command.env_clear().envs(inherited).current_dir(self.dir());
         command.env("HOME", self.dir()).env("XDG_STATE_HOME", self.state_home());
-        // Go's collector is a third of the cost of starting these programs.
+        // Trades memory for the CPU time that Go's collector would take.
         command.env("GOGC", "400");
         command
     }
@@ -177,10 +179,11 @@ impl ControlPlane {
         self.controllers.lock().unwrap().is_some()
     }
 
-    /// Removes every pod in one transaction, behind the back of admission and finalizers.
-    pub fn erase_pods(&self) {
+    /// Removes every pod, or those of a namespace, in one transaction, behind the back of admission and finalizers.
+    pub fn erase_pods(&self, namespace: Option<&str>) {
         let etcd = Api::new(format!("http://{}:{ETCD_PORT}", self.address), &self.ca.pem(), String::new());
-        let [from, to] = ["/registry/pods/", "/registry/pods0"].map(|key| BASE64_STANDARD.encode(key));
+        let prefix = namespace.map_or_else(|| "/registry/pods".to_owned(), |name| format!("/registry/pods/{name}"));
+        let [from, to] = ['/', '0'].map(|next| BASE64_STANDARD.encode(format!("{prefix}{next}")));
         etcd.create("/v3/kv/deleterange", &json!({"key": from, "range_end": to}));
     }
 

@@ -20,8 +20,8 @@
 //! | Run the program | `extguard(args)` gives a [`Run`]; `extguard_as(kubeconfig, args)`; `terminal(args)` gives a [`Terminal`] |
 //! | Feed or kill it | `command(args)` is a std `Command`, for [`Run::of`], [`Run::with_stdin`] and [`Process::spawn`] |
 //! | Wait | `wait_until(what, closure)`, [`wait_for`], `wait_until_gone(path)`, `settle()` |
-//! | Break | `cold_start()`, `set_backend`, `stop_controllers`, `start_controllers`, `restart_api_server` |
-//! | Observe | `workloads_down()`, `writes()`, `requests()`, `backend_calls` |
+//! | Break | `cold_start()`, `lose_pods`, `set_backend`, `stop_controllers`, `start_controllers`, `restart_api_server` |
+//! | Observe | `workloads_down()`, `writes()`, `requests()`, `backend_calls`, `backend_log` |
 //! | Be someone else | `user_with_role`, `user`, `service_account` each give a kubeconfig |
 //! | Serve TLS | `ca()` is the [`Authority`] behind `LAB_CA`; `address()` is a loopback address of this lab's own |
 //!
@@ -58,7 +58,7 @@ use std::path::{Path, PathBuf};
 
 pub use api::{Api, Reply, items, text};
 pub use audit::Request;
-pub use backend::Behaviour;
+pub use backend::{Behaviour, Call};
 pub use kubelet::NODE;
 pub use pki::{Authority, Identity};
 pub use process::Process;
@@ -143,6 +143,11 @@ impl Lab {
         self.plane.address
     }
 
+    /// The first of the 2048 addresses that Services can have.
+    pub fn service_range(&self) -> Ipv4Addr {
+        self.plane.service_range
+    }
+
     pub fn ca(&self) -> &Authority {
         &self.plane.ca
     }
@@ -181,6 +186,11 @@ impl Lab {
 
     /// How many requests have reached a Service.
     pub fn backend_calls(&self, namespace: &str, service: &str) -> usize {
+        self.backend_log(namespace, service).len()
+    }
+
+    /// The requests that have reached a Service, oldest first.
+    pub fn backend_log(&self, namespace: &str, service: &str) -> Vec<Call> {
         self.node().calls(&format!("{namespace}/{service}"))
     }
 

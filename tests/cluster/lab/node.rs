@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::backend::{Backends, Behaviour};
+use super::backend::{Backends, Behaviour, Call};
 use super::control_plane::{ControlPlane, KUBELET, SCHEDULER};
 use super::kubelet::{Kubelet, NODE};
 use super::routes::{Hosts, key, routed};
@@ -87,7 +87,7 @@ impl Node {
         self.retry();
     }
 
-    pub fn calls(&self, service: &str) -> usize {
+    pub fn calls(&self, service: &str) -> Vec<Call> {
         self.shared.backends.lock().unwrap().calls(service)
     }
 }

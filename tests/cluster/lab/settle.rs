@@ -28,12 +28,17 @@ impl Lab {
         Cluster::read(self).down()
     }
 
+    /// Loses the pods of a namespace, whatever admission and finalizers say, and waits for nothing.
+    pub fn lose_pods(&self, namespace: &str) {
+        self.plane.erase_pods(Some(namespace));
+    }
+
     /// Loses every pod at once, lets the real controllers and admission recover, and returns what stays down.
     pub fn cold_start(&self) -> Vec<String> {
         self.stop_controllers();
         wait_until("every pod is lost", || {
             // A write that was under way can still store a pod.
-            self.plane.erase_pods();
+            self.plane.erase_pods(None);
             self.node().retry();
             self.node().report().pods == 0 && self.list(PODS).is_empty()
         });

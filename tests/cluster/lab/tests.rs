@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::{Behaviour, Lab, Process, Run, Terminal, wait_until};
+use super::{Behaviour, Lab, NODE, Process, Run, Terminal, wait_until};
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
@@ -33,6 +33,75 @@ fn the_hibernated_seed_stays_down_until_its_remedy_is_applied() {
     let calls = lab.backend_calls("extension-provider-azure", "provider-azure");
     wait_until("the backend denies", || lab.try_kubectl("run probe --image=probe").stderr.contains("not today"));
     assert!(lab.backend_calls("extension-provider-azure", "provider-azure") > calls);
+}
+
+/// A DaemonSet that serves a webhook on one write in its own namespace, made by one user, and a tenant beside it
+/// whose image it holds.
+fn self_guarding(name: &str, resource: &str, operation: &str, user: &str) -> (String, String) {
+    let pods = |app: &str, image: &str| {
+        let spec = json!({"containers": [{"name": "main", "image": image}]});
+        json!({"selector": {"matchLabels": {"app": app}}, "template": {"metadata": {"labels": {"app": app}}, "spec": spec}})
+    };
+    let named = |object: &str| json!({"namespace": name, "name": object});
+    let install = [
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": named("guard"),
+               "spec": {"selector": {"app": "guard"}, "ports": [{"port": 8443}]}}),
+        json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": named("guard"), "spec": pods("guard", "guard")}),
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": named("tenant"),
+               "spec": pods("tenant", &format!("guard.{name}.svc:8443/tenant"))}),
+    ];
+    let webhook = json!({
+        "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
+        "metadata": {"name": name},
+        "webhooks": [{
+            "name": "guard.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+            "clientConfig": {"caBundle": "LAB_CA", "service": {"namespace": name, "name": "guard", "port": 8443}},
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
+            "matchConditions": [{"name": "user", "expression": format!("request.userInfo.username.endsWith('{user}')")}],
+            "rules": [{"apiGroups": ["*"], "apiVersions": ["v1"], "operations": [operation], "resources": [resource]}],
+        }],
+    });
+    (install.map(|object| format!("{object}\n")).concat(), format!("{webhook}\n"))
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn each_write_that_a_pod_needs_is_made_by_its_real_author() {
+    let lab = Lab::start();
+    let kubelet = format!("system:node:{NODE}");
+    let (installs, webhooks): (String, String) = [
+        self_guarding("binding", "pods/binding", "CREATE", "system:kube-scheduler"),
+        self_guarding("creation", "pods", "CREATE", ":daemon-set-controller"),
+        self_guarding("endpoints", "endpointslices", "UPDATE", ":endpointslice-controller"),
+        // The controller reuses a Service's slice, so a restart never creates one.
+        self_guarding("new-endpoints", "endpointslices", "CREATE", ":endpointslice-controller"),
+        self_guarding("status", "pods/status", "UPDATE", &kubelet),
+        self_guarding("token", "serviceaccounts/token", "CREATE", &kubelet),
+    ]
+    .into_iter()
+    .unzip();
+    lab.apply(&installs);
+    lab.apply(&webhooks);
+    assert_eq!(lab.workloads_down(), [""; 0]);
+
+    let guards = ["binding", "creation", "status", "token"].map(|name| format!("daemonset/{name}/guard"));
+    let tenants =
+        ["binding", "creation", "endpoints", "status", "token"].map(|name| format!("deployment/{name}/tenant"));
+    assert_eq!(lab.cold_start(), [&guards[..], &tenants].concat());
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn controllers_that_cannot_lead_start_nothing() {
+    let lab = Lab::start();
+    let (install, webhook) = self_guarding("kube-system", "leases", "UPDATE", "system:kube-controller-manager");
+    lab.apply(&install);
+    lab.apply(&webhook);
+    assert_eq!(lab.cold_start(), ["daemonset/kube-system/guard", "deployment/kube-system/tenant"]);
+
+    lab.kubectl("delete validatingwebhookconfiguration kube-system");
+    assert_eq!(lab.settle(), [""; 0]);
 }
 
 #[test]
