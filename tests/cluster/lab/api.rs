@@ -7,6 +7,7 @@ use serde_json::Value;
 use ureq::Agent;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
+use super::pki::crypto;
 use super::wait::wait_until;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
@@ -51,7 +52,7 @@ impl Reply {
 impl Api {
     pub(super) fn new(server: String, ca_pem: &str, token: String) -> Self {
         let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(rustls::ClientConfig::builder().crypto_provider().clone())
+            .unversioned_rustls_crypto_provider(crypto())
             .root_certs(RootCerts::new_with_certs(&[Certificate::from_pem(ca_pem.as_bytes()).unwrap()]))
             .build();
         let config = Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false).user_agent("lab");
