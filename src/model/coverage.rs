@@ -36,6 +36,8 @@ pub struct Coverage {
     pub discovered: bool,
     /// API groups whose own discovery fails; the catalog may lack some of their kinds.
     pub stale_groups: BTreeSet<Text>,
+    /// Kinds that could not be read at a version that needs their conversion webhook, and how that failed.
+    pub failed_conversions: BTreeMap<GroupKind, String>,
     pub gaps: BTreeSet<Gap>,
 }
 
