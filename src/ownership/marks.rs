@@ -1,0 +1,70 @@
+//! The labels and annotations by which installers sign their objects. A mark shows only its last writer.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use super::Owner;
+use crate::model::{Labels, OMITTED, Object};
+use crate::packs::ownership::{Installer, Mark, Ownership, Place, Template, Variables};
+
+/// The owners that the object's marks name, in the packs' order.
+pub fn read(ownership: &Ownership, object: &Object) -> Vec<Owner> {
+    let mut owners = Vec::new();
+    if object.labels.is_empty() && object.annotations.is_empty() {
+        return owners;
+    }
+    for installer in &ownership.installers {
+        let Some(first) = installer.marks.first() else { continue };
+        match first.key.strip_suffix('*') {
+            Some(prefix) => {
+                let keys = entries(first, object).range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+                let names = keys.map_while(|(key, _)| key.strip_prefix(prefix));
+                owners.extend(names.map(|name| Owner::new(installer, "", name)));
+            }
+            None => owners.extend(read_one(installer, object)),
+        }
+    }
+    owners
+}
+
+pub fn read_one(installer: &Arc<Installer>, object: &Object) -> Option<Owner> {
+    value(installer.marks.first()?, object)?;
+    let mut variables = Variables::default();
+    for mark in &installer.marks {
+        let Some(text) = value(mark, object) else { continue };
+        // The object's own name may hold a separator, and so fit a form that was not meant.
+        let fits = |form: &&Template| {
+            let mut own = Variables::default();
+            form.read(text, &mut own) && names_itself(&own, object)
+        };
+        match mark.values.iter().find(fits) {
+            Some(form) => drop(form.read(text, &mut variables)),
+            // It was copied from another object.
+            None if mark.values.iter().any(|form| form.uses("object.name")) => return None,
+            None => {}
+        }
+    }
+    let name = variables.get("name").filter(|name| !name.is_empty())?;
+    let mut owner = Owner::new(installer, variables.get("namespace").unwrap_or_default(), name);
+    if let Some(kind) = variables.get("kind").filter(|kind| !kind.is_empty()) {
+        owner.kind = kind.into();
+    }
+    Some(owner)
+}
+
+fn names_itself(variables: &Variables, object: &Object) -> bool {
+    let id = &object.id;
+    let agrees = |variable: &str, actual: &str| variables.get(variable).is_none_or(|written| written == actual);
+    agrees("object.group", &id.group)
+        && agrees("object.kind", &id.kind)
+        && agrees("object.name", &id.name)
+        && (id.namespace.is_empty() || agrees("object.namespace", &id.namespace))
+}
+
+pub fn value<'a>(mark: &Mark, object: &'a Object) -> Option<&'a str> {
+    entries(mark, object).get(&mark.key).map(String::as_str).filter(|value| *value != OMITTED)
+}
+
+fn entries<'a>(mark: &Mark, object: &'a Object) -> &'a Labels {
+    if mark.place == Place::Label { &object.labels } else { &object.annotations }
+}

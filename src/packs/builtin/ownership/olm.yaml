@@ -1,0 +1,78 @@
+apiVersion: extguard.dev/v1
+kind: Pack
+name: olm
+fields:
+- kinds: [ClusterExtension.olm.operatorframework.io]
+  keep: [spec.namespace]
+  always: true
+- kinds: [BundleDeployment.core.rukpak.io]
+  keep: [spec.installNamespace]
+  always: true
+- kinds: &sets [ClusterObjectSet.olm.operatorframework.io, ClusterExtensionRevision.olm.operatorframework.io]
+  keep:
+  - spec.lifecycleState
+  - spec.phases.objects.ref
+  - spec.phases.objects.object.apiVersion
+  - spec.phases.objects.object.kind
+  - spec.phases.objects.object.metadata.name
+  - spec.phases.objects.object.metadata.namespace
+  always: true
+ownership:
+  installers:
+  - name: olm
+    title: ClusterExtension
+    kind: ClusterExtension.olm.operatorframework.io
+    aliases: [clusterextensions, extension]
+    marks:
+    - {label: olm.operatorframework.io/owner-name, value: "{name}"}
+    - {label: olm.operatorframework.io/owner-kind, value: "{kind}"}
+    records:
+    # The Helm applier.
+    - kinds: [Secret]
+      labels: {owner: operator-controller, type: index, name: "{name}", version: "{revision}"}
+      inForce: [{label: status, value: deployed}]
+      retired: [{label: status, value: uninstalled}]
+      passive: true
+      encoded: true
+    # The boxcutter applier, with its present label and its first one.
+    - kinds: *sets
+      labels: {olm.operatorframework.io/owner-name: "{name}"}
+      retired: [{field: spec.lifecycleState, value: Archived}]
+      entries: spec.phases.objects.object
+      secrets: spec.phases.objects.ref
+    - kinds: *sets
+      labels: {olm.operatorframework.io/owner: "{name}"}
+      retired: [{field: spec.lifecycleState, value: Archived}]
+      entries: spec.phases.objects.object
+      secrets: spec.phases.objects.ref
+    drives: {installer: helm, name: ["{name}"], namespace: ["{spec.namespace}"]}
+    handOver: true
+    says:
+      deletes: deleting {owner} deletes {object}
+      overwrites: "{owner} overwrites {object} whenever it reconciles"
+      letGo: delete it with --cascade=orphan, or move it to a bundle without {object}
+  - name: rukpak
+    title: BundleDeployment
+    kind: BundleDeployment.core.rukpak.io
+    aliases: [bundledeployments, bd]
+    marks:
+    - {label: core.rukpak.io/owner-name, value: "{name}"}
+    - {label: core.rukpak.io/owner-kind, value: "{kind}"}
+    drives: {installer: helm, name: ["{name}"], namespace: ["{spec.installNamespace}"]}
+    handOver: true
+    says:
+      deletes: deleting {owner} deletes {object}
+      overwrites: "{owner} overwrites {object} whenever it reconciles"
+  - name: olm-v0
+    title: ClusterServiceVersion
+    kind: ClusterServiceVersion.operators.coreos.com
+    aliases: [csv]
+    marks:
+    - {label: olm.owner, value: "{name}"}
+    - {label: olm.owner.namespace, value: "{namespace}"}
+    - {label: olm.owner.kind, value: "{kind}"}
+  - name: olm-v0-package
+    title: OLM package
+    marks:
+    - {label: operators.coreos.com/*, value: "{any}"}
+    shared: true
