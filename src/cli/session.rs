@@ -1,4 +1,118 @@
-//! The flags that say what to read, and the session that reads it.
+//! The session: what the flags said to read, opened once and read as often as a command likes.
 
-#[derive(clap::Args)]
-pub struct GlobalArgs {}
+mod flags;
+mod progress;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use jiff::Timestamp;
+
+pub use flags::{GlobalArgs, InputArgs};
+
+use super::terminal;
+use crate::model::prose::listing;
+use crate::model::{Snapshot, Text, View};
+use crate::output::printable;
+use crate::packs::Packs;
+use crate::source::{self, Base, Cluster, Contents, Intake, Scope, Source};
+
+pub struct Session {
+    pub packs: Arc<Packs>,
+    /// Reads and analyses as the session does, without the progress bar.
+    pub source: Source,
+    global: GlobalArgs,
+}
+
+impl Session {
+    /// Files are read here, once. A cluster is not contacted before the first read.
+    pub async fn open(global: &GlobalArgs, input: &InputArgs) -> Result<Session> {
+        global.start_logging();
+        if input.files.iter().chain(&input.with).filter(|path| path.as_os_str() == "-").count() > 1 {
+            bail!("standard input can be read only once, and `-` is given twice");
+        }
+        let mut global = global.clone();
+        global.namespace.take_if(|name| name.is_empty());
+        let packs = Arc::new(global.load_packs()?);
+        let intake = Arc::new(Intake::new(Arc::clone(&packs)));
+        let overlay = match input.with.as_slice() {
+            [] => Contents::default(),
+            paths => noting_skipped(Contents::read_manifests(&intake, paths, input.recursive)?),
+        };
+
+        let mut namespaces: Vec<Text> = global.namespace.iter().map(Text::from).collect();
+        let base = if input.demo {
+            Base::Stored(Box::new(Contents::parse(&intake, "demo", source::DEMO)?.into_snapshot("default", false)))
+        } else if input.files.is_empty() {
+            let cluster = Cluster::connect(&global.connection, global.timeout).await?;
+            namespaces.push(cluster.default_namespace().into());
+            Base::Live(cluster)
+        } else {
+            namespaces.extend(global.connection.context_namespace().map(Text::from));
+            let contents = noting_skipped(Contents::read(&intake, &input.files, input.recursive)?);
+            let namespace = namespaces.first().map_or("default", Text::as_str);
+            Base::Stored(Box::new(contents.into_snapshot(namespace, input.complete)))
+        };
+        namespaces.dedup();
+        let mut source = Source::new(base, intake, global.timeout);
+        (source.overlay, source.namespaces) = (overlay.objects, namespaces);
+        Ok(Session { packs, source, global })
+    }
+
+    /// The flag `-n`.
+    pub fn namespace(&self) -> Option<&str> {
+        self.global.namespace.as_deref()
+    }
+
+    /// The flag, then the context's namespace, then `default`.
+    pub fn default_namespace(&self) -> &str {
+        self.source.default_namespace()
+    }
+
+    /// `None` for files and the demo.
+    pub fn cluster(&self) -> Option<&Cluster> {
+        self.source.cluster()
+    }
+
+    /// From now on, reads also fill `snapshot.linked[context]`. A snapshot that holds that cluster is left to answer.
+    pub async fn link(&self, context: &str) -> Result<()> {
+        if !self.source.has_link(context) {
+            let connected = Cluster::connect(&self.global.connection.for_context(context), self.global.timeout).await;
+            self.source.link(context, connected.with_context(|| format!("cannot use context {context}"))?);
+        }
+        Ok(())
+    }
+
+    /// The time as of which [`Session::analyse`] judges the snapshot.
+    pub fn now(&self, snapshot: &Snapshot) -> Timestamp {
+        self.source.now(snapshot)
+    }
+
+    pub async fn read(&self, scope: Scope) -> Result<Snapshot> {
+        self.with_progress(self.source.read(scope)).await
+    }
+
+    /// For polling.
+    pub async fn read_quietly(&self, scope: Scope) -> Result<Snapshot> {
+        self.source.read(scope).await
+    }
+
+    /// Runs `analysis` until all that it needs, and that can be had, is in the snapshot.
+    pub async fn analyse<T>(&self, snapshot: &mut Snapshot, analysis: impl Fn(&View<'_>) -> T) -> T {
+        self.with_progress(self.source.analyse(snapshot, analysis)).await
+    }
+
+    async fn with_progress<T>(&self, work: impl Future<Output = T>) -> T {
+        match self.cluster().filter(|_| self.global.verbosity == 0) {
+            Some(cluster) => progress::show(&self.source.progress, printable(cluster.context_name()), work).await,
+            None => work.await,
+        }
+    }
+}
+
+fn noting_skipped(contents: Contents) -> Contents {
+    if !contents.skipped.is_empty() {
+        terminal::note(format!("Skipped what is not a Kubernetes object in {}", listing(&contents.skipped, 3)));
+    }
+    contents
+}

@@ -1,13 +1,78 @@
-//! `snapshot`.
+//! `snapshot`: saves what the rules need to know of a cluster, without its secrets.
 
-use anyhow::{Result, bail};
+use std::fs::{self, OpenOptions};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
-use super::Exit;
-use super::session::GlobalArgs;
+use anyhow::{Context as _, Result};
 
+use super::analysis::AnalysisArgs;
+use super::session::{GlobalArgs, InputArgs, Session};
+use super::{Exit, terminal};
+use crate::model::prose::count;
+use crate::rules::Context;
+use crate::source::{Scope, wire};
+use crate::{engine, output};
+
+/// Save the cluster to a file that -f reads back, without Secret data or environment values
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  kubectl extguard snapshot cluster.json        Save the current context
+  kubectl extguard snapshot | gzip > c.json.gz  Save it compressed
+  kubectl extguard check -f cluster.json        Check it later, or elsewhere")]
+pub struct Args {
+    /// Where to write, readable by you alone; stdout by default
+    #[arg(value_name = "FILE")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    analysis: AnalysisArgs,
+}
 
-pub async fn run(_args: Args, _global: &GlobalArgs) -> Result<Exit> {
-    bail!("not available yet")
+pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
+    let session = Session::open(global, &args.input).await?;
+    let options = args.analysis.options();
+    let mut snapshot = session.read(Scope::Full).await?;
+    // The analyses run for their needs alone: a file cannot be asked for more.
+    let extra = session
+        .analyse(&mut snapshot, |view| {
+            engine::check(&Context::new(view, &session.packs, &options));
+            wire::Extra::default()
+        })
+        .await;
+
+    let write = |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        wire::write(&snapshot, &session.source.intake, &extra, &mut out).and_then(|()| out.flush())
+    };
+    match args.file.filter(|file| file.as_os_str() != "-") {
+        Some(file) => {
+            save(&file, write).with_context(|| format!("cannot write {}", file.display()))?;
+            terminal::note(format!("Saved {} to {}", count(snapshot.objects().count(), "object"), file.display()));
+        }
+        None => match write(&mut io::stdout().lock()) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
+            written => written.context("writing the output")?,
+        },
+    }
+    output::findings::gaps(&snapshot.coverage.gaps).iter().for_each(terminal::note);
+    Ok(Exit::Done)
+}
+
+/// Replaces the file in one step, so that a failure leaves an earlier snapshot as it was.
+fn save(file: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    // A device or a pipe is written to, and a link is followed: neither may be replaced.
+    if file.metadata().is_ok_and(|existing| !existing.is_file()) {
+        return write(&mut OpenOptions::new().write(true).open(file)?);
+    }
+    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    let draft = file.with_added_extension(format!("{}.tmp", std::process::id()));
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut out = options.write(true).create_new(true).open(&draft)?;
+    let written = write(&mut out).and_then(|()| out.sync_all());
+    drop(out);
+    written.and_then(|()| fs::rename(&draft, &file)).inspect_err(|_| drop(fs::remove_file(&draft)))
 }

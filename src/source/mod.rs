@@ -1,1 +1,247 @@
-//! Where snapshots come from.
+//! Where snapshots come from: a live cluster, files, or the embedded demo. `docs/reading.md` is the manual.
+//!
+//! Nothing here writes to a cluster, though [`Cluster`] is also the connection of those who do.
+
+mod cluster;
+mod files;
+mod intake;
+mod live;
+mod needs;
+mod overlay;
+pub mod wire;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use cluster::Patience;
+pub use cluster::{ApiError, Cluster, ConnectionFlags, parse_duration};
+pub use files::Contents;
+pub use intake::Intake;
+use live::Live;
+pub use live::Progress;
+use needs::Rounds;
+
+use crate::model::{Depth, Need, Object, Snapshot, Text, View};
+
+pub const DEMO: &[u8] = include_bytes!("demo.json");
+
+/// How much of a live cluster is read before any analysis has asked for something.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scope {
+    /// The metadata of every object, and the bodies of the kinds that packs mark `always`.
+    Full,
+    /// Discovery only.
+    AsNeeded,
+}
+
+pub enum Base {
+    Live(Cluster),
+    /// Files or a snapshot, which cannot be asked for more.
+    Stored(Box<Snapshot>),
+}
+
+pub struct Source {
+    base: Base,
+    pub intake: Arc<Intake>,
+    pub progress: Progress,
+    /// Manifests to lay over every snapshot, with their namespaces as written.
+    pub overlay: Vec<Arc<Object>>,
+    /// The user's own namespaces, which are read when the whole cluster may not be. The first is the default one.
+    pub namespaces: Vec<Text>,
+    /// Bounds the time spent waiting for servers, from one read up to the next.
+    timeout: Duration,
+    waited: Mutex<Duration>,
+    linked: Mutex<BTreeMap<Text, Cluster>>,
+}
+
+impl Source {
+    pub fn new(base: Base, intake: Arc<Intake>, timeout: Duration) -> Source {
+        Source {
+            base,
+            intake,
+            progress: Progress::default(),
+            overlay: Vec::new(),
+            namespaces: Vec::new(),
+            timeout,
+            waited: Mutex::default(),
+            linked: Mutex::default(),
+        }
+    }
+
+    pub fn cluster(&self) -> Option<&Cluster> {
+        match &self.base {
+            Base::Live(cluster) => Some(cluster),
+            Base::Stored(_) => None,
+        }
+    }
+
+    pub fn default_namespace(&self) -> &str {
+        self.namespaces.first().map_or("default", Text::as_str)
+    }
+
+    /// From now on, reads also fill `snapshot.linked[name]`, as needed.
+    pub fn link(&self, name: &str, cluster: Cluster) {
+        lock(&self.linked).insert(name.into(), cluster);
+    }
+
+    /// Whether that cluster is linked already, or is part of the stored snapshot.
+    pub fn has_link(&self, name: &str) -> bool {
+        self.linked(name).is_some() || matches!(&self.base, Base::Stored(stored) if stored.linked.contains_key(name))
+    }
+
+    pub fn linked(&self, name: &str) -> Option<Cluster> {
+        lock(&self.linked).get(name).cloned()
+    }
+
+    /// The time as of which a snapshot is judged: a stored one does not age.
+    pub fn now(&self, snapshot: &Snapshot) -> Timestamp {
+        snapshot.taken.filter(|_| self.cluster().is_none()).unwrap_or_else(Timestamp::now)
+    }
+
+    /// Gives the next analysis the whole timeout, for a caller whose snapshots do not come from [`Source::read`].
+    pub fn restart_clock(&self) {
+        *lock(&self.waited) = Duration::ZERO;
+        self.progress.reset();
+    }
+
+    /// Fails only when the cluster cannot be reached at all.
+    pub async fn read(&self, scope: Scope) -> Result<Snapshot> {
+        self.restart_clock();
+        let started = Instant::now();
+        let mut snapshot = match &self.base {
+            Base::Stored(snapshot) => Snapshot::clone(snapshot),
+            Base::Live(cluster) => {
+                self.live(cluster, started).read(scope).await.map_err(|error| unreachable(cluster, &error))?
+            }
+        };
+        let linked = lock(&self.linked).clone();
+        for (name, cluster) in &linked {
+            match self.live(cluster, started).linked_as(name).read(Scope::AsNeeded).await {
+                Ok(other) => drop(snapshot.linked.insert(name.clone(), Arc::new(other))),
+                Err(error) => snapshot.coverage.record_gap(format!("cluster {name}"), error.to_string()),
+            }
+        }
+        self.lay_overlay(&mut snapshot, started).await;
+        *lock(&self.waited) += started.elapsed();
+        Ok(snapshot)
+    }
+
+    /// Runs `analysis`, fetches what it needed, and runs it again, until nothing new can be fetched.
+    pub async fn analyse<T>(&self, snapshot: &mut Snapshot, analysis: impl Fn(&View<'_>) -> T) -> T {
+        let mut rounds = Rounds::default();
+        let mut last_round = false;
+        loop {
+            let round = {
+                let view = View::new(snapshot, self.now(snapshot));
+                let result = analysis(&view);
+                let mut needs = view.into_needs();
+                needs.retain(|need| self.cluster_for(need).is_some());
+                let round = rounds.next(needs);
+                if last_round || (round.fetch.is_empty() && round.refused.is_empty()) {
+                    return result;
+                }
+                round
+            };
+            // The result may carry the gaps, so the analysis runs once more after the last of them is recorded.
+            last_round = round.fetch.is_empty();
+            for need in &round.refused {
+                let kind = match need {
+                    Need::Object { id, .. } => id.group_kind(),
+                    Need::List { kind, .. } => kind.clone(),
+                };
+                let resource = snapshot.catalog.get(&kind).map_or(kind.to_string(), |known| known.qualified_plural());
+                snapshot.coverage.record_gap(resource, live::TOO_MANY);
+            }
+            let started = Instant::now();
+            self.meet(round.fetch, snapshot, started).await;
+            *lock(&self.waited) += started.elapsed();
+        }
+    }
+
+    fn cluster_for(&self, need: &Need) -> Option<Cluster> {
+        linked_name(need).map_or_else(|| self.cluster().cloned(), |name| self.linked(name))
+    }
+
+    async fn meet(&self, needs: Vec<Need>, snapshot: &mut Snapshot, started: Instant) {
+        let mut by_cluster: BTreeMap<Option<Text>, Vec<Need>> = BTreeMap::new();
+        for need in needs {
+            by_cluster.entry(linked_name(&need).cloned()).or_default().push(need);
+        }
+        for (name, needs) in by_cluster {
+            let Some(cluster) = needs.first().and_then(|need| self.cluster_for(need)) else { continue };
+            let Some(name) = name else {
+                self.live(&cluster, started).meet(needs, snapshot).await;
+                continue;
+            };
+            let Some(other) = snapshot.linked.get_mut(&name).map(Arc::make_mut) else { continue };
+            self.live(&cluster, started).linked_as(&name).meet(needs, other).await;
+            for gap in &other.coverage.gaps {
+                snapshot.coverage.record_gap(format!("{} in cluster {name}", gap.resource), &gap.reason);
+            }
+        }
+    }
+
+    async fn lay_overlay(&self, snapshot: &mut Snapshot, started: Instant) {
+        if self.overlay.is_empty() {
+            return;
+        }
+        let manifests =
+            files::settle(self.overlay.clone(), Arc::make_mut(&mut snapshot.catalog), self.default_namespace());
+        // What a manifest is merged with is fetched first, since nothing replaces the result later.
+        let ids = manifests.iter().map(|manifest| &manifest.id);
+        let may_exist =
+            ids.filter(|id| snapshot.get(id).is_some() || !snapshot.covers(&id.group_kind(), &id.namespace));
+        let needs = may_exist.map(|id| Need::Object { id: id.clone(), depth: Depth::Whole }).collect();
+        self.meet(needs, snapshot, started).await;
+        overlay::lay(manifests, snapshot);
+    }
+
+    fn live<'a>(&'a self, cluster: &'a Cluster, started: Instant) -> Live<'a> {
+        // One silent resource may take a part of the time only, which leaves the rest for what the rules need.
+        let share = (self.timeout / 3).max((self.timeout / 2).min(Duration::from_secs(10)));
+        let deadline = started + self.timeout.saturating_sub(*lock(&self.waited));
+        let patience = Patience { request: cluster.request_timeout().unwrap_or(share), deadline };
+        Live::new(cluster, &self.intake, patience, &self.progress).falling_back_to(&self.namespaces)
+    }
+}
+
+/// The objects of a multi-document manifest, such as an installer keeps, with their namespaces as written.
+pub fn parse_manifests(intake: &Intake, name: &str, text: &[u8]) -> Result<Vec<Arc<Object>>> {
+    Ok(Contents::parse(intake, name, text)?.objects)
+}
+
+/// The objects that files name, each in the namespace where the cluster with this catalog would have it.
+pub fn read_manifests(
+    intake: &Intake,
+    paths: &[std::path::PathBuf],
+    recursive: bool,
+    default_namespace: &str,
+    catalog: &crate::model::Catalog,
+) -> Result<Vec<Arc<Object>>> {
+    let contents = Contents::read_manifests(intake, paths, recursive)?;
+    Ok(files::settle(contents.objects, &mut catalog.clone(), default_namespace))
+}
+
+fn linked_name(need: &Need) -> Option<&Text> {
+    match need {
+        Need::Object { id, .. } => id.cluster.as_ref(),
+        Need::List { .. } => None,
+    }
+}
+
+fn unreachable(cluster: &Cluster, error: &ApiError) -> anyhow::Error {
+    let (server, context) = (cluster.server(), cluster.context_name());
+    match error.code {
+        401 => anyhow!("{server} does not accept the credentials of context {context}: log in again"),
+        _ => anyhow!("cannot read the cluster at {server} (context {context}): {error}"),
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

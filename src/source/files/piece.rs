@@ -1,0 +1,67 @@
+//! Input is cut into pieces that each parse alone, so that a dump of any size is read in little memory.
+
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+
+use encoding_rs::{UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Syntax {
+    Json,
+    Yaml,
+}
+
+/// A document, or an item that was lifted out of a list. Lifted items come before what is left of their document.
+pub struct Piece {
+    pub text: Vec<u8>,
+    pub syntax: Syntax,
+    /// The line of the file on which `text` begins.
+    pub line: u64,
+    pub is_item: bool,
+    /// The lines on which the entries of `items` begin, where they are still within `text`.
+    pub item_lines: Vec<u64>,
+}
+
+impl Piece {
+    pub fn new(text: Vec<u8>, syntax: Syntax, line: u64, is_item: bool) -> Piece {
+        Piece { text, syntax, line, is_item, item_lines: Vec::new() }
+    }
+}
+
+/// What is wrong, and on which line.
+#[derive(Debug)]
+pub struct Fault {
+    pub line: u64,
+    pub cause: String,
+}
+
+impl Fault {
+    pub fn new(line: u64, cause: impl ToString) -> Fault {
+        Fault { line, cause: cause.to_string() }
+    }
+}
+
+pub type Sink<'a> = dyn FnMut(Piece) -> Result<(), Fault> + 'a;
+
+const BUFFER: usize = 256 << 10;
+
+/// The input as UTF-8 without a byte order mark, whether it was saved as that, as UTF-16, or compressed.
+pub fn decoded<'a>(input: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
+    let (start, input) = peek(input, 2)?;
+    let input: Box<dyn Read + 'a> =
+        if start == [0x1f, 0x8b] { Box::new(flate2::read::MultiGzDecoder::new(input)) } else { Box::new(input) };
+    let unmarked = match start.as_slice() {
+        [1..0x80, 0] => Some(UTF_16LE),
+        [0, 1..0x80] => Some(UTF_16BE),
+        _ => None,
+    };
+    let text = DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(input);
+    Ok(BufReader::with_capacity(BUFFER, text))
+}
+
+/// The first bytes of the input, and the input with those still in it.
+pub fn peek<R: Read>(mut input: R, bytes: u64) -> io::Result<(Vec<u8>, io::Chain<Cursor<Vec<u8>>, R>)> {
+    let mut start = Vec::new();
+    input.by_ref().take(bytes).read_to_end(&mut start)?;
+    Ok((start.clone(), Cursor::new(start).chain(input)))
+}

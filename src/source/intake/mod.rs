@@ -1,0 +1,224 @@
+//! The one door through which objects enter: raw JSON in, a checked and trimmed [`Object`] out.
+//!
+//! A field that is left out is replaced by [`OMITTED`], never removed, so that "not kept" differs from "not set".
+
+pub mod malformed;
+mod metadata;
+pub mod redact;
+mod selection;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::de::DeserializeSeed;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+pub use malformed::Malformed;
+use metadata::{Metadata, Str, text, time};
+pub use selection::Selection;
+
+use crate::model::{Body, Depth, GroupKind, Labels, Manager, OMITTED, Object, Text, kinds};
+use crate::packs::Packs;
+
+/// Longer annotation values are held only when a pack names their key.
+const LONGEST_ANNOTATION: usize = 1024;
+/// Bounds the pool of shared names in a process that runs for months.
+const MOST_SHARED_NAMES: usize = 50_000;
+
+/// An object's top-level fields, not yet parsed.
+pub struct Document<'a> {
+    pub text: &'a str,
+    fields: BTreeMap<Str<'a>, &'a RawValue>,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(text: &'a str) -> Result<Document<'a>, serde_json::Error> {
+        Ok(Document { text, fields: serde_json::from_str(text)? })
+    }
+
+    /// The JSON text of a field that is set and not null.
+    pub fn field(&self, key: &'static str) -> Option<&'a str> {
+        self.fields.get(&Str(key.into())).map(|value| value.get()).filter(|value| *value != "null")
+    }
+
+    /// A field that is a string, and not empty.
+    pub fn string(&self, key: &'static str) -> Option<String> {
+        serde_json::from_str::<String>(self.field(key)?).ok().filter(|text| !text.is_empty())
+    }
+}
+
+pub struct Intake {
+    packs: Arc<Packs>,
+    listed: HashMap<GroupKind, Selection>,
+    /// Kinds, namespaces and managers repeat in thousands of objects; one copy of each is kept.
+    names: Mutex<HashSet<Text>>,
+}
+
+impl Intake {
+    pub fn new(packs: Arc<Packs>) -> Intake {
+        let mut listed: HashMap<GroupKind, Selection> = HashMap::new();
+        for fields in &packs.fields {
+            for kind in &fields.kinds {
+                listed.entry(kind.clone()).or_default().add(fields);
+            }
+        }
+        Intake { packs, listed, names: Mutex::default() }
+    }
+
+    pub fn packs(&self) -> &Packs {
+        &self.packs
+    }
+
+    /// The fields that [`Depth::Listed`] stands for.
+    pub fn listed_fields(&self, kind: &GroupKind) -> &Selection {
+        self.listed.get(kind).unwrap_or(Selection::NOTHING)
+    }
+
+    /// How deeply a full scan reads the kind.
+    pub fn scan_depth(&self, kind: &GroupKind) -> Depth {
+        let always = self.packs.fields.iter().any(|fields| fields.always && fields.kinds.contains(kind));
+        if always { Depth::Listed } else { Depth::Metadata }
+    }
+
+    /// An object that an API server sent. The caller names its type: items of lists and metadata-only answers do not.
+    pub fn served(&self, json: &str, kind: &GroupKind, version: &str, depth: Depth) -> Result<Object, Malformed> {
+        let document = Document::parse(json).map_err(|error| malformed::describe("", json, &error))?;
+        let mut object = self.object(&document, kind, version, depth)?;
+        object.observed = true;
+        Ok(object)
+    }
+
+    pub fn object(
+        &self,
+        document: &Document<'_>,
+        kind: &GroupKind,
+        version: &str,
+        depth: Depth,
+    ) -> Result<Object, Malformed> {
+        let mut object = self.metadata(document, kind, version)?;
+        object.depth = depth;
+        if depth > Depth::Metadata {
+            let selection = if depth == Depth::Whole { Selection::EVERYTHING } else { self.listed_fields(kind) };
+            let mut fields = body(document, selection)?;
+            if *kind == kinds::SECRET {
+                drop_secret_data(document, &mut fields);
+            }
+            redact::fields(&mut fields, &|_| true);
+            object.body = Some(Body::new(&fields));
+        }
+        Ok(object)
+    }
+
+    fn metadata(&self, document: &Document<'_>, kind: &GroupKind, version: &str) -> Result<Object, Malformed> {
+        let json = document.field("metadata").unwrap_or("{}");
+        // Serde would fill a struct from a list, by position.
+        if json.starts_with('[') {
+            return Err(Malformed("metadata must be a map, not a list".into()));
+        }
+        let mut meta: Metadata<'_> = malformed::parse("metadata", json)?;
+        let name = match (text(&meta.name), text(&meta.generate_name)) {
+            ("", "") => return Err(Malformed("metadata.name is missing".into())),
+            ("", prefix) => generated_name(prefix, document.text),
+            (name, _) => name.into(),
+        };
+        let annotations = self.annotations(&meta, *kind == kinds::SECRET)?;
+
+        let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut share = |name: &str| shared(&mut names, name);
+        let id = GroupKind::new(share(&kind.group), share(&kind.kind)).object(share(text(&meta.namespace)), name);
+        let mut object = Object::new(id, share(version));
+        object.finalizers = meta.finalizers.iter().flatten().map(|name| share(&name.0)).collect();
+        object.owners = meta.owner_references.take().unwrap_or_default();
+        object.owners.shrink_to_fit();
+        for owner in &mut object.owners {
+            (owner.api_version, owner.kind) = (share(&owner.api_version), share(&owner.kind));
+        }
+        let writers = meta.managed_fields.iter().flatten().filter(|entry| entry.manager.is_some());
+        object.managers = Vec::from_iter(writers.map(|entry| Manager {
+            name: share(text(&entry.manager)),
+            subresource: share(text(&entry.subresource)),
+            finalizers: entry.finalizers(),
+        }));
+        drop(names);
+
+        object.managers.shrink_to_fit();
+        object.uid = text(&meta.uid).into();
+        object.resource_version = text(&meta.resource_version).into();
+        object.generation = meta.generation;
+        object.created = time("creationTimestamp", &meta.creation_timestamp)?;
+        object.deleted = time("deletionTimestamp", &meta.deletion_timestamp)?;
+        object.observed = !object.uid.is_empty() || !object.resource_version.is_empty() || object.created.is_some();
+        object.annotations = annotations;
+        for (key, value) in meta.labels.iter().flatten() {
+            object.labels.insert(key.0.to_string(), text(value).to_owned());
+        }
+        if *kind == kinds::NAMESPACE {
+            object.labels.insert("kubernetes.io/metadata.name".into(), object.id.name.to_string());
+        }
+        Ok(object)
+    }
+
+    fn annotations(&self, meta: &Metadata<'_>, of_secret: bool) -> Result<Labels, Malformed> {
+        let mut annotations = Labels::new();
+        for (Str(key), json) in meta.annotations.iter().flatten() {
+            let json = json.get();
+            let sensitive = of_secret || json.len() > LONGEST_ANNOTATION;
+            let dropped = redact::copies_object(key) || (sensitive && !self.packs.keeps_annotation(key));
+            let value = if dropped && json.starts_with('"') {
+                OMITTED.to_owned()
+            } else {
+                let wrong = |error| malformed::describe(&format!("metadata.annotations.{key}"), json, &error);
+                serde_json::from_str::<Option<String>>(json).map_err(wrong)?.unwrap_or_default()
+            };
+            annotations.insert(key.to_string(), value);
+        }
+        Ok(annotations)
+    }
+}
+
+fn body(document: &Document<'_>, selection: &Selection) -> Result<Map<String, Value>, Malformed> {
+    let mut fields = Map::new();
+    for (Str(key), json) in &document.fields {
+        if matches!(key.as_ref(), "apiVersion" | "kind" | "metadata") {
+            continue;
+        }
+        let cut = selection.field(key);
+        let value = if cut.drops_all() {
+            OMITTED.into()
+        } else {
+            let parsed = cut.deserialize(&mut serde_json::Deserializer::from_str(json.get()));
+            parsed.map_err(|error| malformed::describe(key, json.get(), &error))?
+        };
+        fields.insert(key.to_string(), value);
+    }
+    Ok(fields)
+}
+
+/// The only place where a Secret's data is at hand, in `secret`. Whatever is to be derived from it is derived here.
+fn drop_secret_data(secret: &Document<'_>, held: &mut Map<String, Value>) {
+    for field in redact::SECRET_FIELDS {
+        if secret.field(field).is_some() {
+            held.insert(field.to_owned(), OMITTED.into());
+        }
+    }
+}
+
+/// Stands in for the server's random suffix, and is the same on every run.
+fn generated_name(prefix: &str, manifest: &str) -> Text {
+    let suffix: String = Sha256::digest(manifest).iter().take(3).map(|byte| format!("{byte:02x}")).collect();
+    format!("{prefix}{suffix}").into()
+}
+
+fn shared(names: &mut HashSet<Text>, name: &str) -> Text {
+    if let Some(known) = names.get(name) {
+        return known.clone();
+    }
+    if names.len() >= MOST_SHARED_NAMES {
+        names.clear();
+    }
+    let name = Text::from(name);
+    names.insert(name.clone());
+    name
+}

@@ -1,0 +1,95 @@
+//! Puts what was fetched, and what could not be, into the snapshot.
+
+use super::fetch::Listing;
+use crate::model::{Depth, Object, ObjectRef, Resource, Snapshot, Text};
+use crate::source::ApiError;
+use crate::source::cluster::Discovery;
+
+// A cause has one wording, whatever the resource, so that reports can show it once.
+const FORBIDDEN: &str = "forbidden";
+pub const TIMED_OUT: &str = "no answer in time; --timeout allows more";
+pub const TOO_MANY: &str = "the analysis needed more requests than one run makes";
+
+/// One cluster's snapshot, while it is filled.
+pub struct Record<'a> {
+    pub snapshot: &'a mut Snapshot,
+    /// The name that ids carry, for a linked cluster.
+    pub cluster: Option<&'a Text>,
+}
+
+impl Record<'_> {
+    pub fn list(&mut self, resource: &Resource, namespace: &str, depth: Depth, listing: Listing) {
+        if listing.error.is_none() {
+            let was_listed = self.snapshot.list(&resource.kind, namespace).next().is_some();
+            if was_listed {
+                self.forget_missing(resource, namespace, &listing.objects);
+            }
+            self.snapshot.coverage.record_list(&resource.kind, namespace, depth);
+        }
+        for object in listing.objects {
+            self.object(object);
+        }
+    }
+
+    /// Removes what an earlier list had and this one lacks.
+    fn forget_missing(&mut self, resource: &Resource, namespace: &str, listed: &[Object]) {
+        let names: std::collections::HashSet<_> =
+            listed.iter().map(|each| (&each.id.namespace, &each.id.name)).collect();
+        let held = self.snapshot.list(&resource.kind, namespace);
+        let gone = held.filter(|old| old.observed && !names.contains(&(&old.id.namespace, &old.id.name)));
+        for id in gone.map(|old| old.id.clone()).collect::<Vec<_>>() {
+            self.snapshot.remove(&id);
+        }
+    }
+
+    /// Never replaces a manifest that was laid over the cluster, nor an object with a shallower copy of itself.
+    pub fn object(&mut self, mut object: Object) {
+        let held = self.snapshot.get(&object.id);
+        if held.is_none_or(|held| held.observed && (held.depth <= object.depth || held.uid != object.uid)) {
+            object.id.cluster = self.cluster.cloned();
+            self.snapshot.insert(object);
+        }
+    }
+
+    pub fn absent(&mut self, id: &ObjectRef) {
+        if self.snapshot.get(&ObjectRef { cluster: None, ..id.clone() }).is_none_or(|held| held.observed) {
+            self.snapshot.remove(id);
+        }
+    }
+
+    /// One gap to a resource: the first cause stands.
+    pub fn gap(&mut self, resource: String, reason: impl Into<String>) {
+        if !self.snapshot.coverage.gaps.iter().any(|gap| gap.resource == resource) {
+            self.snapshot.coverage.record_gap(resource, reason);
+        }
+    }
+
+    pub fn failure(&mut self, resource: &Resource, error: &ApiError) {
+        let lists = self.snapshot.coverage.listed.get(&resource.kind).into_iter().flat_map(|lists| lists.keys());
+        let readable: Vec<&str> = lists.map(Text::as_str).filter(|namespace| !namespace.is_empty()).collect();
+        let reason = match error.code {
+            403 if readable.is_empty() => format!("{FORBIDDEN} to this user"),
+            403 => format!("{FORBIDDEN} to this user outside namespace {}", readable.join(", ")),
+            410 => "the list kept expiring before its last page".into(),
+            429 => format!("the server is too busy (429): {error}"),
+            _ if error.is_timeout() => TIMED_OUT.into(),
+            _ => error.to_string(),
+        };
+        self.gap(resource.qualified_plural(), reason);
+    }
+
+    /// The kinds of this group are unknown, because its own server is down.
+    pub fn stale_group(&mut self, discovery: &Discovery, group: &str) {
+        for version in discovery.stale.get(group).into_iter().flatten() {
+            self.gap(format!("{group}/{version}"), "the aggregated API does not answer, so its objects are unknown");
+        }
+    }
+
+    /// Why the resource has already failed, if asking would cost as much time again. A refusal is quick, and
+    /// may not hold for another namespace or name.
+    pub fn lasting_failure<'a>(snapshot: &'a Snapshot, resource: &Resource) -> Option<&'a str> {
+        let name = resource.qualified_plural();
+        let gap = snapshot.coverage.gaps.iter().find(|gap| gap.resource == name);
+        gap.map(|gap| gap.reason.as_str()).filter(|reason| !reason.starts_with(FORBIDDEN))
+    }
+}

@@ -1,0 +1,94 @@
+//! Chooses which needs to fetch in each round of an analysis, so that the rounds end and stay cheap.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Depth, GroupKind, Need, Needs, Text};
+
+const MOST_ROUNDS: usize = 12;
+const MOST_REQUESTS: usize = 10_000;
+/// From so many requests for one kind, one list of the whole kind is cheaper.
+const MANY_LISTS: usize = 30;
+const MANY_OBJECTS: usize = 300;
+
+#[derive(Default)]
+pub struct Rounds {
+    count: usize,
+    asked: Needs,
+}
+
+#[derive(Default)]
+pub struct Round {
+    pub fetch: Vec<Need>,
+    /// New needs that are beyond the limits.
+    pub refused: Vec<Need>,
+}
+
+impl Rounds {
+    pub fn next(&mut self, mut needs: Needs) -> Round {
+        needs.retain(|need| !self.asked.contains(need));
+        self.count += 1;
+        let mut fetch = self.combined(needs);
+        let allowed = if self.count > MOST_ROUNDS { 0 } else { MOST_REQUESTS.saturating_sub(self.asked.len()) };
+        let refused = fetch.split_off(allowed.min(fetch.len()));
+        self.asked.extend(fetch.iter().cloned());
+        Round { fetch, refused }
+    }
+
+    /// Puts one list in the place of many small requests. Whatever it leaves open is asked for again next round.
+    fn combined(&self, needs: Needs) -> Vec<Need> {
+        let mut groups: BTreeMap<(GroupKind, Depth, usize), Vec<Need>> = BTreeMap::new();
+        for need in needs {
+            let key = match &need {
+                Need::List { kind, depth, .. } => (kind.clone(), *depth, MANY_LISTS),
+                Need::Object { id, depth } if id.cluster.is_none() => (id.group_kind(), *depth, MANY_OBJECTS),
+                Need::Object { id, depth } => (id.group_kind(), *depth, usize::MAX),
+            };
+            groups.entry(key).or_default().push(need);
+        }
+        let mut combined = Needs::new();
+        for ((kind, depth, many), group) in groups {
+            let all = Need::List { kind, namespace: Text::EMPTY, depth };
+            if group.len() >= many && depth < Depth::Whole && !self.asked.contains(&all) {
+                combined.insert(all);
+            } else {
+                combined.extend(group);
+            }
+        }
+        // Lists sort last, and are worth most when not everything can be fetched.
+        combined.into_iter().rev().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::kinds;
+
+    fn pods(names: std::ops::Range<usize>, depth: Depth) -> Needs {
+        names.map(|name| Need::Object { id: kinds::POD.object("shop", name.to_string()), depth }).collect()
+    }
+
+    #[test]
+    fn a_need_is_fetched_once() {
+        let mut rounds = Rounds::default();
+        assert_eq!(rounds.next(pods(0..2, Depth::Listed)).fetch.len(), 2);
+        assert_eq!(rounds.next(pods(0..3, Depth::Listed)).fetch, Vec::from_iter(pods(2..3, Depth::Listed)));
+    }
+
+    #[test]
+    fn many_objects_of_a_kind_are_listed_and_what_stays_open_is_fetched_singly() {
+        let mut rounds = Rounds::default();
+        let list = Need::List { kind: kinds::POD, namespace: Text::EMPTY, depth: Depth::Listed };
+        assert_eq!(rounds.next(pods(0..400, Depth::Listed)).fetch, [list]);
+        assert_eq!(rounds.next(pods(0..400, Depth::Listed)).fetch.len(), 400);
+    }
+
+    #[test]
+    fn an_analysis_that_always_wants_more_is_stopped() {
+        let mut rounds = Rounds::default();
+        let stopped = (0..100).find(|&round| !rounds.next(pods(round..round + 1, Depth::Whole)).refused.is_empty());
+        assert_eq!(stopped, Some(MOST_ROUNDS));
+        let round = Rounds::default().next(pods(0..MOST_REQUESTS + 5, Depth::Whole));
+        assert_eq!((round.fetch.len(), round.refused.len()), (MOST_REQUESTS, 5));
+    }
+}

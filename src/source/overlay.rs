@@ -1,0 +1,58 @@
+//! Lays manifests over a snapshot, as an apply would.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::model::{Json, Object, Snapshot};
+
+pub fn lay(manifests: Vec<Arc<Object>>, snapshot: &mut Snapshot) {
+    for manifest in manifests {
+        let old = snapshot.get(&manifest.id).cloned();
+        snapshot.insert(applied(&manifest, old).unwrap_or_else(|| Object::clone(&manifest)));
+    }
+}
+
+fn applied(manifest: &Object, old: Option<Arc<Object>>) -> Option<Object> {
+    let mut written = manifest.to_json();
+    // A manifest that was exported from a cluster carries fields that only a server sets.
+    written.as_object_mut()?.remove("status");
+    let metadata = written.get_mut("metadata")?.as_object_mut()?;
+    for field in ["uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp"] {
+        metadata.remove(field);
+    }
+    let mut merged = old.as_ref().map(|old| old.to_json()).unwrap_or_default();
+    merge(&mut merged, written);
+
+    let mut object = Object::from_json(&merged, manifest.depth)?;
+    if let Some(old) = &old {
+        object.finalizers.clone_from(&old.finalizers);
+        object.finalizers.extend(manifest.finalizers.iter().filter(|name| !old.finalizers.contains(name)).cloned());
+        object.managers.clone_from(&old.managers);
+    }
+    object.observed = false;
+    object.location.clone_from(&manifest.location);
+    object.replaces = old;
+    Some(object)
+}
+
+/// Maps are merged, null removes, and all else is replaced.
+fn merge(old: &mut Value, new: Value) {
+    let (Some(fields), Value::Object(_)) = (old.as_object_mut(), &new) else {
+        *old = new;
+        return;
+    };
+    let Value::Object(new) = new else { return };
+    for (key, value) in new {
+        // An apply also removes what the last one set and this one does not. That is surely so within a selector
+        // or a complete pod template, where a label that lingered would change the outcome.
+        let stands_alone = key == "selector" || (key == "template" && !value.at("spec.containers").is_null());
+        if value.is_null() {
+            fields.remove(&key);
+        } else if stands_alone {
+            fields.insert(key, value);
+        } else {
+            merge(fields.entry(key).or_insert(Value::Null), value);
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! The snapshot file. `docs/reading.md` describes the format, and `tests/formats` holds a frozen sample.
+//!
+//! A snapshot is meant to be passed around, so it holds less than memory does: see [`Extra`].
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::de::DeserializeSeed;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::intake::malformed::{self, Malformed};
+use super::intake::{Intake, redact};
+use crate::model::{
+    API_VERSION, Coverage, Depth, Gap, GroupKind, Manager, OMITTED, Object, ObjectRef, Origin, Resource, Snapshot, Text,
+};
+
+const KIND: &str = "Snapshot";
+/// Raised when a reader of the previous format would draw wrong conclusions; added fields do not raise it.
+const FORMAT: u64 = 1;
+
+/// What a snapshot keeps beyond the fields and annotations that packs list: what the cluster's own expressions read.
+#[derive(Default)]
+pub struct Extra {
+    /// From an object's root; `*` stands for each item of a list.
+    pub paths: Vec<Vec<String>>,
+    pub annotations: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct File {
+    api_version: String,
+    kind: String,
+    format: u64,
+    taken: Option<Timestamp>,
+    server_minor: Option<u32>,
+    coverage: StoredCoverage,
+    gaps: BTreeSet<Gap>,
+    catalog: Vec<Box<RawValue>>,
+    objects: Vec<Box<RawValue>>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    linked: BTreeMap<Text, File>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredCoverage {
+    origin: Origin,
+    discovered: bool,
+    stale_groups: BTreeSet<Text>,
+    listed: BTreeMap<GroupKind, BTreeMap<Text, Depth>>,
+    absent: BTreeSet<ObjectRef>,
+    #[serde(default)]
+    failed_conversions: BTreeMap<GroupKind, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredObject {
+    depth: Depth,
+    observed: bool,
+    object: Value,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    managers: Vec<Manager>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    replaces: Option<Box<StoredObject>>,
+}
+
+pub fn is_snapshot(api_version: &str, kind: &str) -> bool {
+    kind == KIND && api_version.starts_with("extguard.dev/")
+}
+
+/// Writes one object to a line, so that snapshots can be compared and searched.
+pub fn write(snapshot: &Snapshot, intake: &Intake, extra: &Extra, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, &Writer { intake, extra }.file(snapshot)?)?;
+    out.write_all(b"\n")
+}
+
+struct Writer<'a> {
+    intake: &'a Intake,
+    extra: &'a Extra,
+}
+
+impl Writer<'_> {
+    fn file(&self, snapshot: &Snapshot) -> serde_json::Result<File> {
+        use serde_json::value::to_raw_value;
+        let Coverage { origin, mut listed, absent, discovered, stale_groups, gaps, failed_conversions } =
+            snapshot.coverage.clone();
+        listed.values_mut().flat_map(BTreeMap::values_mut).for_each(|depth| *depth = Depth::Listed.min(*depth));
+        let linked = snapshot.linked.iter().map(|(name, other)| Ok((name.clone(), self.file(other)?)));
+        Ok(File {
+            api_version: API_VERSION.into(),
+            kind: KIND.into(),
+            format: FORMAT,
+            taken: snapshot.taken,
+            server_minor: snapshot.server_minor,
+            coverage: StoredCoverage { origin, discovered, stale_groups, listed, absent, failed_conversions },
+            gaps,
+            catalog: snapshot.catalog.iter().map(to_raw_value).collect::<Result<_, _>>()?,
+            objects: snapshot.objects().map(|object| to_raw_value(&self.object(object)?)).collect::<Result<_, _>>()?,
+            linked: linked.collect::<serde_json::Result<_>>()?,
+        })
+    }
+
+    fn object(&self, object: &Object) -> serde_json::Result<StoredObject> {
+        let mut json = object.to_json();
+        if let Some(fields) = json.as_object_mut() {
+            if object.depth == Depth::Whole {
+                let mut selection = self.intake.listed_fields(&object.id.group_kind()).clone();
+                // Expressions about pods are judged on the templates that the pods are made from.
+                for root in [&[][..], &["spec", "template"], &["spec", "jobTemplate", "spec", "template"]] {
+                    for path in self.extra.paths.iter().filter(|path| !path.is_empty()) {
+                        let keys = path.iter().map(String::as_str).filter(|key| *key != "*");
+                        selection.keep(root.iter().copied().chain(keys));
+                    }
+                }
+                let body =
+                    fields.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata"));
+                for (key, value) in body {
+                    *value = selection.field(key).deserialize(std::mem::replace(value, OMITTED.into()))?;
+                }
+            }
+            redact::fields(fields, &|key| {
+                self.intake.packs().keeps_annotation(key) || self.extra.annotations.contains(key)
+            });
+        }
+        Ok(StoredObject {
+            depth: object.depth.min(Depth::Listed),
+            observed: object.observed,
+            object: json,
+            managers: object.managers.clone(),
+            replaces: object.replaces.as_ref().map(|old| self.object(old).map(Box::new)).transpose()?,
+        })
+    }
+}
+
+pub fn read(json: &str) -> Result<Snapshot, Malformed> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Version {
+        api_version: String,
+        format: u64,
+    }
+    let damaged = |cause| Malformed(format!("the snapshot is damaged: {cause}"));
+    let Version { api_version, format } = malformed::parse("", json).map_err(damaged)?;
+    if api_version != API_VERSION || format != FORMAT {
+        return Err(Malformed(format!(
+            "this snapshot has format {format} of {}, and this extguard reads format {FORMAT} of {API_VERSION}: \
+             upgrade extguard",
+            api_version.escape_debug()
+        )));
+    }
+    malformed::parse("", json).and_then(|file| restore(file, None)).map_err(damaged)
+}
+
+fn restore(file: File, cluster: Option<&Text>) -> Result<Snapshot, Malformed> {
+    let mut snapshot = Snapshot::default();
+    for (index, json) in file.objects.into_iter().enumerate() {
+        let path = format!("objects[{index}]");
+        let object = restore_object(malformed::parse(&path, json.get())?, cluster);
+        snapshot.insert(object.ok_or_else(|| Malformed(format!("{path} lacks its apiVersion, kind or name")))?);
+    }
+    let resources = file.catalog.iter().map(|json| malformed::parse::<Resource>("catalog", json.get()));
+    snapshot.catalog = Arc::new(resources.collect::<Result<_, _>>()?);
+    let StoredCoverage { origin, discovered, stale_groups, listed, absent, failed_conversions } = file.coverage;
+    snapshot.coverage =
+        Coverage { origin, listed, absent, discovered, stale_groups, gaps: file.gaps, failed_conversions };
+    (snapshot.taken, snapshot.server_minor) = (file.taken, file.server_minor);
+    for (name, other) in file.linked {
+        snapshot.linked.insert(name.clone(), Arc::new(restore(other, Some(&name))?));
+    }
+    Ok(snapshot)
+}
+
+fn restore_object(stored: StoredObject, cluster: Option<&Text>) -> Option<Object> {
+    let mut object = Object::from_json(&stored.object, stored.depth)?;
+    object.id.cluster = cluster.cloned();
+    object.observed = stored.observed;
+    object.managers = stored.managers;
+    object.replaces = stored.replaces.and_then(|old| restore_object(*old, cluster)).map(Arc::new);
+    Some(object)
+}
