@@ -2,6 +2,10 @@ apiVersion: extguard.dev/v1
 kind: Pack
 name: appliers
 annotations: [kapp.k14s.io/identity]
+fields:
+# No such field exists on a server. Sources put there the names that they decode from an installer's data.
+- kinds: [Secret, ConfigMap]
+  keep: [inventory]
 ownership:
   installers:
   - name: kapp
