@@ -5,6 +5,7 @@
 mod cluster;
 mod files;
 mod intake;
+mod inventory;
 mod live;
 mod needs;
 mod overlay;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Depth, GroupKind, Need, Needs, Text};
+use crate::model::{Depth, GroupKind, Need, Needs, Text, kinds};
 
 const MOST_ROUNDS: usize = 12;
 const MOST_REQUESTS: usize = 10_000;
@@ -47,8 +47,10 @@ impl Rounds {
         }
         let mut combined = Needs::new();
         for ((kind, depth, many), group) in groups {
+            // Their data would be downloaded, all of it, only to be dropped.
+            let holds_data = depth > Depth::Metadata && [kinds::SECRET, kinds::CONFIG_MAP].contains(&kind);
             let all = Need::List { kind, namespace: Text::EMPTY, depth };
-            if group.len() >= many && depth < Depth::Whole && !self.asked.contains(&all) {
+            if group.len() >= many && depth < Depth::Whole && !holds_data && !self.asked.contains(&all) {
                 combined.insert(all);
             } else {
                 combined.extend(group);
@@ -62,7 +64,6 @@ impl Rounds {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::kinds;
 
     fn pods(names: std::ops::Range<usize>, depth: Depth) -> Needs {
         names.map(|name| Need::Object { id: kinds::POD.object("shop", name.to_string()), depth }).collect()

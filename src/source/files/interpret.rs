@@ -90,8 +90,8 @@ impl Interpreter<'_> {
                 let snapshot = wire::read(json).map_err(|cause| Fault::new(line, cause))?;
                 found.push(Found::Snapshot(Box::new(snapshot), line));
             }
-            (Some(api_version), Some(kind)) if nesting == 0 && configures_a_tool(&api_version, &document) => {
-                let cause = format!("a {} configures a tool, and is not an object of a cluster", kind.escape_debug());
+            (Some(api_version), Some(kind)) if nesting == 0 && configures_a_tool(&api_version, &kind, &document) => {
+                let cause = format!("this {kind:?} is neither a List nor an object that a cluster can hold");
                 found.push(Found::Foreign(Fault::new(line, cause)));
             }
             (Some(api_version), Some(kind)) => {
@@ -110,6 +110,7 @@ impl Interpreter<'_> {
             return Err(Fault::new(line, "apiVersion must be VERSION or GROUP/VERSION, and kind one word"));
         }
         let kind = GroupKind::from_api_version(api_version, kind);
+        schema::check_type(&kind).map_err(|cause| Fault::new(line, cause))?;
         let is_bulky = kind == kinds::CRD && document.text.len() > LARGEST_WHOLE_DEFINITION;
         let depth = if is_bulky { Depth::Listed } else { self.depth };
         let mut object = (self.intake.object(document, &kind, version, depth))
@@ -135,11 +136,11 @@ fn is_list(kind: &str, document: &Document<'_>) -> bool {
 }
 
 /// Kustomizations, kubeconfigs and the like are written in the style of objects.
-fn configures_a_tool(api_version: &str, document: &Document<'_>) -> bool {
+fn configures_a_tool(api_version: &str, kind: &str, document: &Document<'_>) -> bool {
     let has = |key| document.field(key).is_some();
     api_version.starts_with("kustomize.config.k8s.io/")
         || (api_version == API_VERSION && !has("metadata"))
-        || !(has("metadata") || has("spec") || has("webhooks") || has("data"))
+        || !(has("metadata") || has("spec") || schema::is_builtin(&GroupKind::from_api_version(api_version, kind)))
 }
 
 /// A document without its type. One that was surely meant as an object is an error wherever it stands.

@@ -14,7 +14,7 @@ use std::{fs, io};
 
 use reader::Reader;
 
-use super::Intake;
+use super::{Intake, inventory};
 use crate::model::{Catalog, Object, Origin, Resource, Snapshot, Text, kinds};
 
 #[derive(Debug, thiserror::Error)]
@@ -85,6 +85,7 @@ impl Contents {
             snapshot
         });
         for object in settle(self.objects, Arc::make_mut(&mut snapshot.catalog), default_namespace) {
+            snapshot.coverage.gaps.extend(inventory::gap(&object));
             snapshot.insert(object);
         }
         snapshot

@@ -59,8 +59,10 @@ pub fn decoded<'a>(input: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
     Ok(BufReader::with_capacity(BUFFER, text))
 }
 
+type Rejoined<R> = io::Chain<Cursor<Vec<u8>>, R>;
+
 /// The first bytes of the input, and the input with those still in it.
-pub fn peek<R: Read>(mut input: R, bytes: u64) -> io::Result<(Vec<u8>, io::Chain<Cursor<Vec<u8>>, R>)> {
+pub fn peek<R: Read>(mut input: R, bytes: u64) -> io::Result<(Vec<u8>, Rejoined<R>)> {
     let mut start = Vec::new();
     input.by_ref().take(bytes).read_to_end(&mut start)?;
     Ok((start.clone(), Cursor::new(start).chain(input)))

@@ -2,6 +2,8 @@
 //!
 //! The analyses read a field of the wrong type as unset, so such a manifest would otherwise look harmless.
 
+use std::sync::LazyLock;
+
 use k8s_openapi::api::admissionregistration::v1 as admission;
 use k8s_openapi::api::{apps, batch, core, discovery, networking};
 use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService;
@@ -9,7 +11,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::model::{GroupKind, Json, kinds};
+use crate::model::{Catalog, GroupKind, Json, kinds};
+use crate::source::intake::make_whole_numbers;
 use crate::source::intake::malformed::{self, Malformed};
 
 type Check = fn(&Value) -> Result<(), Malformed>;
@@ -36,12 +39,37 @@ static CHECKS: [(GroupKind, Check); 16] = [
 /// The fields that hold a quantity, or a map of them. A quantity may be written as a number.
 const QUANTITIES: [&str; 5] = ["limits", "requests", "overhead", "sizeLimit", "divisor"];
 
+static BUILTIN: LazyLock<Catalog> = LazyLock::new(Catalog::builtin);
+
+pub fn is_builtin(kind: &GroupKind) -> bool {
+    BUILTIN.get(kind).is_some()
+}
+
+/// Refuses a built-in kind in the wrong case or group, which would pass for a custom kind that no rule looks at.
+pub fn check_type(kind: &GroupKind) -> Result<(), Malformed> {
+    if is_builtin(kind) {
+        return Ok(());
+    }
+    // The group of a custom kind always has a dot.
+    let could_be_custom = |group| kind.group.contains('.') && kind.group != group;
+    let mut namesakes = BUILTIN.iter().filter(|each| each.kind.kind.eq_ignore_ascii_case(&kind.kind));
+    match namesakes.find(|each| !could_be_custom(each.kind.group.as_str())) {
+        Some(meant) => Err(Malformed(format!(
+            "no server has this apiVersion and kind; it has {} {}",
+            meant.kind.api_version(meant.version()),
+            meant.kind.kind
+        ))),
+        None => Ok(()),
+    }
+}
+
 pub fn check(kind: &GroupKind, json: &str) -> Result<(), Malformed> {
     let Some((_, check)) = CHECKS.iter().find(|(checked, _)| checked == kind) else { return Ok(()) };
     let mut manifest: Value = malformed::parse("", json)?;
     if let Some(fields) = manifest.as_object_mut() {
         fields.retain(|key, _| !matches!(key.as_str(), "apiVersion" | "kind" | "status"));
     }
+    make_whole_numbers(&mut manifest);
     forgive(&mut manifest, false);
     check(&manifest)
 }

@@ -156,14 +156,22 @@ pub fn to_json(text: &str, first_line: u64) -> Result<Vec<Value>, Fault> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    let mut documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
         let line = error.location().map_or(0, |location| location.line().saturating_sub(1));
-        let is_template = text.lines().nth(line as usize).is_some_and(|line| line.contains("{{"));
-        let hint = if is_template { "; a template must be rendered first, as with `helm template`" } else { "" };
-        Fault::new(first_line + line, format!("{}{hint}", cause(&error)))
-    })?;
-    documents.iter_mut().for_each(make_whole_numbers);
-    Ok(documents)
+        let nearby = text.lines().take(line as usize + 1).skip((line as usize).saturating_sub(1));
+        Fault::new(first_line + line, cause(&error) + nearby.filter_map(hint).last().unwrap_or_default())
+    })
+}
+
+/// The usual reasons why text that looks right does not parse.
+fn hint(line: &str) -> Option<&'static str> {
+    match line.trim_start() {
+        line if line.contains("{{") => Some("; a template must be rendered first, as with `helm template`"),
+        line if line.starts_with("```") => Some("; remove the Markdown fence"),
+        line if line.starts_with("//") => Some("; JSON has no comments"),
+        _ if line.contains('\u{a0}') => Some("; it has no-break spaces, as text from a web page may"),
+        _ => None,
+    }
 }
 
 /// Only messages that quote nothing from the document are passed on: it may be a Secret.
@@ -187,19 +195,5 @@ fn cause(error: &Error) -> String {
             "not valid YAML: a key or tag cannot be read; a template ({{ }}) must be rendered first".into()
         }
         _ => "not valid YAML".into(),
-    }
-}
-
-/// kubectl sends `1e3` and `2.0` as integers.
-fn make_whole_numbers(value: &mut Value) {
-    match value {
-        Value::Number(number) if number.is_f64() => {
-            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e15) {
-                *value = (whole as i64).into();
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers),
-        Value::Object(fields) => fields.values_mut().for_each(make_whole_numbers),
-        _ => {}
     }
 }

@@ -22,13 +22,15 @@ pub fn describe(path: &str, text: &str, error: &serde_json::Error) -> Malformed 
         return Malformed(format!("not valid JSON: {message}"));
     }
     let lines_before: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    let path = format!("{path}{}", path_at(text, lines_before + error.column()));
+    // A missing field is noticed at the closing brace, and is the fault of the map that it closes.
+    let offset = lines_before + error.column() + usize::from(message.starts_with("missing field"));
+    let path = format!("{path}{}", path_at(text, offset));
     let path = path.trim_start_matches('.');
     let path = if path.is_empty() { "the document" } else { path };
     Malformed(match (message.strip_prefix("invalid type: "), message.rsplit_once(", expected ")) {
         (Some(found), Some((_, expected))) => {
             let (expected, found) = (expected_type(expected), found_type(found));
-            let needs_quotes = expected == "a string" && ["a number", "true or false"].contains(&found);
+            let needs_quotes = expected == "a string" && (found.ends_with("number") || found == "true or false");
             format!("{path} must be {expected}, not {found}{}", if needs_quotes { "; put it in quotes" } else { "" })
         }
         _ if message.starts_with("missing field") || message.starts_with("duplicate field") => {
@@ -54,7 +56,7 @@ fn found_type(found: &str) -> &'static str {
     match found.split([' ', ',']).next().unwrap_or_default() {
         "string" => "a string",
         "integer" => "a number",
-        "floating" => "a number",
+        "floating" => "a decimal number",
         "boolean" => "true or false",
         "sequence" => "a list",
         "map" => "a map",

@@ -19,6 +19,7 @@ pub use malformed::Malformed;
 use metadata::{Metadata, Str, text, time};
 pub use selection::Selection;
 
+use super::inventory::Inventories;
 use crate::model::{Body, Depth, GroupKind, Labels, Manager, OMITTED, Object, Text, kinds};
 use crate::packs::Packs;
 
@@ -54,6 +55,7 @@ pub struct Intake {
     listed: HashMap<GroupKind, Selection>,
     /// Kinds, namespaces and managers repeat in thousands of objects; one copy of each is kept.
     names: Mutex<HashSet<Text>>,
+    inventories: Inventories,
 }
 
 impl Intake {
@@ -64,7 +66,7 @@ impl Intake {
                 listed.entry(kind.clone()).or_default().add(fields);
             }
         }
-        Intake { packs, listed, names: Mutex::default() }
+        Intake { packs, listed, names: Mutex::default(), inventories: Inventories::default() }
     }
 
     pub fn packs(&self) -> &Packs {
@@ -106,6 +108,10 @@ impl Intake {
                 drop_secret_data(document, &mut fields);
             }
             redact::fields(&mut fields, &|_| true);
+            // The only place where a Secret's data is read.
+            if let Some(inventory) = self.inventories.decode(&object, |key| document.field(key)) {
+                fields.insert("inventory".into(), inventory);
+            }
             object.body = Some(Body::new(&fields));
         }
         Ok(object)
@@ -185,18 +191,18 @@ fn body(document: &Document<'_>, selection: &Selection) -> Result<Map<String, Va
             continue;
         }
         let cut = selection.field(key);
-        let value = if cut.drops_all() {
+        let mut value = if cut.drops_all() {
             OMITTED.into()
         } else {
             let parsed = cut.deserialize(&mut serde_json::Deserializer::from_str(json.get()));
             parsed.map_err(|error| malformed::describe(key, json.get(), &error))?
         };
+        make_whole_numbers(&mut value);
         fields.insert(key.to_string(), value);
     }
     Ok(fields)
 }
 
-/// The only place where a Secret's data is at hand, in `secret`. Whatever is to be derived from it is derived here.
 fn drop_secret_data(secret: &Document<'_>, held: &mut Map<String, Value>) {
     for field in redact::SECRET_FIELDS {
         if secret.field(field).is_some() {
@@ -221,4 +227,18 @@ fn shared(names: &mut HashSet<Text>, name: &str) -> Text {
     let name = Text::from(name);
     names.insert(name.clone());
     name
+}
+
+/// kubectl sends `1e3` and `2.0` as integers.
+pub fn make_whole_numbers(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e15) {
+                *value = (whole as i64).into();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole_numbers),
+        _ => {}
+    }
 }

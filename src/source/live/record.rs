@@ -2,8 +2,8 @@
 
 use super::fetch::Listing;
 use crate::model::{Depth, Object, ObjectRef, Resource, Snapshot, Text};
-use crate::source::ApiError;
 use crate::source::cluster::Discovery;
+use crate::source::{ApiError, inventory};
 
 // A cause has one wording, whatever the resource, so that reports can show it once.
 const FORBIDDEN: &str = "forbidden";
@@ -47,6 +47,7 @@ impl Record<'_> {
         let held = self.snapshot.get(&object.id);
         if held.is_none_or(|held| held.observed && (held.depth <= object.depth || held.uid != object.uid)) {
             object.id.cluster = self.cluster.cloned();
+            self.snapshot.coverage.gaps.extend(inventory::gap(&object));
             self.snapshot.insert(object);
         }
     }

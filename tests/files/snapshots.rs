@@ -1,0 +1,75 @@
+//! The snapshot file.
+
+use serde_json::{Value, json};
+
+use super::{Folder, SHOP, only, read};
+
+const FROZEN: &str = include_str!("../formats/snapshot-v1.json");
+
+#[test]
+fn the_frozen_sample_is_read_and_written_again_without_loss() {
+    let written = Folder::with(&[("saved", FROZEN)]).run("snapshot -f saved").exits(0);
+    assert_eq!(written.json(), serde_json::from_str::<Value>(FROZEN).unwrap());
+}
+
+#[test]
+fn a_newer_format_is_refused() {
+    let newer = r#"{"apiVersion": "extguard.dev/v1", "kind": "Snapshot", "format": 2, "objects": "of a new shape"}"#;
+    let said = Folder::with(&[("saved", newer)]).run("snapshot -f saved").exits(2).stderr;
+    assert!(said.contains("format 2") && said.contains("upgrade extguard"), "{said}");
+}
+
+#[test]
+fn secrets_are_left_out_and_their_places_marked() {
+    let objects = read(SHOP);
+    assert!(!json!(objects).to_string().contains("hunter2"));
+    assert_eq!(only(&objects, "Secret")["stringData"], "<omitted>");
+    let deployment = only(&objects, "Deployment");
+    assert_eq!(deployment["metadata"]["annotations"]["extguard.dev/note"], "kept: ünïcode and \"quotes\" {[\\");
+    assert_eq!(deployment["metadata"]["annotations"]["example.com/password"], "<omitted>");
+    assert_eq!(
+        deployment["spec"]["template"]["spec"]["containers"],
+        json!([{"name": "main", "image": "images.example.com/gate:1", "args": "<omitted>", "env": "<omitted>", "resources": "<omitted>"}])
+    );
+}
+
+#[test]
+fn a_pack_adds_fields_but_cannot_add_secrets() {
+    let pack = "apiVersion: extguard.dev/v1\nkind: Pack\nname: mine\nannotations: [kubectl.kubernetes.io/*]\nfields:\n\
+                - {kinds: [Secret, Deployment.apps], keep: [stringData, spec], omit: [spec.template.spec.containers.args]}\n";
+    let objects = Folder::with(&[("shop", SHOP), ("pack", pack)]).read("-f shop --pack pack");
+    assert!(!json!(objects).to_string().contains("hunter2"));
+    let container = &only(&objects, "Deployment")["spec"]["template"]["spec"]["containers"][0];
+    assert_eq!(container["env"], json!([{"name": "PASSWORD", "value": "<omitted>"}]));
+    assert_eq!(container["resources"]["limits"]["cpu"], 0.5);
+}
+
+#[test]
+fn what_a_match_condition_reads_is_kept_so_that_the_findings_stay_the_same() {
+    let condition = "object.metadata.annotations['example.com/token'] != '' && \
+                     object.spec.containers.all(c, 'cpu' in c.resources.limits)";
+    let folder =
+        Folder::with(&[("shop", format!("{SHOP}  matchConditions: [{{name: a, expression: \"{condition}\"}}]\n"))]);
+    folder.run("snapshot saved -f shop").exits(0);
+    let findings = |file: &str| {
+        let report = folder.run(&format!("check -o json -f {file}")).exits(1).json();
+        let summary = |each: &Value| json!([each["id"], each["severity"], each["message"], each["chain"]]);
+        report["findings"].as_array().unwrap().iter().map(summary).collect::<Vec<Value>>()
+    };
+    assert_eq!(findings("saved"), findings("shop"));
+    let saved = std::fs::read_to_string(folder.path("saved")).unwrap();
+    assert_eq!(saved.matches("hunter2").count(), 1, "only the annotation that the condition names");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_file_is_private_and_survives_a_failed_run() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = Folder::with(&[("shop", SHOP), ("broken", "a: ["), ("out/saved", "earlier")]);
+    folder.run("snapshot out/saved -f broken").exits(2);
+    assert_eq!(std::fs::read_to_string(folder.path("out/saved")).unwrap(), "earlier");
+    folder.run("snapshot out/saved -f shop").exits(0);
+    assert_eq!(folder.path("out/saved").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(folder.path("out").read_dir().unwrap().count(), 1);
+    assert_eq!(folder.read("-f out/saved"), read(SHOP));
+}
