@@ -1,1 +1,130 @@
 //! Plans, as diffs and as kubectl commands.
+
+mod commands;
+
+use console::style;
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+
+pub use commands::commands;
+
+use super::printable;
+use crate::model::ObjectRef;
+use crate::model::prose::listing;
+use crate::plan::secrecy::{withhold, withhold_change};
+use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, Proposal, Safety, Step, Until};
+
+/// Every write that may happen, and what comes with it.
+pub fn preview(proposal: &Proposal) -> String {
+    let mut lines: Vec<String> = proposal.plan.steps.iter().flat_map(step).collect();
+    if !proposal.plan.expects.is_empty() {
+        lines.push(printable(format!("Then waits until {}.", listing(&proposal.plan.expects, 4))));
+    }
+    lines.extend(nudges(&proposal.may_nudge()));
+    lines.extend(proposal.side_effects.iter().map(|each| format!("{} {}", style("!").yellow(), printable(each))));
+    for patch in &proposal.source_patches {
+        lines.push("To make it last, add this patch to its source:".into());
+        lines.extend(patch.lines().map(|line| format!("    {}", printable(line))));
+    }
+    let title = format!("{} ({})\n", style(printable(&proposal.summary)).bold(), safety(proposal.safety));
+    lines.iter().fold(title, |text, line| text + "  " + line + "\n")
+}
+
+pub fn safety(safety: Safety) -> String {
+    let name = style(safety.name());
+    match safety {
+        Safety::Safe => name.green(),
+        Safety::Reversible => name.yellow(),
+        Safety::Irreversible => name.red().bold(),
+    }
+    .to_string()
+}
+
+/// The line that announces the nudges of a wait; see [`Until::nudged`].
+pub fn nudges(objects: &[ObjectRef]) -> Option<String> {
+    let has_deployment = objects.iter().any(|each| each.is(&crate::model::kinds::DEPLOYMENT));
+    let aside = if has_deployment { " (for a Deployment, on its ReplicaSets)" } else { "" };
+    let line = format!("To end a back-off, may add and remove the annotation {NUDGE} on {}", listing(objects, 20));
+    (!objects.is_empty()).then(|| printable(format!("{line}{aside}.")))
+}
+
+fn step(step: &Step) -> Vec<String> {
+    let target = style(printable(&step.target)).bold();
+    let (head, body) = match &step.action {
+        Action::Edit(edit) => {
+            let part = if edit.status { "the status of " } else { "" };
+            let again = edit.repeat_until.as_ref().map(|until| format!(", again and again until {until}"));
+            (format!("Edit {part}{target}{}", printable(again.unwrap_or_default())), fields(step, edit))
+        }
+        Action::Open(edit) => (format!("Open {target} for now, and close it again at the end"), fields(step, edit)),
+        Action::Create(body) => {
+            (format!("Create {target}"), diff(None, Some(&withhold(&step.target, &FieldPath::default(), body))))
+        }
+        Action::Delete => (format!("{} {target}", style("Delete").red()), Vec::new()),
+        Action::Nudge => (format!("Nudge {target}: add the annotation {NUDGE}, and remove it again"), Vec::new()),
+        Action::Wait(state) => {
+            let until = Until { object: step.target.clone(), state: state.clone() };
+            (printable(format!("Wait until {until}")), Vec::new())
+        }
+        Action::DoneIf(all) => (printable(format!("Stop here if, shortly, {}", listing(all, 3))), Vec::new()),
+    };
+    if body.is_empty() && matches!(step.action, Action::Edit(_)) {
+        return Vec::new();
+    }
+    [head].into_iter().chain(body.iter().map(|line| format!("  {line}"))).collect()
+}
+
+fn fields(step: &Step, edit: &Edit) -> Vec<String> {
+    let field = |change: &Change| {
+        let Change { path, before, after } = withhold_change(&step.target, change);
+        if before.iter().chain(&after).any(|value| value.is_object() || value.is_array()) {
+            let lines = diff(before.as_ref(), after.as_ref());
+            return [printable(format!("  {path}:"))].into_iter().chain(lines).collect();
+        }
+        let line = |tag, value: Option<Value>| value.map(|value| marked(tag, &format!("{path}: {}", scalar(&value))));
+        line(ChangeTag::Delete, before).into_iter().chain(line(ChangeTag::Insert, after)).collect::<Vec<String>>()
+    };
+    edit.changes.iter().filter(|change| change.before != change.after).flat_map(field).collect()
+}
+
+fn diff(before: Option<&Value>, after: Option<&Value>) -> Vec<String> {
+    let yaml = |value: Option<&Value>| {
+        let value = value.map(abridged);
+        value.map(|value| serde_saphyr::to_string(&value).unwrap_or_else(|_| value.to_string())).unwrap_or_default()
+    };
+    let (before, after) = (yaml(before), yaml(after));
+    let diff = TextDiff::from_lines(&before, &after);
+    diff.iter_all_changes().map(|line| marked(line.tag(), &format!("  {}", line.value().trim_end()))).collect()
+}
+
+fn marked(tag: ChangeTag, text: &str) -> String {
+    match tag {
+        ChangeTag::Equal => format!("  {}", printable(text)),
+        ChangeTag::Delete => style(format!("- {}", printable(text))).red().to_string(),
+        ChangeTag::Insert => style(format!("+ {}", printable(text))).green().to_string(),
+    }
+}
+
+fn scalar(value: &Value) -> String {
+    match abridged(value) {
+        Value::String(text) if !text.is_empty() && text.trim() == text && !text.contains('\n') => text,
+        other => other.to_string(),
+    }
+}
+
+/// Shortens certificates and other runs of base64, which tell a reader nothing.
+fn abridged(value: &Value) -> Value {
+    match value {
+        Value::String(text)
+            if text.len() > 200 && text.chars().all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c)) =>
+        {
+            let (start, end) = (text.get(..12).unwrap_or_default(), text.get(text.len() - 60..).unwrap_or_default());
+            format!("{start}...{end}").into()
+        }
+        Value::Array(items) => items.iter().map(abridged).collect(),
+        Value::Object(fields) => {
+            Value::Object(fields.iter().map(|(key, each)| (key.clone(), abridged(each))).collect())
+        }
+        other => other.clone(),
+    }
+}

@@ -140,6 +140,10 @@ impl Change {
         let change = Change::remove(object, path);
         Change { after: change.before.clone(), ..change }
     }
+
+    pub fn reversed(&self) -> Change {
+        Change { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
+    }
 }
 
 #[cfg(test)]

@@ -1,17 +1,23 @@
 //! Plans: changes to a cluster as values, which can be shown, tried on a snapshot, and handed to the executor.
 
 mod change;
+pub mod patch;
+mod proposal;
+pub mod secrecy;
 mod simulate;
 mod source_patch;
+
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use change::{Change, FieldPath, Segment};
+pub use proposal::Proposal;
 pub use simulate::simulate;
 pub use source_patch::source_patch;
 
-use crate::model::{Object, ObjectRef, Text};
+use crate::model::{Object, ObjectRef, Text, kinds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -94,6 +100,9 @@ pub struct Edit {
     pub places: Vec<Place>,
 }
 
+/// The annotation that a nudge adds and removes.
+pub const NUDGE: &str = "extguard.dev/nudge";
+
 /// Within a string that a [`Change`] writes, this becomes the resourceVersion that the write replaces.
 pub const RESOURCE_VERSION: &str = "<resourceVersion>";
 
@@ -127,6 +136,35 @@ pub enum State {
     Serving,
     /// The field has this value. An object that is gone has moved on too.
     Field(FieldPath, Value),
+    /// The text in the field does not contain this. A missing field does not, nor does an object that is gone.
+    Lacks(FieldPath, String),
+}
+
+impl Until {
+    /// The object that the executor may nudge while it waits for this.
+    pub fn nudged(&self) -> Option<ObjectRef> {
+        let makes_pods = self.object.group == kinds::DEPLOYMENT.group || self.object.is(&kinds::REPLICATION_CONTROLLER);
+        match self.state {
+            _ if self.object.cluster.is_some() => None,
+            State::Running if makes_pods => Some(self.object.clone()),
+            State::Serving => Some(self.object.clone()),
+            State::Gone if !self.object.home().is_empty() => Some(kinds::NAMESPACE.object("", self.object.home())),
+            State::Running | State::Gone | State::Field(..) | State::Lacks(..) => None,
+        }
+    }
+}
+
+/// `deployment/web (shop) has a ready pod`.
+impl fmt::Display for Until {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.state {
+            State::Gone => write!(f, "{} is gone", self.object),
+            State::Running => write!(f, "{} has a ready pod", self.object),
+            State::Serving => write!(f, "{} has a ready endpoint", self.object),
+            State::Field(path, value) => write!(f, "{} has {path} = {value}", self.object),
+            State::Lacks(path, part) => write!(f, "{path} of {} no longer says {part:?}", self.object),
+        }
+    }
 }
 
 impl Step {

@@ -1,1 +1,0 @@
-//! The one way in which commands write: show, ask, execute, verify.

@@ -1,0 +1,57 @@
+//! The flags that every writing command has.
+
+use std::time::Duration;
+
+use crate::cli::analysis::duration;
+use crate::cli::session::Session;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum DryRun {
+    None,
+    /// Only print the plan
+    Client,
+    /// Also have the API server admit each write, without storing it
+    Server,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct WriteArgs {
+    /// Do not ask before writing
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Show what would be written, and write nothing
+    #[arg(long, value_enum, value_name = "STRATEGY", num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "none", default_missing_value = "client", hide_default_value = true)]
+    pub dry_run: DryRun,
+    /// Go ahead with a change that cannot be undone, without typing a name
+    #[arg(long)]
+    pub allow_irreversible: bool,
+    /// How long to wait for the change to take effect
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = patience)]
+    pub wait: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// The plan is not about a live cluster, so it is printed as kubectl commands.
+    Script,
+    ClientDryRun,
+    ServerDryRun,
+    Write,
+}
+
+impl WriteArgs {
+    pub fn mode(&self, session: &Session) -> Mode {
+        match self.dry_run {
+            _ if session.cluster().is_none() || !session.source.overlay.is_empty() => Mode::Script,
+            DryRun::Client => Mode::ClientDryRun,
+            DryRun::Server => Mode::ServerDryRun,
+            DryRun::None => Mode::Write,
+        }
+    }
+}
+
+fn patience(text: &str) -> Result<Duration, String> {
+    const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+    duration(text).map(|duration| duration.unsigned_abs().min(LONGEST))
+}

@@ -1,0 +1,162 @@
+//! The kubectl commands that do what a plan does, for a POSIX shell.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use crate::model::json::has_omissions;
+use crate::model::prose::{kubectl, listing, shell};
+use crate::model::{ObjectRef, Snapshot, kinds};
+use crate::output::printable;
+use crate::plan::patch::{Guard, Patch, is_stamped};
+use crate::plan::secrecy::{withhold, withhold_change};
+use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, Plan, RESOURCE_VERSION, Segment, State, Step, Until};
+
+/// Admission takes a moment to see a changed configuration.
+const PAUSE: &str = "sleep 2";
+
+/// One command a line. The plans run one after the other.
+pub fn commands<'a>(snapshot: &Snapshot, plans: impl IntoIterator<Item = &'a Plan>) -> Vec<String> {
+    let mut script = Script { snapshot, objects: HashMap::new(), lines: Vec::new(), admission_changed: false };
+    for plan in plans {
+        plan.steps.iter().for_each(|step| script.step(step));
+        for step in plan.steps.iter().rev() {
+            if let Action::Open(edit) = &step.action {
+                let changes = edit.changes.iter().rev().map(Change::reversed).collect();
+                script.edit(step, &Edit { changes, status: edit.status, ..Edit::default() });
+            }
+        }
+    }
+    script.lines.iter().map(printable).collect()
+}
+
+struct Script<'a> {
+    snapshot: &'a Snapshot,
+    /// What the commands so far have made of their targets, since later ones reach list items by index.
+    objects: HashMap<ObjectRef, Value>,
+    lines: Vec<String>,
+    admission_changed: bool,
+}
+
+impl Script<'_> {
+    fn step(&mut self, step: &Step) {
+        let changes_admission = step.target.group == kinds::POLICY.group;
+        if std::mem::replace(&mut self.admission_changed, changes_admission) && !changes_admission {
+            self.lines.push(PAUSE.into());
+        }
+        match &step.action {
+            Action::Edit(edit) | Action::Open(edit) => {
+                self.lines.extend(edit.repeat_until.iter().map(|until| format!("# Repeat this until {until}:")));
+                self.edit(step, edit);
+            }
+            Action::Create(body) => {
+                let shown = withhold(&step.target, &FieldPath::default(), body);
+                let command = shell(["printf", "%s", &shown.to_string()]) + " | kubectl create -f -";
+                self.push(command, has_omissions(&shown));
+                self.objects.insert(step.target.clone(), body.clone());
+            }
+            Action::Delete => self.lines.push(self.kubectl("delete", step, &["--wait=false"])),
+            Action::Nudge => {
+                self.lines.push(self.kubectl("annotate", step, &[&format!("{NUDGE}=now"), "--overwrite"]));
+                self.lines.push(self.kubectl("annotate", step, &[&format!("{NUDGE}-")]));
+            }
+            Action::Wait(state) => self.lines.push(self.wait(step, state)),
+            Action::DoneIf(all) => self.lines.push(format!("# The rest is not needed if {}.", listing(all, 3))),
+        }
+    }
+
+    fn edit(&mut self, step: &Step, edit: &Edit) {
+        let seen = self.snapshot.get(&step.target);
+        let object = self.objects.get(&step.target).cloned().or_else(|| seen.map(|seen| seen.to_json()));
+        let mut object = object.unwrap_or_else(|| json!({}));
+        // The shell fills it in.
+        FieldPath::of("metadata.resourceVersion").set(&mut object, Some(RESOURCE_VERSION.into()));
+        let is_as_served = seen.is_some_and(|seen| seen.observed && seen.replaces.is_none());
+        let exact = Patch::new(&object, edit, Guard::Fields).ok().filter(|_| is_as_served);
+        let exact = exact.filter(|patch| !patch.operations.iter().any(has_omissions));
+        let Some(patch) = exact.or_else(|| Patch::new(&object, edit, Guard::Names).ok()) else {
+            return self.lines.push(format!("# Edit {} as shown above: too little of it was read.", step.target));
+        };
+        if patch.changes.is_empty() {
+            return;
+        }
+        let (is_stamped, subresource) =
+            (edit.changes.iter().any(is_stamped), edit.status.then_some("--subresource=status"));
+        let patching = |kind: &str, body: String| {
+            let words: Vec<&str> = subresource.into_iter().chain([kind, "-p", &body]).collect();
+            self.kubectl("patch", step, &words)
+        };
+        let has_secrets = patch.changes.iter().any(|change| withhold_change(&step.target, change) != *change);
+        let command = if has_secrets {
+            format!("# Edit {} as shown above: the values may be credentials.", step.target)
+        } else if is_stamped {
+            let read = self.kubectl("get", step, &["-o", "jsonpath={.metadata.resourceVersion}"]);
+            // The patch is within single quotes, like every word with a brace.
+            let write = patching("--type=json", json!(patch.operations).to_string());
+            format!("version=$({read}) && {}", write.replace(RESOURCE_VERSION, "'\"$version\"'"))
+        } else if let Some(words) = patch.changes.iter().map(as_label).collect::<Option<Vec<String>>>() {
+            let replaces = patch.changes.iter().any(|change| change.before.is_some() && change.after.is_some());
+            let words: Vec<&str> = words.iter().map(String::as_str).chain(replaces.then_some("--overwrite")).collect();
+            self.kubectl("label", step, &words)
+        } else if let Some(merge) = as_merge(&patch.changes).filter(|_| !is_as_served) {
+            // A manifest does not show which maps the live object has, and adding one would replace it.
+            patching("--type=merge", merge.to_string())
+        } else {
+            patching("--type=json", json!(patch.operations).to_string())
+        };
+        self.lines.push(command);
+        self.objects.insert(step.target.clone(), patch.result);
+    }
+
+    fn wait(&self, step: &Step, state: &State) -> String {
+        let until = Until { object: step.target.clone(), state: state.clone() };
+        match state {
+            State::Gone => self.kubectl("wait", step, &["--for=delete", "--timeout=2m"]),
+            State::Running if step.target.group == kinds::DEPLOYMENT.group => {
+                self.kubectl("rollout status", step, &["--timeout=2m"])
+            }
+            State::Serving => {
+                let of_service = format!("kubernetes.io/service-name={}", step.target.name);
+                let ready = "--for=jsonpath={.endpoints[0].conditions.ready}=true";
+                let namespace = step.target.namespace.as_str();
+                shell(["kubectl", "wait", "endpointslices", "-n", namespace, "-l", &of_service, ready, "--timeout=2m"])
+            }
+            _ => format!("# Wait until {until}."),
+        }
+    }
+
+    fn push(&mut self, command: String, is_incomplete: bool) {
+        self.lines.push(if is_incomplete { format!("# Fill in what is omitted: {command}") } else { command });
+    }
+
+    /// Names the API version where it is not the one that kubectl would pick.
+    fn kubectl(&self, verb: &str, step: &Step, rest: &[&str]) -> String {
+        let mut target = step.target.clone();
+        let preferred = self.snapshot.catalog.get(&target.group_kind()).map(|resource| resource.version());
+        if !target.group.is_empty() && !step.version.is_empty() && preferred.is_some_and(|each| step.version != each) {
+            target.group = format!("{}.{}", step.version, target.group).into();
+        }
+        kubectl(verb, &target, rest)
+    }
+}
+
+/// `KEY=VALUE` or `KEY-`, unless kubectl could take that for something else.
+fn as_label(change: &Change) -> Option<String> {
+    let (Segment::Key(key), _) = change.path.0.split_last()? else { return None };
+    let is_plain = key.starts_with(|first: char| first.is_ascii_alphanumeric()) && !key.contains('=');
+    match &change.after {
+        _ if !is_plain || change.path != FieldPath::label(key) => None,
+        Some(value) => Some(format!("{key}={}", value.as_str()?)),
+        None => Some(format!("{key}-")),
+    }
+}
+
+fn as_merge(changes: &[Change]) -> Option<Value> {
+    let mut merge = json!({});
+    let fits = changes.iter().all(|change| {
+        change.path.0.iter().all(|segment| matches!(segment, Segment::Key(_)))
+            && !(change.after.as_ref().is_some_and(Value::is_object) && change.before.is_some())
+            && change.path.set(&mut merge, Some(change.after.clone().unwrap_or_default()))
+    });
+    fits.then_some(merge)
+}
