@@ -1,1 +1,46 @@
-//! Who intercepts a request.
+//! Who intercepts a request, decided as the API server decides it, and who would refuse it.
+//!
+//! What mutating webhooks do to an object cannot be known; later webhooks and policies are matched against the object
+//! as it was sent.
+
+mod cel;
+mod matching;
+mod policy;
+mod refusal;
+mod request;
+#[cfg(test)]
+mod tests;
+mod webhook;
+
+use std::collections::BTreeSet;
+
+pub use cel::open_ended;
+pub use matching::{Filter, Match, NAME_LABEL, namespace_labels};
+pub use policy::{Binding, Parameters, Policy, bindings};
+pub use refusal::{Cause, Refusal, policy_refusals, refusals};
+pub use request::{Operation, Payload, Phase, Request, User};
+pub use webhook::{Webhook, Webhooks};
+
+use crate::model::View;
+
+/// What the cluster's own CEL expressions look at, which a snapshot must keep for them to give the same answers.
+#[derive(Debug, Default)]
+pub struct FieldsRead {
+    /// From the root of an object or parameter; `*` stands for each item of a list.
+    pub paths: Vec<Vec<String>>,
+    /// Every string in them. One may be the key of an annotation.
+    pub literals: BTreeSet<String>,
+}
+
+pub fn fields_read(view: &View) -> FieldsRead {
+    let (webhooks, bindings) = (Webhooks::of(view), bindings(view));
+    let conditions = webhooks.all.iter().flat_map(|webhook| &webhook.conditions);
+    let policies = bindings.iter().flat_map(|(_, policy)| policy.conditions.iter().chain(&policy.validations));
+    let mut read = FieldsRead::default();
+    for condition in conditions.chain(policies) {
+        condition.expression.note_reads(&mut read);
+    }
+    read.paths.sort();
+    read.paths.dedup();
+    read
+}

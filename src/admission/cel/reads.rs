@@ -1,0 +1,130 @@
+//! Which parts of its variables an expression looks at.
+
+use kube_cel::cel::common::ast::{Expr, IdedExpr, operators};
+use serde_json::Value;
+
+use super::Scope;
+use super::tree::{children, string_literal};
+use crate::model::OMITTED;
+use crate::model::json::has_omissions;
+
+/// In a path: each item of a list.
+const EACH: &str = "*";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Extent {
+    /// Whether the field is set.
+    Presence,
+    /// A map's keys, or a list's length.
+    Shape,
+    /// A map's keys, or a list's items.
+    Members,
+    Value,
+}
+
+#[derive(Clone, Debug)]
+pub struct Read {
+    pub variable: String,
+    path: Vec<String>,
+    extent: Extent,
+}
+
+/// The variables of the enclosing macros, each with what it stands for if that is a path.
+type Bound = Vec<(String, Option<Read>)>;
+
+pub fn of(tree: &IdedExpr) -> Vec<Read> {
+    let mut reads = Vec::new();
+    collect(tree, Extent::Value, &mut Bound::new(), &mut reads);
+    reads
+}
+
+fn collect(tree: &IdedExpr, extent: Extent, bound: &mut Bound, reads: &mut Vec<Read>) {
+    if let Some(read) = as_path(tree, bound) {
+        let tests = matches!(&tree.expr, Expr::Select(select) if select.test);
+        return reads.push(Read { extent: if tests { Extent::Presence } else { extent }, ..read });
+    }
+    if let Expr::Comprehension(each) = &tree.expr {
+        collect(&each.iter_range, Extent::Shape, bound, reads);
+        let item = as_path(&each.iter_range, bound).map(|range| range.then(EACH));
+        bound.extend([(each.accu_var.clone(), None), (each.iter_var.clone(), item)]);
+        collect(&each.loop_step, Extent::Value, bound, reads);
+        return bound.truncate(bound.len() - 2);
+    }
+    for (position, child) in children(tree).into_iter().enumerate() {
+        let extent = match &tree.expr {
+            Expr::Call(call) if call.func_name == operators::IN && position == 1 => Extent::Members,
+            Expr::Call(call) if call.func_name == "size" => Extent::Shape,
+            Expr::Call(call) if call.func_name == "hasValue" => Extent::Presence,
+            Expr::Call(call) if call.args.iter().any(is_null) => Extent::Presence,
+            _ => Extent::Value,
+        };
+        collect(child, extent, bound, reads);
+    }
+}
+
+fn is_null(tree: &IdedExpr) -> bool {
+    matches!(tree.expr, Expr::Literal(kube_cel::cel::common::ast::LiteralValue::Null))
+}
+
+fn as_path(tree: &IdedExpr, bound: &Bound) -> Option<Read> {
+    match &tree.expr {
+        Expr::Ident(name) => match bound.iter().rev().find(|(variable, _)| variable == name) {
+            Some((_, meaning)) => meaning.clone(),
+            None => Some(Read { variable: name.clone(), path: Vec::new(), extent: Extent::Value }),
+        },
+        Expr::Select(select) => Some(as_path(&select.operand, bound)?.then(&select.field)),
+        Expr::Call(call) => match (call.func_name.as_str(), call.args.as_slice()) {
+            (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [operand, key])
+                if matches!(key.expr, Expr::Literal(_)) =>
+            {
+                Some(as_path(operand, bound)?.then(string_literal(key).unwrap_or(EACH)))
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+impl Read {
+    fn then(mut self, key: &str) -> Read {
+        self.path.push(key.to_owned());
+        self
+    }
+
+    /// Whether the answer would rest on something that the scope does not hold.
+    pub fn is_hidden(&self, scope: &Scope) -> bool {
+        scope.get(self.variable.as_str()).is_none_or(|value| value == OMITTED || hides(value, &self.path, self.extent))
+    }
+
+    /// Whether a key that is missing here is certainly missing on the server too.
+    pub fn is_of_exact_data(&self) -> bool {
+        let is_exact = |field: &str| matches!(field, "labels" | "annotations" | "name" | "generateName");
+        self.variable == "request"
+            || matches!(self.path.as_slice(), [meta, field, ..] if meta == "metadata" && is_exact(field))
+    }
+
+    /// `None` for a look at a whole object: a snapshot does not keep that much.
+    pub fn path_to_keep(self) -> Option<Vec<String>> {
+        Some(self.path).filter(|path| path.len() > 1 || (path.len() == 1 && self.extent == Extent::Value))
+    }
+}
+
+fn hides(value: &Value, path: &[String], extent: Extent) -> bool {
+    let Some((key, rest)) = path.split_first() else {
+        return match (extent, value) {
+            (Extent::Presence, _) => false,
+            (Extent::Shape | Extent::Members, Value::Object(fields)) => fields.contains_key(OMITTED),
+            (Extent::Shape, Value::Array(_)) => false,
+            _ => has_omissions(value),
+        };
+    };
+    match value {
+        Value::Array(items) => items.iter().any(|item| hides(item, rest, extent)),
+        Value::Object(_) if key == EACH => false,
+        Value::Object(fields) => {
+            fields.get(key).map_or(fields.contains_key(OMITTED), |field| hides(field, rest, extent))
+        }
+        // An omitted value; or null, where the crate answers false and the server fails.
+        _ => true,
+    }
+}

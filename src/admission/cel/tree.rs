@@ -1,0 +1,97 @@
+//! Parsing, and walking the syntax tree.
+
+use std::collections::BTreeMap;
+use std::thread;
+
+use kube_cel::cel::common::ast::{EntryExpr, Expr, IdedExpr, LiteralValue, operators};
+use kube_cel::cel::parser::Parser;
+
+use super::Expression;
+
+/// Far above real expressions, and low enough for the recursive evaluator. Beyond them the answer is "unknown".
+const MOST_BYTES: usize = 16 * 1024;
+const MOST_NODES: usize = 10_000;
+const MOST_DEPTH: usize = 40;
+/// The generated parser needs a very deep stack. Only the pages that it touches are ever allocated.
+const PARSER_STACK_BYTES: usize = 256 << 20;
+
+pub fn parse(source: &str, variables: &BTreeMap<String, Expression>) -> Option<IdedExpr> {
+    if source.len() > MOST_BYTES {
+        return None;
+    }
+    let parse = || {
+        let mut tree = Parser::new().enable_optional_syntax(true).parse(source).ok()?;
+        let mut budget = MOST_NODES;
+        prepare(&mut tree, variables, 0, &mut budget).then_some(tree)
+    };
+    thread::scope(|scope| {
+        thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, parse).ok()?.join().ok()?
+    })
+}
+
+/// Puts variables in place, and says whether the crate can evaluate the result.
+fn prepare(tree: &mut IdedExpr, variables: &BTreeMap<String, Expression>, depth: usize, budget: &mut usize) -> bool {
+    if let Expr::Select(select) = &tree.expr
+        && !select.test
+        && matches!(&select.operand.expr, Expr::Ident(name) if name == "variables")
+        && let Some(definition) = variables.get(&select.field).and_then(|each| each.tree.as_ref())
+    {
+        *tree = definition.clone();
+    }
+    *budget = budget.saturating_sub(1);
+    let children: Vec<&mut IdedExpr> = match &mut tree.expr {
+        Expr::Struct(_) | Expr::Unspecified => return false,
+        Expr::Ident(_) | Expr::Literal(_) => Vec::new(),
+        Expr::Select(select) => vec![&mut select.operand],
+        Expr::List(list) => list.elements.iter_mut().collect(),
+        Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
+        Expr::Comprehension(each) => vec![&mut each.iter_range, &mut each.loop_step],
+        Expr::Map(map) => (map.entries.iter_mut())
+            .flat_map(|entry| match &mut entry.expr {
+                EntryExpr::MapEntry(entry) => vec![&mut entry.key, &mut entry.value],
+                EntryExpr::StructField(field) => vec![&mut field.value],
+            })
+            .collect(),
+    };
+    *budget > 0 && depth < MOST_DEPTH && children.into_iter().all(|child| prepare(child, variables, depth + 1, budget))
+}
+
+/// The parts that the author wrote; the rest of a macro's expansion reads only its accumulator.
+pub fn children(tree: &IdedExpr) -> Vec<&IdedExpr> {
+    match &tree.expr {
+        Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => Vec::new(),
+        Expr::Select(select) => vec![&select.operand],
+        Expr::List(list) => list.elements.iter().collect(),
+        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
+        Expr::Comprehension(each) => vec![&each.iter_range, &each.loop_step],
+        Expr::Map(map) => (map.entries.iter())
+            .flat_map(|entry| match &entry.expr {
+                EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
+                EntryExpr::StructField(field) => vec![&field.value],
+            })
+            .collect(),
+    }
+}
+
+/// The tree itself, and all below it.
+pub fn descendants(tree: &IdedExpr) -> Vec<&IdedExpr> {
+    let (mut found, mut pending) = (Vec::new(), vec![tree]);
+    while let Some(next) = pending.pop() {
+        found.push(next);
+        pending.extend(children(next));
+    }
+    found
+}
+
+pub fn string_literal(tree: &IdedExpr) -> Option<&str> {
+    match &tree.expr {
+        Expr::Literal(LiteralValue::String(text)) => Some(text.inner()),
+        _ => None,
+    }
+}
+
+/// The crate reports some missing keys that the server's optional chaining passes over.
+pub fn uses_optionals(tree: &IdedExpr) -> bool {
+    let is_optional = |name: &str| name == operators::OPT_SELECT || name == operators::OPT_INDEX;
+    descendants(tree).iter().any(|each| matches!(&each.expr, Expr::Call(call) if is_optional(&call.func_name)))
+}

@@ -1,0 +1,94 @@
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::cel::{Expression, Scope, Verdict};
+use super::*;
+use crate::fixture;
+use crate::model::{OMITTED, kinds};
+
+fn verdict(source: &str) -> Verdict {
+    let object = json!({
+        "metadata": {"labels": {"app": "web"}, "annotations": {"hidden": OMITTED}},
+        "spec": {"replicas": 3, "containers": [{"image": "a.example/web", "env": OMITTED}]},
+    });
+    let scope =
+        Scope::from([("object", object), ("oldObject", json!(null)), ("request", json!({"userInfo": OMITTED}))]);
+    let none = BTreeMap::new();
+    let variables =
+        BTreeMap::from([("app".to_owned(), Expression::parse("object.metadata.?labels[?'app'].orValue('')", &none))]);
+    Expression::parse(source, &variables).evaluate(&scope)
+}
+
+#[test]
+fn conditions_on_what_is_held_are_decided() {
+    for source in [
+        "object.metadata.labels['app'] == 'web'",
+        "'hidden' in object.metadata.annotations",
+        "object.spec.replicas + 1 > 3",
+        "object.spec.containers.exists(c, c.image.startsWith('a.example/'))",
+        "!has(object.spec.hostNetwork)",
+        "oldObject == null && object != null",
+        "variables.app == 'web'",
+        "object.metadata.?labels[?'none'].orValue('') == ''",
+        "authorizer.group('').resource('pods').check('get').allowed() || size(object.spec.containers) == 1",
+    ] {
+        assert_eq!(verdict(source), Verdict::True, "{source}");
+    }
+    assert_eq!(verdict("object.metadata.labels.none == 'x' && false"), Verdict::False);
+}
+
+#[test]
+fn conditions_on_what_is_not_held_are_unknown() {
+    for source in [
+        "object.metadata.annotations['hidden'] == 'x'",
+        "object.spec.containers.exists(c, c.env.exists(e, e.name == 'A'))",
+        "request.userInfo.username != 'someone'",
+        "authorizer.group('').resource('pods').check('get').allowed()",
+        "oldObject.metadata.name == 'x'",
+        "object.spec.priority > 0",
+        "Thing{a: 1}.a == 1",
+        "not an expression ((",
+        &format!("{}true{}", "(".repeat(5000), ")".repeat(5000)),
+        &format!("1{} > 0", "+1".repeat(5000)),
+    ] {
+        assert_eq!(verdict(source), Verdict::Unknown, "{source:.80}");
+    }
+}
+
+#[test]
+fn a_label_that_is_not_there_is_an_error_as_on_the_server() {
+    assert_eq!(verdict("object.metadata.labels['none'] == 'x'"), Verdict::Error);
+    assert_eq!(verdict("request.subResource != 'status'"), Verdict::Error);
+}
+
+#[test]
+fn rules_match_subresources_scopes_and_equivalent_versions() {
+    let intercepts = |fields: &str, policy: &str, subresource: &'static str| {
+        let snapshot = fixture::snapshot(&format!(
+            "{{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {{name: a, namespace: a}}}}\n---\n\
+             {{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {{name: w}},
+               webhooks: [{{name: w, matchPolicy: {policy}, rules: [{{operations: [UPDATE], apiGroups: ['*'], {fields}}}]}}]}}"
+        ));
+        let object = snapshot.objects().find(|each| !each.id.is(&kinds::VALIDATING_WEBHOOKS)).unwrap();
+        let request = Request::update(object, object, User::Unknown).through(subresource);
+        fixture::analyse(&snapshot, |cx| !Webhooks::of(cx.view).intercepting(cx.view, &request, |_| true).is_empty())
+    };
+    for (resources, itself, status) in [
+        ("*", true, false),
+        ("*/*", true, true),
+        ("*/status", false, true),
+        ("horizontalpodautoscalers/*", true, true),
+        ("pods/*", false, false),
+    ] {
+        let fields = format!("apiVersions: ['*'], resources: ['{resources}']");
+        assert_eq!(
+            (intercepts(&fields, "Exact", ""), intercepts(&fields, "Exact", "status")),
+            (itself, status),
+            "{resources}"
+        );
+    }
+    assert!(intercepts("apiVersions: [v1], resources: ['*']", "Equivalent", ""));
+    assert!(!intercepts("apiVersions: [v1], resources: ['*']", "Exact", ""));
+    assert!(!intercepts("apiVersions: ['*'], resources: ['*'], scope: Cluster", "Exact", ""));
+}

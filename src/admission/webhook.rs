@@ -1,0 +1,121 @@
+//! Admission webhooks, with the server's defaults applied.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::matching::{self, Condition, Filter};
+use super::{Match, Operation, Phase, Request};
+use crate::backends::certificate::{Bundle, Flaw};
+use crate::backends::{Endpoint, health};
+use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, Text, View, kinds};
+
+#[derive(Debug)]
+pub struct Webhook {
+    pub configuration: ObjectRef,
+    pub name: Text,
+    pub phase: Phase,
+    pub fails_closed: bool,
+    pub timeout_seconds: i64,
+    pub endpoint: Option<Endpoint>,
+    pub filter: Filter,
+    pub(super) conditions: Vec<Condition>,
+    bundle: Bundle,
+    /// False for a manifest.
+    pub observed: bool,
+}
+
+impl Webhook {
+    fn read(configuration: &Object, entry: &Value) -> Webhook {
+        Webhook {
+            configuration: configuration.id.clone(),
+            name: entry.text("name").unwrap_or_default().into(),
+            phase: if configuration.id.is(&kinds::MUTATING_WEBHOOKS) { Phase::Mutating } else { Phase::Validating },
+            fails_closed: entry.text("failurePolicy") != Some("Ignore"),
+            timeout_seconds: entry.integer("timeoutSeconds").unwrap_or(10).clamp(1, 30),
+            endpoint: Endpoint::of(entry.at("clientConfig")),
+            filter: Filter::of(entry, "rules"),
+            conditions: Condition::list(entry.list("matchConditions"), "name", &BTreeMap::new()),
+            bundle: Bundle::of(entry.at("clientConfig")),
+            observed: configuration.observed,
+        }
+    }
+
+    pub fn certificate_flaw(&self, view: &View) -> Option<Flaw> {
+        self.bundle.flaw(self.endpoint.as_ref()?, self.observed, view.now)
+    }
+
+    /// Why every call to it fails now, if that can be seen: "service/guard (shop) does not exist".
+    pub fn why_dead(&self, view: &View) -> Option<String> {
+        let endpoint = self.endpoint.as_ref()?;
+        let health = health(view, endpoint);
+        if health.is_dead() {
+            return Some(format!("{endpoint} {}", health.predicate()));
+        }
+        let flaw = self.certificate_flaw(view).filter(|flaw| self.observed && flaw.fails_now())?;
+        Some(format!("its caBundle {flaw}"))
+    }
+
+    /// The selectors and conditions, for a request that the rules cover.
+    fn accepts(&self, view: &View, request: &Request) -> Option<Match> {
+        let mut found = Match::default();
+        self.filter.selects(view, request, &mut found)?;
+        if !self.conditions.is_empty() {
+            matching::meets(view, &self.conditions, request, &matching::scope(view, request, self.phase), &mut found)?;
+        }
+        Some(found)
+    }
+}
+
+/// All that rules look at in a request.
+type Shape = (Operation, GroupKind, Text, &'static str);
+
+pub struct Webhooks {
+    /// In the order in which the server calls them.
+    pub all: Vec<Arc<Webhook>>,
+    by_shape: RefCell<HashMap<Shape, Rc<[Arc<Webhook>]>>>,
+}
+
+impl Webhooks {
+    pub fn of(view: &View) -> Rc<Webhooks> {
+        view.shared(|| {
+            let read = |object: &Object| -> Vec<Arc<Webhook>> {
+                object.json().list("webhooks").iter().map(|entry| Arc::new(Webhook::read(object, entry))).collect()
+            };
+            let configurations =
+                [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS].map(|kind| view.list(&kind, "", Depth::Listed));
+            let all = configurations.into_iter().flatten().flat_map(|object| object.typed(read).to_vec()).collect();
+            Webhooks { all, by_shape: RefCell::default() }
+        })
+    }
+
+    pub fn named(&self, configuration: &ObjectRef, name: &str) -> Option<&Arc<Webhook>> {
+        self.all.iter().find(|webhook| webhook.name == name && webhook.configuration == *configuration)
+    }
+
+    /// The webhooks that the request is, or may be, sent to, among those that `wanted` accepts.
+    pub fn intercepting(
+        &self,
+        view: &View,
+        request: &Request,
+        wanted: impl Fn(&Webhook) -> bool,
+    ) -> Vec<(Arc<Webhook>, Match)> {
+        let covering = self.covering(view, request);
+        let candidates = covering.iter().filter(|webhook| wanted(webhook));
+        candidates.filter_map(|webhook| Some((webhook.clone(), webhook.accepts(view, request)?))).collect()
+    }
+
+    fn covering(&self, view: &View, request: &Request) -> Rc<[Arc<Webhook>]> {
+        let shape = (request.operation, request.target.group_kind(), request.version.clone(), request.subresource);
+        let mut by_shape = self.by_shape.borrow_mut();
+        let covering = by_shape.entry(shape).or_insert_with(|| {
+            // The server never sends admission's own objects to a webhook, so that they can always be repaired.
+            let (resource, exempt) = (request.resource(view), request.target.group == kinds::POLICY.group);
+            self.all.iter().filter(|webhook| !exempt && webhook.filter.includes(request, &resource)).cloned().collect()
+        });
+        covering.clone()
+    }
+}

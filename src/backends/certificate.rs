@@ -1,0 +1,90 @@
+//! Whether a `caBundle` can verify any server.
+
+use std::fmt;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
+use serde_json::Value;
+use x509_parser::pem::Pem;
+
+use super::Endpoint;
+use crate::model::Json;
+
+const WEEK_SECONDS: i64 = 7 * 24 * 3600;
+
+/// The validity of each certificate in a bundle.
+#[derive(Debug)]
+pub enum Bundle {
+    /// The system's roots are used.
+    Empty,
+    Unreadable,
+    Valid(Vec<(Timestamp, Timestamp)>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    Empty,
+    Unreadable,
+    Expired(Timestamp),
+    NotYetValid(Timestamp),
+    /// Still works.
+    Expiring(Timestamp),
+}
+
+impl Bundle {
+    /// Reads `caBundle` from a `clientConfig`, or from an APIService's `spec`.
+    pub fn of(config: &Value) -> Bundle {
+        let encoded: String = config.text("caBundle").unwrap_or_default().split_whitespace().collect();
+        let Ok(text) = BASE64_STANDARD.decode(encoded) else { return Bundle::Unreadable };
+        if text.trim_ascii().is_empty() {
+            return Bundle::Empty;
+        }
+        let validity = |block: Pem| {
+            let period = block.parse_x509().ok()?.validity().clone();
+            let time = |seconds: i64| Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX);
+            Some((time(period.not_before.timestamp()), time(period.not_after.timestamp())))
+        };
+        // Like the API server, skip what is no certificate. The limit ends the iterator on a damaged block.
+        let periods: Vec<_> = Pem::iter_from_buffer(&text).take(1000).flatten().filter_map(validity).collect();
+        if periods.is_empty() { Bundle::Unreadable } else { Bundle::Valid(periods) }
+    }
+
+    /// `observed` is false for a manifest, whose bundle is often filled in at run time.
+    pub fn flaw(&self, endpoint: &Endpoint, observed: bool, now: Timestamp) -> Option<Flaw> {
+        let periods = match self {
+            // No public authority signs for a Service's name, but one may for a URL's.
+            Bundle::Empty => return (observed && matches!(endpoint, Endpoint::Service { .. })).then_some(Flaw::Empty),
+            Bundle::Unreadable => return Some(Flaw::Unreadable),
+            Bundle::Valid(periods) => periods,
+        };
+        let &(from, until) = periods.iter().max_by_key(|(_, until)| *until)?;
+        if until < now {
+            return Some(Flaw::Expired(until));
+        }
+        if !periods.iter().any(|(from, until)| (*from..=*until).contains(&now)) {
+            return Some(Flaw::NotYetValid(from));
+        }
+        // A short-lived authority is near its end all the time, so its last tenth counts, and at most a week.
+        let margin = ((until.as_second() - from.as_second()) / 10).min(WEEK_SECONDS);
+        (until.as_second() - now.as_second() < margin).then_some(Flaw::Expiring(until))
+    }
+}
+
+impl Flaw {
+    pub fn fails_now(self) -> bool {
+        !matches!(self, Flaw::Expiring(_))
+    }
+}
+
+/// What is said of the bundle: "expired on …".
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Flaw::Empty => f.write_str("is empty"),
+            Flaw::Unreadable => f.write_str("holds no certificate"),
+            Flaw::Expired(time) => write!(f, "expired on {time}"),
+            Flaw::NotYetValid(time) => write!(f, "is not valid before {time}"),
+            Flaw::Expiring(time) => write!(f, "expires on {time}"),
+        }
+    }
+}

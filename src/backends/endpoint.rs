@@ -1,0 +1,62 @@
+//! Where the API server, or a controller, sends its calls.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::model::{Depth, Json, ObjectRef, View, kinds};
+
+const HTTPS_PORT: i64 = 443;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Endpoint {
+    Service { service: ObjectRef, port: i64 },
+    Url { host: String, port: i64 },
+}
+
+impl Endpoint {
+    /// Reads `service` or `url` from a `clientConfig`, or from an APIService's `spec`.
+    pub fn of(config: &Value) -> Option<Endpoint> {
+        if let Some(name) = config.text("service.name") {
+            let service = kinds::SERVICE.object(config.text("service.namespace")?, name);
+            return Some(Endpoint::Service { service, port: config.integer("service.port").unwrap_or(HTTPS_PORT) });
+        }
+        let url = url::Url::parse(config.text("url")?).ok()?;
+        let host = url.host_str()?.trim_matches(['[', ']']).trim_end_matches('.').to_owned();
+        Some(Endpoint::Url { host, port: url.port().map_or(HTTPS_PORT, i64::from) })
+    }
+
+    pub fn port(&self) -> i64 {
+        match self {
+            Endpoint::Service { port, .. } | Endpoint::Url { port, .. } => *port,
+        }
+    }
+
+    /// The Service that is referred to, or an existing one that the URL names as `NAME.NAMESPACE.svc`. A URL that
+    /// names no Service here may mean one in the cluster that hosts the control plane.
+    pub fn service(&self, view: &View) -> Option<ObjectRef> {
+        match self {
+            Endpoint::Service { service, .. } => Some(service.clone()),
+            Endpoint::Url { host, .. } => {
+                service_named_by(host).filter(|id| view.find(id, Depth::Listed).found().is_some())
+            }
+        }
+    }
+}
+
+/// `NAME.NAMESPACE.svc`, with or without the cluster's domain.
+pub(super) fn service_named_by(host: &str) -> Option<ObjectRef> {
+    match host.split('.').collect::<Vec<&str>>().as_slice() {
+        [name, namespace, "svc", ..] => Some(kinds::SERVICE.object(*namespace, *name)),
+        _ => None,
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Endpoint::Service { service, .. } => service.fmt(f),
+            Endpoint::Url { host, port } => write!(f, "{host}:{port}"),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Whether a Service answers now.
+
+use serde_json::Value;
+
+use super::{Endpoint, Service};
+use crate::model::{Depth, Json, Object, ObjectRef, Presence, View, kinds};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    /// It has a ready endpoint. Whether that endpoint answers well cannot be seen.
+    Serving,
+    /// A manifest, a backend outside the cluster, or something that could not be read.
+    Unknown,
+    /// The Service does not exist: what refers to it is a leftover.
+    Gone,
+    /// The Service has no port of this number.
+    NoPort(i64),
+    /// An outage.
+    NoEndpoints,
+}
+
+impl Health {
+    pub fn is_dead(self) -> bool {
+        !matches!(self, Health::Serving | Health::Unknown)
+    }
+
+    /// What is said of the Service: "does not exist".
+    pub fn predicate(self) -> String {
+        match self {
+            Health::Serving => "has ready endpoints".into(),
+            Health::Unknown => "could not be judged".into(),
+            Health::Gone => "does not exist".into(),
+            Health::NoPort(port) => format!("has no port {port}"),
+            Health::NoEndpoints => "has no ready endpoints".into(),
+        }
+    }
+}
+
+pub fn health(view: &View, endpoint: &Endpoint) -> Health {
+    endpoint.service(view).map_or(Health::Unknown, |id| service_health(view, &id, Some(endpoint.port())))
+}
+
+/// The health of one port, or of any.
+pub fn service_health(view: &View, id: &ObjectRef, port: Option<i64>) -> Health {
+    let object = match view.find(id, Depth::Listed) {
+        Presence::Found(object) => object,
+        Presence::Absent => return Health::Gone,
+        Presence::Unknown => return Health::Unknown,
+    };
+    let Some(service) = Service::of(object).filter(|service| service.external_name.is_none()) else {
+        return Health::Unknown;
+    };
+    let port_name = match port.filter(|_| !service.headless).map(|number| service.port(number).ok_or(number)) {
+        Some(Ok(port)) => Some(port.name.as_str()),
+        Some(Err(number)) => return Health::NoPort(number),
+        None => None,
+    };
+    if !object.observed {
+        return Health::Unknown;
+    }
+    let all = view.list(&kinds::ENDPOINT_SLICE, &id.namespace, Depth::Listed);
+    let slices: Vec<&Object> =
+        all.filter(|slice| slice.label("kubernetes.io/service-name") == Some(&id.name)).map(AsRef::as_ref).collect();
+    let has_port = |slice: &&&Object| {
+        let mut names = slice.json().list("ports").iter().map(|port| port.text("name").unwrap_or_default());
+        port_name.is_none_or(|wanted| names.any(|name| name == wanted))
+    };
+    let mut endpoints = slices.iter().filter(has_port).flat_map(|slice| slice.json().list("endpoints"));
+    // A dump often leaves slices out, so only a cluster's own list shows that there are none.
+    let seen_all = if view.is_of_cluster() {
+        view.snapshot.covers(&kinds::ENDPOINT_SLICE, &id.namespace)
+    } else {
+        !slices.is_empty()
+    };
+    if endpoints.any(|endpoint| is_ready(view, id, endpoint)) {
+        Health::Serving
+    } else if seen_all && slices.iter().all(|slice| slice.body.is_some()) {
+        Health::NoEndpoints
+    } else {
+        Health::Unknown
+    }
+}
+
+/// A slice that cannot be updated keeps calling its endpoints ready after their pods have gone.
+fn is_ready(view: &View, service: &ObjectRef, endpoint: &Value) -> bool {
+    if endpoint.at("conditions.ready") == false && endpoint.at("conditions.serving") != true {
+        return false;
+    }
+    let target = endpoint.at("targetRef");
+    let Some(name) = target.text("name").filter(|_| target.at("kind") == "Pod" && view.is_of_cluster()) else {
+        return true;
+    };
+    match view.find(&kinds::POD.object(target.text("namespace").unwrap_or(&service.namespace), name), Depth::Metadata) {
+        Presence::Found(pod) => target.text("uid").is_none_or(|uid| pod.uid == uid),
+        Presence::Absent => false,
+        Presence::Unknown => true,
+    }
+}

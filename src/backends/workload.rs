@@ -1,0 +1,170 @@
+//! Workloads, and the pods that they would create. A blocked pod does not exist, so its template must speak for it.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::model::json::string_map;
+use crate::model::{Depth, GroupKind, Json, Labels, Object, ObjectRef, Text, View, kinds};
+
+/// Stands for the hashes and random suffixes that controllers generate.
+const GENERATED: &str = "7d9c5b6f84";
+
+/// The facts of a pod's spec that decide what it needs in order to start.
+#[derive(Debug)]
+pub struct PodShape {
+    /// Those that a node may have to pull.
+    pub images: Vec<Text>,
+    pub port_names: Vec<Text>,
+    pub service_account: Text,
+    /// `None` leaves it to the ServiceAccount.
+    pub automounts_token: Option<bool>,
+    pub projects_token: bool,
+    pub host_network: bool,
+    pub uses_cluster_dns: bool,
+    pub host_paths: Vec<Text>,
+    /// `None` when the pod names its node itself.
+    pub scheduler: Option<Text>,
+}
+
+impl PodShape {
+    pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
+
+    pub fn of(spec: &Value) -> PodShape {
+        let set = |path: &str| spec.text(path).filter(|text| !text.is_empty());
+        let containers = || spec.list("initContainers").iter().chain(spec.list("containers"));
+        let volumes = || spec.list("volumes").iter();
+        let pulled = containers().filter(|each| each.text("imagePullPolicy") != Some("Never"));
+        let mounted = volumes().filter(|each| each.text("image.pullPolicy") != Some("Never"));
+        let images =
+            pulled.filter_map(|each| each.text("image")).chain(mounted.filter_map(|v| v.text("image.reference")));
+        let ports = containers().flat_map(|each| each.list("ports"));
+        let mut projected = volumes().flat_map(|volume| volume.list("projected.sources"));
+        let host_network = spec.at("hostNetwork") == true;
+        PodShape {
+            images: images.map(Text::from).collect(),
+            port_names: ports.filter_map(|port| port.text("name")).map(Text::from).collect(),
+            service_account: set("serviceAccountName").or(set("serviceAccount")).unwrap_or("default").into(),
+            automounts_token: spec.at("automountServiceAccountToken").as_bool(),
+            projects_token: projected.any(|source| !source.at("serviceAccountToken").is_null()),
+            host_network,
+            uses_cluster_dns: match set("dnsPolicy").unwrap_or("ClusterFirst") {
+                "ClusterFirst" => !host_network,
+                policy => policy == "ClusterFirstWithHostNet",
+            },
+            host_paths: volumes().filter_map(|volume| volume.text("hostPath.path")).map(Text::from).collect(),
+            scheduler: match set("nodeName") {
+                Some(_) => None,
+                None => Some(set("schedulerName").unwrap_or(PodShape::DEFAULT_SCHEDULER).into()),
+            },
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Workload {
+    pub id: ObjectRef,
+    /// For a DaemonSet, the number of nodes that it wants, or 1 when its status does not say.
+    pub replicas: i64,
+    /// As its status says, which lags when the controller is down. `None` for a manifest.
+    pub ready: Option<i64>,
+    /// Those of its first pod, with the ones that its controller adds.
+    pub pod_labels: Labels,
+    /// What the names of its pods begin with; for a StatefulSet, the name of the first.
+    pub pod_name: String,
+    pub pod: PodShape,
+    /// The label keys in its own selector.
+    pub selects_on: Vec<String>,
+    /// Why its controller last failed to create a pod.
+    pub failure: Option<String>,
+}
+
+impl Workload {
+    pub const KINDS: [GroupKind; 5] =
+        [kinds::DAEMON_SET, kinds::DEPLOYMENT, kinds::REPLICA_SET, kinds::REPLICATION_CONTROLLER, kinds::STATEFUL_SET];
+
+    /// `None` for another kind, and when only metadata was read.
+    pub fn of(object: &Object) -> Option<Arc<Workload>> {
+        let is_workload = Workload::KINDS.iter().any(|kind| object.id.is(kind));
+        (is_workload && object.body.is_some()).then(|| object.typed(Workload::read))
+    }
+
+    fn read(object: &Object) -> Workload {
+        let body = object.body.as_ref().map(|body| body.parse()).unwrap_or_default();
+        let (id, name) = (object.id.clone(), &object.id.name);
+        let mut pod_labels = string_map(body.at("spec.template.metadata.labels"));
+        let mut add = |key: &str, value: &str| drop(pod_labels.insert(key.into(), value.into()));
+        let (mut replicas, mut ready) = (body.integer("spec.replicas"), body.integer("status.readyReplicas"));
+        let mut pod_name = format!("{name}-");
+        if id.is(&kinds::DEPLOYMENT) {
+            add("pod-template-hash", GENERATED);
+            pod_name = format!("{name}-{GENERATED}-");
+        } else if id.is(&kinds::STATEFUL_SET) {
+            let first = body.integer("spec.ordinals.start").unwrap_or(0).to_string();
+            pod_name += &first;
+            add("controller-revision-hash", &format!("{name}-{GENERATED}"));
+            add("statefulset.kubernetes.io/pod-name", &pod_name);
+            add("apps.kubernetes.io/pod-index", &first);
+        } else if id.is(&kinds::DAEMON_SET) {
+            add("controller-revision-hash", GENERATED);
+            add("pod-template-generation", &object.generation.unwrap_or(1).to_string());
+            let judged = object.observed && body.integer("status.observedGeneration").is_some();
+            (replicas, ready) =
+                (body.integer("status.desiredNumberScheduled").filter(|_| judged), body.integer("status.numberReady"));
+        }
+        let expressions = body.list("spec.selector.matchExpressions").iter().filter_map(|each| each.text("key"));
+        let plain = if id.is(&kinds::REPLICATION_CONTROLLER) { "spec.selector" } else { "spec.selector.matchLabels" };
+        let failure = body.condition("ReplicaFailure").filter(|each| object.observed && each.at("status") == "True");
+        Workload {
+            replicas: replicas.unwrap_or(1),
+            ready: object.observed.then(|| ready.unwrap_or(0)),
+            pod_labels,
+            pod_name,
+            pod: PodShape::of(body.at("spec.template.spec")),
+            selects_on: string_map(body.at(plain)).into_keys().chain(expressions.map(str::to_owned)).collect(),
+            failure: failure.and_then(|each| each.text("message")).map(str::to_owned),
+            id,
+        }
+    }
+
+    /// Whether the controller, not the template, gives pods this label.
+    pub fn generates_label(key: &str) -> bool {
+        matches!(key, "pod-template-hash" | "controller-revision-hash" | "pod-template-generation")
+            || Workload::numbers_pods_by(key)
+    }
+
+    fn numbers_pods_by(key: &str) -> bool {
+        matches!(key, "statefulset.kubernetes.io/pod-name" | "apps.kubernetes.io/pod-index")
+    }
+
+    /// Whether a Service with this selector picks any of its pods.
+    pub fn is_selected_by(&self, selector: &Labels) -> bool {
+        let is_an_ordinal = |text: &str| text.parse::<i64>().is_ok_and(|n| n < self.replicas);
+        let matches = |(key, wanted): (&String, &String)| match self.pod_labels.get(key) {
+            Some(value) if value == wanted => true,
+            Some(_) if Workload::numbers_pods_by(key) => {
+                is_an_ordinal(wanted.strip_prefix(&format!("{}-", self.id.name)).unwrap_or(wanted))
+            }
+            // The real hash is unknown, so the selector's other labels decide.
+            Some(value) => value.ends_with(GENERATED) && selector.len() > 1,
+            None => false,
+        };
+        !selector.is_empty() && selector.iter().all(matches)
+    }
+}
+
+/// The workloads in `namespace` (empty: everywhere), those scaled to zero included. A Deployment stands for its
+/// ReplicaSets; a ReplicaSet of any other owner, such as a rollout controller, stands for itself.
+pub fn workloads(view: &View, namespace: &str) -> Vec<Arc<Workload>> {
+    let mut found: Vec<Arc<Workload>> = Vec::new();
+    for kind in &Workload::KINDS {
+        let depth = if *kind == kinds::REPLICA_SET { Depth::Metadata } else { Depth::Listed };
+        for object in view.list(kind, namespace, depth).filter(|object| object.deleted.is_none()) {
+            if object.controller().is_none_or(|owner| *kind != kinds::REPLICA_SET || owner.kind != "Deployment") {
+                view.find(&object.id, Depth::Listed);
+                found.extend(Workload::of(object));
+            }
+        }
+    }
+    found
+}
