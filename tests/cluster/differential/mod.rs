@@ -2,6 +2,7 @@
 //!
 //! `EXTGUARD_SEED=7` draws other clusters, and `EXTGUARD_ONLY=12,40` installs just those, to study a disagreement.
 
+mod controllers;
 mod dice;
 mod generator;
 mod webhooks;

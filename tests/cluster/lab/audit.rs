@@ -24,7 +24,7 @@ pub fn policy() -> Value {
          "resources": [of("", "pods"), of("discovery.k8s.io", "endpointslices")]},
         {"level": "Metadata", "userGroups": controllers, "verbs": writes, "resources": [of("apps", "*/status")]},
         {"level": "Metadata", "users": [CONTROLLER_MANAGER], "verbs": writes,
-         "resources": [of("coordination.k8s.io", "leases")]},
+         "resources": [of("coordination.k8s.io", "leases"), of("", "serviceaccounts/token")]},
         {"level": "None", "userGroups": controllers},
         {"level": "None", "users": [HARNESS, CONTROLLER_MANAGER, SCHEDULER, KUBELET, "system:apiserver"]},
         {"level": "Metadata"},
@@ -61,6 +61,23 @@ pub enum Duty {
     /// The status of the workloads in a namespace.
     Status(String),
     Lead,
+    /// The token with which a controller, by the name of its ServiceAccount, does all else.
+    Token(String),
+}
+
+impl Duty {
+    /// The token without which this is never even attempted.
+    pub fn token(&self) -> Option<Self> {
+        let controller = match self {
+            Self::Pods(workload) if workload.starts_with("daemonset/") => "daemon-set",
+            Self::Pods(workload) if workload.starts_with("statefulset/") => "statefulset",
+            Self::Pods(_) => "replicaset",
+            Self::Endpoints(_) => "endpointslice",
+            Self::Status(_) => "deployment",
+            Self::Lead | Self::Token(_) => return None,
+        };
+        Some(Self::Token(format!("{controller}-controller")))
+    }
 }
 
 pub struct AuditLog {
@@ -138,6 +155,7 @@ fn duty(event: &Value) -> Option<Duty> {
             let service = text(&object["metadata"]["labels"]["kubernetes.io/service-name"]);
             Some(Duty::Endpoints(format!("{namespace}/{service}")))
         }
+        "serviceaccounts" => Some(Duty::Token(text(&event["objectRef"]["name"]).to_owned())),
         "leases" => Some(Duty::Lead),
         _ => Some(Duty::Status(namespace.to_owned())),
     }

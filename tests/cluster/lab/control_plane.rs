@@ -145,7 +145,7 @@ impl ControlPlane {
         );
         self.spawn(&self.api_server, "kube-apiserver", &flags);
         wait_until("the API server is ready", || {
-            self.assert_running();
+            self.assert_servers_run();
             self.api.call("GET", "/readyz", &Value::Null).is_ok()
         });
         wait_until("the first namespaces exist", || {
@@ -187,10 +187,14 @@ impl ControlPlane {
         etcd.create("/v3/kv/deleterange", &json!({"key": from, "range_end": to}));
     }
 
-    pub fn assert_running(&self) {
-        for slot in [&self.etcd, &self.api_server, &self.controllers] {
+    pub fn controllers_have_exited(&self) -> bool {
+        self.controllers.lock().unwrap().as_mut().is_some_and(|process| !process.is_running())
+    }
+
+    fn assert_servers_run(&self) {
+        for slot in [&self.etcd, &self.api_server] {
             let ended = slot.lock().unwrap().take_if(|process| !process.is_running());
-            assert!(ended.is_none(), "a part of the control plane has ended by itself");
+            assert!(ended.is_none(), "etcd or the API server has ended by itself");
         }
     }
 
@@ -204,7 +208,7 @@ impl ControlPlane {
         );
         self.spawn(&self.etcd, "etcd", &flags);
         wait_until("etcd listens", || {
-            self.assert_running();
+            self.assert_servers_run();
             TcpStream::connect((self.address, ETCD_PORT)).is_ok()
         });
     }

@@ -113,7 +113,7 @@ impl Lab {
         if options.controllers {
             let account = "/api/v1/namespaces/default/serviceaccounts/default";
             wait_until("the controllers work", || {
-                plane.assert_running();
+                assert!(!plane.controllers_have_exited(), "the controller manager has exited");
                 plane.api.exists(account)
             });
         }

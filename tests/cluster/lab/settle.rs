@@ -55,14 +55,16 @@ impl Lab {
         let started = Timestamp::now();
         let (mut last, mut quiet_since, mut nudged_for) = (None, Instant::now(), None);
         loop {
-            self.plane.assert_running();
             let round = Instant::now();
             let (node, refusals) = (self.node().report(), self.audit.refusals());
             let since = started.max(node.routed_since);
             let cluster = Cluster::read(self);
-            let refused = |duty: &Duty| refusals.get(duty).is_some_and(|time| *time >= since);
+            let last_refusal =
+                |duty: &Duty| refusals.get(duty).max(duty.token().and_then(|token| refusals.get(&token)));
+            let refused = |duty: &Duty| last_refusal(duty).is_some_and(|time| *time >= since);
             let leaderless = refused(&Duty::Lead) && text(&self.get(LEADER_LEASE)["spec"]["holderIdentity"]).is_empty();
-            let mut duties = if leaderless { Vec::new() } else { cluster.duties() };
+            let crash_loops = self.revive_controllers().is_some_and(|time| time >= since);
+            let mut duties = if leaderless || crash_loops { Vec::new() } else { cluster.duties() };
             duties.retain(|duty| !refused(duty));
             let untried = cluster.untried_pods(&node, since);
             let in_step = cluster.routed() == node.routed && self.node().report().routed_since == node.routed_since;
@@ -80,13 +82,25 @@ impl Lab {
                 self.node().retry();
             } else if quiet_since.elapsed() > NUDGE_AFTER
                 && nudged_for != Some(since)
-                && duties.iter().any(|duty| refusals.contains_key(duty))
+                && duties.iter().any(|duty| last_refusal(duty).is_some())
             {
                 nudged_for = Some(since);
                 self.end_back_off();
             }
             sleep(round.elapsed().clamp(Duration::from_millis(100), Duration::from_secs(2)));
         }
+    }
+
+    /// The controller manager exits when it is refused the namespace controller's token. This restarts it, as its
+    /// supervisor would, and returns the time of that refusal.
+    fn revive_controllers(&self) -> Option<Timestamp> {
+        self.plane.controllers_have_exited().then(|| {
+            let refusal = self.audit.refusals().remove(&Duty::Token("namespace-controller".into()));
+            let refusal = refusal.expect("the controller manager exits only when it is refused a token");
+            self.stop_controllers();
+            self.start_controllers();
+            refusal
+        })
     }
 
     /// A new controller manager tries everything at once. Unlike touching each object, no webhook can refuse that,
