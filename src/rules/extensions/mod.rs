@@ -1,5 +1,60 @@
 //! Runtime-extension rules.
 
-use super::Rule;
+mod blocking;
+mod missing;
+mod remedies;
+mod stale;
+#[cfg(test)]
+mod tests;
+mod unreachable;
 
-pub const RULES: &[Rule] = &[];
+use std::collections::BTreeMap;
+
+use super::{Finding, Rule};
+use crate::graph::{Because, Bond, Goal, Link, Node};
+use crate::model::prose::{count, listing};
+use crate::model::{Object, ObjectRef};
+use crate::registry::plans::Victim;
+use crate::registry::{CLUSTER, Fleet};
+
+pub const RULES: &[Rule] = &[stale::RULE, unreachable::RULE, missing::RULE, blocking::RULE];
+
+/// The chains of a fleet's Clusters all look alike, and `affected` has every one.
+const MOST_LINKS: usize = 4;
+
+fn link(from: &Object, because: Because, to: &ObjectRef) -> Link {
+    let goal = if from.deleted.is_some() { Goal::GONE } else { Goal::of("reconciled") };
+    Link { from: Node::new(&from.id, goal), to: Node::new(to, Goal::SERVING), bond: Bond::All, because }
+}
+
+/// Fills in the chain and the victims of a config, with the Clusters that wait for a stuck class.
+fn add_victims(finding: &mut Finding, fleet: &Fleet, config: &ObjectRef, victims: &[Victim]) {
+    finding.chain =
+        victims.iter().take(MOST_LINKS).map(|each| link(each.object, each.because.clone(), config)).collect();
+    for victim in victims {
+        let users = fleet.users_of(&victim.object.id).filter(|(_, cluster)| cluster.waits_for_class);
+        finding.affected.extend(users.map(|(object, _)| object.id.clone()).chain([victim.object.id.clone()]));
+    }
+    finding.affected.sort();
+    finding.affected.dedup();
+}
+
+/// "the creation of 2 Clusters and the deletion of cluster/old (fleet)".
+fn what_is_held(victims: &[Victim]) -> String {
+    let mut by_stage: BTreeMap<(&str, &str), Vec<&ObjectRef>> = BTreeMap::new();
+    for Victim { object, stuck, .. } in victims {
+        let stage = if object.id.is(&CLUSTER) { stuck.holds() } else { "variables" };
+        by_stage.entry((stage, &object.id.kind)).or_default().push(&object.id);
+    }
+    let part = |((stage, kind), objects): (&(&str, &str), &Vec<&ObjectRef>)| match objects.as_slice() {
+        [only] => format!("the {stage} of {only}"),
+        several => format!("the {stage} of {}", count(several.len(), kind)),
+    };
+    listing(by_stage.iter().map(part), 4)
+}
+
+fn assumptions<'a>(reasons: impl IntoIterator<Item = &'a Because>) -> Vec<String> {
+    let assumed = reasons.into_iter().filter(|because| !because.certain).flat_map(|because| &because.evidence);
+    let distinct: std::collections::BTreeSet<&String> = assumed.collect();
+    distinct.into_iter().map(|assumption| format!("Assumes that {assumption}.")).collect()
+}

@@ -1,0 +1,206 @@
+//! `extensions edit`.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::{find, guide, name_or_pick, syntax};
+use crate::backends::certificate::Bundle;
+use crate::cli::session::{GlobalArgs, InputArgs, Session};
+use crate::cli::write::{self, Decision, Proposal, WriteArgs};
+use crate::cli::{Exit, terminal};
+use crate::model::prose::{count, listing};
+use crate::model::{ObjectRef, View};
+use crate::plan::{self, Change, FieldPath, Plan, Safety, Step};
+use crate::registry::{self, Config, Fleet, Handler, INJECT_CA};
+use crate::source::Scope;
+
+/// More than any `caBundle` may hold.
+const MOST_CA_BYTES: u64 = 64 * 1024;
+
+/// Change a config, with a diff and the Clusters that gain or lose hooks
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  kubectl extguard extensions edit                                            Be asked what to change
+  kubectl extguard extensions edit backup-hooks --service backup/hooks:9443   Move it
+  kubectl extguard extensions edit backup-hooks --namespace-selector tier=gold --set region=eu")]
+pub struct Args {
+    #[arg(value_parser = syntax::name)]
+    name: Option<String>,
+    /// Call this https URL
+    #[arg(long, conflicts_with = "service")]
+    url: Option<String>,
+    /// Call this Service
+    #[arg(long, value_name = "NAMESPACE/NAME[:PORT][/PATH]", value_parser = syntax::service)]
+    service: Option<Value>,
+    /// Verify the server with the certificates in this PEM file
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// Call it only for Clusters in namespaces with these labels; '' for all
+    #[arg(long, value_name = "SELECTOR", value_parser = syntax::selector)]
+    namespace_selector: Option<Value>,
+    /// Set one of the settings that are sent with each call; can be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = syntax::setting)]
+    set: Vec<(String, String)>,
+    /// Remove a setting; can be repeated
+    #[arg(long, value_name = "KEY")]
+    unset: Vec<String>,
+    #[command(flatten)]
+    write: WriteArgs,
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Edits {
+    pub url: Option<String>,
+    pub service: Option<Value>,
+    /// In base64.
+    pub ca_bundle: Option<String>,
+    pub namespace_selector: Option<Value>,
+    pub set: Vec<(String, String)>,
+    pub unset: Vec<String>,
+}
+
+pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
+    let Args { name, url, service, ca_file, namespace_selector, set, unset, write, input } = args;
+    let ca_bundle = ca_file.as_deref().map(read_bundle).transpose()?;
+    let mut edits = Edits { url, service, ca_bundle, namespace_selector, set, unset };
+    if edits == Edits::default() && !terminal::is_interactive() {
+        bail!("say what to change: --url, --service, --ca-file, --namespace-selector, --set or --unset");
+    }
+    let session = Session::open(global, &input).await?;
+    let Some(name) = name_or_pick(&session, name, |_| true).await? else { return Ok(Exit::Failed) };
+    if edits == Edits::default() {
+        let mut snapshot = session.read(Scope::AsNeeded).await?;
+        let config = session.analyse(&mut snapshot, |view| find(view, &name)).await?;
+        let Some(answers) = guide::ask(&config)? else { return Ok(Exit::Failed) };
+        edits = answers;
+    }
+    write::run(&session, &write, Scope::AsNeeded, |view| decide(view, &name, &edits)).await
+}
+
+pub fn read_bundle(path: &Path) -> Result<String> {
+    let mut pem = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(MOST_CA_BYTES).read_to_end(&mut pem));
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    let (file, bundle) = (path.display(), BASE64_STANDARD.encode(&pem));
+    ensure!(!String::from_utf8_lossy(&pem).contains("PRIVATE KEY"), "{file} holds a private key: give only the CA");
+    ensure!(matches!(Bundle::of(&json!({"caBundle": bundle})), Bundle::Valid(_)), "{file} holds no PEM certificate");
+    Ok(bundle)
+}
+
+impl Edits {
+    /// The fields that change, if the result is a valid config.
+    pub fn changes(&self, config: &Config) -> Result<Vec<Change>> {
+        let (object, mut changes) = (&*config.object, Vec::new());
+        let client = |field: &str| FieldPath::of("spec.clientConfig").key(field);
+        let setting = |key: &str| FieldPath::of("spec.settings").key(key);
+        if let Some(url) = &self.url {
+            changes
+                .extend([Change::remove(object, client("service")), Change::set(object, client("url"), url.as_str())]);
+        }
+        if let Some(service) = &self.service {
+            changes.extend([
+                Change::remove(object, client("url")),
+                Change::set(object, client("service"), service.clone()),
+            ]);
+        }
+        if let Some(bundle) = &self.ca_bundle {
+            let source = object.annotation(INJECT_CA);
+            ensure!(
+                source.is_none(),
+                "the controller would overwrite that CA: change Secret {}",
+                source.unwrap_or_default()
+            );
+            changes.push(Change::set(object, client("caBundle"), bundle.as_str()));
+        }
+        let selector = self.namespace_selector.clone();
+        changes.extend(selector.map(|selector| Change::set(object, FieldPath::of("spec.namespaceSelector"), selector)));
+        if let Some(key) = self.unset.iter().find(|key| self.set.iter().any(|(set, _)| set == *key)) {
+            bail!("setting {key:?} cannot be both set and removed");
+        }
+        let touches_settings = !self.set.is_empty() || !self.unset.is_empty();
+        ensure!(!touches_settings || config.setting_keys().is_some(), "the settings of {} were not read", config.id());
+        let set: std::collections::BTreeMap<_, _> = self.set.iter().cloned().collect();
+        changes.extend(set.into_iter().map(|(key, value)| Change::set(object, setting(&key), value)));
+        changes.extend(self.unset.iter().map(|key| Change::remove(object, setting(key))));
+        changes.retain(|change| change.before != change.after);
+        changes.dedup();
+
+        let mut edited = object.to_json();
+        for change in &changes {
+            change.path.set(&mut edited, change.after.clone());
+        }
+        let problems =
+            registry::problems(&Config::of(&object.rewritten(&edited).context("the edit is invalid")?.into()));
+        ensure!(problems.is_empty(), "the config would be invalid: {}", problems.join("; "));
+        Ok(changes)
+    }
+}
+
+fn decide(view: &View, name: &str, edits: &Edits) -> Result<Decision> {
+    let config = find(view, name)?;
+    let changes = edits.changes(&config)?;
+    if changes.is_empty() {
+        return Ok(Decision::Nothing(format!("{} is already so: nothing to change.", config.id())));
+    }
+    let plan = Plan::of([Step::edit(&config.object, changes)]);
+    let copy = plan::simulate(view.snapshot, &plan, view.now);
+    let after = View::new(&copy, view.now);
+    let mut notes = Vec::new();
+    if edits.namespace_selector.is_some() {
+        notes.extend(reach(view, &after, &config));
+    }
+    let moves = edits.url.is_some() || edits.service.is_some() || edits.ca_bundle.is_some();
+    let edited = find(&after, name)?;
+    let flaw = edited.endpoint().and_then(|at| Bundle::of(edited.client_config()).flaw(&at, true, view.now));
+    notes.extend(flaw.filter(|_| moves && edited.ca_secret().is_none()).map(|flaw| format!("its caBundle {flaw}")));
+    let dead = edited.endpoint().map(|at| (crate::backends::health(&after, &at), at)).filter(|(it, _)| it.is_dead());
+    notes.extend(dead.map(|(health, at)| format!("{at} {}: the controller could not restart", health.predicate())));
+    if config.is_paused() {
+        notes.push("it is paused: the controller keeps to the old values until it is resumed, or restarts".into());
+    } else if moves {
+        notes.push(format!(
+            "it takes effect once discovery succeeds; test that: kubectl extguard extensions probe {name}"
+        ));
+    } else if Fleet::of(view).troubles.contains_key(name) {
+        notes.push("its discovery fails, and the controller keeps to the old values until that succeeds".into());
+    }
+    after.into_needs().into_iter().for_each(|need| view.need(need));
+    Ok(Decision::Write(Proposal::new(Safety::Reversible, format!("Edit {}", config.id()), plan).noting(notes)))
+}
+
+/// Which Clusters gain or lose its hooks.
+fn reach(before: &View, after: &View, config: &Config) -> Vec<String> {
+    let dependents = |view: &View| -> Vec<ObjectRef> {
+        let fleet = Fleet::of(view);
+        let clusters = fleet.registry.config(config.name()).map(|config| fleet.dependents(view, config));
+        clusters.into_iter().flatten().map(|cluster| cluster.id.clone()).collect()
+    };
+    let (old, new) = (dependents(before), dependents(after));
+    let hooks: std::collections::BTreeSet<&str> = config.handlers.iter().map(|each: &Handler| &*each.hook).collect();
+    let line = |verb: &str, these: &[ObjectRef], others: &[ObjectRef]| {
+        let clusters: Vec<&ObjectRef> = these.iter().filter(|id| others.binary_search(id).is_err()).collect();
+        let verb = if clusters.len() == 1 { format!("{verb}s") } else { verb.to_owned() };
+        let (number, hooks) = (count(clusters.len(), "Cluster"), listing(&hooks, 6));
+        (!clusters.is_empty()).then(|| format!("{number} {verb} its hooks ({hooks}): {}", listing(clusters, 20)))
+    };
+    let mut lines: Vec<String> = line("gain", &new, &old).into_iter().chain(line("lose", &old, &new)).collect();
+    let fleet = Fleet::of(before);
+    let users = fleet.references_to(config.name()).flat_map(|(class, _)| fleet.users_of(&class.id));
+    let broken: std::collections::BTreeSet<&ObjectRef> =
+        users.map(|(cluster, _)| &cluster.id).filter(|id| old.contains(id) && !new.contains(id)).collect();
+    if !broken.is_empty() {
+        lines.push(format!("{} will fail to reconcile: the class names its handlers", listing(broken, 20)));
+    }
+    if !before.snapshot.covers(&registry::CLUSTER, "") {
+        lines.push("not every Cluster was read, so others may gain or lose its hooks".into());
+    } else if lines.is_empty() {
+        lines.push("no Cluster gains or loses a hook".into());
+    }
+    lines
+}

@@ -1,1 +1,0 @@
-//! ExtensionConfigs, hooks and probes.

@@ -1,0 +1,136 @@
+//! The way to an extension's server: a socket, or a port-forward through the API server.
+
+use k8s_openapi::api::core::v1::{Pod, Service};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::api::{Api, ListParams};
+use kube::{Client, ResourceExt};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use url::Url;
+
+use super::{Failure, Stage};
+use crate::model::{Json, kinds};
+use crate::registry::Config;
+
+/// How a Service is reached. A URL is always called directly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Via {
+    /// At its cluster IP, which works only inside the cluster
+    Direct,
+    /// Through the API server, to one of its ready pods
+    PortForward,
+}
+
+impl Via {
+    /// Direct only in a pod whose own cluster is the one at `server`: a pod's kubeconfig can name another.
+    pub fn for_server(server: &str) -> Via {
+        let host = Url::parse(server).ok().and_then(|url| Some(url.host_str()?.trim_matches(['[', ']']).to_owned()));
+        match (std::env::var("KUBERNETES_SERVICE_HOST"), host) {
+            (Ok(own), Some(host)) if host == own || host.starts_with("kubernetes.default.svc") => Via::Direct,
+            _ => Via::PortForward,
+        }
+    }
+}
+
+pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
+
+pub enum Route {
+    Socket { host: String, port: u16 },
+    Forward { namespace: String, pod: String, port: u16 },
+}
+
+pub async fn find(client: &Client, via: Via, config: &Config, url: &Url) -> Result<Route, Failure> {
+    let (host, port) = (url.host_str().unwrap_or_default().trim_matches(['[', ']']), url.port().unwrap_or(443));
+    let socket = |host: &str| Ok(Route::Socket { host: host.to_owned(), port });
+    let reference = config.client_config().at("service");
+    let (Some(namespace), Some(name)) = (reference.text("namespace"), reference.text("name")) else {
+        return socket(host);
+    };
+    if !crate::registry::is_dns_label(namespace) || !crate::registry::is_dns_label(name) {
+        return Err(Stage::Config.failed("the service's name and namespace must be DNS labels"));
+    }
+    let id = kinds::SERVICE.object(namespace, name);
+    let down = |why: &str| Stage::Connection.failed(format!("{id} {why}"));
+    let service = Api::<Service>::namespaced(client.clone(), namespace).get_opt(name).await;
+    let service = service.map_err(|error| refused(&format!("read {id}"), &error))?;
+    let spec = service.ok_or_else(|| down("does not exist"))?.spec.unwrap_or_default();
+    if let Some(external) = &spec.external_name {
+        return socket(external);
+    }
+    let headless = spec.cluster_ip.as_deref() == Some("None");
+    if via == Via::Direct {
+        return socket(spec.cluster_ip.as_deref().filter(|_| !headless).unwrap_or(host));
+    }
+    let mut ports =
+        spec.ports.iter().flatten().filter(|each| each.protocol.as_deref().is_none_or(|name| name == "TCP"));
+    // A headless Service maps no port: its name leads straight to the pods.
+    let target = match ports.find(|each| each.port == i32::from(port)) {
+        _ if headless => None,
+        Some(mapping) => mapping.target_port.clone(),
+        None => return Err(down(&format!("has no port {port}"))),
+    };
+    let labels: Vec<String> = spec.selector.iter().flatten().map(|(key, value)| format!("{key}={value}")).collect();
+    if labels.is_empty() {
+        return Err(Stage::Access.failed(format!("{id} selects no pods, so it can be reached only with --via direct")));
+    }
+    let pods = Api::<Pod>::namespaced(client.clone(), namespace);
+    let pods = pods.list(&ListParams::default().labels(&labels.join(","))).await;
+    let pods = pods.map_err(|error| refused(&format!("list the pods of {id}"), &error))?;
+    let target = target.unwrap_or(IntOrString::Int(port.into()));
+    let forward = |pod: &Pod| {
+        Some(Route::Forward { namespace: namespace.to_owned(), pod: pod.name_any(), port: port_of(pod, &target)? })
+    };
+    pods.iter().filter(|pod| is_ready(pod)).find_map(forward).ok_or_else(|| down("has no ready pod for this port"))
+}
+
+fn is_ready(pod: &Pod) -> bool {
+    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    pod.metadata.deletion_timestamp.is_none() && conditions.any(|each| each.type_ == "Ready" && each.status == "True")
+}
+
+fn port_of(pod: &Pod, target: &IntOrString) -> Option<u16> {
+    let number = match target {
+        IntOrString::Int(number) => *number,
+        IntOrString::String(name) => {
+            let spec = pod.spec.as_ref()?;
+            let containers = spec.containers.iter().chain(spec.init_containers.iter().flatten());
+            let mut ports = containers.flat_map(|container| container.ports.iter().flatten());
+            ports.find(|port| port.name.as_ref() == Some(name))?.container_port
+        }
+    };
+    number.try_into().ok()
+}
+
+impl Route {
+    pub fn pod(&self) -> Option<&str> {
+        match self {
+            Route::Socket { .. } => None,
+            Route::Forward { pod, .. } => Some(pod),
+        }
+    }
+
+    pub async fn open(&self, client: &Client) -> Result<Box<dyn Stream>, Failure> {
+        match self {
+            Route::Socket { host, port } => match TcpStream::connect((host.as_str(), *port)).await {
+                Ok(stream) => Ok(Box::new(stream)),
+                Err(error) => Err(Stage::Connection.failed(format!("cannot reach {host}:{port} from here: {error}"))),
+            },
+            Route::Forward { namespace, pod, port } => {
+                let what = format!("port-forward to {}", kinds::POD.object(namespace, pod));
+                let forwarder = Api::<Pod>::namespaced(client.clone(), namespace).portforward(pod, &[*port]).await;
+                let stream = forwarder.map_err(|error| refused(&what, &error))?.take_stream(*port);
+                Ok(Box::new(stream.ok_or_else(|| Stage::Access.failed(format!("could not {what}")))?))
+            }
+        }
+    }
+}
+
+pub fn refused(what: &str, error: &kube::Error) -> Failure {
+    let cause = match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => other.to_string(),
+    };
+    Stage::Access.failed(format!("could not {what}: {cause}"))
+}

@@ -1,0 +1,105 @@
+//! What hooks add to the graphs of deletion and cold start.
+
+use super::blame::deletion_calls;
+use super::{Cause, Cluster, Config, EXTENSION_CONFIG, Fleet, Hook, OK_TO_DELETE, Registry, controllers};
+use crate::backends::{Endpoint, Service, backing_workloads};
+use crate::graph::Because;
+use crate::model::{Depth, Json, Object, ObjectRef, View};
+
+/// Stands for the config of a stale entry that no object names.
+const UNKNOWN: &str = "<unknown>";
+
+/// A Cluster's deletion waits for an answer from one extension.
+#[derive(Clone, Debug)]
+pub struct Wait {
+    /// The ExtensionConfig, even if it is gone.
+    pub config: ObjectRef,
+    pub because: Because,
+    /// Why the answer never comes. The extension rules report this, so no other rule should.
+    pub dead: Option<Because>,
+}
+
+/// What a Cluster's deletion waits for among hooks, or would wait for if it began now.
+pub fn deletion_waits(view: &View, cluster: &Object) -> Vec<Wait> {
+    let Some(cluster) = view.find(&cluster.id, Depth::Listed).found().filter(|each| each.id.is(&super::CLUSTER)) else {
+        return Vec::new();
+    };
+    let facts = cluster.typed(Cluster::of);
+    if facts.class.is_none() || cluster.annotations.contains_key(OK_TO_DELETE) {
+        return Vec::new();
+    }
+    let fleet = Fleet::of(view);
+    let dead_end = |id: &ObjectRef| fleet.troubles.get(id.name.as_str()).map(|trouble| trouble.because.clone());
+    let stuck = facts.stuck.as_ref().filter(|_| cluster.deleted.is_some());
+    let mut waits: Vec<Wait> = Vec::new();
+    for cause in stuck.map(|stuck| fleet.causes(view, cluster, stuck)).unwrap_or_default() {
+        match cause {
+            Cause::Stale(config, because) => waits.push(Wait { config, because, dead: Some(gone()) }),
+            Cause::Unreachable(config, because) => waits.push(Wait { dead: dead_end(&config), config, because }),
+            Cause::Unregistered if is_overdue(view, cluster) => waits.push(unnamed()),
+            Cause::Unregistered | Cause::Reference | Cause::Hook => {}
+        }
+    }
+    for (each, selects) in fleet.matching(view, &Hook::BEFORE_DELETE, &cluster.id.namespace) {
+        let dead = dead_end(each.config.id()).filter(|_| fleet.blocks(each.config, each.handler));
+        let known = waits.iter().position(|wait| wait.config == *each.config.id());
+        let wait = Wait {
+            config: each.config.id().clone(),
+            because: deletion_calls(each.config, each.handler, selects),
+            dead,
+        };
+        match known.and_then(|index| waits.get_mut(index)) {
+            Some(known) if known.dead.is_none() && wait.dead.is_some() => *known = wait,
+            Some(_) => {}
+            None => waits.push(wait),
+        }
+    }
+    if cluster.deleted.is_none() {
+        waits.extend(fleet.stale.keys().map(|name| {
+            let config = EXTENSION_CONFIG.object("", name);
+            let reason = format!("its deletion would call a handler left over from {config}");
+            let because = Because::assuming(reason, "that config had a BeforeClusterDelete handler for this namespace");
+            Wait { config, because, dead: Some(gone()) }
+        }));
+    }
+    waits
+}
+
+fn gone() -> Because {
+    Because::certain("it no longer exists, but the controller still called its handlers")
+}
+
+fn unnamed() -> Wait {
+    let reason = "its deletion waits for the BeforeClusterDelete hook, which no existing config handles";
+    let assumption = "the controller is running, and holds a stale entry";
+    let dead = Some(Because::assuming("it no longer exists, and only the controller's log names it", assumption));
+    Wait { config: EXTENSION_CONFIG.object("", UNKNOWN), because: Because::assuming(reason, assumption), dead }
+}
+
+/// With no handler to ask, the controller lets a deletion pass within a second or so.
+pub fn is_overdue(view: &View, cluster: &Object) -> bool {
+    cluster.deleted.is_some_and(|began| view.now.duration_since(began).as_secs().unsigned_abs() >= 5)
+}
+
+/// The Service, workloads and CA Secret that must outlive a config, or the controller cannot restart.
+pub fn servers(view: &View, config: &Object) -> Vec<ObjectRef> {
+    let Some(config) = view.find(&config.id, Depth::Listed).found() else { return Vec::new() };
+    let id = Endpoint::of(config.json().at("spec.clientConfig")).and_then(|endpoint| endpoint.service(view));
+    let service = id.and_then(|id| Service::of(view.find(&id, Depth::Listed).found()?));
+    let workloads = service.iter().flat_map(|service| backing_workloads(view, service)).map(|each| each.id.clone());
+    let secret = Config::of(config).ca_secret().and_then(Result::ok);
+    let secret = secret.filter(|id| view.find(id, Depth::Metadata).found().is_some());
+    service.iter().map(|service| service.id.clone()).chain(workloads).chain(secret).collect()
+}
+
+/// The controller exits unless it can discover every config, whatever that one's policy, selector or state.
+/// Each entry is the controller's workload, a config, and where that is served.
+pub fn warm_up_waits(view: &View) -> Vec<(ObjectRef, ObjectRef, Endpoint)> {
+    let registry = Registry::of(view);
+    let mut waits = Vec::new();
+    for config in registry.configs() {
+        let Some(endpoint) = config.endpoint() else { continue };
+        waits.extend(controllers(view).iter().map(|each| (each.id.clone(), config.id().clone(), endpoint.clone())));
+    }
+    waits
+}

@@ -1,0 +1,90 @@
+//! A hook holds a Cluster although its extension is there: the handler defers, refuses or fails.
+
+use super::{link, remedies};
+use crate::graph::Because;
+use crate::model::prose::listing;
+use crate::model::{Object, View};
+use crate::plan::Safety;
+use crate::registry::{Cause, Fleet, Registration, Stuck, Symptom, plans};
+use crate::rules::{Context, Finding, Fix, Rule, Severity};
+
+pub const RULE: Rule =
+    Rule { name: "hook-blocking", manual: include_str!("../../../docs/rules/hook-blocking.md"), check };
+
+/// Annotations that hold an upgrade as a hook does, with no extension involved.
+const HOLDS_UPGRADE: &str = "before-upgrade.hook.cluster.cluster.x-k8s.io";
+
+fn check(context: &Context) -> Vec<Finding> {
+    let (view, fleet) = (context.view, Fleet::of(context.view));
+    let mut findings = Vec::new();
+    for (object, stuck) in fleet.stuck() {
+        if matches!(fleet.causes(view, object, stuck).as_slice(), [Cause::Hook]) {
+            let mut finding = finding(view, &fleet, object, stuck);
+            if matches!(stuck.symptom, Symptom::CallFailed { .. }) {
+                let retry = plans::retry(view, [(object, stuck)]);
+                finding.fixes.push(Fix::new(Safety::Safe, "Retry now, without the back-off", retry).first_aid());
+            }
+            finding.fixes.extend(remedies::skip_hook(object));
+            findings.push(finding);
+        }
+    }
+    findings
+}
+
+fn finding(view: &View, fleet: &Fleet, object: &Object, stuck: &Stuck) -> Finding {
+    let (id, holds) = (&object.id, stuck.holds());
+    let hook = stuck.hook.map_or("a hook".into(), |hook| format!("hook {}", hook.name));
+    let (severity, what, detail) = match &stuck.symptom {
+        Symptom::CallFailed { handler, error, .. } => (
+            Severity::Warning,
+            format!("is held by an error from {handler}"),
+            vec![format!("Last call: {error}"), "Assumes that the next call fails too.".into()],
+        ),
+        Symptom::ColdRegistry => (
+            if fleet.registry.configs().is_empty() { Severity::Info } else { Severity::Warning },
+            "waits for the controller's warm-up".into(),
+            vec![
+                "If that takes more than seconds, a config fails its discovery: kubectl extguard extensions probe"
+                    .into(),
+            ],
+        ),
+        Symptom::Deferred => (
+            Severity::Info,
+            format!("is deferred by {hook}"),
+            vec![stuck.message().split_whitespace().collect::<Vec<_>>().join(" ")],
+        ),
+        Symptom::Unexplained | Symptom::Unusable { .. } => (
+            Severity::Info,
+            format!("waits for {hook}"),
+            vec!["The Cluster does not show whether a handler defers or fails; the controller's log does.".into()],
+        ),
+    };
+    let mut finding = Finding::new(&RULE, format!("{id} {holds}"), severity, format!("the {holds} of {id} {what}"));
+    (finding.objects, finding.affected, finding.details) = (vec![id.clone()], vec![id.clone()], detail);
+    let suspects = suspects(view, fleet, object, stuck);
+    for each in &suspects {
+        let reason = format!("its {holds} calls {} of {}", each.handler.name, each.config.id());
+        finding.chain.push(link(object, Because::certain(reason), each.config.id()));
+        if !finding.objects.contains(each.config.id()) {
+            finding.objects.push(each.config.id().clone());
+        }
+    }
+    if suspects.len() > 1 {
+        finding.details.push("The Cluster does not say which of these handlers it is.".into());
+    }
+    let annotations: Vec<&String> = object.annotations.keys().filter(|key| key.starts_with(HOLDS_UPGRADE)).collect();
+    if holds == "upgrade" && !annotations.is_empty() {
+        finding.details.push(format!("The upgrade waits until their owners remove: {}", listing(annotations, 5)));
+    }
+    finding
+}
+
+fn suspects<'a>(view: &View, fleet: &'a Fleet, object: &Object, stuck: &Stuck) -> Vec<Registration<'a>> {
+    match (stuck.handler(), stuck.hook) {
+        (Some(name), _) => fleet.registry.get(name).into_iter().collect(),
+        (None, Some(hook)) if stuck.symptom != Symptom::ColdRegistry => {
+            fleet.matching(view, hook, &object.id.namespace).into_iter().map(|(each, _)| each).collect()
+        }
+        _ => Vec::new(),
+    }
+}

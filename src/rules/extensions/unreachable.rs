@@ -1,0 +1,117 @@
+//! A config exists, and the controller cannot discover it.
+
+use super::{add_victims, assumptions, remedies, what_is_held};
+use crate::backends::{Service, backing_workloads};
+use crate::graph::{Because, Bond, Goal, Link, Node};
+use crate::model::prose::listing;
+use crate::model::{Depth, View};
+use crate::plan::{Action, Change, FieldPath, Safety, State, Step};
+use crate::registry::plans::{self, Victim};
+use crate::registry::{self, Config, Fleet, Trouble};
+use crate::rules::{Context, Finding, Fix, Rule, Severity};
+
+pub const RULE: Rule =
+    Rule { name: "extension-unreachable", manual: include_str!("../../../docs/rules/extension-unreachable.md"), check };
+
+fn check(context: &Context) -> Vec<Finding> {
+    let fleet = Fleet::of(context.view);
+    let troubled = fleet.troubles.iter().filter_map(|(name, trouble)| Some((fleet.registry.config(name)?, trouble)));
+    troubled.map(|(config, trouble)| finding(context, &fleet, config, trouble)).collect()
+}
+
+fn finding(context: &Context, fleet: &Fleet, config: &Config, trouble: &Trouble) -> Finding {
+    let (view, id, name) = (context.view, config.id(), config.name());
+    let victims = fleet.victims(view, name);
+    let state = match () {
+        () if config.is_placeholder() => "is a leftover placeholder",
+        () if trouble.calls_fail => "is unreachable",
+        () => "cannot be discovered",
+    };
+    let held = if victims.is_empty() { String::new() } else { format!(" and holds {}", what_is_held(&victims)) };
+    let outlook = match fleet.is_cold {
+        true => "the controller cannot finish its warm-up, and crash-loops",
+        false => "the controller will crash-loop at its next restart",
+    };
+    let severity = Severity::error_if(trouble.because.certain);
+    let mut finding = Finding::new(&RULE, name, severity, format!("{id} {state}{held}; {outlook}"));
+    finding.objects.push(id.clone());
+    add_victims(&mut finding, fleet, id, &victims);
+    for controller in registry::controllers(view) {
+        let (from, to) = (Node::new(&controller.id, Goal::RUNNING), Node::new(id, Goal::SERVING));
+        let because = Because::certain(format!("its warm-up must discover {id}"));
+        finding.chain.push(Link { from, to, bond: Bond::All, because });
+        finding.affected.push(controller.id.clone());
+    }
+    finding.details = details(fleet, config, trouble, &victims);
+    if context.wants_fixes {
+        add_fixes(view, fleet, config, &victims, &mut finding);
+    }
+    finding
+}
+
+fn details(fleet: &Fleet, config: &Config, trouble: &Trouble, victims: &[Victim]) -> Vec<String> {
+    let mut lines = vec![format!("At {}: {}", config.address(), trouble.because.reason)];
+    lines.extend(assumptions(victims.iter().map(|victim| &victim.because).chain([&trouble.because])));
+    if trouble.because.certain && config.discovered().is_some_and(|condition| condition.is_true()) {
+        lines.push("Its Discovered=True is out of date.".into());
+    }
+    if fleet.is_cold {
+        lines.push(
+            "The controller exits after 60 s of warm-up; while it is down, so are Cluster API's webhooks.".into(),
+        );
+    } else {
+        let called = if config.handlers.is_empty() { "" } else { "Its handlers are still called. " };
+        lines.push(format!("{called}Do not restart the controller: it exits unless it can discover every config."));
+    }
+    lines
+}
+
+fn add_fixes(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim], finding: &mut Finding) {
+    let (name, removal) = (config.name(), plans::remove(view, fleet, config));
+    if config.is_placeholder() {
+        finding.fixes.push(Fix::new(Safety::Safe, format!("Delete the placeholder {}", config.id()), removal.plan));
+        return;
+    }
+    finding.advice.push(format!(
+        "Restore its server, or correct its address; test it with: kubectl extguard extensions probe {name}"
+    ));
+    finding.fixes.extend(scale_up(view, fleet, config, victims));
+    let classes: std::collections::BTreeSet<_> = fleet.references_to(name).map(|(class, _)| &class.id).collect();
+    if classes.is_empty() {
+        let safety = if removal.skips_clean_up { Safety::Irreversible } else { Safety::Reversible };
+        let fix = Fix::new(safety, format!("Delete {}", config.id()), removal.plan).attended();
+        finding.fixes.push(removal.effects.into_iter().fold(fix, Fix::noting));
+    } else {
+        let classes = listing(classes, 3);
+        finding
+            .advice
+            .push(format!("Deleting it would break {classes}: kubectl extguard extensions remove {name} --force"));
+    }
+    // While the controller is down nobody retries, and its webhooks refuse these writes.
+    if !fleet.is_cold && !registry::is_down(view) && config.object.observed {
+        let plan = plans::then_retry(view, rediscover(config), victims);
+        let summary = "If its server is back: have it discovered, and what it holds retried, without the back-off";
+        finding.fixes.extend((!plan.steps.is_empty()).then(|| Fix::new(Safety::Safe, summary, plan).first_aid()));
+        finding.fixes.extend(victims.iter().filter_map(|each| remedies::skip_hook(each.object)).map(Fix::first_aid));
+    }
+}
+
+fn rediscover(config: &Config) -> Option<Step> {
+    (!config.is_paused()).then(|| Step::on(&config.object, Action::Nudge))
+}
+
+/// For a server that was scaled to zero.
+fn scale_up(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim]) -> Option<Fix> {
+    let service = view.find(&config.endpoint()?.service(view)?, Depth::Listed).found()?;
+    let workloads = backing_workloads(view, &*Service::of(service)?);
+    let stopped = workloads.first().filter(|_| workloads.iter().all(|workload| workload.replicas == 0))?;
+    let workload = view.snapshot.get(&stopped.id).filter(|each| !each.id.is(&crate::model::kinds::DAEMON_SET))?;
+    let start = Step::edit(workload, [Change::set(workload, FieldPath::of("spec.replicas"), 1)]);
+    let mut plan = plans::then_retry(view, rediscover(config), victims);
+    if fleet.is_cold || registry::is_down(view) {
+        (plan.steps, plan.expects) = (Vec::new(), Vec::new());
+    }
+    plan.steps.splice(0..0, [start, Step::on(service, Action::Wait(State::Serving))]);
+    plan.outdates.extend([service.id.clone(), workload.id.clone(), config.id().clone()]);
+    Some(Fix::new(Safety::Safe, format!("Scale {} up from 0 to 1", workload.id), plan).attended())
+}
