@@ -5,6 +5,7 @@
 
 mod cel;
 mod matching;
+mod membership;
 mod policy;
 mod refusal;
 mod request;
@@ -16,9 +17,10 @@ use std::collections::BTreeSet;
 
 pub use cel::open_ended;
 pub use matching::{Filter, Match, NAME_LABEL, namespace_labels};
+pub use membership::Relabelling;
 pub use policy::{Binding, Parameters, Policy, bindings};
 pub use refusal::{Cause, Refusal, policy_refusals, refusals};
-pub use request::{Operation, Payload, Phase, Request, User};
+pub use request::{Operation, Payload, Phase, Request, User, as_shown_to_cel};
 pub use webhook::{Webhook, Webhooks};
 
 use crate::model::View;

@@ -169,7 +169,7 @@ impl<'a> Request<'a> {
 }
 
 /// The object, marked where it is not held.
-pub(super) fn as_shown_to_cel(object: &Object) -> Value {
+pub fn as_shown_to_cel(object: &Object) -> Value {
     let mut value = object.to_json();
     value["metadata"]["managedFields"] = json!(OMITTED);
     if object.depth == Depth::Metadata { open_ended(value) } else { value }

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::matching::{self, Condition, Filter};
-use super::{Match, Operation, Phase, Request};
+use super::{Match, Operation, Phase, Request, User};
 use crate::backends::certificate::{Bundle, Flaw};
 use crate::backends::{Endpoint, health};
-use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, Text, View, kinds};
+use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, Text, Truth, View, kinds};
+use crate::plan::{Change, FieldPath, Step};
 
 #[derive(Debug)]
 pub struct Webhook {
@@ -42,6 +43,17 @@ impl Webhook {
             bundle: Bundle::of(entry.at("clientConfig")),
             observed: configuration.observed,
         }
+    }
+
+    /// Where its entry lies in its configuration.
+    pub fn path(&self) -> FieldPath {
+        FieldPath::of("webhooks").item("name", &self.name)
+    }
+
+    /// The step that lets requests pass unchecked while a plan runs.
+    pub fn opened(&self, view: &View) -> Option<Step> {
+        let configuration = view.snapshot.get(&self.configuration)?;
+        Some(Step::open(configuration, Change::set(configuration, self.path().key("failurePolicy"), "Ignore")))
     }
 
     pub fn certificate_flaw(&self, view: &View) -> Option<Flaw> {
@@ -106,6 +118,14 @@ impl Webhooks {
         let covering = self.covering(view, request);
         let candidates = covering.iter().filter(|webhook| wanted(webhook));
         candidates.filter_map(|webhook| Some((webhook.clone(), webhook.accepts(view, request)?))).collect()
+    }
+
+    /// The fail-closed webhooks on the creation of pods in a namespace, though their other filters may let some by.
+    pub fn guarding_pods(&self, view: &View, namespace: &str) -> Vec<Arc<Webhook>> {
+        let pod = Object::new(kinds::POD.object(namespace, ""), "v1".into());
+        let guards =
+            |each: &&Arc<Webhook>| each.fails_closed && each.filter.selects_namespace(view, namespace) != Truth::False;
+        self.covering(view, &Request::create(&pod, User::Unknown)).iter().filter(guards).cloned().collect()
     }
 
     fn covering(&self, view: &View, request: &Request) -> Rc<[Arc<Webhook>]> {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Endpoint, Service};
-use crate::model::{Depth, Json, Object, ObjectRef, Presence, View, kinds};
+use crate::model::{Depth, Json, ObjectRef, Presence, View, kinds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Health {
@@ -58,23 +58,14 @@ pub fn service_health(view: &View, id: &ObjectRef, port: Option<i64>) -> Health 
     if !object.observed {
         return Health::Unknown;
     }
-    let all = view.list(&kinds::ENDPOINT_SLICE, &id.namespace, Depth::Listed);
-    let slices: Vec<&Object> =
-        all.filter(|slice| slice.label("kubernetes.io/service-name") == Some(&id.name)).map(AsRef::as_ref).collect();
-    let has_port = |slice: &&&Object| {
-        let mut names = slice.json().list("ports").iter().map(|port| port.text("name").unwrap_or_default());
+    let slices = service.slices(view);
+    let with_port = slices.iter().map(|slice| slice.json()).filter(|slice| {
+        let mut names = slice.list("ports").iter().map(|port| port.text("name").unwrap_or_default());
         port_name.is_none_or(|wanted| names.any(|name| name == wanted))
-    };
-    let mut endpoints = slices.iter().filter(has_port).flat_map(|slice| slice.json().list("endpoints"));
-    // A dump often leaves slices out, so only a cluster's own list shows that there are none.
-    let seen_all = if view.is_of_cluster() {
-        view.snapshot.covers(&kinds::ENDPOINT_SLICE, &id.namespace)
-    } else {
-        !slices.is_empty()
-    };
-    if endpoints.any(|endpoint| is_ready(view, id, endpoint)) {
+    });
+    if with_port.flat_map(|slice| slice.list("endpoints")).any(|endpoint| is_ready(view, id, endpoint)) {
         Health::Serving
-    } else if seen_all && slices.iter().all(|slice| slice.body.is_some()) {
+    } else if (!slices.is_empty() || service.lacks_slices(view)) && slices.iter().all(|slice| slice.body.is_some()) {
         Health::NoEndpoints
     } else {
         Health::Unknown

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Workload, workloads};
 use crate::model::json::string_map;
-use crate::model::{Json, Labels, Object, ObjectRef, Text, View};
+use crate::model::{Depth, Json, Labels, Object, ObjectRef, Text, View, kinds};
 
 #[derive(Debug)]
 pub struct Port {
@@ -55,6 +55,19 @@ impl Service {
             external_name,
             headless: spec.at("clusterIP") == "None",
         }
+    }
+
+    pub(super) fn slices<'a>(&self, view: &View<'a>) -> Vec<&'a Arc<Object>> {
+        let all = view.list(&kinds::ENDPOINT_SLICE, &self.id.namespace, Depth::Listed);
+        all.filter(|slice| slice.label("kubernetes.io/service-name") == Some(&self.id.name)).collect()
+    }
+
+    /// Whether a cluster holds the Service and no EndpointSlice for it. A dump often leaves slices out.
+    pub fn lacks_slices(&self, view: &View) -> bool {
+        view.is_of_cluster()
+            && view.snapshot.get(&self.id).is_some_and(|object| object.observed)
+            && self.slices(view).is_empty()
+            && view.snapshot.covers(&kinds::ENDPOINT_SLICE, &self.id.namespace)
     }
 
     pub fn port(&self, number: i64) -> Option<&Port> {

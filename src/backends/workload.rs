@@ -64,6 +64,8 @@ impl PodShape {
 #[derive(Debug)]
 pub struct Workload {
     pub id: ObjectRef,
+    /// The object that holds its pod template: itself, or one of its pods when its kind is not a built-in one.
+    pub template_in: ObjectRef,
     /// For a DaemonSet, the number of nodes that it wants, or 1 when its status does not say.
     pub replicas: i64,
     /// As its status says, which lags when the controller is down. `None` for a manifest.
@@ -123,7 +125,26 @@ impl Workload {
             pod: PodShape::of(body.at("spec.template.spec")),
             selects_on: string_map(body.at(plain)).into_keys().chain(expressions.map(str::to_owned)).collect(),
             failure: failure.and_then(|each| each.text("message")).map(str::to_owned),
+            template_in: id.clone(),
             id,
+        }
+    }
+
+    /// The owner of a pod, where only the pod shows what it would create.
+    pub fn behind(pod: &Object, owner: ObjectRef) -> Workload {
+        Workload {
+            template_in: pod.id.clone(),
+            replicas: 1,
+            ready: None,
+            pod_labels: pod.labels.clone(),
+            pod_name: format!("{}-", owner.name),
+            pod: PodShape {
+                scheduler: Some(PodShape::DEFAULT_SCHEDULER.into()),
+                ..PodShape::of(pod.json().at("spec"))
+            },
+            selects_on: Vec::new(),
+            failure: None,
+            id: owner,
         }
     }
 

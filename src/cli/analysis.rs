@@ -2,13 +2,19 @@
 
 use jiff::SignedDuration;
 
+use super::session::{GlobalArgs, InputArgs};
 use super::{Exit, terminal};
+use crate::coldstart::RegistryHost;
+use crate::model::prose::shell;
 use crate::model::{Origin, Snapshot};
 use crate::output;
-use crate::rules::Options;
+use crate::rules::{Options, Severity};
 
 #[derive(Clone, clap::Args)]
 pub struct AnalysisArgs {
+    /// Images from this host come from this Service, where no object shows it (repeatable)
+    #[arg(long = "registry", value_name = "HOST=NAMESPACE/SERVICE")]
+    registries: Vec<RegistryHost>,
     /// How long a deletion may take before it counts as stuck, where only time can tell
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
     stuck_after: SignedDuration,
@@ -16,7 +22,7 @@ pub struct AnalysisArgs {
 
 impl AnalysisArgs {
     pub fn options(&self) -> Options {
-        Options { registries: Vec::new(), stuck_after: self.stuck_after }
+        Options { registries: self.registries.clone(), stuck_after: self.stuck_after }
     }
 }
 
@@ -46,4 +52,56 @@ impl GapArgs {
             Exit::Gaps
         }
     }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum FailOn {
+    Error,
+    Warning,
+    Info,
+    Never,
+}
+
+impl FailOn {
+    pub fn includes(self, severity: Severity) -> bool {
+        match self {
+            FailOn::Error => severity == Severity::Error,
+            FailOn::Warning => severity >= Severity::Warning,
+            FailOn::Info => true,
+            FailOn::Never => false,
+        }
+    }
+}
+
+/// Ends a summary with what keeps it from meaning "healthy".
+pub fn caveat(snapshot: &Snapshot) -> &'static str {
+    match snapshot.coverage.origin {
+        Origin::Files => "; the rest of the cluster was not seen.",
+        _ if snapshot.coverage.gaps.is_empty() => ".",
+        _ => "; what could not be read may hide more:",
+    }
+}
+
+/// `kubectl extguard fix`, with the flags that make it see the same cluster. A hint that is pasted at 3 a.m. must not
+/// reach another context.
+pub fn fix_command(global: &GlobalArgs, input: &InputArgs, analysis: &AnalysisArgs) -> String {
+    let mut words: Vec<String> = ["kubectl", "extguard", "fix"].map(String::from).into();
+    let mut flag = |name: &str, value: String| words.extend([name.to_owned(), value]);
+    let connection = &global.connection;
+    connection.kubeconfig.iter().for_each(|path| flag("--kubeconfig", path.display().to_string()));
+    for (name, value) in
+        [("--context", &connection.context), ("--cluster", &connection.cluster), ("--server", &connection.server)]
+    {
+        value.iter().for_each(|value| flag(name, value.clone()));
+    }
+    for (name, paths) in [("-f", &input.files), ("--with", &input.with), ("--pack", &global.packs)] {
+        paths.iter().for_each(|path| flag(name, path.display().to_string()));
+    }
+    analysis.registries.iter().for_each(|registry| flag("--registry", registry.to_string()));
+    if analysis.stuck_after != Options::default().stuck_after {
+        flag("--stuck-after", format!("{}s", analysis.stuck_after.as_secs()));
+    }
+    let switches = [("-R", input.recursive), ("--complete", input.complete), ("--demo", input.demo)];
+    words.extend(switches.iter().filter(|(_, set)| *set).map(|(name, _)| (*name).to_owned()));
+    shell(words)
 }

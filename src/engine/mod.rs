@@ -1,5 +1,6 @@
 //! Runs the rules, tries their fixes on copies of the snapshot, and ranks those that work.
 
+mod movement;
 mod refusals;
 mod trial;
 
@@ -7,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 pub use refusals::clear_the_way;
-pub use trial::try_plan;
+pub use trial::{Outcome, try_plan};
 
 use crate::rules::{self, Context, Finding};
 

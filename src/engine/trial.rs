@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::clear_the_way;
+use super::{clear_the_way, movement};
 use crate::model::{View, kinds};
 use crate::ownership;
-use crate::plan::{self, Action, FieldPath, Plan, Safety, Segment, Step};
+use crate::plan::{self, Action, FieldPath, Plan, Safety, Segment, Step, Until};
 use crate::rules::{Context, Finding, Fix, Focus, Severity};
 
 /// More choices than this help nobody at 3 a.m.
-const MOST_FIXES: usize = 6;
+const MOST_FIXES: usize = 8;
 
 /// The severity of each finding before a plan, by fingerprint.
 pub struct Before(HashMap<String, Severity>);
@@ -29,23 +29,28 @@ pub struct Outcome {
     pub ended: Vec<Finding>,
     /// New ones, and those that became graver.
     pub caused: Vec<Finding>,
+    /// What is stuck on the ended ones, and should move.
+    pub expects: Vec<Until>,
 }
 
 pub fn try_plan(context: &Context, plan: &Plan) -> Outcome {
     let mut ended = super::findings(context);
-    let mut caused = findings_after(context, plan, None);
-    let (before, after) = (Before::of(&ended), Before::of(&caused));
-    ended.retain(|finding| !after.0.contains_key(&finding.fingerprint));
-    caused.retain(|finding| before.is_new(finding));
-    Outcome { ended, caused }
+    on_copy(context, plan, None, |copy| {
+        let mut caused = super::findings(copy);
+        let (before, after) = (Before::of(&ended), Before::of(&caused));
+        ended.retain(|finding| !after.0.contains_key(&finding.fingerprint));
+        caused.retain(|finding| before.is_new(finding));
+        let expects = ended.iter().flat_map(|finding| movement::expected(context, copy, finding)).collect();
+        Outcome { ended, caused, expects }
+    })
 }
 
-fn findings_after(context: &Context, plan: &Plan, focus: Option<&Focus>) -> Vec<Finding> {
+fn on_copy<T>(context: &Context, plan: &Plan, focus: Option<&Focus>, analysis: impl FnOnce(&Context) -> T) -> T {
     let copy = plan::simulate(context.view.snapshot, plan, context.view.now);
     let view = View::new(&copy, context.view.now);
-    let findings = super::findings(&Context { view: &view, focus, ..*context });
+    let result = analysis(&Context { view: &view, focus, ..*context });
     view.into_needs().into_iter().for_each(|need| context.view.need(need));
-    findings
+    result
 }
 
 pub fn keep_working_fixes(context: &Context, before: &Before, finding: &mut Finding, candidates: Vec<Fix>) {
@@ -72,7 +77,11 @@ pub fn keep_working_fixes(context: &Context, before: &Before, finding: &mut Find
 
 /// Whether the fix ends the finding and causes no error. Warnings that it leaves become side effects.
 fn passes(context: &Context, before: &Before, finding: &Finding, fix: &mut Fix) -> bool {
-    let after = findings_after(context, &fix.plan, Some(&focus(finding, &fix.plan)));
+    let (after, expects) = on_copy(context, &fix.plan, Some(&focus(finding, &fix.plan)), |copy| {
+        (super::findings(copy), movement::expected(context, copy, finding))
+    });
+    let more: Vec<Until> = expects.into_iter().filter(|until| !fix.plan.expects.contains(until)).collect();
+    fix.plan.expects.extend(more);
     if after.iter().any(|each| each.fingerprint == finding.fingerprint && each.severity >= finding.severity) {
         return false;
     }

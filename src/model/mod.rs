@@ -8,6 +8,7 @@ mod catalog;
 mod coverage;
 pub mod json;
 pub mod kinds;
+pub mod names;
 mod object;
 pub mod prose;
 mod reference;

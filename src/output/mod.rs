@@ -1,6 +1,8 @@
 //! Rendering. Everything here returns text; only `cli` writes it.
 
+pub mod coldstart;
 mod document;
+pub mod drawing;
 pub mod extensions;
 pub mod findings;
 pub mod owners;

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 pub use change::{Change, FieldPath, Segment};
 pub use proposal::Proposal;
-pub use simulate::simulate;
+pub use simulate::{outcome, simulate};
 pub use source_patch::source_patch;
 
 use crate::model::{Object, ObjectRef, Text, kinds};

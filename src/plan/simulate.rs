@@ -29,7 +29,7 @@ pub fn simulate(snapshot: &Snapshot, plan: &Plan, now: Timestamp) -> Snapshot {
 }
 
 /// The step's target afterwards, if the step changes it for good.
-fn outcome(snapshot: &Snapshot, step: &Step, now: Timestamp) -> Option<Object> {
+pub fn outcome(snapshot: &Snapshot, step: &Step, now: Timestamp) -> Option<Object> {
     match &step.action {
         Action::Create(body) => Object::from_json(body, Depth::Whole),
         Action::Edit(edit) => {

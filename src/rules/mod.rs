@@ -8,12 +8,14 @@ mod finding;
 mod ownership;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use jiff::SignedDuration;
 
+pub use coldstart::COLD_START_CYCLE;
 pub use finding::{Cost, Finding, Fix, Severity};
 
-use crate::coldstart::RegistryHost;
+use crate::coldstart::{ColdStart, RegistryHost, Roots};
 use crate::model::{ObjectRef, Text, View};
 use crate::packs::Packs;
 
@@ -72,6 +74,12 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(view: &'a View<'a>, packs: &'a Packs, options: &'a Options) -> Context<'a> {
         Context { view, packs, options, wants_fixes: false, focus: None }
+    }
+
+    pub fn cold_start(&self) -> Rc<ColdStart> {
+        let focus = self.focus.filter(|focus| !focus.widens_admission);
+        let roots = focus.map(|focus| Roots { objects: &focus.objects, namespaces: &focus.namespaces });
+        ColdStart::of(self.view, self.packs, &self.options.registries, roots)
     }
 }
 

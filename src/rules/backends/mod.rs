@@ -1,5 +1,15 @@
-//! Backend rules.
+//! Backend rules: something that the API server calls does not answer.
+
+mod api_service;
+mod certificate;
+mod conversion;
+mod parameter;
+mod shared;
+#[cfg(test)]
+mod tests;
+mod webhook;
+mod witnesses;
 
 use super::Rule;
 
-pub const RULES: &[Rule] = &[];
+pub const RULES: &[Rule] = &[webhook::RULE, certificate::RULE, api_service::RULE, conversion::RULE, parameter::RULE];

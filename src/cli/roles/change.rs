@@ -1,0 +1,108 @@
+//! Plans the change of one namespace's role, and says what follows from it.
+
+use anyhow::{Result, bail};
+
+use crate::admission::Relabelling;
+use crate::cli::write::{Decision, Proposal};
+use crate::engine::{self, Outcome};
+use crate::model::prose::listing;
+use crate::model::{Depth, Object, Presence, Text, kinds};
+use crate::plan::{Change, FieldPath, Plan, Safety, Step};
+use crate::rules::{COLD_START_CYCLE, Context, Finding, Severity};
+use crate::{output, ownership};
+
+pub struct RoleChange {
+    pub namespace: Text,
+    pub key: String,
+    /// `None` takes the role away.
+    pub role: Option<String>,
+    pub overwrite: bool,
+    pub force: bool,
+}
+
+impl RoleChange {
+    pub fn decide(&self, context: &Context) -> Result<Decision> {
+        let RoleChange { namespace: name, key, role, .. } = self;
+        let namespace = match context.view.find(&kinds::NAMESPACE.object("", name), Depth::Metadata) {
+            Presence::Found(namespace) => namespace,
+            Presence::Absent => bail!("there is no namespace {name}"),
+            Presence::Unknown => bail!("namespace {name} could not be read"),
+        };
+        let path = FieldPath::label(key);
+        let (change, summary) = match (namespace.label(key), role) {
+            (None, None) => return Ok(Decision::Nothing(format!("Namespace {name} has no {key}."))),
+            (Some(old), Some(new)) if old == new => {
+                return Ok(Decision::Nothing(format!("Namespace {name} has {key}={new} already.")));
+            }
+            (Some(old), Some(_)) if !self.overwrite => {
+                return Ok(Decision::Refuse(format!("namespace {name} has {key}={old}; --overwrite replaces it")));
+            }
+            (_, Some(new)) => {
+                (Change::set(namespace, path, new.as_str()), format!("label namespace {name} with {key}={new}"))
+            }
+            (Some(old), None) => (Change::remove(namespace, path), format!("remove {key}={old} from namespace {name}")),
+        };
+        let mut plan = Plan::of([Step::edit(namespace, [change])]);
+        let outcome = engine::try_plan(context, &plan);
+        let mut effects = self.effects(context, namespace);
+        effects.extend(
+            outcome.ended.iter().filter(|each| is_cycle(each)).map(|each| format!("ends the cycle {}", members(each))),
+        );
+        let mut closes = false;
+        for finding in outcome.caused.iter().filter(|finding| finding.severity > Severity::Info) {
+            let is_new = is_cycle(finding) && !is_remnant(finding, &outcome);
+            closes |= is_new;
+            effects.push(match (is_new, is_cycle(finding)) {
+                (true, _) => format!("closes a new cold-start cycle {}: {}", members(finding), reasons(finding)),
+                (false, true) => format!("leaves the smaller cycle {}", members(finding)),
+                (false, false) => format!("causes {}: {}", finding.rule, finding.message),
+            });
+        }
+        if closes && !self.force {
+            let effects: String = effects.iter().map(|effect| format!("\n  - {}", output::printable(effect))).collect();
+            return Ok(Decision::Refuse(format!(
+                "to {summary} would close a cold-start cycle; --force does it anyway.{effects}"
+            )));
+        }
+        let gaps = output::findings::gaps(&context.view.snapshot.coverage.gaps);
+        effects.extend(gaps.iter().map(|gap| format!("there may be more. {gap}")));
+        plan.expects = outcome.expects;
+        Ok(Decision::Write(Proposal::new(Safety::Reversible, summary, plan).noting(effects)))
+    }
+
+    fn effects(&self, context: &Context, namespace: &Object) -> Vec<String> {
+        let mut labels = namespace.labels.clone();
+        labels.remove(&self.key);
+        labels.extend(self.role.clone().map(|role| (self.key.clone(), role)));
+        let moves = Relabelling::of(context.view, &namespace.labels, &labels);
+        let of_role = |role: Option<&str>| {
+            role.map(|role| context.packs.startup.role_effects(&self.key, role)).unwrap_or_default()
+        };
+        let (old, new) = (of_role(namespace.label(&self.key)), of_role(self.role.as_deref()));
+        let keeper = ownership::keeper(context.view, context.packs, namespace);
+        (moves.leaves.iter().map(|each| format!("the namespace leaves {each}")))
+            .chain(moves.enters.iter().map(|each| format!("the namespace enters {each}")))
+            .chain(new.iter().filter(|effect| !old.contains(effect)).map(|effect| (*effect).to_owned()))
+            .chain(old.iter().filter(|effect| !new.contains(effect)).map(|effect| format!("no longer: {effect}")))
+            .chain(keeper.map(|keeper| format!("{keeper} manages the namespace and may put this back")))
+            .collect()
+    }
+}
+
+fn is_cycle(finding: &Finding) -> bool {
+    finding.rule == COLD_START_CYCLE.name
+}
+
+/// Whether the cycle is only what is left of a larger one.
+fn is_remnant(cycle: &Finding, outcome: &Outcome) -> bool {
+    outcome.ended.iter().any(|old| cycle.chain.iter().all(|link| old.chain.contains(link)))
+}
+
+fn members(cycle: &Finding) -> String {
+    let workloads = cycle.objects.iter().filter(|id| id.group == kinds::DEPLOYMENT.group).count();
+    format!("through {}", listing(cycle.objects.iter().take(workloads.max(1)), 4))
+}
+
+fn reasons(cycle: &Finding) -> String {
+    cycle.chain.iter().take(8).map(|link| link.because.reason.as_str()).collect::<Vec<&str>>().join("; ")
+}

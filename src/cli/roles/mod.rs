@@ -1,0 +1,196 @@
+//! `roles`: namespace roles, and what changing one does to admission and to a cold start.
+
+mod change;
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use change::RoleChange;
+
+use super::analysis::{AnalysisArgs, GapArgs};
+use super::session::{GlobalArgs, InputArgs, Session};
+use super::write::{self, WriteArgs};
+use super::{Exit, terminal};
+use crate::admission::Webhooks;
+use crate::model::{Depth, Gap, Text, View, kinds, names};
+use crate::output::{self, Format, Table};
+use crate::rules::Context;
+use crate::source::Scope;
+
+/// Show and change namespace roles, with their effect on webhooks and on a cold start
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  kubectl extguard roles list
+  kubectl extguard roles set registry extension
+  kubectl extguard roles unset registry")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// The label that holds the role
+    #[arg(long, global = true, default_value = "gardener.cloud/role", value_parser = label_key)]
+    key: String,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List each namespace's role, and the fail-closed webhooks that intercept its pods
+    #[command(
+        after_help = "Examples:\n  kubectl extguard roles list\n  kubectl extguard roles list --key istio-injection"
+    )]
+    List(ListArgs),
+    /// Give a namespace a role
+    #[command(after_help = "Examples:
+  kubectl extguard roles set registry extension --dry-run=client   See what it would do
+  kubectl extguard roles set registry extension --yes")]
+    Set {
+        #[arg(id = "name", value_name = "NAMESPACE")]
+        name: Option<String>,
+        #[arg(value_parser = label_value)]
+        role: Option<String>,
+        /// Replace the role that it has
+        #[arg(long)]
+        overwrite: bool,
+        #[command(flatten)]
+        edit: EditArgs,
+    },
+    /// Take a namespace's role away
+    #[command(after_help = "Examples:\n  kubectl extguard roles unset registry")]
+    Unset {
+        #[arg(id = "name", value_name = "NAMESPACE")]
+        name: Option<String>,
+        #[command(flatten)]
+        edit: EditArgs,
+    },
+}
+
+#[derive(clap::Args)]
+struct ListArgs {
+    #[command(flatten)]
+    input: InputArgs,
+    /// Output format
+    #[arg(short, long, value_enum, default_value = "table")]
+    output: Format,
+    /// Leave out the table's first line
+    #[arg(long)]
+    no_headers: bool,
+    #[command(flatten)]
+    gaps: GapArgs,
+}
+
+#[derive(clap::Args)]
+struct EditArgs {
+    /// Go ahead even if that closes a cold-start cycle
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    write: WriteArgs,
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    analysis: AnalysisArgs,
+}
+
+pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
+    let (name, role, overwrite, edit) = match args.command {
+        Command::List(list_args) => return list(&list_args, &args.key, global).await,
+        Command::Set { name, role, overwrite, edit } => (name, Some(role), overwrite, edit),
+        Command::Unset { name, edit } => (name, None, true, edit),
+    };
+    let session = Session::open(global, &edit.input).await?;
+    let Some(namespace) = namespace_to_edit(&session, name, &args.key).await? else { return Ok(Exit::Failed) };
+    let role = role.map(|role| role.map_or_else(ask_for_role, Ok)).transpose()?;
+    let change = RoleChange { namespace, key: args.key, role, overwrite, force: edit.force };
+    let options = edit.analysis.options();
+    let planner = |view: &View| change.decide(&Context::new(view, &session.packs, &options));
+    write::run(&session, &edit.write, Scope::AsNeeded, planner).await
+}
+
+async fn namespace_to_edit(session: &Session, name: Option<String>, key: &str) -> Result<Option<Text>> {
+    if let Some(name) = name {
+        return Ok(Some(name.into()));
+    }
+    let mut snapshot = session.read(Scope::AsNeeded).await?;
+    let rows = session.analyse(&mut snapshot, |view| rows(view, key, None)).await;
+    let line = |row: &Row| format!("{}  {}", row.namespace, row.role.as_deref().unwrap_or_default());
+    let picked = terminal::pick("the namespace", &rows.iter().map(line).collect::<Vec<String>>())?;
+    Ok(picked.and_then(|index| rows.get(index)).map(|row| row.namespace.clone()))
+}
+
+fn ask_for_role() -> Result<String> {
+    if !terminal::is_interactive() {
+        bail!("the role is missing, and there is no terminal to ask on");
+    }
+    let is_valid = |text: &String| label_value(text).map(drop);
+    Ok(dialoguer::Input::new().with_prompt("Role").validate_with(is_valid).interact_text()?)
+}
+
+#[derive(Serialize)]
+struct Row {
+    namespace: Text,
+    role: Option<String>,
+    /// The fail-closed webhooks on the creation of its pods.
+    webhooks: Vec<Text>,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    key: &'a str,
+    namespaces: &'a [Row],
+    gaps: &'a BTreeSet<Gap>,
+}
+
+fn rows(view: &View, key: &str, only: Option<&str>) -> Vec<Row> {
+    let namespaces = match only {
+        Some(name) => Vec::from_iter(view.find(&kinds::NAMESPACE.object("", name), Depth::Metadata).found()),
+        None => view.list(&kinds::NAMESPACE, "", Depth::Metadata).collect(),
+    };
+    (namespaces.into_iter())
+        .map(|namespace| Row {
+            namespace: namespace.id.name.clone(),
+            role: namespace.label(key).map(str::to_owned),
+            webhooks: Webhooks::of(view)
+                .guarding_pods(view, &namespace.id.name)
+                .iter()
+                .map(|each| each.name.clone())
+                .collect(),
+        })
+        .collect()
+}
+
+async fn list(args: &ListArgs, key: &str, global: &GlobalArgs) -> Result<Exit> {
+    let session = Session::open(global, &args.input).await?;
+    let mut snapshot = session.read(Scope::AsNeeded).await?;
+    let rows = session.analyse(&mut snapshot, |view| rows(view, key, session.namespace())).await;
+    let mut table = Table::new(&["NAMESPACE", "ROLE", "FAIL-CLOSED POD WEBHOOKS"]);
+    let all_seen = [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS].iter().all(|kind| snapshot.covers(kind, ""))
+        || snapshot.coverage.gaps.is_empty();
+    for row in &rows {
+        let unseen = (!all_seen).then_some("<unknown>");
+        let webhooks: Vec<&str> = row.webhooks.iter().map(Text::as_str).chain(unseen).collect();
+        table.row([&*row.namespace, row.role.as_deref().unwrap_or_default(), &webhooks.join(",")]);
+    }
+    match args.output {
+        Format::Table | Format::Wide if rows.is_empty() => terminal::note("No namespaces found"),
+        Format::Table | Format::Wide => terminal::print(&table.render(!args.no_headers))?,
+        Format::Name => {
+            let names = rows.iter().map(|row| format!("namespace/{}\n", output::printable(&row.namespace)));
+            terminal::print(&names.collect::<String>())?;
+        }
+        format => {
+            let report = Report { key, namespaces: &rows, gaps: &snapshot.coverage.gaps };
+            terminal::print(&output::document(format, "Roles", &report)?)?;
+        }
+    }
+    Ok(args.gaps.conclude(&snapshot, false))
+}
+
+fn label_key(text: &str) -> Result<String, &'static str> {
+    names::is_label_key(text).then(|| text.to_owned()).ok_or("not a valid label key")
+}
+
+fn label_value(text: &str) -> Result<String, &'static str> {
+    let why = "a role is at most 63 letters, digits, '-', '_' and '.', and begins and ends with a letter or digit";
+    (!text.is_empty() && names::is_label_value(text)).then(|| text.to_owned()).ok_or(why)
+}

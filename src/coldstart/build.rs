@@ -1,0 +1,342 @@
+//! Grows the graph: each thing that is needed becomes a node, and is asked in turn what it needs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::images::{registry_of, split_port};
+use super::services::{Backing, backing, wants_pods};
+use super::writes::{CONTROLLER_MANAGER, SCHEDULER, SLICE_CONTROLLER, any_node, controller_of};
+use super::{ColdStart, Interception, LEADER_LEASES, RegistryHost, Roots, Write, pod, utilities, webhook_node};
+use crate::admission::{Operation, User, Webhook, Webhooks, policy_refusals};
+use crate::backends::{Endpoint, Health, Hosts, PodShape, Route, Service, Workload, health, workloads};
+use crate::graph::{Because, Bond, EdgeId, Goal, Graph, Node, NodeId};
+use crate::model::{Depth, ObjectRef, Presence, Text, View, kinds};
+use crate::packs::Packs;
+use crate::packs::startup::Utility;
+
+enum Needed {
+    Workload(Arc<Workload>),
+    /// With the name of the target port, if it has one.
+    Service(ObjectRef, Text),
+    Webhook(Arc<Webhook>),
+    Leader(&'static str),
+    /// A controller of the controller manager, by the name of its account.
+    Controller(&'static str),
+    Nodes,
+}
+
+struct Builder<'a> {
+    view: &'a View<'a>,
+    registries: &'a [RegistryHost],
+    webhooks: Rc<Webhooks>,
+    hosts: Hosts,
+    routes_by_registry: HashMap<Text, Rc<[Route]>>,
+    providers: BTreeMap<Utility, Vec<Arc<Workload>>>,
+    graph: Graph,
+    pending: Vec<(NodeId, Needed)>,
+    workloads: BTreeSet<NodeId>,
+    interceptions: HashMap<EdgeId, Interception>,
+}
+
+pub fn build(view: &View, packs: &Packs, registries: &[RegistryHost], roots: Option<Roots>) -> ColdStart {
+    let mut all = workloads(view, "");
+    all.retain(|workload| wants_pods(view, workload));
+    let mut builder = Builder {
+        view,
+        registries,
+        webhooks: Webhooks::of(view),
+        hosts: Hosts::read(view, packs),
+        routes_by_registry: HashMap::new(),
+        providers: utilities::providers(packs, &all),
+        graph: Graph::default(),
+        pending: Vec::new(),
+        workloads: BTreeSet::new(),
+        interceptions: HashMap::new(),
+    };
+    let is_root = |id: &ObjectRef| roots.is_none_or(|r| r.objects.contains(id) || r.namespaces.contains(&id.namespace));
+    for workload in all.into_iter().filter(|workload| is_root(&workload.id)) {
+        builder.add(Needed::Workload(workload));
+    }
+    // A webhook can hold its own Service without any workload being involved.
+    for webhook in builder.webhooks.clone().all.iter().filter(|webhook| webhook.fails_closed) {
+        let service = webhook.endpoint.as_ref().and_then(|endpoint| endpoint.service(view));
+        if is_root(&webhook.configuration) || service.as_ref().is_some_and(is_root) {
+            builder.add(Needed::Webhook(webhook.clone()));
+        }
+    }
+    while let Some((id, needed)) = builder.pending.pop() {
+        match needed {
+            Needed::Workload(workload) => builder.workload(id, &workload),
+            Needed::Service(service, target_port) => builder.service(id, &service, &target_port),
+            Needed::Webhook(webhook) => builder.webhook(id, &webhook),
+            Needed::Leader(name) => builder.leader(id, name),
+            Needed::Controller(name) => builder.controller(id, name),
+            Needed::Nodes => {
+                [Write::NodeRegistration, Write::NodeStatus].iter().for_each(|w| builder.admit(id, w, None))
+            }
+        }
+    }
+    let Builder { graph, workloads, interceptions, .. } = builder;
+    ColdStart { solution: graph.solve(), graph, workloads, interceptions }
+}
+
+impl Builder<'_> {
+    fn add(&mut self, needed: Needed) -> NodeId {
+        let node = match &needed {
+            Needed::Workload(workload) => Node::new(&workload.id, Goal::RUNNING),
+            Needed::Service(service, target_port) => Node::new(service, Goal::SERVING).part(target_port),
+            Needed::Webhook(webhook) => webhook_node(webhook),
+            Needed::Leader(name) => Node::new(&kinds::LEASE.object("kube-system", *name), Goal::of("held")),
+            Needed::Controller(name) => {
+                Node::new(&kinds::SERVICE_ACCOUNT.object("kube-system", *name), Goal::of("working"))
+            }
+            Needed::Nodes => Node::new(&any_node(self.view), Goal::of("registered")),
+        };
+        self.graph.find(&node).unwrap_or_else(|| {
+            let id = self.graph.add(node);
+            match &needed {
+                Needed::Workload(workload) if controller_of(workload).is_some() => drop(self.workloads.insert(id)),
+                _ => self.graph.mark_instant(id),
+            }
+            self.pending.push((id, needed));
+            id
+        })
+    }
+
+    fn wait(&mut self, id: NodeId, bond: Bond, needed: Needed, because: Because) -> EdgeId {
+        let target = self.add(needed);
+        self.graph.connect(id, bond, target, because)
+    }
+
+    fn workload(&mut self, id: NodeId, workload: &Arc<Workload>) {
+        let controller = controller_of(workload);
+        let assumption = controller.is_none().then_some("its controller creates the same pods again");
+        self.admit(id, &Write::PodCreation(workload.clone()), assumption);
+        if let Some(scheduler) = &workload.pod.scheduler {
+            self.admit(id, &Write::Binding(workload.clone()), assumption);
+            if scheduler == PodShape::DEFAULT_SCHEDULER {
+                self.wait(
+                    id,
+                    Bond::All,
+                    Needed::Leader(SCHEDULER),
+                    Because::certain(Text::Static("the scheduler must lead")),
+                );
+            }
+        }
+        let token = Write::PodToken(workload.clone());
+        if self.is_guarded(&token) && pod::needs_token(self.view, workload) {
+            self.admit(id, &token, assumption);
+        }
+        self.admit(id, &Write::PodStatus(workload.clone()), assumption);
+        if let Some(name) = controller {
+            self.wait_for_controller(id, name);
+        }
+        let because = Because::assuming(Text::Static("its pods need a node"), "the nodes are replaced too");
+        self.wait(id, Bond::All, Needed::Nodes, because);
+        self.pull_images(id, workload);
+        self.require_account(id, workload);
+
+        let provides = |utility: Utility| {
+            self.providers.get(&utility).is_some_and(|all| all.iter().any(|each| each.id == workload.id))
+        };
+        let (is_network, is_dns) =
+            (provides(Utility::PodNetwork) || provides(Utility::ServiceProxy), provides(Utility::Dns));
+        if !workload.pod.host_network && !is_network {
+            self.assume(
+                id,
+                Utility::PodNetwork,
+                "its pods need the pod network, from",
+                "no pod gets an address without it",
+            );
+        }
+        if workload.pod.uses_cluster_dns && !is_network && !is_dns {
+            self.assume(id, Utility::Dns, "its pods need cluster DNS, from", "they do not become ready without it");
+        }
+    }
+
+    fn assume(&mut self, id: NodeId, utility: Utility, reason: &str, assumption: &str) {
+        for provider in self.providers.get(&utility).cloned().unwrap_or_default() {
+            let because = Because::assuming(format!("{reason} {}", provider.id), assumption);
+            self.wait(id, Bond::All, Needed::Workload(provider), because);
+        }
+    }
+
+    fn wait_for_controller(&mut self, id: NodeId, name: &'static str) {
+        let leads = Because::certain(Text::Static("the controller manager must lead"));
+        self.wait(id, Bond::All, Needed::Leader(CONTROLLER_MANAGER), leads);
+        self.wait(
+            id,
+            Bond::All,
+            Needed::Controller(name),
+            Because::certain(Text::Static("its controller must log in")),
+        );
+    }
+
+    fn require_account(&mut self, id: NodeId, workload: &Workload) {
+        let (view, name) = (self.view, &workload.pod.service_account);
+        // The controller manager makes `default`, and manifests leave out what an installer makes.
+        if name != "default" && view.is_of_cluster() && workload.ready.is_some() {
+            let account = kinds::SERVICE_ACCOUNT.object(&workload.id.namespace, name);
+            let is_listed = view.list(&kinds::SERVICE_ACCOUNT, "", Depth::Metadata).next().is_some();
+            if is_listed && matches!(view.find(&account, Depth::Metadata), Presence::Absent) {
+                self.graph
+                    .mark_dead_end(id, Because::certain(format!("its pods need {account}, which does not exist")));
+            }
+        }
+    }
+
+    fn pull_images(&mut self, id: NodeId, workload: &Workload) {
+        let registries: BTreeSet<&str> = workload.pod.images.iter().map(|image| registry_of(image)).collect();
+        for registry in registries {
+            for route in self.routes_to(registry).iter() {
+                let because = Because {
+                    reason: format!("its image comes from {}", route.service).into(),
+                    certain: route.certain,
+                    evidence: vec![format!("{registry} leads to {} by {}", route.service, route.by)],
+                };
+                self.wait(id, Bond::All, self.port_of(&route.service, route.port), because);
+            }
+        }
+    }
+
+    fn routes_to(&mut self, registry: &str) -> Rc<[Route]> {
+        if let Some(routes) = self.routes_by_registry.get(registry) {
+            return routes.clone();
+        }
+        let (host, port) = split_port(registry);
+        let routes: Rc<[Route]> = match self.registries.iter().find(|each| each.serves(registry)) {
+            Some(told) => {
+                Rc::new([Route { service: told.service.clone(), port, by: "--registry".into(), certain: true }])
+            }
+            None => self.hosts.routes(self.view, host, port, "/v2/").into(),
+        };
+        self.routes_by_registry.insert(registry.into(), routes.clone());
+        routes
+    }
+
+    fn port_of(&self, service: &ObjectRef, port: Option<i64>) -> Needed {
+        let shape = self.view.snapshot.get(service).and_then(|object| Service::of(object));
+        let target = shape.and_then(|shape| shape.port(port?)?.target_name.clone());
+        Needed::Service(service.clone(), target.unwrap_or_default())
+    }
+
+    fn webhook(&mut self, id: NodeId, webhook: &Webhook) {
+        let Some(endpoint) = &webhook.endpoint else { return };
+        if let Some(flaw) = webhook.certificate_flaw(self.view).filter(|flaw| webhook.observed && flaw.fails_now()) {
+            self.graph.mark_dead_end(id, Because::certain(format!("its caBundle {flaw}")));
+        }
+        if let health @ Health::NoPort(_) = health(self.view, endpoint) {
+            self.graph.mark_dead_end(id, Because::certain(format!("{endpoint} {}", health.predicate())));
+        }
+        let routes = match endpoint {
+            Endpoint::Service { service, port } => {
+                vec![Route { service: service.clone(), port: Some(*port), by: String::new(), certain: true }]
+            }
+            Endpoint::Url { host, port } => self.hosts.routes(self.view, host, Some(*port), "/"),
+        };
+        // A URL that names no Service here may mean one in the cluster that hosts the control plane.
+        let is_here = |route: &&Route| route.by.is_empty() || self.view.snapshot.get(&route.service).is_some();
+        let routes: Vec<&Route> = routes.iter().filter(is_here).collect();
+        for route in &routes {
+            let evidence =
+                (!route.by.is_empty()).then(|| format!("{endpoint} leads to {} by {}", route.service, route.by));
+            let reason = format!("webhook {} is served by {}", webhook.name, route.service).into();
+            let because = Because { reason, certain: route.certain, evidence: Vec::from_iter(evidence) };
+            let bond = if routes.len() == 1 { Bond::Any } else { Bond::All };
+            self.wait(id, bond, self.port_of(&route.service, route.port), because);
+        }
+    }
+
+    fn service(&mut self, id: NodeId, service: &ObjectRef, target_port: &str) {
+        let service = match self.view.find(service, Depth::Listed) {
+            Presence::Absent => return self.graph.mark_dead_end(id, Because::certain("it does not exist")),
+            presence => presence.found().and_then(|object| Service::of(object)),
+        };
+        let Some(service) = service else { return };
+        if let Some(name) = &service.external_name {
+            for route in self.hosts.routes(self.view, name, None, "/") {
+                let because = Because {
+                    certain: route.certain,
+                    ..Because::certain(format!("it is a name for {}", route.service))
+                };
+                self.wait(id, Bond::All, self.port_of(&route.service, None), because);
+            }
+            return;
+        }
+        match backing(self.view, &service, target_port) {
+            Backing::Outside => {}
+            Backing::Nothing(because) => self.graph.mark_dead_end(id, because),
+            Backing::Workloads { found, all_seen } => {
+                for workload in found {
+                    let reason = format!("it is served by {}", workload.id);
+                    let because = match all_seen {
+                        true => Because::certain(reason),
+                        false => Because::assuming(reason, "no workload that could not be read serves it too"),
+                    };
+                    self.wait(id, Bond::Any, Needed::Workload(workload), because);
+                }
+            }
+        }
+        if !service.selector.is_empty() {
+            // The controller reuses a Service's slice, so it creates one only where there is none.
+            self.admit(id, &Write::Slice(service.clone(), Operation::Update), None);
+            let creation = Write::Slice(service.clone(), Operation::Create);
+            if self.is_guarded(&creation) && service.lacks_slices(self.view) {
+                self.admit(id, &creation, None);
+            }
+            self.wait_for_controller(id, SLICE_CONTROLLER);
+        }
+        self.assume(id, Utility::ServiceProxy, "it is routed by", "the nodes lose their routing rules too");
+    }
+
+    fn leader(&mut self, id: NodeId, name: &'static str) {
+        let exists = |name: &str| self.view.find(&kinds::LEASE.object("kube-system", name), Depth::Metadata);
+        // Where only the other component has its Lease, this one elects no leader, or does so elsewhere.
+        let doubtful = self.view.is_of_cluster()
+            && matches!(exists(name), Presence::Absent)
+            && LEADER_LEASES.iter().any(|other| exists(other).found().is_some());
+        self.admit(id, &Write::Lease(name), doubtful.then_some("it uses this Lease, which does not exist now"));
+    }
+
+    fn controller(&mut self, id: NodeId, name: &'static str) {
+        let token = Write::ControllerToken(name);
+        if self.is_guarded(&token) && User::controller(self.view, name) != User::controller_manager() {
+            self.admit(id, &token, None);
+        }
+    }
+
+    /// Spares the reads that only an intercepted write calls for.
+    fn is_guarded(&self, write: &Write) -> bool {
+        let request = write.request(self.view);
+        !self.webhooks.intercepting(self.view, &request, |webhook| webhook.fails_closed).is_empty()
+            || !policy_refusals(self.view, &request, false).is_empty()
+    }
+
+    /// Makes the node wait for every fail-closed webhook on the write.
+    fn admit(&mut self, id: NodeId, write: &Write, assumption: Option<&str>) {
+        let request = write.request(self.view);
+        let because = |reason: String, mut evidence: Vec<String>| {
+            evidence.extend(assumption.map(str::to_owned));
+            Because { reason: reason.into(), certain: evidence.is_empty(), evidence }
+        };
+        for (webhook, found) in self.webhooks.intercepting(self.view, &request, |webhook| webhook.fails_closed) {
+            let (what, name) = (write.describe(), &webhook.name);
+            let reason = match &found.faulty_condition {
+                Some(condition) => format!("{what} fails on match condition {condition} of webhook {name}"),
+                None => format!("{what} needs webhook {name}"),
+            };
+            let because = because(reason, found.assumptions);
+            if found.faulty_condition.is_some() {
+                self.graph.mark_dead_end(id, because.clone());
+            }
+            let edge = self.wait(id, Bond::All, Needed::Webhook(webhook.clone()), because);
+            let interception = Interception { webhook, write: write.clone(), faulty_condition: found.faulty_condition };
+            self.interceptions.insert(edge, interception);
+        }
+        for refusal in policy_refusals(self.view, &request, false) {
+            let reason = format!("{} is refused: {}", write.describe(), refusal.reason);
+            self.graph.mark_dead_end(id, because(reason, refusal.assumptions));
+        }
+    }
+}

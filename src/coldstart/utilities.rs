@@ -1,0 +1,41 @@
+//! The workloads that other pods take for granted: the pod network, the Service proxy and DNS.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::backends::Workload;
+use crate::model::kinds;
+use crate::packs::startup::{Infrastructure, Utility};
+use crate::packs::{Packs, matches_pattern};
+
+/// The providers of each utility. Only the best evidence counts, since other things look alike: a DNS server that
+/// serves another cluster, or an add-on that mounts the CNI's folders.
+pub fn providers(packs: &Packs, workloads: &[Arc<Workload>]) -> BTreeMap<Utility, Vec<Arc<Workload>>> {
+    let mut best: BTreeMap<Utility, (u8, Vec<Arc<Workload>>)> = BTreeMap::new();
+    for signs in &packs.startup.infrastructure {
+        for workload in workloads {
+            let Some(strength) = evidence(signs, workload) else { continue };
+            let (strongest, found) = best.entry(signs.provides).or_default();
+            if strength > *strongest {
+                (*strongest, *found) = (strength, Vec::new());
+            }
+            if strength == *strongest && !found.iter().any(|each| each.id == workload.id) {
+                found.push(workload.clone());
+            }
+        }
+    }
+    best.into_iter().map(|(utility, (_, found))| (utility, found)).collect()
+}
+
+fn evidence(signs: &Infrastructure, workload: &Workload) -> Option<u8> {
+    if signs.provides != Utility::Dns && !workload.id.is(&kinds::DAEMON_SET) {
+        return None;
+    }
+    let named = signs.names.iter().any(|pattern| matches_pattern(pattern, &workload.id.name))
+        || signs.pod_labels.iter().any(|labels| workload.is_selected_by(labels));
+    if named {
+        return Some(if workload.id.namespace == "kube-system" { 3 } else { 2 });
+    }
+    let mounted = |path: &String| workload.pod.host_paths.iter().any(|each| each.trim_end_matches('/') == path);
+    signs.host_paths.iter().any(mounted).then_some(1)
+}

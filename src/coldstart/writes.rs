@@ -1,0 +1,165 @@
+//! The writes that stand between a lost pod and a Service that answers again, each as its real author sends it.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::pod;
+use crate::admission::{Operation, Payload, Phase, Request, User, as_shown_to_cel, open_ended};
+use crate::backends::{PodShape, Service, Workload};
+use crate::model::{Depth, Labels, OMITTED, ObjectRef, Text, View, kinds};
+
+pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+pub const SCHEDULER: &str = "kube-scheduler";
+pub const LEADER_LEASES: [&str; 2] = [CONTROLLER_MANAGER, SCHEDULER];
+pub const SLICE_CONTROLLER: &str = "endpointslice-controller";
+
+#[derive(Clone, Debug)]
+pub enum Write {
+    PodCreation(Arc<Workload>),
+    Binding(Arc<Workload>),
+    PodStatus(Arc<Workload>),
+    /// The kubelet's request for the pod's service account token.
+    PodToken(Arc<Workload>),
+    /// The controller manager's request for the token of one of its controllers.
+    ControllerToken(&'static str),
+    Slice(Arc<Service>, Operation),
+    /// A Lease outlives its holder, so taking it again is an update.
+    Lease(&'static str),
+    NodeRegistration,
+    NodeStatus,
+}
+
+impl Write {
+    /// The subject of "… needs webhook X".
+    pub fn describe(&self) -> &'static str {
+        match self {
+            Write::PodCreation(_) => "pod creation",
+            Write::Binding(_) => "binding its pods to nodes",
+            Write::PodStatus(_) => "reporting its pods ready",
+            Write::PodToken(_) => "issuing its service account token",
+            Write::ControllerToken(_) => "issuing its token",
+            Write::Slice(..) => "writing its EndpointSlices",
+            Write::Lease(_) => "taking the Lease",
+            Write::NodeRegistration => "registering a node",
+            Write::NodeStatus => "reporting a node ready",
+        }
+    }
+
+    pub fn request<'a>(&self, view: &'a View) -> Request<'a> {
+        let (operation, target, subresource) = self.address(view);
+        let (labels, source) = match self {
+            Write::PodCreation(workload) | Write::PodStatus(workload) => {
+                (workload.pod_labels.clone(), Some(workload.template_in.clone()))
+            }
+            // A Binding and a TokenRequest are objects of their own, without the pod's labels.
+            Write::Binding(_) | Write::PodToken(_) | Write::ControllerToken(_) => (Labels::new(), None),
+            Write::Slice(service, _) => (slice_labels(view, service), None),
+            Write::Lease(_) | Write::NodeRegistration | Write::NodeStatus => {
+                let stored = view.find(&target, Depth::Metadata).found();
+                (stored.map(|object| object.labels.clone()).unwrap_or_default(), Some(target.clone()))
+            }
+        };
+        let (write, id) = (self.clone(), target.clone());
+        let payload = Rc::new(move |phase: Phase| {
+            let object = write.object(view, &id, phase);
+            let old_object = if operation == Operation::Update { object.clone() } else { Value::Null };
+            Payload { user: write.user(view), object, old_object }
+        });
+        Request { operation, target, version: Text::Static("v1"), subresource, labels: vec![labels], payload, source }
+    }
+
+    fn address(&self, view: &View) -> (Operation, ObjectRef, &'static str) {
+        use Operation::{Create, Update};
+        let pod = |workload: &Workload, name: String| kinds::POD.object(&workload.id.namespace, name);
+        let account = |namespace: &str, name: &str| kinds::SERVICE_ACCOUNT.object(namespace, name);
+        match self {
+            Write::PodCreation(each) => (Create, pod(each, String::new()), ""),
+            Write::Binding(each) => (Create, pod(each, pod::name(each)), "binding"),
+            Write::PodStatus(each) => (Update, pod(each, pod::name(each)), "status"),
+            Write::PodToken(each) => (Create, account(&each.id.namespace, &each.pod.service_account), "token"),
+            Write::ControllerToken(name) => (Create, account("kube-system", name), "token"),
+            Write::Slice(service, operation) => {
+                let name =
+                    if *operation == Create { String::new() } else { pod::generated(&format!("{}-", service.id.name)) };
+                (*operation, kinds::ENDPOINT_SLICE.object(&service.id.namespace, name), "")
+            }
+            Write::Lease(name) => (Update, kinds::LEASE.object("kube-system", *name), ""),
+            Write::NodeRegistration => (Create, any_node(view), ""),
+            Write::NodeStatus => (Update, any_node(view), "status"),
+        }
+    }
+
+    fn user(&self, view: &View) -> User {
+        match self {
+            Write::PodCreation(workload) => {
+                controller_of(workload).map_or(User::Unknown, |name| User::controller(view, name))
+            }
+            Write::Binding(workload) if workload.pod.scheduler.as_deref() != Some(PodShape::DEFAULT_SCHEDULER) => {
+                User::Unknown
+            }
+            Write::Binding(_) => User::named("system:kube-scheduler", &[]),
+            Write::ControllerToken(_) => User::controller_manager(),
+            Write::Slice(..) => User::controller(view, SLICE_CONTROLLER),
+            Write::Lease(name) => User::named(format!("system:{name}"), &[]),
+            Write::PodStatus(_) | Write::PodToken(_) | Write::NodeRegistration | Write::NodeStatus => {
+                User::named(format!("system:node:{}", any_node(view).name), &["system:nodes"])
+            }
+        }
+    }
+
+    fn object(&self, view: &View, target: &ObjectRef, phase: Phase) -> Value {
+        let meta = json!({"name": target.name, "namespace": target.namespace});
+        match self {
+            Write::PodCreation(workload) => pod::as_created(view, workload, phase),
+            Write::PodStatus(workload) => pod::as_running(view, workload),
+            Write::Binding(_) => json!({"apiVersion": "v1", "kind": "Binding", "metadata": meta, "target": OMITTED}),
+            Write::PodToken(_) | Write::ControllerToken(_) => {
+                json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "metadata": meta, "spec": OMITTED})
+            }
+            Write::Slice(service, operation) => {
+                let prefix = format!("{}-", service.id.name);
+                let mut meta = json!({
+                    "generateName": prefix, "namespace": target.namespace, "labels": slice_labels(view, service),
+                    "annotations": open_ended(json!({})), "ownerReferences": OMITTED, "managedFields": OMITTED,
+                });
+                if *operation == Operation::Update || phase == Phase::Validating {
+                    meta["name"] = json!(pod::generated(&prefix));
+                }
+                open_ended(json!({"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "metadata": meta}))
+            }
+            Write::Lease(_) | Write::NodeRegistration | Write::NodeStatus => match view.snapshot.get(target) {
+                Some(stored) => as_shown_to_cel(stored),
+                None => open_ended(json!({"metadata": open_ended(meta)})),
+            },
+        }
+    }
+}
+
+/// The built-in controller that creates the workload's pods.
+pub fn controller_of(workload: &Workload) -> Option<&'static str> {
+    match workload.id.group_kind() {
+        kind if kind == kinds::DEPLOYMENT || kind == kinds::REPLICA_SET => Some("replicaset-controller"),
+        kind if kind == kinds::STATEFUL_SET => Some("statefulset-controller"),
+        kind if kind == kinds::DAEMON_SET => Some("daemon-set-controller"),
+        kind if kind == kinds::REPLICATION_CONTROLLER => Some("replication-controller"),
+        _ => None,
+    }
+}
+
+/// One node stands for all.
+pub fn any_node(view: &View) -> ObjectRef {
+    let first = view.list(&kinds::NODE, "", Depth::Metadata).next();
+    first.map_or_else(|| kinds::NODE.object("", "any"), |node| node.id.clone())
+}
+
+fn slice_labels(view: &View, service: &Service) -> Labels {
+    let mut labels = view.snapshot.get(&service.id).map(|object| object.labels.clone()).unwrap_or_default();
+    labels.insert("kubernetes.io/service-name".into(), service.id.name.to_string());
+    labels.insert("endpointslice.kubernetes.io/managed-by".into(), "endpointslice-controller.k8s.io".into());
+    if service.headless {
+        labels.insert("service.kubernetes.io/headless".into(), String::new());
+    }
+    labels
+}

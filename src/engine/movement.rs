@@ -1,0 +1,26 @@
+//! What must be seen to move before a fix counts as having worked.
+
+use crate::backends::Workload;
+use crate::graph::{self, Goal, Node};
+use crate::model::{ObjectRef, kinds};
+use crate::plan::{State, Until};
+use crate::rules::{Context, Finding};
+
+/// What the finding holds now and nothing holds on the fixed copy. What something else holds too will not move yet.
+pub fn expected(before: &Context, copy: &Context, finding: &Finding) -> Vec<Until> {
+    let is_closed_cycle = finding.closed_now == Some(true);
+    let is_free = |id: &ObjectRef, goal: Goal| {
+        let start = copy.cold_start();
+        start.graph.find(&Node::new(id, goal)).is_some_and(|node| start.solution.state(node) == graph::State::Free)
+    };
+    let state = |id: &ObjectRef| {
+        let object = before.view.snapshot.get(id).filter(|object| object.observed)?;
+        if let Some(workload) = Workload::of(object) {
+            let is_down = is_closed_cycle || (workload.ready == Some(0) && workload.failure.is_some());
+            return (is_down && is_free(id, Goal::RUNNING)).then_some(State::Running);
+        }
+        (is_closed_cycle && id.is(&kinds::SERVICE) && is_free(id, Goal::SERVING)).then_some(State::Serving)
+    };
+    let held = finding.objects.iter().chain(&finding.affected);
+    held.filter_map(|id| Some(Until { object: id.clone(), state: state(id)? })).collect()
+}

@@ -1,0 +1,44 @@
+//! `apiservice-unavailable`.
+
+use super::shared::{held_deletions, is_held_by_cycle, outage_advice, repoint};
+use crate::backends::{Breakage, Health, broken_api_service};
+use crate::model::{Depth, Object, kinds};
+use crate::plan::{Action, FieldPath, Plan, Safety, Step};
+use crate::rules::{Context, Finding, Fix, Rule, Severity};
+
+pub const RULE: Rule = Rule {
+    name: "apiservice-unavailable",
+    manual: include_str!("../../../docs/rules/apiservice-unavailable.md"),
+    check,
+};
+
+fn check(context: &Context) -> Vec<Finding> {
+    let apis = context.view.list(&kinds::API_SERVICE, "", Depth::Listed);
+    let broken = apis.filter_map(|api| Some((api, broken_api_service(context.view, api)?)));
+    let own = broken.filter(|(_, breakage)| !is_held_by_cycle(context, &breakage.endpoint));
+    own.map(|(api, breakage)| report(context, api, &breakage)).collect()
+}
+
+fn report(context: &Context, api: &Object, Breakage { endpoint, health, cause }: &Breakage) -> Finding {
+    let view = context.view;
+    let message = format!("API {} is down, so no namespace can finish deleting: {cause}", api.id.name);
+    let mut finding = Finding::new(&RULE, &api.id, Severity::Error, message);
+    finding.objects = [api.id.clone()].into_iter().chain(endpoint.service(view)).collect();
+    finding.affected = held_deletions(context, &api.id);
+    finding.advice = outage_advice(view, endpoint, *health);
+    if *health == Health::Gone {
+        finding.fixes.extend(repoint(view, endpoint, &[(api, FieldPath::of("spec.service"))]));
+        finding.fixes.iter_mut().for_each(|fix| fix.plan.outdates.push(api.id.clone()));
+    }
+    let mut removal = Fix::new(
+        Safety::Reversible,
+        format!("remove {}, saved first", api.id),
+        Plan::of([Step::on(api, Action::Delete)]),
+    )
+    .noting("the API is no longer served")
+    .noting("namespaces then finish deleting without it, and whatever it stores for them stays behind")
+    .attended();
+    removal.cost.loss = 1;
+    finding.fixes.push(removal);
+    finding
+}

@@ -1,0 +1,76 @@
+//! `conversion-unavailable`.
+
+use std::collections::BTreeMap;
+
+use super::shared::{held_deletions, is_held_by_cycle, outage_advice, repoint};
+use crate::backends::{Breakage, Endpoint, Health, broken_conversion};
+use crate::model::prose::{listing, shell};
+use crate::model::{Depth, Json, Object, Resource, View, kinds};
+use crate::plan::FieldPath;
+use crate::rules::{Context, Finding, Rule, Severity};
+
+pub const RULE: Rule = Rule {
+    name: "conversion-unavailable",
+    manual: include_str!("../../../docs/rules/conversion-unavailable.md"),
+    check,
+};
+
+fn check(context: &Context) -> Vec<Finding> {
+    let mut by_backend: BTreeMap<Endpoint, (Breakage, Vec<&Object>)> = BTreeMap::new();
+    for definition in context.view.list(&kinds::CRD, "", Depth::Listed) {
+        if let Some(breakage) = broken_conversion(context.view, definition) {
+            by_backend.entry(breakage.endpoint.clone()).or_insert((breakage, Vec::new())).1.push(definition);
+        }
+    }
+    let own = by_backend.values().filter(|(breakage, _)| !is_held_by_cycle(context, &breakage.endpoint));
+    own.map(|(breakage, definitions)| report(context, breakage, definitions)).collect()
+}
+
+fn report(context: &Context, Breakage { endpoint, health, cause }: &Breakage, definitions: &[&Object]) -> Finding {
+    let view = context.view;
+    let in_use: Vec<&Object> = definitions.iter().copied().filter(|each| may_have_instances(view, each)).collect();
+    let names = listing(definitions.iter().map(|each| &each.id.name), 2);
+    let message = format!("{names} cannot be converted between versions: {cause}");
+    let mut finding =
+        Finding::new(&RULE, format!("{endpoint} {}", endpoint.port()), Severity::error_if(!in_use.is_empty()), message);
+    finding.objects = definitions.iter().map(|each| each.id.clone()).chain(endpoint.service(view)).collect();
+    finding.affected = definitions.iter().flat_map(|each| held_deletions(context, &each.id)).collect();
+    finding.affected.sort();
+    finding.affected.dedup();
+    finding.details.push(match in_use.is_empty() {
+        true => "Assumed: someone will create one. None exists now, so nothing is stuck yet".into(),
+        false => {
+            "Requests at any version but the stored one fail, and so can garbage collection and namespace deletion"
+                .into()
+        }
+    });
+    finding.advice = outage_advice(view, endpoint, *health);
+    finding.advice.extend(in_use.iter().take(3).filter_map(|each| backup_command(each)));
+    if *health == Health::Gone {
+        let path = FieldPath::of("spec.conversion.webhook.clientConfig.service");
+        let references: Vec<(&Object, FieldPath)> = definitions.iter().map(|each| (*each, path.clone())).collect();
+        finding.fixes.extend(repoint(view, endpoint, &references));
+        finding
+            .fixes
+            .iter_mut()
+            .for_each(|fix| fix.plan.outdates.extend(definitions.iter().map(|each| each.id.clone())));
+    }
+    finding
+}
+
+fn may_have_instances(view: &View, definition: &Object) -> bool {
+    Resource::defined_by(definition).is_none_or(|resource| {
+        view.list(&resource.kind, "", Depth::Metadata).next().is_some() || !view.snapshot.covers(&resource.kind, "")
+    })
+}
+
+fn backup_command(definition: &Object) -> Option<String> {
+    let resource = Resource::defined_by(definition)?;
+    let stored =
+        definition.json().list("spec.versions").iter().find(|each| each.at("storage") == true)?.text("name")?;
+    let name = format!("{}.{stored}.{}", resource.plural, resource.kind.group);
+    Some(format!(
+        "The stored version can still be read, saved and deleted:  {}",
+        shell(["kubectl", "get", &name, "-A", "-o", "yaml"])
+    ))
+}

@@ -1,0 +1,110 @@
+//! What the backend rules have in common.
+
+use std::collections::BTreeSet;
+
+use crate::admission::{Filter, Webhook};
+use crate::backends::{Endpoint, Health, Service, backing_workloads, service_health};
+use crate::model::prose::{kubectl, listing};
+use crate::model::{Depth, Object, ObjectRef, View, kinds};
+use crate::plan::{Change, FieldPath, Plan, Safety, Step};
+use crate::rules::{Context, Fix};
+
+/// The requests that a filter takes, in words: "CREATE of pods in namespaces with team=a".
+pub fn requests_of(filter: &Filter) -> String {
+    let rules = filter.rules.iter().map(|rule| {
+        let operations = if rule.operations.iter().any(|each| each == "*") {
+            "any write".into()
+        } else {
+            listing(&rule.operations, 4)
+        };
+        let group = match rule.groups.as_slice() {
+            [only] if !only.is_empty() && only != "*" => format!(".{only}"),
+            _ => String::new(),
+        };
+        format!("{operations} of {}", listing(rule.resources.iter().map(|each| format!("{each}{group}")), 4))
+    });
+    rules.take(4).collect::<Vec<String>>().join("; ")
+        + if filter.rules.len() > 4 { "; and more" } else { "" }
+        + &selection_of(filter)
+}
+
+pub fn selection_of(filter: &Filter) -> String {
+    let selectors = [(", labelled", &filter.objects), (", in namespaces with", &filter.namespaces)];
+    selectors.iter().filter(|(_, each)| !each.selects_all()).map(|(words, each)| format!("{words} {each}")).collect()
+}
+
+/// What a dead fail-closed webhook keeps from starting or from going.
+pub fn held_by_webhooks(context: &Context, webhooks: &[&Webhook]) -> Vec<ObjectRef> {
+    let start = context.cold_start();
+    let nodes = webhooks.iter().filter_map(|webhook| start.webhook(webhook));
+    let waiting = nodes.flat_map(|id| start.graph.incoming(id)).map(|edge| &start.graph.edge(*edge).from);
+    let mut held: BTreeSet<ObjectRef> = start.workloads_among(waiting).into_iter().collect();
+    for configuration in configurations(webhooks) {
+        held.extend(held_deletions(context, &configuration));
+    }
+    held.into_iter().collect()
+}
+
+/// The deletions that are stuck on this webhook configuration, APIService, CRD or policy binding.
+pub fn held_deletions(_context: &Context, _cause: &ObjectRef) -> Vec<ObjectRef> {
+    Vec::new()
+}
+
+pub fn configurations(webhooks: &[&Webhook]) -> Vec<ObjectRef> {
+    Vec::from_iter(webhooks.iter().map(|webhook| webhook.configuration.clone()).collect::<BTreeSet<ObjectRef>>())
+}
+
+/// Whether a cycle that is reported already keeps this Service down.
+pub fn is_held_by_cycle(context: &Context, endpoint: &Endpoint) -> bool {
+    struct Held(BTreeSet<ObjectRef>);
+    let held = context.view.shared(|| {
+        let start = context.cold_start();
+        Held(start.graph.objects(start.held_now(context.view)).into_iter().collect())
+    });
+    endpoint.service(context.view).is_some_and(|service| held.0.contains(&service))
+}
+
+/// Where to look, for a backend that is down.
+pub fn outage_advice(view: &View, endpoint: &Endpoint, health: Health) -> Vec<String> {
+    let Some(id) = endpoint.service(view) else { return Vec::new() };
+    let Some(service) = view.snapshot.get(&id).and_then(|object| Service::of(object)) else {
+        return vec![format!("If it is still wanted, restore {id}.")];
+    };
+    if let Health::NoPort(_) = health {
+        return vec![format!(
+            "Correct the port: {id} has {}.",
+            listing(service.ports.iter().map(|port| port.number), 5)
+        )];
+    }
+    let workloads = backing_workloads(view, &service);
+    let mut advice: Vec<String> = (workloads.iter().take(3))
+        .map(|each| match each.replicas {
+            0 => format!("{} is scaled to zero:  {}", each.id, kubectl("scale", &each.id, &["--replicas=1"])),
+            _ => format!("Look at its backend:  {}", kubectl("describe", &each.id, &[])),
+        })
+        .collect();
+    if workloads.is_empty() {
+        advice.push(format!("No workload was found behind it:  {}", kubectl("describe", &id, &[])));
+    }
+    advice
+}
+
+/// Points references at a Service that has plainly moved: the only one of that name, serving that port. Each
+/// reference is an object and the path of its `service` field.
+pub fn repoint(view: &View, endpoint: &Endpoint, references: &[(&Object, FieldPath)]) -> Option<Fix> {
+    let Endpoint::Service { service, port } = endpoint else { return None };
+    let mut namesakes = view.list(&kinds::SERVICE, "", Depth::Listed).filter(|each| each.id.name == service.name);
+    let moved = namesakes.next().filter(|_| namesakes.next().is_none())?;
+    if service_health(view, &moved.id, Some(*port)) != Health::Serving {
+        return None;
+    }
+    let change = |(object, path): &(&Object, FieldPath)| {
+        Step::edit(object, [Change::set(object, path.clone().key("namespace"), moved.id.namespace.as_str())])
+    };
+    let summary = format!("point it at {}, where the Service now is", moved.id);
+    let fix = Fix::new(Safety::Reversible, summary, Plan::of(references.iter().map(change)));
+    Some(fix.noting(format!(
+        "works only if the caBundle verifies a certificate for {}.{}.svc",
+        moved.id.name, moved.id.namespace
+    )))
+}

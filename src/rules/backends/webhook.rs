@@ -1,0 +1,157 @@
+//! `webhook-unavailable`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::shared::{configurations, held_by_webhooks, is_held_by_cycle, outage_advice, repoint, requests_of};
+use crate::admission::{Webhook, Webhooks};
+use crate::backends::{Endpoint, Health, health};
+use crate::coldstart::Interception;
+use crate::graph::NodeId;
+use crate::model::prose::{count, listing};
+use crate::model::{Json, ObjectRef, Text, View};
+use crate::plan::{Action, Change, Plan, Safety, State, Step};
+use crate::rules::{Context, Finding, Fix, Rule, Severity};
+
+pub const RULE: Rule =
+    Rule { name: "webhook-unavailable", manual: include_str!("../../../docs/rules/webhook-unavailable.md"), check };
+
+fn check(context: &Context) -> Vec<Finding> {
+    let (view, webhooks) = (context.view, Webhooks::of(context.view));
+    let mut by_backend: BTreeMap<&Endpoint, Vec<&Webhook>> = BTreeMap::new();
+    for webhook in webhooks.all.iter().filter(|webhook| !webhook.filter.rules.is_empty()) {
+        if let Some(endpoint) = &webhook.endpoint {
+            by_backend.entry(endpoint).or_default().push(webhook);
+        }
+    }
+    let mut findings: Vec<Finding> = Vec::new();
+    for (endpoint, webhooks) in by_backend {
+        match health(view, endpoint) {
+            Health::NoEndpoints if is_held_by_cycle(context, endpoint) => {}
+            Health::Serving | Health::Unknown => findings.extend(reported_failure(context, endpoint, &webhooks)),
+            dead => findings.push(dead_backend(context, endpoint, dead, &webhooks)),
+        }
+    }
+    findings.extend(faulty_conditions(context));
+    findings
+}
+
+fn subject(webhooks: &[&Webhook]) -> String {
+    match webhooks {
+        [only] => format!("webhook {}", only.name),
+        _ => count(webhooks.len(), "webhook"),
+    }
+}
+
+fn dead_backend(context: &Context, endpoint: &Endpoint, health: Health, webhooks: &[&Webhook]) -> Finding {
+    let view = context.view;
+    let closed: Vec<&Webhook> = webhooks.iter().copied().filter(|webhook| webhook.fails_closed).collect();
+    let state =
+        format!("{}: {endpoint} {}", if health == Health::Gone { "leftover" } else { "outage" }, health.predicate());
+    let (severity, message) = match closed.len() {
+        0 => (Severity::Info, format!("{state}, so requests pass {} unchecked", subject(webhooks))),
+        1 => (Severity::Error, format!("{state}, so {} refuses every request", subject(&closed))),
+        _ => (Severity::Error, format!("{state}, so {} refuse every request", subject(&closed))),
+    };
+    let mut finding = Finding::new(&RULE, format!("{endpoint} {}", endpoint.port()), severity, message);
+    finding.objects = configurations(webhooks);
+    finding.objects.extend(endpoint.service(view));
+    finding.affected = held_by_webhooks(context, &closed);
+    finding.details = closed.iter().map(|each| format!("{} blocks {}", each.name, requests_of(&each.filter))).collect();
+    finding.advice = outage_advice(view, endpoint, health);
+    finding.fixes = match health {
+        Health::Gone => leftover_fixes(view, endpoint, webhooks),
+        _ if closed.is_empty() => Vec::new(),
+        _ => outage_fixes(view, endpoint, &closed),
+    };
+    finding
+}
+
+fn leftover_fixes(view: &View, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Vec<Fix> {
+    let (mut references, mut removals) = (Vec::new(), Vec::new());
+    for object in configurations(webhooks).iter().filter_map(|id| view.snapshot.get(id)) {
+        let own: Vec<&&Webhook> = webhooks.iter().filter(|webhook| webhook.configuration == object.id).collect();
+        references.extend(own.iter().map(|each| (object.as_ref(), each.path().key("clientConfig").key("service"))));
+        removals.push(match own.len() == object.json().list("webhooks").len() {
+            true => Step::on(object, Action::Delete),
+            false => Step::edit(object, own.iter().map(|each| Change::remove(object, each.path()))),
+        });
+    }
+    let mut removal = Fix::new(
+        Safety::Reversible,
+        format!("remove the leftover {}, saved first", subject(webhooks)),
+        Plan::of(removals),
+    );
+    removal.side_effects =
+        webhooks.iter().map(|each| format!("{} stops checking {}", each.name, requests_of(&each.filter))).collect();
+    removal.cost.loss = 1;
+    repoint(view, endpoint, &references).into_iter().chain([removal]).collect()
+}
+
+/// A backend that is merely down is expected back, so nothing here is ever chosen unattended.
+fn outage_fixes(view: &View, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Vec<Fix> {
+    let opened: Vec<Step> = webhooks.iter().filter_map(|webhook| webhook.opened(view)).collect();
+    let unchecked = format!("requests pass {} unchecked while the backend is down", subject(webhooks));
+    let lasting =
+        opened.iter().filter_map(|step| Some(Step::edit(view.snapshot.get(&step.target)?, step.changes().to_vec())));
+    let summary = format!("set {} to failurePolicy: Ignore", subject(webhooks));
+    let mut ignore = Fix::new(Safety::Reversible, summary, Plan::of(lasting))
+        .noting(format!("{unchecked}, now and later"))
+        .attended();
+    ignore.cost.loss = 1;
+    let service = endpoint
+        .service(view)
+        .and_then(|id| view.snapshot.get(&id))
+        .filter(|_| health(view, endpoint) == Health::NoEndpoints);
+    let for_now = service.map(|service| {
+        let steps = opened.iter().cloned().chain([Step::on(service, Action::Wait(State::Serving))]);
+        let summary = format!("open {} for now, and close again when {endpoint} is back", subject(webhooks));
+        Fix::new(Safety::Reversible, summary, Plan::of(steps)).noting(&unchecked).first_aid()
+    });
+    for_now.into_iter().chain([ignore]).collect()
+}
+
+/// A backend outside the cluster, or one that is ready and does not answer, shows only in others' conditions.
+fn reported_failure(context: &Context, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Option<Finding> {
+    let (webhook, witness, error) = webhooks.iter().filter(|each| each.fails_closed).find_map(|webhook| {
+        let (witness, error) = super::witnesses::failed_call(context.view, webhook)?;
+        (!super::witnesses::is_about_certificates(&error)).then_some((webhook, witness, error))
+    })?;
+    let message = format!("calls to webhook {} at {endpoint} have been failing", webhook.name);
+    let mut finding = Finding::new(&RULE, format!("{endpoint} {}", endpoint.port()), Severity::Warning, message);
+    finding.objects = configurations(webhooks);
+    finding.details = super::witnesses::details(&witness, &error);
+    finding.affected = vec![witness];
+    Some(finding)
+}
+
+/// A match condition that fails on a write refuses it without any call, however well the backend runs.
+fn faulty_conditions(context: &Context) -> Vec<Finding> {
+    let start = context.cold_start();
+    let in_cycles: BTreeSet<_> = start.solution.cycles.iter().flat_map(|cycle| &cycle.edges).collect();
+    let mut faults: BTreeMap<(&ObjectRef, &Text, &Text), (BTreeSet<NodeId>, BTreeSet<&str>, bool)> = BTreeMap::new();
+    for (edge, Interception { webhook, write, faulty_condition }) in &start.interceptions {
+        let Some(condition) = faulty_condition.as_ref().filter(|_| !in_cycles.contains(edge)) else { continue };
+        let (held, writes, certain) = faults.entry((&webhook.configuration, &webhook.name, condition)).or_default();
+        let edge = start.graph.edge(*edge);
+        held.insert(edge.from);
+        writes.insert(write.describe());
+        // No cold start needs a node's registration for certain.
+        *certain |= edge.because.certain && !start.graph.node(edge.from).object.namespace.is_empty();
+    }
+    let report = |((configuration, webhook, condition), (held, writes, certain)): (
+        (&ObjectRef, &Text, &Text),
+        (BTreeSet<NodeId>, BTreeSet<&str>, bool),
+    )| {
+        let message = format!(
+            "match condition {condition} of webhook {webhook} fails on writes that pods need, and so refuses them"
+        );
+        let mut finding =
+            Finding::new(&RULE, format!("{configuration} {webhook} {condition}"), Severity::error_if(certain), message);
+        finding.objects = vec![configuration.clone()];
+        finding.affected = start.graph.objects(held);
+        finding.details = vec![format!("It reads a key that is not there, in {}", listing(writes, 4))];
+        finding.advice = vec!["Test for the key first, with has() or `in`.".into()];
+        finding
+    };
+    faults.into_iter().map(report).collect()
+}

@@ -1,0 +1,45 @@
+//! Failed webhook calls that controllers have written into conditions.
+
+use crate::admission::Webhook;
+use crate::backends::workloads;
+use crate::model::{Depth, Json, ObjectRef, View, kinds};
+
+const MARK: &str = "failed calling webhook";
+
+struct Reports(Vec<(ObjectRef, String)>);
+
+/// An object that reports a failed call to this webhook, and the cause that it gives.
+pub fn failed_call(view: &View, webhook: &Webhook) -> Option<(ObjectRef, String)> {
+    let reports = view.shared(|| read(view));
+    let mark = format!("{MARK} \"{}\": ", webhook.name);
+    let (witness, error) = reports.0.iter().find_map(|(id, message)| Some((id, message.split_once(&mark)?.1)))?;
+    // A Service that was missing or empty then has just been looked at, and is so no longer.
+    let is_outdated = ["not found", "no endpoints available"].iter().any(|text| error.contains(text));
+    (webhook.observed && !is_outdated).then(|| (witness.clone(), error.chars().take(300).collect()))
+}
+
+fn read(view: &View) -> Reports {
+    let short = workloads(view, "").into_iter().filter(|each| each.ready < Some(each.replicas));
+    let mut reports: Vec<(ObjectRef, String)> =
+        short.filter_map(|each| Some((each.id.clone(), each.failure.clone()?))).collect();
+    for namespace in view.list(&kinds::NAMESPACE, "", Depth::Listed).filter(|each| each.deleted.is_some()) {
+        let failure =
+            namespace.json().condition("NamespaceDeletionContentFailure").filter(|each| each.at("status") == "True");
+        reports.extend(
+            failure.and_then(|each| each.text("message")).map(|message| (namespace.id.clone(), message.to_owned())),
+        );
+    }
+    reports.retain(|(_, message)| message.contains(MARK));
+    Reports(reports)
+}
+
+pub fn is_about_certificates(error: &str) -> bool {
+    error.contains("x509:") || error.contains("tls:")
+}
+
+pub fn details(witness: &ObjectRef, error: &str) -> Vec<String> {
+    vec![
+        format!("{witness} reports: {error}"),
+        "Assumed: it still fails; a condition keeps its text until a retry succeeds".into(),
+    ]
+}

@@ -1,0 +1,81 @@
+//! `cold-start-cycle`.
+
+use std::collections::BTreeSet;
+
+use super::cuts;
+use crate::coldstart::ColdStart;
+use crate::graph::{Cycle, Goal};
+use crate::model::prose::{count, listing};
+use crate::rules::{Context, Finding, Rule, Severity};
+
+pub const RULE: Rule =
+    Rule { name: "cold-start-cycle", manual: include_str!("../../../docs/rules/cold-start-cycle.md"), check };
+
+fn check(context: &Context) -> Vec<Finding> {
+    let start = context.cold_start();
+    let report = |cycle: &Cycle| {
+        let mut finding = describe(context, &start, cycle);
+        if context.wants_fixes {
+            add_fixes(context, &start, cycle, &mut finding);
+        }
+        finding
+    };
+    start.solution.cycles.iter().map(report).collect()
+}
+
+fn describe(context: &Context, start: &ColdStart, cycle: &Cycle) -> Finding {
+    let graph = &start.graph;
+    let closed = start.is_closed(context.view, cycle);
+    let (members, victims) = (start.workloads_among(&cycle.members), start.workloads_among(&cycle.victims));
+    let can = if cycle.certain { "cannot" } else { "may not" };
+    let mut message = match (members.len(), closed) {
+        (0, _) => {
+            let services =
+                graph.objects(cycle.members.iter().copied().filter(|id| graph.node(*id).goal == Goal::SERVING));
+            let when = if closed { "" } else { " again once it has lost them" };
+            format!("{} {can} get endpoints{when}", listing(services, 2))
+        }
+        (1, false) => format!("1 workload {can} restart once it is down"),
+        (number, false) => format!("{number} workloads {can} restart once all are down"),
+        (1, true) => format!("1 workload is down and {can} restart"),
+        (number, true) => format!("{number} workloads are down and {can} restart"),
+    };
+    if !victims.is_empty() {
+        let who = if members.is_empty() { count(victims.len(), "workload") } else { format!("{} more", victims.len()) };
+        let (verb, whom) =
+            (if victims.len() == 1 { "waits" } else { "wait" }, if members.len() > 1 { "them" } else { "it" });
+        message += &format!("; {who} {verb} on {whom}");
+    }
+    let nodes: BTreeSet<String> = cycle.members.iter().map(|id| graph.node(*id).to_string()).collect();
+    let mut finding = Finding::new(&RULE, Vec::from_iter(nodes).join("\n"), Severity::error_if(cycle.certain), message);
+    finding.chain = start.chain(cycle);
+    let others = graph.objects(cycle.members.iter().copied().filter(|id| graph.node(*id).goal != Goal::RUNNING));
+    finding.objects = [members, others].concat();
+    finding.affected = victims;
+    finding.closed_now = Some(closed);
+    let notes = |certain: bool| -> BTreeSet<&String> {
+        finding
+            .chain
+            .iter()
+            .filter(|link| link.because.certain == certain)
+            .flat_map(|link| &link.because.evidence)
+            .collect()
+    };
+    let assumed = notes(false).into_iter().map(|note| format!("Assumed: {note}"));
+    finding.details = notes(true).into_iter().map(|note| format!("Seen: {note}")).chain(assumed).collect();
+    finding
+}
+
+fn add_fixes(context: &Context, start: &ColdStart, cycle: &Cycle, finding: &mut Finding) {
+    finding.fixes = cuts::fixes(context, start, cycle);
+    if finding.fixes.is_empty() {
+        let advice = "No exemption from a webhook ends this. Serve the images on this cycle from outside the cluster, or \
+                      put them on every node and set imagePullPolicy: Never.";
+        finding.advice.push(advice.into());
+    }
+    if finding.closed_now == Some(true) {
+        finding.fixes.extend(cuts::first_aid(context, start, cycle));
+        let outdates = start.stateful(cycle);
+        finding.fixes.iter_mut().for_each(|fix| fix.plan.outdates.clone_from(&outdates));
+    }
+}

@@ -1,0 +1,213 @@
+//! The ways to exempt one write from one webhook by labels, selectors and rules.
+
+use std::sync::Arc;
+
+use kube::core::Expression as Requirement;
+use serde_json::{Value, json};
+
+use super::precise;
+use crate::admission::{NAME_LABEL, Relabelling, Webhook, namespace_labels};
+use crate::backends::{Service, Workload, workloads};
+use crate::coldstart::{Interception, Write};
+use crate::model::prose::{count, listing};
+use crate::model::{Depth, Json, LabelSelector, Object, View, kinds};
+use crate::plan::{Change, FieldPath};
+use crate::rules::{Context, Cost};
+
+pub struct Exemption {
+    pub object: Arc<Object>,
+    pub change: Change,
+    pub summary: String,
+    /// What stops being checked, then anything else that follows.
+    pub effects: Vec<String>,
+    pub cost: Cost,
+    pub unattended: bool,
+}
+
+pub type Style = fn(&Context, &Interception) -> Vec<Exemption>;
+
+pub const STYLES: [Style; 6] =
+    [precise::by_condition, by_namespace_selector, by_namespace_label, by_pod_label, by_object_selector, by_rule];
+
+/// How much a webhook stops seeing. Within one reach, the smaller number of workloads wins.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    OneWrite = 10,
+    OneWorkload = 20,
+    OneNamespace = 1_000,
+    OneLabelEverywhere = 100_000,
+    OneResourceEverywhere = 10_000_000,
+}
+
+impl Exemption {
+    /// A change to the webhook itself. `what` it stops seeing ends the sentence "stops checking …".
+    pub fn in_webhook(
+        view: &View,
+        webhook: &Webhook,
+        path: FieldPath,
+        value: Value,
+        what: &str,
+        reach: Reach,
+    ) -> Option<Exemption> {
+        let object = view.snapshot.get(&webhook.configuration)?.clone();
+        Some(Exemption {
+            change: Change::set(&object, path, value),
+            object,
+            summary: format!("exempt {what} from webhook {}", webhook.name),
+            effects: vec![format!("webhook {} stops {} {what}", webhook.name, verb(webhook))],
+            cost: Cost { loss: reach as usize + usize::from(is_opt_in(webhook)), ..Cost::default() },
+            unattended: true,
+        })
+    }
+}
+
+fn verb(webhook: &Webhook) -> &'static str {
+    if webhook.configuration.is(&kinds::MUTATING_WEBHOOKS) { "checking and changing" } else { "checking" }
+}
+
+/// What an opt-in webhook intercepts was meant for it, whereas a catch-all takes things by accident.
+fn is_opt_in(webhook: &Webhook) -> bool {
+    let mut requirements = webhook.filter.namespaces.requirements().chain(webhook.filter.objects.requirements());
+    requirements.any(|(_, each)| matches!(each, Requirement::In(..) | Requirement::Equal(..) | Requirement::Exists(_)))
+}
+
+fn excluding(webhook: &Webhook, selector: &str, key: &str, value: &str) -> (FieldPath, Value) {
+    let requirement = json!({"key": key, "operator": "NotIn", "values": [value]});
+    (webhook.path().key(selector).key("matchExpressions").member(requirement.clone()), requirement)
+}
+
+fn by_namespace_selector(context: &Context, Interception { webhook, write, .. }: &Interception) -> Vec<Exemption> {
+    let namespace = write.request(context.view).target.namespace;
+    if namespace.is_empty() {
+        return Vec::new();
+    }
+    let (path, value) = excluding(webhook, "namespaceSelector", NAME_LABEL, &namespace);
+    let what = format!("everything in namespace {namespace}");
+    let mut exemption = Exemption::in_webhook(context.view, webhook, path, value, &what, Reach::OneNamespace);
+    exemption.iter_mut().for_each(|each| each.cost.loss += 2 * workloads(context.view, &namespace).len());
+    Vec::from_iter(exemption)
+}
+
+/// The labels that a selector lets out.
+fn exempting_labels(selector: &LabelSelector) -> Vec<(&str, &str)> {
+    let labels = selector.requirements().flat_map(|(key, requirement)| match requirement {
+        Requirement::NotIn(_, values) => values.iter().map(|value| (key, value.as_str())).collect(),
+        Requirement::DoesNotExist(_) => vec![(key, "true")],
+        _ => Vec::new(),
+    });
+    labels.filter(|(key, _)| *key != NAME_LABEL).collect()
+}
+
+fn by_namespace_label(context: &Context, Interception { webhook, write, .. }: &Interception) -> Vec<Exemption> {
+    let (view, name) = (context.view, write.request(context.view).target.namespace);
+    let Some(namespace) = view.snapshot.get(&kinds::NAMESPACE.object("", &name)) else { return Vec::new() };
+    let before = namespace_labels(view, &name).0;
+    let exemption = |(key, value): (&str, &str)| {
+        let mut after = before.clone();
+        after.insert(key.into(), value.into());
+        let moves = Relabelling::of(view, &before, &after);
+        let role_effects = context.packs.startup.role_effects(key, value);
+        let mut effects = vec![format!("everything in namespace {name} leaves {}", listing(&moves.leaves, 8))];
+        effects.extend(moves.enters.iter().map(|entered| format!("namespace {name} enters {entered}")));
+        effects.extend(role_effects.iter().map(|effect| (*effect).to_owned()));
+        let loss = (Reach::OneNamespace as usize + 2 * workloads(view, &name).len()) * moves.leaves.len();
+        Exemption {
+            change: Change::set(namespace, FieldPath::label(key), value),
+            object: namespace.clone(),
+            summary: format!("label namespace {name} with {key}={value}, which the webhook already exempts"),
+            cost: Cost { side_effects: effects.len() - 1, loss, fleeting: false },
+            effects,
+            unattended: role_effects.is_empty(),
+        }
+    };
+    // A label that is set already means something to someone.
+    exempting_labels(&webhook.filter.namespaces)
+        .into_iter()
+        .filter(|(key, _)| !before.contains_key(*key))
+        .map(exemption)
+        .collect()
+}
+
+/// The workload, when the intercepted object is its pod and so carries its labels.
+fn pod_of(write: &Write) -> Option<&Workload> {
+    match write {
+        Write::PodCreation(workload) | Write::PodStatus(workload) if workload.template_in == workload.id => {
+            Some(workload)
+        }
+        _ => None,
+    }
+}
+
+fn by_pod_label(context: &Context, Interception { webhook, write, .. }: &Interception) -> Vec<Exemption> {
+    let view = context.view;
+    let Some((workload, object)) = pod_of(write).and_then(|each| Some((each, view.snapshot.get(&each.id)?))) else {
+        return Vec::new();
+    };
+    let namespace = &workload.id.namespace;
+    let is_selected_on = |key: &str| {
+        let mut services = view.list(&kinds::SERVICE, namespace, Depth::Listed).filter_map(|each| Service::of(each));
+        services.any(|service| service.selector.contains_key(key))
+            || workloads(view, namespace).iter().any(|each| each.selects_on.iter().any(|used| used == key))
+    };
+    let labels = exempting_labels(&webhook.filter.objects).into_iter();
+    let free = labels.filter(|(key, _)| !workload.pod_labels.contains_key(*key) && !is_selected_on(key));
+    free.map(|(key, value)| Exemption {
+        change: Change::set(object, FieldPath::of("spec.template.metadata.labels").key(key), value),
+        object: object.clone(),
+        summary: format!("label the pods of {} with {key}={value}, which the webhook already exempts", workload.id),
+        effects: vec![
+            format!("webhook {} stops {} the pods of {}", webhook.name, verb(webhook), workload.id),
+            format!("{} replaces its pods", workload.id),
+        ],
+        cost: Cost { side_effects: 1, loss: Reach::OneWorkload as usize, fleeting: false },
+        unattended: false,
+    })
+    .collect()
+}
+
+fn by_object_selector(context: &Context, Interception { webhook, write, .. }: &Interception) -> Vec<Exemption> {
+    let Some(workload) = pod_of(write) else { return Vec::new() };
+    let exemption = |(key, value): (&String, &String)| {
+        let (path, requirement) = excluding(webhook, "objectSelector", key, value);
+        let what = format!("objects labelled {key}={value}, in any namespace,");
+        let mut exemption =
+            Exemption::in_webhook(context.view, webhook, path, requirement, &what, Reach::OneLabelEverywhere)?;
+        let alike = workloads(context.view, "").iter().filter(|each| each.pod_labels.get(key) == Some(value)).count();
+        exemption.effects = vec![format!(
+            "webhook {} stops {} {what} which now means the pods of {}, and anyone can set that label",
+            webhook.name,
+            verb(webhook),
+            count(alike, "workload")
+        )];
+        exemption.cost.loss += 2 * alike;
+        Some(exemption)
+    };
+    precise::identifying_labels(workload).into_iter().filter_map(exemption).collect()
+}
+
+/// Drops a resource from the rules, where they name it outright beside others.
+fn by_rule(context: &Context, Interception { webhook, write, .. }: &Interception) -> Vec<Exemption> {
+    let (view, request) = (context.view, write.request(context.view));
+    let (resource, path) = (request.resource(view), webhook.path().key("rules"));
+    let name = [resource.plural.as_str(), request.subresource].join("/").trim_end_matches('/').to_owned();
+    let written = view.snapshot.get(&webhook.configuration).and_then(|object| path.get(object.json())?.as_array());
+    let mut rules: Vec<Value> = Vec::new();
+    for (rule, parsed) in written.into_iter().flatten().zip(&webhook.filter.rules) {
+        let mut rule = rule.clone();
+        if parsed.covers(&request, &resource, webhook.filter.equivalent) {
+            let others: Vec<&str> = rule.texts("resources").filter(|each| *each != name).collect();
+            if others.len() == parsed.resources.len() || others.iter().any(|each| each.contains('*')) {
+                return Vec::new();
+            }
+            rule["resources"] = json!(others);
+        }
+        rules.extend(Some(rule).filter(|rule| !rule.list("resources").is_empty()));
+    }
+    // Without pods, or without any rule, the webhook would be as good as removed.
+    if rules.is_empty() || name == "pods" {
+        return Vec::new();
+    }
+    let what = format!("all {name}");
+    let exemption = Exemption::in_webhook(view, webhook, path, rules.into(), &what, Reach::OneResourceEverywhere);
+    Vec::from_iter(exemption.map(|each| Exemption { unattended: false, ..each }))
+}

@@ -1,0 +1,110 @@
+//! The narrowest exemption: a match condition that lets out one kind of write, for one workload or Service.
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::exemptions::{Exemption, Reach};
+use crate::admission::Webhook;
+use crate::backends::Workload;
+use crate::coldstart::{Interception, LEADER_LEASES, Write};
+use crate::model::prose::listing;
+use crate::model::{Json, View, kinds};
+use crate::rules::Context;
+
+/// Older servers drop the field silently.
+const FIRST_MINOR_WITH_CONDITIONS: u32 = 28;
+const MOST_CONDITIONS: usize = 64;
+
+pub fn by_condition(context: &Context, interception: &Interception) -> Vec<Exemption> {
+    Vec::from_iter(exempt(context.view, &interception.webhook, &interception.write))
+}
+
+pub fn exempt(view: &View, webhook: &Webhook, write: &Write) -> Option<Exemption> {
+    let entry = webhook.path().get(view.snapshot.get(&webhook.configuration)?.json())?;
+    if view.snapshot.server_minor.is_some_and(|minor| minor < FIRST_MINOR_WITH_CONDITIONS)
+        || entry.list("matchConditions").len() >= MOST_CONDITIONS
+    {
+        return None;
+    }
+    let (tests, what) = recognise(view, write)?;
+    let expression = format!("!({})", tests.join(" && "));
+    let digest: String = Sha256::digest(&expression).iter().take(4).map(|byte| format!("{byte:02x}")).collect();
+    let name = format!("extguard.dev/cold-start-{digest}");
+    let path = webhook.path().key("matchConditions").item("name", &name);
+    Exemption::in_webhook(view, webhook, path, json!({"name": name, "expression": expression}), &what, Reach::OneWrite)
+}
+
+/// The tests that pick out the write, and what they pick, in words.
+///
+/// The condition sees every request that the webhook's rules cover, and an error in it refuses that request. So each
+/// test is one that cannot fail once those before it hold.
+fn recognise(view: &View, write: &Write) -> Option<(Vec<String>, String)> {
+    let request = write.request(view);
+    let is = |field: &str, value: &str| format!("{field} == {}", quoted(value));
+    let mut tests = vec![
+        is("request.resource.resource", &request.resource(view).plural),
+        is("request.operation", request.operation.name()),
+    ];
+    tests.push(match request.subresource {
+        "" => "!has(request.subResource)".into(),
+        name => format!("has(request.subResource) && {}", is("request.subResource", name)),
+    });
+    if !request.target.namespace.is_empty() {
+        tests.push(format!("has(request.namespace) && {}", is("request.namespace", &request.target.namespace)));
+    }
+    let labelled = |labels: &[(&String, &String)]| -> Vec<String> {
+        let each = labels.iter().map(|(key, value)| {
+            format!("{0} in object.metadata.labels && object.metadata.labels[{0}] == {1}", quoted(key), quoted(value))
+        });
+        ["has(object.metadata.labels)".to_owned()].into_iter().chain(each).collect()
+    };
+    let namespace = &request.target.namespace;
+    let what = match write {
+        Write::PodCreation(workload) | Write::PodStatus(workload) => {
+            let labels = Some(identifying_labels(workload)).filter(|labels| !labels.is_empty())?;
+            tests.extend(labelled(&labels));
+            let labels = listing(labels.iter().map(|(key, value)| format!("{key}={value}")), 8);
+            let which = if request.subresource.is_empty() { "new pods" } else { "the status of pods" };
+            format!("{which} labelled {labels} in namespace {namespace}")
+        }
+        Write::Binding(workload) => {
+            let prefix = format!("{}-", workload.id.name);
+            tests.push(format!("request.name.startsWith({})", quoted(&prefix)));
+            format!("the binding of pods named {prefix}* in namespace {namespace}")
+        }
+        Write::PodToken(_) => {
+            tests.push(is("request.name", &request.target.name));
+            format!("the tokens of {}", request.target)
+        }
+        Write::ControllerToken(_) => {
+            tests.push(is("request.userInfo.username", "system:kube-controller-manager"));
+            "the controller manager's own tokens".into()
+        }
+        Write::Slice(service, _) => {
+            tests.extend(labelled(&[(&"kubernetes.io/service-name".into(), &service.id.name.to_string())]));
+            format!("the EndpointSlices of {}", service.id)
+        }
+        Write::Lease(_) => {
+            tests.push(format!("request.name in [{}]", LEADER_LEASES.map(quoted).join(", ")));
+            "the leader Leases of the controller manager and the scheduler".into()
+        }
+        Write::NodeRegistration | Write::NodeStatus => {
+            tests.push("request.userInfo.username.startsWith('system:node:')".into());
+            let which = if request.subresource.is_empty() { "registration" } else { "status" };
+            format!("the {which} of each {} by its own kubelet", kinds::NODE.kind)
+        }
+    };
+    Some((tests, what))
+}
+
+/// The labels by which a workload knows its own pods.
+pub fn identifying_labels(workload: &Workload) -> Vec<(&String, &String)> {
+    let own = |key: &String| !Workload::generates_label(key) && workload.selects_on.contains(key);
+    workload.pod_labels.iter().filter(|(key, _)| own(key)).collect()
+}
+
+/// A CEL string literal.
+fn quoted(text: &str) -> String {
+    let escaped = text.replace('\\', r"\\").replace('\'', r"\'").replace('\n', r"\n").replace('\r', r"\r");
+    format!("'{escaped}'")
+}
