@@ -11,6 +11,7 @@ mod engine;
 mod fixture;
 mod graph;
 mod model;
+mod operator;
 mod output;
 mod ownership;
 mod packs;

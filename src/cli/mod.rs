@@ -3,11 +3,13 @@
 mod analysis;
 mod check;
 mod coldstart;
+mod completion;
 mod delete;
 mod explain;
 mod extensions;
 mod fix;
 mod history;
+mod operator;
 mod owners;
 mod roles;
 mod session;
@@ -55,6 +57,8 @@ enum Command {
     Roles(roles::Args),
     Snapshot(snapshot::Args),
     Explain(explain::Args),
+    Operator(operator::Args),
+    Completion(completion::Args),
     /// Print the version
     #[command(after_help = "Examples:\n  kubectl extguard version")]
     Version,
@@ -99,6 +103,8 @@ async fn run(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Roles(args) => roles::run(args, &global).await,
         Command::Snapshot(args) => snapshot::run(args, &global).await,
         Command::Explain(args) => explain::run(&args),
+        Command::Operator(args) => operator::run(args, &global).await,
+        Command::Completion(args) => completion::run(args, &global).await,
         Command::Version => {
             terminal::print(&format!("kubectl-extguard v{}\n", env!("CARGO_PKG_VERSION"))).map(|()| Exit::Done)
         }
