@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::scripted::{Answer, Call, Scripted, page, refusal};
 use super::{gap, held};
+use crate::lab::{Run, Terminal};
 
 const CONFIG_MAPS: &str = "/api/v1/configmaps";
 
@@ -75,6 +76,15 @@ fn a_silent_resource_is_a_gap_and_is_not_asked_twice() {
 }
 
 #[test]
+fn a_slow_read_shows_its_progress_on_a_terminal_only() {
+    let server = Scripted::start(|call| lists_config_maps(call).then_some(Answer::Never));
+    let mut command = server.command(json!({}), "check --timeout 0");
+    command.env("TERM", "xterm").env_remove("NO_COLOR");
+    Terminal::spawn(command).expect("Reading c").expect("1/2");
+    assert!(!server.run("check --timeout 8s").exits(3).stderr.contains("Reading"));
+}
+
+#[test]
 fn a_silent_server_is_an_error() {
     let server = Scripted::start(|_| Some(Answer::Never));
     server.run("check --timeout 2s").exits(2).says("no answer within 1s").says(&server.url);
@@ -109,6 +119,6 @@ fn an_expired_oidc_token_is_refreshed() {
         "idp-issuer-url": format!("{}/issuer", server.url), "client-id": "kubectl", "client-secret": "s",
         "id-token": expiring(1), "refresh-token": "r",
     });
-    server.run_as(json!({"auth-provider": {"name": "oidc", "config": config}}), "check").exits(0);
+    Run::of(server.command(json!({"auth-provider": {"name": "oidc", "config": config}}), "check")).exits(0);
     assert_eq!(server.calls_to("/issuer/token"), 1);
 }

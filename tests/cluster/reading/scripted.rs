@@ -54,10 +54,10 @@ impl Scripted {
     }
 
     pub fn run(&self, args: &str) -> Run {
-        self.run_as(json!({"token": "plain"}), args)
+        Run::of(self.command(json!({"token": "plain"}), args))
     }
 
-    pub fn run_as(&self, user: Value, args: &str) -> Run {
+    pub fn command(&self, user: Value, args: &str) -> Command {
         let kubeconfig = json!({
             "current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
             "clusters": [{"name": "c", "cluster": {"server": self.url, "certificate-authority": "ca.crt"}}],
@@ -67,7 +67,7 @@ impl Scripted {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-extguard"));
         command.args(args.split(' ')).current_dir(self.folder.path());
         command.env("KUBECONFIG", "kubeconfig").env("SSL_CERT_FILE", "ca.crt");
-        Run::of(command)
+        command
     }
 
     pub fn calls_to(&self, start: &str) -> usize {
