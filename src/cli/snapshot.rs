@@ -12,7 +12,7 @@ use super::{Exit, terminal};
 use crate::model::prose::count;
 use crate::rules::Context;
 use crate::source::{Scope, wire};
-use crate::{engine, output};
+use crate::{admission, engine, output};
 
 /// Save the cluster to a file that -f reads back, without Secret data or environment values
 #[derive(clap::Args)]
@@ -37,8 +37,11 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     // The analyses run for their needs alone: a file cannot be asked for more.
     let extra = session
         .analyse(&mut snapshot, |view| {
-            engine::check(&Context::new(view, &session.packs, &options));
-            wire::Extra::default()
+            let context = Context::new(view, &session.packs, &options);
+            engine::check(&context);
+            context.cold_start();
+            let read = admission::fields_read(view);
+            wire::Extra { paths: read.paths, annotations: read.literals }
         })
         .await;
 
