@@ -106,12 +106,16 @@ fn to_save(object: &ObjectRef, live: &Value) -> Option<Value> {
     }
     // Where the object has no credentials, neither has a copy of it; but a workload's copy may be older than its spec.
     let copies = COPIES.map(|key| (FieldPath::annotation(key), FieldPath::annotation(key).get(&body).cloned()));
-    copies.iter().for_each(|(path, _)| drop(path.set(&mut body, None)));
+    for (path, _) in &copies {
+        path.set(&mut body, None);
+    }
     if object.is(&kinds::SECRET) || withhold(object, &FieldPath::default(), &body) != body {
         return None;
     }
     if !body.to_string().contains("\"containers\":") {
-        copies.into_iter().for_each(|(path, value)| drop(path.set(&mut body, value)));
+        for (path, value) in copies {
+            path.set(&mut body, value);
+        }
     }
     Some(body)
 }

@@ -28,6 +28,12 @@ pub struct Pending {
     pub hopeless: bool,
 }
 
+impl Pending {
+    pub fn unseen(until: &Until) -> Pending {
+        Pending { until: until.clone(), obstacle: None, hopeless: false }
+    }
+}
+
 impl fmt::Display for Pending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.until)?;
@@ -50,8 +56,7 @@ impl Executor<'_> {
     pub(super) async fn poll(&self, expects: &[Until], patience: Duration) -> Vec<Pending> {
         let began = Instant::now();
         let deadline = began + patience;
-        let unseen = |until: &Until| Pending { until: until.clone(), obstacle: None, hopeless: false };
-        let mut pending: Vec<Pending> = expects.iter().map(unseen).collect();
+        let mut pending: Vec<Pending> = expects.iter().map(Pending::unseen).collect();
         loop {
             let count = pending.len();
             let look = |old: Pending| async move {

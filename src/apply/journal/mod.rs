@@ -9,7 +9,7 @@ mod store;
 mod tests;
 
 pub use record::{ClusterId, Effect, Ending, Fields, Header, Record, Write};
-pub use store::{Journal, Store};
+pub use store::{Journal, Listing, Store};
 
 use crate::model::Text;
 
@@ -72,6 +72,7 @@ impl Run {
             }
             Record::End { ending } => self.ending = Some(ending),
             Record::Undone { complete, .. } => self.undone = Some(complete),
+            Record::Redone => self.undone = None,
         }
     }
 

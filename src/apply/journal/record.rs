@@ -38,6 +38,8 @@ pub enum Record {
         by: Option<String>,
         complete: bool,
     },
+    /// Added later: the undo has been undone in turn.
+    Redone,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -24,7 +24,8 @@ pub async fn remind(api: Api<'_>, cluster: &ClusterId, store: &Store) {
 pub fn reminder(run: &Run, entry: &Entry, certain: bool) -> String {
     let (id, is) = (&run.header.id, if certain { "is still open" } else { "may be still open" });
     format!(
-        "warning: what run {id} opened for now in context {} {is}:\n  {}\n  To close it: kubectl extguard undo {id}",
+        "warning: what run {id} opened for now in context {} {is}:\n  {}\n  \
+         To close it: kubectl extguard undo {id} --close-only (without the flag, the whole run is taken back)",
         run.header.cluster.context,
         entry.write.describe(),
     )

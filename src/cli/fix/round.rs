@@ -1,0 +1,131 @@
+//! Which fixes go together in the next round. Pure.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::engine;
+use crate::model::{ObjectRef, Snapshot, View, kinds};
+use crate::plan::patch::{Guard, Patch};
+use crate::plan::{self, Action, Plan, Proposal, Safety, Step};
+use crate::rules::{Context, Finding, Fix, Severity};
+
+/// Fixes may uncover further errors, but not for ever.
+pub const MOST_ROUNDS: usize = 25;
+
+pub enum Goal {
+    /// Each error's best unattended fix.
+    Errors { namespace: Option<String> },
+    /// The summary of the chosen fix, by the finding's fingerprint. A position would not outlast a new plan.
+    Chosen(BTreeMap<String, String>),
+}
+
+/// A finding, and the fix that it gets.
+#[derive(Clone)]
+pub struct Remedy {
+    pub finding: Finding,
+    pub fix: Fix,
+}
+
+impl Goal {
+    pub fn covers(&self, finding: &Finding) -> bool {
+        match self {
+            Goal::Errors { namespace } => {
+                finding.severity == Severity::Error && namespace.as_ref().is_none_or(|each| finding.touches(each))
+            }
+            Goal::Chosen(fixes) => fixes.contains_key(&finding.fingerprint),
+        }
+    }
+
+    pub fn remedy(&self, finding: &Finding) -> Option<Remedy> {
+        let fix = finding.fixes.iter().filter(|_| self.covers(finding)).find(|fix| match self {
+            Goal::Errors { .. } => fix.unattended && fix.cures && fix.safety != Safety::Irreversible,
+            Goal::Chosen(fixes) => fixes.get(&finding.fingerprint) == Some(&fix.summary),
+        });
+        fix.map(|fix| Remedy { finding: finding.clone(), fix: fix.clone() })
+    }
+}
+
+impl Remedy {
+    pub fn proposal(&self) -> Proposal {
+        let Fix { safety, summary, plan, side_effects, source_patches, cures, .. } = self.fix.clone();
+        let aid = (!cures).then(|| "this is first aid: the cause stays, and so may the finding".to_owned());
+        Proposal { source_patches, ..Proposal::new(safety, summary, plan) }.noting(side_effects).noting(aid)
+    }
+
+    pub fn is_for(&self, finding: &Finding) -> bool {
+        self.finding.fingerprint == finding.fingerprint
+    }
+}
+
+/// Those of the remedies that need no new look at the cluster in between; the first is always among them. Each has
+/// passed its trial alone, so one more trial shows whether they also pass together.
+pub fn batch(context: &Context, remedies: &[Remedy]) -> Vec<Remedy> {
+    let (mut batch, mut copy) = (Vec::new(), context.view.snapshot.clone());
+    let (mut causes, mut written) = (BTreeSet::<&ObjectRef>::new(), BTreeSet::<&ObjectRef>::new());
+    for remedy in remedies {
+        let steps = &remedy.fix.plan.steps;
+        let fits = |step: &Step| !written.contains(&step.target) || still_applies(&copy, step);
+        // A cause that two findings share may be ended by the fix for either.
+        if remedy.finding.objects.iter().any(|object| causes.contains(object)) || !steps.iter().all(fits) {
+            continue;
+        }
+        causes.extend(remedy.finding.objects.iter().filter(|object| !is_shared_freely(object)));
+        written.extend(steps.iter().map(|step| &step.target));
+        copy = plan::simulate(&copy, &remedy.fix.plan, context.view.now);
+        batch.push(remedy.clone());
+    }
+    while batch.len() > 1 && !pass_together(context, &batch) {
+        batch.truncate(batch.len() / 2);
+    }
+    batch
+}
+
+/// One configuration can hold the webhooks of any number of unrelated findings.
+fn is_shared_freely(object: &ObjectRef) -> bool {
+    object.is(&kinds::MUTATING_WEBHOOKS) || object.is(&kinds::VALIDATING_WEBHOOKS)
+}
+
+fn still_applies(copy: &Snapshot, step: &Step) -> bool {
+    match &step.action {
+        Action::Edit(edit) | Action::Open(edit) => {
+            copy.get(&step.target).is_some_and(|object| Patch::new(&object.to_json(), edit, Guard::Names).is_ok())
+        }
+        Action::Create(_) | Action::Delete => false,
+        _ => true,
+    }
+}
+
+fn pass_together(context: &Context, batch: &[Remedy]) -> bool {
+    let plans = || batch.iter().map(|remedy| &remedy.fix.plan);
+    let whole = Plan {
+        outdates: plans().flat_map(|plan| plan.outdates.clone()).collect(),
+        ..Plan::of(plans().flat_map(|plan| plan.steps.clone()))
+    };
+    let was_hidden = |new: &Finding| {
+        let mut others = batch.iter().map(|remedy| &remedy.finding).filter(|old| old.rule != new.rule);
+        others.any(|old| new.objects.iter().any(|object| old.affected.contains(object)))
+    };
+    engine::try_plan(context, &whole).caused.iter().all(|new| new.severity < Severity::Error || was_hidden(new))
+}
+
+/// Every round, each on a copy of what the last one left: the remedies in their order, and the findings that remain
+/// without one.
+pub fn foresee(context: &Context, goal: &Goal, findings: &[Finding]) -> (Vec<Remedy>, Vec<Finding>) {
+    let (mut copy, mut findings, mut all) = (context.view.snapshot.clone(), findings.to_vec(), Vec::<Remedy>::new());
+    let is_open = |all: &[Remedy], finding: &Finding| goal.covers(finding) && !all.iter().any(|it| it.is_for(finding));
+    for round in 0..MOST_ROUNDS {
+        let view = View::new(&copy, context.view.now);
+        let imagined = Context { view: &view, ..*context };
+        if round > 0 {
+            findings = engine::check_where(&imagined, |finding| is_open(&all, finding));
+        }
+        let next = batch(&imagined, &findings.iter().filter_map(|finding| goal.remedy(finding)).collect::<Vec<_>>());
+        view.into_needs().into_iter().for_each(|need| context.view.need(need));
+        if next.is_empty() {
+            break;
+        }
+        copy = next.iter().fold(copy, |copy, remedy| plan::simulate(&copy, &remedy.fix.plan, context.view.now));
+        all.extend(next);
+    }
+    findings.retain(|finding| is_open(&all, finding));
+    (all, findings)
+}

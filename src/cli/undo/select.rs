@@ -1,0 +1,69 @@
+//! Which run `undo` means, and whether it may be undone here.
+
+use anyhow::{Result, bail};
+
+use crate::apply::journal::{ClusterId, Listing, Run};
+use crate::model::prose::listing;
+
+pub enum Selection<'a> {
+    Run(&'a Run),
+    Nothing(String),
+    Refuse(String),
+}
+
+/// The run whose id is `text`, or begins or ends with it.
+pub fn named<'a>(journals: &'a Listing, text: &str) -> Result<&'a Run> {
+    let is_meant = |id: &str| !text.is_empty() && (id.starts_with(text) || id.ends_with(text));
+    if let Some(run) = journals.runs.iter().find(|run| run.header.id == text) {
+        return Ok(run);
+    } else if let Some((_, why)) = journals.unreadable.iter().find(|(id, _)| is_meant(id)) {
+        bail!("{why}");
+    }
+    match journals.runs.iter().filter(|run| is_meant(&run.header.id)).collect::<Vec<_>>().as_slice() {
+        [] => bail!("there is no run {text:?}; `kubectl extguard history` lists them"),
+        [only] => Ok(only),
+        several => bail!("{text:?} could be {}", listing(several.iter().map(|run| &run.header.id), 4)),
+    }
+}
+
+/// Without a name, the last run that is still in force, on whatever cluster: with the wrong context, taking this
+/// cluster's last run instead would undo something that the user is not thinking of.
+pub fn select<'a>(
+    journals: &'a Listing,
+    name: Option<&str>,
+    close_only: bool,
+    here: &ClusterId,
+) -> Result<Selection<'a>> {
+    let is_open = |run: &Run| run.left_open().next().is_some();
+    let is_in_force = |run: &&Run| match close_only {
+        true => is_open(run),
+        false => run.header.undoes.is_none() && run.undone != Some(true) && run.lasting().next().is_some(),
+    };
+    let last = journals.runs.iter().rfind(is_in_force);
+    let is_later = |id: &String| last.is_none_or(|run| *id > run.header.id);
+    let run = match (name, journals.unreadable.iter().rfind(|(id, _)| is_later(id)), last) {
+        (Some(name), ..) => named(journals, name)?,
+        (None, Some((_, why)), _) => bail!("the last run may be one that cannot be read, so name a run. {why}"),
+        (None, None, Some(last)) => last,
+        (None, None, None) if close_only => return Ok(Selection::Nothing("Nothing is left open.".into())),
+        (None, None, None) => return Ok(Selection::Nothing("There is no run to undo.".into())),
+    };
+    let (id, there) = (&run.header.id, &run.header.cluster);
+    let refusal = if !there.is(here) {
+        let (context, server) = (&there.context, &there.server);
+        format!("run {id} was on another cluster (context {context}, {server}) than that of context {}.", here.context)
+    } else if run.running {
+        format!("run {id} is still running.")
+    } else if !run.header.undoable && !is_open(run) && !close_only {
+        format!("run {id} has no undo: {}.", run.header.summary)
+    } else if run.undone == Some(true) && !is_open(run) {
+        return Ok(Selection::Nothing(format!("Run {id} is already undone.")));
+    } else {
+        return Ok(Selection::Run(run));
+    };
+    let mut others = journals.runs.iter().filter(is_in_force).filter(|_| name.is_none());
+    let other = others.rfind(|run| run.header.undoable && !run.running && run.header.cluster.is(here));
+    let hint =
+        other.map(|run| format!("\nThe last run that can be undone here is {}: {}", run.header.id, run.header.summary));
+    Ok(Selection::Refuse(refusal + &hint.unwrap_or_default()))
+}
