@@ -15,6 +15,7 @@ use super::retry::Retry;
 use super::{Event, Failure, Recorder};
 use crate::model::{Json, ObjectRef, Snapshot, Text, kinds};
 use crate::plan::{Action, Plan, Step, Until};
+use crate::probe::{self, Via};
 use crate::source::{ApiError, Cluster};
 
 /// How long [`Action::DoneIf`] gives the cluster.
@@ -106,13 +107,19 @@ impl<'a> Executor<'a> {
             Action::Open(edit) => self.edit_and_tell(step, edit, Purpose::Open).await?,
             Action::Create(body) => self.create(step, body).await?,
             Action::Delete => self.delete(step).await?,
-            Action::Nudge | Action::Wait(_) | Action::DoneIf(_) if self.is_dry() => (),
+            Action::Nudge | Action::Wait(_) | Action::DoneIf(_) | Action::Probe if self.is_dry() => (),
             Action::Nudge => self.nudge_step(step).await,
             Action::Wait(state) => {
                 let until = Until { object: step.target.clone(), state: state.clone() };
                 if let Some(pending) = self.poll(&[until], self.settings.patience).await.first() {
                     return Err(Failure::Failed(format!("gave up waiting until {pending}")));
                 }
+            }
+            Action::Probe => {
+                let (client, via) = (self.api.0.client(), Via::for_server(self.api.0.server()));
+                let probed = probe::require_all(&client, via, &step.version).await;
+                probed.map_err(|error| Failure::Failed(format!("{error:#}")))?;
+                self.tell("every ExtensionConfig answers".into());
             }
             Action::DoneIf(all) => {
                 if self.poll(all, SHORT_WAIT).await.is_empty() {
@@ -136,7 +143,8 @@ impl<'a> Executor<'a> {
                     "{} could not be tried, as a dry run does not store the steps before it: {failure}",
                     step.target
                 )),
-                result => drop(result?),
+                Err(failure) => return Err(failure),
+                Ok(_) => (),
             }
         }
         Ok(())

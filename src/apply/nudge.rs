@@ -12,10 +12,13 @@ use crate::source::ApiError;
 
 impl Executor<'_> {
     pub(super) async fn nudge_step(&self, step: &Step) {
-        match self.nudge(&step.target).await {
-            Ok(()) => self.tell(format!("{} nudged", step.target)),
-            Err(failure) => self.warn(format!("could not nudge {}: {failure}", step.target)),
+        let mut retry = self.retry();
+        while let Err(failure) = self.nudge(&step.target).await {
+            if !retry.outlasts_lag().await {
+                return self.warn(format!("could not nudge {}: {failure}", step.target));
+            }
         }
+        self.tell(format!("{} nudged", step.target));
     }
 
     pub(super) async fn nudge_quietly(&self, object: &ObjectRef) {

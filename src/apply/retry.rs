@@ -41,9 +41,18 @@ impl Retry {
             self.faults += 1;
             (self.faults <= self.most_faults).then(|| Duration::from_millis(250 << self.faults.min(4)))
         } else {
-            let lags = self.changed.is_some_and(|changed| self.began < changed + ADMISSION_LAG);
-            (lags && !error.lacks_rights()).then_some(Duration::from_millis(400))
+            return !error.lacks_rights() && self.outlasts_lag().await;
         };
+        self.pause(pause).await
+    }
+
+    /// Pauses, if admission may have refused the last attempt only because it had not seen this run's change yet.
+    pub async fn outlasts_lag(&mut self) -> bool {
+        let lags = self.changed.is_some_and(|changed| self.began < changed + ADMISSION_LAG);
+        self.pause(lags.then_some(Duration::from_millis(400))).await
+    }
+
+    async fn pause(&mut self, pause: Option<Duration>) -> bool {
         let Some(pause) = pause else { return false };
         sleep(pause).await;
         self.began = Instant::now();

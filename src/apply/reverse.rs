@@ -14,6 +14,8 @@ use crate::model::{Json, ObjectRef, Text, kinds};
 use crate::plan::patch::{Guard, Patch, holds};
 use crate::plan::{Action, Change, Edit, FieldPath, Step};
 
+const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
+
 /// The objects that [`objects`] names, as they are now; `None` for one that is gone.
 pub type Live = BTreeMap<ObjectRef, Option<Value>>;
 
@@ -128,7 +130,10 @@ impl Planner {
         for change in fields.changes.iter().rev().filter(|change| !is_spelled_out(change)) {
             let current = change.path.get(&copy);
             let back = Change { before: current.cloned(), ..change.reversed() };
-            if change.before.iter().chain(&change.after).any(has_omissions) {
+            if change.path == FieldPath::of("spec.template.metadata.annotations").key(RESTARTED_AT) {
+                // The old value would not bring the old pods back: it would restart the workload once more.
+                continue;
+            } else if change.before.iter().chain(&change.after).any(has_omissions) {
                 obstacles.push(format!("{} may hold credentials, so it was not saved", change.path));
             } else if holds(change.before.as_ref(), current) {
                 continue;

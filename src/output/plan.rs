@@ -9,8 +9,8 @@ use similar::{ChangeTag, TextDiff};
 pub use commands::commands;
 
 use super::printable;
-use crate::model::ObjectRef;
 use crate::model::prose::listing;
+use crate::model::{ObjectRef, kinds};
 use crate::plan::secrecy::{withhold, withhold_change};
 use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, Proposal, Safety, Step, Until};
 
@@ -42,7 +42,7 @@ pub fn safety(safety: Safety) -> String {
 
 /// The line that announces the nudges of a wait; see [`Until::nudged`].
 pub fn nudges(objects: &[ObjectRef]) -> Option<String> {
-    let has_deployment = objects.iter().any(|each| each.is(&crate::model::kinds::DEPLOYMENT));
+    let has_deployment = objects.iter().any(|each| each.is(&kinds::DEPLOYMENT));
     let aside = if has_deployment { " (for a Deployment, on its ReplicaSets)" } else { "" };
     let line = format!("To end a back-off, may add and remove the annotation {NUDGE} on {}", listing(objects, 20));
     (!objects.is_empty()).then(|| printable(format!("{line}{aside}.")))
@@ -66,6 +66,7 @@ fn step(step: &Step) -> Vec<String> {
             let until = Until { object: step.target.clone(), state: state.clone() };
             (printable(format!("Wait until {until}")), Vec::new())
         }
+        Action::Probe => ("Probe every ExtensionConfig, and stop if one fails".into(), Vec::new()),
         Action::DoneIf(all) => (printable(format!("Stop here if, shortly, {}", listing(all, 3))), Vec::new()),
     };
     if body.is_empty() && matches!(step.action, Action::Edit(_)) {

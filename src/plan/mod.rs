@@ -80,6 +80,8 @@ pub enum Action {
     Wait(State),
     /// Writes nothing: if all of these come true within a short wait, the remaining steps are not needed.
     DoneIf(Vec<Until>),
+    /// Writes nothing: the plan stops unless every ExtensionConfig answers Discovery. The target has no name.
+    Probe,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -187,7 +189,12 @@ impl Step {
     pub fn changes(&self) -> &[Change] {
         match &self.action {
             Action::Edit(edit) | Action::Open(edit) => &edit.changes,
-            Action::Create(_) | Action::Delete | Action::Nudge | Action::Wait(_) | Action::DoneIf(_) => &[],
+            Action::Create(_)
+            | Action::Delete
+            | Action::Nudge
+            | Action::Wait(_)
+            | Action::DoneIf(_)
+            | Action::Probe => &[],
         }
     }
 }

@@ -45,7 +45,7 @@ pub fn outcome(snapshot: &Snapshot, step: &Step, now: Timestamp) -> Option<Objec
             object.deleted.get_or_insert(now);
             Some(object)
         }
-        Action::Open(_) | Action::Nudge | Action::Wait(_) | Action::DoneIf(_) => None,
+        Action::Open(_) | Action::Nudge | Action::Wait(_) | Action::DoneIf(_) | Action::Probe => None,
     }
 }
 

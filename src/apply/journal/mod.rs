@@ -6,7 +6,7 @@
 mod record;
 mod store;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
 pub use record::{ClusterId, Effect, Ending, Fields, Header, Record, Write};
 pub use store::{Journal, Listing, Store};

@@ -26,6 +26,8 @@ pub struct Course<'a> {
     session: &'a Session,
     options: Options,
     patience: Duration,
+    /// The command line that takes a finding's id.
+    command: String,
     pub snapshot: Snapshot,
     pub findings: Vec<Finding>,
     /// The findings whose fixes have been tried on the cluster as it is since the last write, with those fixes.
@@ -37,23 +39,40 @@ pub struct Course<'a> {
 }
 
 impl<'a> Course<'a> {
-    pub fn new(session: &'a Session, options: Options, snapshot: Snapshot, patience: Duration) -> Course<'a> {
+    pub fn new(
+        session: &'a Session,
+        options: Options,
+        snapshot: Snapshot,
+        patience: Duration,
+        command: String,
+    ) -> Course<'a> {
         let (findings, tried, applied, failed, pending) = Default::default();
-        Course { session, options, patience, snapshot, findings, tried, applied, failed, pending, conflicts: 0 }
+        Course {
+            session,
+            options,
+            patience,
+            command,
+            snapshot,
+            findings,
+            tried,
+            applied,
+            failed,
+            pending,
+            conflicts: 0,
+        }
     }
 
     /// Finds the snapshot's findings, and tries the fixes of those that are `wanted` and have not been tried yet.
     pub async fn survey(&mut self, wanted: impl Fn(&Finding) -> bool) {
         let (packs, options, tried) = (&self.session.packs, &self.options, &self.tried);
         let is_due = |finding: &Finding| wanted(finding) && !tried.contains_key(&finding.fingerprint);
-        let is_first = self.applied.is_empty();
-        let analysis = self.session.analyse(&mut self.snapshot, |view| {
-            let context = Context::new(view, packs, options);
-            // While waiting there is mostly nothing new, and the search for fixes can be spared.
-            let plain = (!is_first).then(|| engine::findings(&context)).filter(|all| !all.iter().any(is_due));
-            plain.unwrap_or_else(|| engine::check_where(&context, is_due))
-        });
-        self.findings = analysis.await;
+        let plain = |view: &View| engine::findings(&Context::new(view, packs, options));
+        self.findings = self.session.analyse(&mut self.snapshot, plain).await;
+        // Trying fixes is the costly part, and while waiting there is mostly nothing new to try.
+        if self.findings.iter().any(is_due) {
+            let check = |view: &View| engine::check_where(&Context::new(view, packs, options), is_due);
+            self.findings = self.session.analyse(&mut self.snapshot, check).await;
+        }
         let new: Vec<Finding> = self.findings.iter().filter(|finding| is_due(finding)).cloned().collect();
         self.tried.extend(new.into_iter().map(|finding| (finding.fingerprint.clone(), finding)));
     }
@@ -109,7 +128,7 @@ impl<'a> Course<'a> {
                 }
             }
         }
-        name_left(goal, &left.iter().collect::<Vec<_>>());
+        name_left(goal, &self.command, &left.iter().collect::<Vec<_>>());
         Ok(if left.is_empty() { Exit::Done } else { Exit::Failed })
     }
 
@@ -219,7 +238,7 @@ impl<'a> Course<'a> {
         }
         let left: Vec<&Finding> =
             self.left(goal).into_iter().map(|it| self.tried.get(&it.fingerprint).unwrap_or(it)).collect();
-        name_left(goal, &left);
+        name_left(goal, &self.command, &left);
         if is_done && left.is_empty() { Exit::Done } else { Exit::Failed }
     }
 }
@@ -231,12 +250,12 @@ fn holds_up(finding: &Finding, pending: &Pending) -> bool {
         && finding.objects.iter().chain(&finding.affected).any(|object| *object == pending.until.object)
 }
 
-fn name_left(goal: &Goal, left: &[&Finding]) {
+fn name_left(goal: &Goal, command: &str, left: &[&Finding]) {
     if !left.is_empty() {
         terminal::note(format!("{} left:", count(left.len(), "finding")));
     }
     for finding in left {
-        let command = format!("kubectl extguard fix {}", finding.id);
+        let command = format!("{command} {}", finding.id);
         let next = match (goal, finding.fixes.is_empty()) {
             (Goal::Errors { .. }, false) => vec![format!("This needs your decision: {command}")],
             (Goal::Errors { .. }, true) if goal.covers(finding) => finding.advice.clone(),

@@ -61,6 +61,7 @@ impl Script<'_> {
                 self.lines.push(self.kubectl("annotate", step, &[&format!("{NUDGE}-")]));
             }
             Action::Wait(state) => self.lines.push(self.wait(step, state)),
+            Action::Probe => self.lines.push("kubectl extguard extensions probe || exit".into()),
             Action::DoneIf(all) => self.lines.push(format!("# The rest is not needed if {}.", listing(all, 3))),
         }
     }

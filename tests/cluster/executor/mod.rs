@@ -1,1 +1,107 @@
-//! The one write path: preconditions, the journal and `undo`.
+//! The write path, `fix`, `undo` and `history`.
+
+mod interruptions;
+mod prompts;
+mod proxy;
+mod races;
+mod recovery;
+mod rehearsals;
+mod undo;
+
+use serde_json::{Value, json};
+
+use crate::lab::{Lab, items, text};
+
+const VALIDATING: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
+const MUTATING: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
+
+/// A webhook that intercepts only its own pods, in the namespace `name`, unless that has the label `exempt`.
+fn cycle(name: &str) -> String {
+    format!(
+        r#"
+apiVersion: v1
+kind: Namespace
+metadata: {{name: {name}, labels: {{guarded-by: {name}}}}}
+---
+apiVersion: v1
+kind: Service
+metadata: {{name: hook, namespace: {name}}}
+spec: {{selector: {{app: hook}}, ports: [{{port: 8443}}]}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{name: hook, namespace: {name}}}
+spec:
+  selector: {{matchLabels: {{app: hook}}}}
+  template:
+    metadata: {{labels: {{app: hook}}}}
+    spec: {{containers: [{{name: main, image: "images.example.com/hook:1"}}]}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {{name: {name}}}
+webhooks:
+- name: pods.{name}.example.com
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig: {{caBundle: LAB_CA, service: {{name: hook, namespace: {name}, port: 8443}}}}
+  namespaceSelector:
+    matchLabels: {{guarded-by: {name}}}
+    matchExpressions: [{{key: exempt, operator: DoesNotExist}}]
+  rules: [{{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}}]
+"#
+    )
+}
+
+/// An API server alone, with a cycle in each of these namespaces. No pod will ever run: fix with `--wait=0`.
+fn lab_with_cycles(names: &[&str]) -> Lab {
+    let lab = Lab::api_only();
+    lab.apply(&names.iter().map(|name| cycle(name)).collect::<Vec<_>>().join("---"));
+    lab
+}
+
+/// Every object of the kinds that these tests edit, without what the server and its controllers write.
+fn state(lab: &Lab) -> Value {
+    let collections = [
+        VALIDATING,
+        MUTATING,
+        "/apis/apiregistration.k8s.io/v1/apiservices?labelSelector=!kube-aggregator.kubernetes.io/automanaged",
+        "/api/v1/namespaces",
+        "/api/v1/services",
+        "/apis/apps/v1/deployments",
+        "/apis/apps/v1/statefulsets",
+    ];
+    let essence = |object: Value| {
+        let meta = &object["metadata"];
+        let spec = [&object["spec"], &object["webhooks"]];
+        json!([meta["namespace"], meta["name"], meta["labels"], meta["annotations"], spec])
+    };
+    collections.iter().flat_map(|collection| lab.list(collection)).map(essence).collect()
+}
+
+/// The id of the only cold-start cycle, and the number of its first fix whose summary has all these words.
+fn option(lab: &Lab, words: &[&str]) -> (String, usize) {
+    let finding = lab.extguard("check -o json").finding("cold-start-cycle");
+    let has_words = |fix: &Value| words.iter().all(|word| text(&fix["summary"]).to_lowercase().contains(word));
+    let index = items(&finding["fixes"]).iter().position(has_words);
+    (text(&finding["id"]).to_owned(), index.unwrap_or_else(|| panic!("no fix with {words:?} in {finding:#}")) + 1)
+}
+
+/// The command that fixes the only cycle by labelling its namespace.
+fn fix_by_label(lab: &Lab) -> String {
+    let (id, number) = option(lab, &["label", "namespace", "exempt"]);
+    format!("fix {id} --option {number}")
+}
+
+fn label(lab: &Lab, namespace: &str, key: &str) -> Value {
+    lab.get(&format!("/api/v1/namespaces/{namespace}"))["metadata"]["labels"][key].take()
+}
+
+fn failure_policies(lab: &Lab, configuration: &str) -> Vec<String> {
+    let configuration = lab.get(&format!("{VALIDATING}/{configuration}"));
+    items(&configuration["webhooks"]).iter().map(|hook| text(&hook["failurePolicy"]).to_owned()).collect()
+}
+
+fn runs(lab: &Lab) -> Vec<Value> {
+    items(&lab.extguard("history -o json").exits(0).json()["runs"]).to_vec()
+}
