@@ -30,6 +30,10 @@ fn conditions_on_what_is_held_are_decided() {
         "!has(object.spec.hostNetwork)",
         "oldObject == null && object != null",
         "variables.app == 'web'",
+        "object.metadata.?ownerReferences[?0].kind.orValue('none') == 'none'",
+        "object.?metadata.labels.app.orValue('') == 'web' && has(object.?metadata.labels)",
+        "object.metadata.labels.all(key, key.matches('^a')) && object.metadata.labels.app in ['db', 'web']",
+        "object.spec.containers[0].image.split('/')[0].lowerAscii().endsWith('.example')",
         "object.metadata.?labels[?'none'].orValue('') == ''",
         "authorizer.group('').resource('pods').check('get').allowed() || size(object.spec.containers) == 1",
     ] {

@@ -88,3 +88,22 @@ impl fmt::Display for Flaw {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use jiff::SignedDuration;
+
+    use super::*;
+
+    #[test]
+    fn an_authority_is_expiring_in_its_last_tenth_and_at_most_its_last_week() {
+        let now = crate::fixture::now();
+        let day = |days: i64| now + SignedDuration::from_hours(24 * days);
+        let url = Endpoint::Url { host: "a.example".into(), port: 443 };
+        let flaw = |from: i64, until: i64| Bundle::Valid(vec![(day(from), day(until))]).flaw(&url, true, now);
+        assert_eq!(flaw(-360, 5), Some(Flaw::Expiring(day(5))));
+        assert_eq!((flaw(-360, 8), flaw(-1, 1)), (None, None));
+        assert_eq!(flaw(1, 9), Some(Flaw::NotYetValid(day(1))));
+        assert_eq!(Bundle::Empty.flaw(&url, true, now), None);
+    }
+}

@@ -7,19 +7,24 @@ use std::sync::Arc;
 use super::images::{registry_of, split_port};
 use super::services::{Backing, backing, wants_pods};
 use super::writes::{CONTROLLER_MANAGER, SCHEDULER, SLICE_CONTROLLER, any_node, controller_of};
-use super::{ColdStart, Interception, LEADER_LEASES, RegistryHost, Roots, Write, pod, utilities, webhook_node};
+use super::{
+    ANSWERING, ColdStart, Interception, LEADER_LEASES, RegistryHost, Roots, Write, pod, utilities, webhook_node,
+};
 use crate::admission::{Operation, User, Webhook, Webhooks, policy_refusals};
 use crate::backends::{Endpoint, Health, Hosts, PodShape, Route, Service, Workload, health, workloads};
 use crate::graph::{Because, Bond, EdgeId, Goal, Graph, Node, NodeId};
 use crate::model::{Depth, ObjectRef, Presence, Text, View, kinds};
 use crate::packs::Packs;
 use crate::packs::startup::Utility;
+use crate::registry;
 
 enum Needed {
     Workload(Arc<Workload>),
     /// With the name of the target port, if it has one.
     Service(ObjectRef, Text),
     Webhook(Arc<Webhook>),
+    /// A runtime extension, by its configuration.
+    Extension(ObjectRef, Endpoint),
     Leader(&'static str),
     /// A controller of the controller manager, by the name of its account.
     Controller(&'static str),
@@ -33,6 +38,8 @@ struct Builder<'a> {
     hosts: Hosts,
     routes_by_registry: HashMap<Text, Rc<[Route]>>,
     providers: BTreeMap<Utility, Vec<Arc<Workload>>>,
+    /// A controller, an extension that it must discover in order to start, and where that is served.
+    warm_ups: Vec<(ObjectRef, ObjectRef, Endpoint)>,
     graph: Graph,
     pending: Vec<(NodeId, Needed)>,
     workloads: BTreeSet<NodeId>,
@@ -49,6 +56,7 @@ pub fn build(view: &View, packs: &Packs, registries: &[RegistryHost], roots: Opt
         hosts: Hosts::read(view, packs),
         routes_by_registry: HashMap::new(),
         providers: utilities::providers(packs, &all),
+        warm_ups: registry::warm_up_waits(view),
         graph: Graph::default(),
         pending: Vec::new(),
         workloads: BTreeSet::new(),
@@ -70,6 +78,7 @@ pub fn build(view: &View, packs: &Packs, registries: &[RegistryHost], roots: Opt
             Needed::Workload(workload) => builder.workload(id, &workload),
             Needed::Service(service, target_port) => builder.service(id, &service, &target_port),
             Needed::Webhook(webhook) => builder.webhook(id, &webhook),
+            Needed::Extension(_, endpoint) => builder.call(id, "it", &endpoint),
             Needed::Leader(name) => builder.leader(id, name),
             Needed::Controller(name) => builder.controller(id, name),
             Needed::Nodes => {
@@ -87,6 +96,7 @@ impl Builder<'_> {
             Needed::Workload(workload) => Node::new(&workload.id, Goal::RUNNING),
             Needed::Service(service, target_port) => Node::new(service, Goal::SERVING).part(target_port),
             Needed::Webhook(webhook) => webhook_node(webhook),
+            Needed::Extension(config, _) => Node::new(config, ANSWERING),
             Needed::Leader(name) => Node::new(&kinds::LEASE.object("kube-system", *name), Goal::of("held")),
             Needed::Controller(name) => {
                 Node::new(&kinds::SERVICE_ACCOUNT.object("kube-system", *name), Goal::of("working"))
@@ -136,6 +146,12 @@ impl Builder<'_> {
         self.wait(id, Bond::All, Needed::Nodes, because);
         self.pull_images(id, workload);
         self.require_account(id, workload);
+        let warm_ups: Vec<_> =
+            self.warm_ups.iter().filter(|(controller, ..)| *controller == workload.id).cloned().collect();
+        for (_, config, endpoint) in warm_ups {
+            let because = Because::certain(format!("it exits unless it can discover {config}"));
+            self.wait(id, Bond::All, Needed::Extension(config, endpoint), because);
+        }
 
         let provides = |utility: Utility| {
             self.providers.get(&utility).is_some_and(|all| all.iter().any(|each| each.id == workload.id))
@@ -229,6 +245,11 @@ impl Builder<'_> {
         if let health @ Health::NoPort(_) = health(self.view, endpoint) {
             self.graph.mark_dead_end(id, Because::certain(format!("{endpoint} {}", health.predicate())));
         }
+        self.call(id, &format!("webhook {}", webhook.name), endpoint);
+    }
+
+    /// Makes the node wait for the Services that a call to the endpoint passes.
+    fn call(&mut self, id: NodeId, callee: &str, endpoint: &Endpoint) {
         let routes = match endpoint {
             Endpoint::Service { service, port } => {
                 vec![Route { service: service.clone(), port: Some(*port), by: String::new(), certain: true }]
@@ -241,7 +262,7 @@ impl Builder<'_> {
         for route in &routes {
             let evidence =
                 (!route.by.is_empty()).then(|| format!("{endpoint} leads to {} by {}", route.service, route.by));
-            let reason = format!("webhook {} is served by {}", webhook.name, route.service).into();
+            let reason = format!("{callee} is served by {}", route.service).into();
             let because = Because { reason, certain: route.certain, evidence: Vec::from_iter(evidence) };
             let bond = if routes.len() == 1 { Bond::Any } else { Bond::All };
             self.wait(id, bond, self.port_of(&route.service, route.port), because);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{clear_the_way, movement};
 use crate::model::{View, kinds};
 use crate::ownership;
-use crate::plan::{self, Action, FieldPath, Plan, Safety, Segment, Step, Until};
+use crate::plan::{self, Action, Change, FieldPath, Plan, Safety, Segment, Step, Until};
 use crate::rules::{Context, Finding, Fix, Focus, Severity};
 
 /// More choices than this help nobody at 3 a.m.
@@ -130,7 +130,14 @@ fn may_widen_admission(step: &Step) -> bool {
 /// Says who may put a change back, and what to change in their source.
 fn name_keepers(context: &Context, fix: &mut Fix) {
     for step in &fix.plan.steps {
-        let lasting = matches!(&step.action, Action::Edit(edit) if !edit.status) || step.action == Action::Delete;
+        // Marks that are taken off are no part of anyone's source.
+        let takes_a_mark_off =
+            |change: &Change| change.after.is_none() && change.path.0.starts_with(&FieldPath::of("metadata").0);
+        let is_lasting = |change: &Change| change.before != change.after && !takes_a_mark_off(change);
+        let lasting = match &step.action {
+            Action::Edit(edit) => !edit.status && edit.changes.iter().any(is_lasting),
+            action => *action == Action::Delete,
+        };
         let object = context.view.snapshot.get(&step.target).filter(|object| lasting && object.deleted.is_none());
         let Some(keeper) = object.and_then(|object| ownership::keeper(context.view, context.packs, object)) else {
             continue;

@@ -61,6 +61,9 @@ impl<'a> Tree<'a> {
             let (lead, shown) = (format!("{indent}{branch}{}", style(assumed).yellow()), style(&name).bold());
             match reason.strip_suffix(&name) {
                 Some(start) => self.lines.push(format!("{lead}{start}{shown}{mark}")),
+                None if target == &link.to && !target.part.is_empty() && reason.ends_with(target.part.as_str()) => {
+                    self.lines.push(format!("{lead}{reason}{mark}"));
+                }
                 None => self.lines.extend([format!("{lead}{reason}{served}"), format!("{inner}{shown}{mark}")]),
             }
             if mark.is_empty() {

@@ -114,7 +114,7 @@ fn evaluate_operand(tree: &IdedExpr, scope: &Scope) -> Verdict {
     match result {
         Ok(Ok(cel::Value::Bool(true))) => Verdict::True,
         Ok(Ok(cel::Value::Bool(false))) => Verdict::False,
-        Ok(Err(ExecutionError::NoSuchKey(_))) if is_exact() && !tree::uses_optionals(tree) => Verdict::Error,
+        Ok(Err(ExecutionError::NoSuchKey(_))) if is_exact() => Verdict::Error,
         _ => Verdict::Unknown,
     }
 }

@@ -74,9 +74,7 @@ fn as_path(tree: &IdedExpr, bound: &Bound) -> Option<Read> {
         },
         Expr::Select(select) => Some(as_path(&select.operand, bound)?.then(&select.field)),
         Expr::Call(call) => match (call.func_name.as_str(), call.args.as_slice()) {
-            (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [operand, key])
-                if matches!(key.expr, Expr::Literal(_)) =>
-            {
+            (operators::INDEX | operators::OPT_INDEX, [operand, key]) if matches!(key.expr, Expr::Literal(_)) => {
                 Some(as_path(operand, bound)?.then(string_literal(key).unwrap_or(EACH)))
             }
             _ => None,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::thread;
 
-use kube_cel::cel::common::ast::{EntryExpr, Expr, IdedExpr, LiteralValue, operators};
+use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators};
 use kube_cel::cel::parser::Parser;
 
 use super::Expression;
@@ -38,6 +38,7 @@ fn prepare(tree: &mut IdedExpr, variables: &BTreeMap<String, Expression>, depth:
     {
         *tree = definition.clone();
     }
+    select_by_index(tree);
     *budget = budget.saturating_sub(1);
     let children: Vec<&mut IdedExpr> = match &mut tree.expr {
         Expr::Struct(_) | Expr::Unspecified => return false,
@@ -90,8 +91,27 @@ pub fn string_literal(tree: &IdedExpr) -> Option<&str> {
     }
 }
 
-/// The crate reports some missing keys that the server's optional chaining passes over.
-pub fn uses_optionals(tree: &IdedExpr) -> bool {
-    let is_optional = |name: &str| name == operators::OPT_SELECT || name == operators::OPT_INDEX;
-    descendants(tree).iter().any(|each| matches!(&each.expr, Expr::Call(call) if is_optional(&call.func_name)))
+/// Writes `a.b` as `a['b']` and `a.?b` as `a[?'b']`. They mean the same, but the crate gets only indexing right: its
+/// selection fails on an absent optional field, and answers false on anything but a map.
+fn select_by_index(tree: &mut IdedExpr) {
+    let call = |name: &str, target: Option<IdedExpr>, args: Vec<IdedExpr>| {
+        Expr::Call(CallExpr { func_name: name.into(), target: target.map(Box::new), args })
+    };
+    let is_optional = |each: &&IdedExpr| matches!(&each.expr, Expr::Call(call) if [operators::OPT_SELECT, operators::OPT_INDEX].contains(&&*call.func_name));
+    match &mut tree.expr {
+        Expr::Call(call) if call.func_name == operators::OPT_SELECT => call.func_name = operators::OPT_INDEX.into(),
+        Expr::Select(select) if !select.test || descendants(&select.operand).iter().any(is_optional) => {
+            let key = IdedExpr { id: tree.id, expr: Expr::Literal(LiteralValue::String(select.field.as_str().into())) };
+            let args = vec![std::mem::take(select.operand.as_mut()), key];
+            tree.expr = match select.test {
+                true => call(
+                    "hasValue",
+                    Some(IdedExpr { id: tree.id, expr: call(operators::OPT_INDEX, None, args) }),
+                    Vec::new(),
+                ),
+                false => call(operators::INDEX, None, args),
+            };
+        }
+        _ => {}
+    }
 }

@@ -5,8 +5,6 @@ mod certificate;
 mod conversion;
 mod parameter;
 mod shared;
-#[cfg(test)]
-mod tests;
 mod webhook;
 mod witnesses;
 

@@ -1,1 +1,6 @@
-//! The findings of `check` and `coldstart`.
+//! `check` and `coldstart`: cold-start cycles and dead backends.
+
+mod backends;
+pub mod parts;
+mod seed;
+mod shapes;

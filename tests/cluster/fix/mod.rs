@@ -1,1 +1,4 @@
-//! `fix` and `roles`.
+//! The fixes for cold-start cycles, and `roles`.
+
+mod exemptions;
+mod roles;

@@ -60,7 +60,7 @@ pub use api::{Api, Reply, items, text};
 pub use audit::Request;
 pub use backend::{Behaviour, Call};
 pub use kubelet::NODE;
-pub use pki::{Authority, Identity};
+pub use pki::{Authority, Identity, new_key};
 pub use process::Process;
 pub use run::{Args, Run, names};
 pub use scenarios::scenario_path;
