@@ -1,1 +1,153 @@
 //! What an object waits for, and the waves of a deletion.
+
+use std::collections::{BTreeMap, HashSet};
+
+use console::style;
+
+use super::{printable, tree};
+use crate::deletion::{Dependent, Explanation, Question, Root, Teardown, Verdict};
+use crate::model::ObjectRef;
+use crate::model::prose::{count, listing};
+
+/// How much of a list is shown without `-o wide`.
+const MOST_CAUSES: usize = 5;
+const MOST_LINES: usize = 12;
+
+pub fn explanation(explanation: &Explanation, wide: bool) -> String {
+    let mut lines = vec![headline(explanation)];
+    lines.extend(tree::draw(&explanation.chain).iter().map(|line| format!("  {line}")));
+    let mut heading = "";
+    for root in explanation.causes.iter().take(limit(MOST_CAUSES, wide)) {
+        let wanted = match explanation.verdict {
+            Verdict::Free => "On the way",
+            _ if root.decisive => "Root cause",
+            _ => "Also",
+        };
+        if std::mem::replace(&mut heading, wanted) != wanted {
+            lines.extend([String::new(), style(wanted).bold().to_string()]);
+        }
+        lines.extend(cause(root, true));
+    }
+    lines.extend(more(explanation.causes.len(), limit(MOST_CAUSES, wide)));
+    if !explanation.dependents.is_empty() {
+        lines.extend([String::new(), style("These should go first").bold().to_string()]);
+        lines.extend(dependents(&explanation.dependents, wide));
+    }
+    text(lines)
+}
+
+fn headline(explanation: &Explanation) -> String {
+    let (word, colour) = match explanation.verdict {
+        Verdict::Free => ("free", console::Color::Green),
+        Verdict::Waiting => ("waiting", console::Color::Cyan),
+        Verdict::Unknown => ("unknown", console::Color::Yellow),
+        Verdict::Stuck => ("stuck", console::Color::Red),
+    };
+    let sentence = match (explanation.question, explanation.verdict) {
+        (Question::Start, Verdict::Stuck) => "cannot start",
+        (Question::Start, _) => "is down, and may be unable to start",
+        (Question::Deletion, Verdict::Stuck) => "is being deleted, and will not go by itself",
+        (Question::Deletion, Verdict::Unknown) => "is being deleted, and may not go by itself",
+        (Question::Deletion, _) => "is being deleted",
+        (Question::IfDeleted, Verdict::Stuck) => "would not go if it were deleted now",
+        (Question::IfDeleted, Verdict::Unknown) => "might not go if it were deleted now",
+        (Question::IfDeleted, Verdict::Waiting) => "would have to wait if it were deleted now",
+        (Question::IfDeleted, Verdict::Free) => "would go if it were deleted now",
+    };
+    format!("{}  {} {sentence}", style(word).fg(colour).bold(), printable(&explanation.object))
+}
+
+fn cause(root: &Root, with_advice: bool) -> Vec<String> {
+    let subject = match (root.holds.as_slice(), &root.trouble) {
+        ([first, others @ ..], Some(_)) if !others.is_empty() => format!("{first}, like {} more", others.len()),
+        ([_, _, ..], None) => return vec![printable(format!("  {} wait for each other", listing(&root.holds, 4)))],
+        (holds, _) => listing(holds, 1),
+    };
+    let details = root.evidence.iter().chain(root.advice.iter().filter(|_| with_advice));
+    let first = format!("  {subject}: {}", root.reason);
+    [first].into_iter().chain(details.map(|line| format!("    {line}"))).map(printable).collect()
+}
+
+/// One line for each object.
+pub fn dependents(all: &[Dependent], wide: bool) -> Vec<String> {
+    let mut sorted: Vec<&Dependent> = all.iter().collect();
+    // A workload says more than its account or its role.
+    sorted.sort_by_key(|each| (&each.object, !each.because.certain, each.of.group != "apps"));
+    sorted.dedup_by_key(|each| &each.object);
+    let line = |each: &&Dependent| {
+        let assumed = if each.because.certain { "" } else { " (assumed)" };
+        printable(format!("  {} {}{assumed}", each.object, each.because.reason))
+    };
+    let most = limit(MOST_LINES, wide);
+    sorted.iter().take(most).map(line).chain(more(sorted.len(), most)).collect()
+}
+
+/// The waves, and all that goes with them.
+pub fn teardown(teardown: &Teardown, wide: bool) -> String {
+    let (mut lines, most) = (Vec::new(), limit(MOST_LINES, wide));
+    if !teardown.dependents.is_empty() {
+        lines.push(style("Included, because they must go first").bold().to_string());
+        lines.extend(dependents(&teardown.dependents, wide));
+    }
+    for (index, wave) in teardown.waves.iter().enumerate() {
+        lines.push(style(format!("Wave {}", index + 1)).bold().to_string());
+        let members: Vec<&ObjectRef> = wave.members.iter().map(|each| &each.id).collect();
+        lines.extend(by_kind(&members, members.len() <= most, wide).iter().map(|line| format!("  {line}")));
+        if !wave.riders.is_empty() {
+            let riders = listing(wave.riders.iter().map(|each| &each.id), limit(3, wide));
+            lines.push(printable(format!("  and, deleted for them and awaited: {riders}")));
+        }
+    }
+    let listed: HashSet<&ObjectRef> =
+        teardown.waves.iter().flat_map(|wave| wave.objects()).map(|each| &each.id).collect();
+    let containers = teardown
+        .taken
+        .iter()
+        .filter(|(top, _)| wide || !matches!(top.group.as_str(), "" | "apps" | "batch") || top.kind == "Namespace");
+    for (top, taken) in containers {
+        let earlier = taken.iter().filter(|id| listed.contains(id)).count();
+        let note = if earlier == 0 { String::new() } else { format!(", {earlier} of them in the waves above") };
+        lines.push(
+            style(printable(format!("{top} takes {} with it{note}", count(taken.len(), "object")))).bold().to_string(),
+        );
+        lines.extend(by_kind(&taken.iter().collect::<Vec<_>>(), false, wide).iter().map(|line| format!("  {line}")));
+    }
+    if !teardown.doubts.is_empty() {
+        lines.push(style("These stay, and may need what goes").yellow().bold().to_string());
+        lines.extend(dependents(&teardown.doubts, wide));
+    }
+    text(lines)
+}
+
+/// A line for each object, or else for each kind.
+fn by_kind(ids: &[&ObjectRef], each: bool, wide: bool) -> Vec<String> {
+    if each || wide {
+        return ids.iter().map(printable).collect();
+    }
+    let mut kinds: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
+    ids.iter().for_each(|id| kinds.entry((&id.kind, &id.group)).or_default().push(&id.name));
+    kinds
+        .iter()
+        .map(|((kind, _), names)| printable(format!("{}: {}", count(names.len(), kind), listing(names, 3))))
+        .collect()
+}
+
+/// What would hold a deletion, under a heading. Empty if nothing would.
+pub fn hazards(heading: &str, roots: &[&Root], wide: bool) -> String {
+    let most = limit(MOST_CAUSES, wide);
+    let heading = roots.first().map(|_| style(heading).yellow().bold().to_string());
+    let causes = roots.iter().take(most).flat_map(|root| cause(root, false));
+    text(heading.into_iter().chain(causes).chain(more(roots.len(), most)).collect())
+}
+
+fn limit(most: usize, wide: bool) -> usize {
+    if wide { usize::MAX } else { most }
+}
+
+fn more(total: usize, shown: usize) -> Option<String> {
+    (total > shown).then(|| format!("  … and {} more; -o wide has all", total - shown))
+}
+
+fn text(lines: Vec<String>) -> String {
+    lines.into_iter().map(|line| line + "\n").collect()
+}

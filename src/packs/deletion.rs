@@ -1,13 +1,317 @@
-//! The `deletion` section.
+//! The `deletion` section: who clears which finalizer, and what must outlive what. See `docs/packs-deletion.md`.
+
+mod path;
 
 use serde::Deserialize;
 
-pub const BUILTIN: &[&str] = &[];
+pub use path::{Expectation, Path, Test};
+
+use super::fields::Fields;
+use super::matches_pattern;
+use crate::model::{GroupKind, Labels, Object};
+
+pub const BUILTIN: &[&str] = &[
+    include_str!("builtin/deletion/kubernetes.yaml"),
+    include_str!("builtin/deletion/gardener.yaml"),
+    include_str!("builtin/deletion/cluster-api.yaml"),
+    include_str!("builtin/deletion/olm.yaml"),
+    include_str!("builtin/deletion/argo-cd.yaml"),
+    include_str!("builtin/deletion/flux.yaml"),
+    include_str!("builtin/deletion/crossplane.yaml"),
+];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Deletion {}
+pub struct Deletion {
+    pub finalizers: Vec<Finalizer>,
+    pub references: Vec<Reference>,
+    pub pauses: Vec<Pause>,
+    pub confirmations: Vec<Confirmation>,
+    /// Labels that have one value on a CRD and on the controller that was installed with it; `*` ends a prefix.
+    pub install_labels: Vec<String>,
+}
 
 impl Deletion {
-    pub fn extend(&mut self, _other: Deletion) {}
+    pub fn extend(&mut self, other: Deletion) {
+        self.finalizers.extend(other.finalizers);
+        self.references.extend(other.references);
+        self.pauses.extend(other.pauses);
+        self.confirmations.extend(other.confirmations);
+        self.install_labels.extend(other.install_labels);
+    }
+
+    /// What is known of a finalizer on a kind. The longest pattern wins, and among equals the last entry, so that a
+    /// user's pack overrides a built-in one.
+    pub fn finalizer(&self, kind: &GroupKind, name: &str) -> Option<&Finalizer> {
+        let for_kind = self.finalizers.iter().filter(|each| each.kinds.is_empty() || any_matches(&each.kinds, kind));
+        let patterns = for_kind.flat_map(|entry| entry.names.iter().map(move |pattern| (pattern, entry)));
+        let matching = patterns.filter(|(pattern, _)| matches_pattern(pattern, name));
+        matching.max_by_key(|(pattern, _)| pattern.trim_end_matches('*').len()).map(|(_, entry)| entry)
+    }
+
+    /// The fields that this section reads, so that no pack has to list them twice.
+    pub fn fields(&self) -> Vec<Fields> {
+        let in_bodies = self.paths().into_iter().filter(|(_, path)| !path.is_in_metadata());
+        in_bodies
+            .map(|(kinds, path)| Fields { kinds: kinds.to_vec(), keep: path.kept(), omit: Vec::new(), always: false })
+            .collect()
+    }
+
+    /// The annotations whose values this section reads.
+    pub fn annotations(&self) -> Vec<String> {
+        let read = self.paths().into_iter().filter_map(|(_, path)| path.annotation()).filter(|key| !key.ends_with('*'));
+        read.map(Into::into).chain(self.confirmations.iter().map(|each| each.annotation.clone())).collect()
+    }
+
+    fn paths(&self) -> Vec<(&[GroupKind], &Path)> {
+        let mut paths: Vec<(&[GroupKind], &Path)> = Vec::new();
+        for entry in &self.finalizers {
+            paths.extend(entry.progress.iter().map(|path| (entry.kinds.as_slice(), path)));
+        }
+        for entry in &self.references {
+            paths.extend(entry.paths().map(|path| (entry.from.as_slice(), path)));
+            let gate = entry.gate.iter().flat_map(|gate| &gate.tests).flat_map(Test::paths);
+            paths.extend(gate.chain(&entry.target_field).map(|path| (entry.to.as_slice(), path)));
+        }
+        for entry in &self.pauses {
+            let own = entry.when.iter().flat_map(Test::paths).chain(entry.until.iter().map(|until| &until.field));
+            paths.extend(own.map(|path| (entry.kinds.as_slice(), path)));
+        }
+        for entry in &self.confirmations {
+            paths.extend(entry.when.iter().flat_map(Test::paths).map(|path| (entry.kinds.as_slice(), path)));
+        }
+        paths
+    }
+}
+
+/// Whether a pattern names the kind. `*` stands for any kind or, after the dot, any group; alone, for everything.
+pub fn any_matches(patterns: &[GroupKind], kind: &GroupKind) -> bool {
+    patterns.iter().any(|pattern| match (pattern.kind.as_str(), pattern.group.as_str()) {
+        ("*", "") => true,
+        (name, group) => (name == "*" || kind.kind == name) && (group == "*" || kind.group == group),
+    })
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Finalizer {
+    /// `*` ends a prefix.
+    pub names: Vec<String>,
+    /// Empty for every kind.
+    #[serde(default)]
+    pub kinds: Vec<GroupKind>,
+    pub controller: Option<Controller>,
+    /// What happens if it is removed by hand.
+    pub skips: Option<String>,
+    /// Why no fix may remove it.
+    pub never_strip: Option<String>,
+    /// Fields in which the controller reports on the deletion.
+    #[serde(default)]
+    pub progress: Vec<Path>,
+    /// What to try when the deletion is slow.
+    pub advice: Option<String>,
+}
+
+/// Recognises the workloads of a controller. Any one sign is enough.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Controller {
+    pub name: String,
+    /// `*` ends a prefix.
+    #[serde(default)]
+    pub workloads: Vec<String>,
+    #[serde(default)]
+    pub labels: Vec<Labels>,
+    /// It may run outside this cluster, so that its absence here proves nothing.
+    #[serde(default)]
+    pub external: bool,
+}
+
+impl Controller {
+    pub fn runs_as(&self, workload: &Object) -> bool {
+        let has_all = |labels: &Labels| labels.iter().all(|(key, value)| workload.label(key) == Some(value));
+        self.workloads.iter().any(|pattern| matches_pattern(pattern, &workload.id.name))
+            || self.labels.iter().any(|labels| !labels.is_empty() && has_all(labels))
+    }
+}
+
+/// What one end's deletion does about the other end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Effect {
+    /// Waits until someone else has deleted it.
+    Waits,
+    /// Deletes it, and waits.
+    Deletes,
+    /// Waits for it if it is being deleted: for inventories, of which only some entries go.
+    Follows,
+    /// Cannot finish without it.
+    Needs,
+    /// Finishes without it, and skips its clean-up.
+    Prefers,
+    /// Nothing; but whoever needs this end needs the other too.
+    Lends,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct End {
+    pub effect: Option<Effect>,
+    /// The effect holds only while the object has this finalizer; `*` ends a prefix. Any finalizer by default.
+    pub finalizer: Option<String>,
+}
+
+impl End {
+    /// The effect on this object, with the finalizer that brings it about.
+    pub fn on<'a>(&self, object: &'a Object) -> Option<(Effect, &'a str)> {
+        let pattern = self.finalizer.as_deref().unwrap_or("*");
+        match self.effect? {
+            Effect::Lends => Some((Effect::Lends, "")),
+            effect => Some((effect, object.finalizers.iter().find(|name| matches_pattern(pattern, name))?)),
+        }
+    }
+}
+
+/// A field by which objects of some kinds name another object.
+#[derive(Debug, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields, rename_all = "camelCase")]
+pub struct Reference {
+    pub from: Vec<GroupKind>,
+    /// The kinds that count. The first is meant when the field names none.
+    #[serde(default)]
+    pub to: Vec<GroupKind>,
+    /// Holds a name, or a map with `name` and perhaps `namespace`, `kind` and `apiVersion` or `apiGroup`.
+    pub field: Path,
+    /// The target's field that holds that name, if it is not `metadata.name`.
+    pub target_field: Option<Path>,
+    /// The name when the field is not set.
+    pub default: Option<String>,
+    pub namespace_field: Option<Path>,
+    /// Referrers lie in the target's namespace, so that no other is read.
+    #[serde(default)]
+    pub same_namespace: bool,
+    /// A target that is not in the referrer's namespace is looked for in all others.
+    #[serde(default)]
+    pub any_namespace: bool,
+    /// The role of the other cluster in which the target normally lies.
+    pub elsewhere: Option<String>,
+    /// Tests on the referrer.
+    #[serde(default)]
+    pub when: Vec<Test>,
+    #[serde(default)]
+    pub referrer: End,
+    #[serde(default)]
+    pub target: End,
+    /// Admission refuses the target's DELETE while a referrer exists.
+    #[serde(default)]
+    pub refuses: bool,
+    /// The state in which a referrer that `needs` the target needs it.
+    pub gate: Option<Gate>,
+    pub advice: Option<String>,
+}
+
+impl<'de> Deserialize<'de> for Reference {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // Checked inside a visitor, because only there does an error get its line.
+        struct Checked;
+        impl<'de> serde::de::Visitor<'de> for Checked {
+            type Value = Reference;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a reference")
+            }
+
+            fn visit_map<A: serde::de::MapAccess<'de>>(self, map: A) -> Result<Reference, A::Error> {
+                let reference = Reference::deserialize(serde::de::value::MapAccessDeserializer::new(map))?;
+                reference.flaw().map_or(Ok(reference), |flaw| Err(serde::de::Error::custom(flaw)))
+            }
+        }
+        deserializer.deserialize_map(Checked)
+    }
+}
+
+impl Reference {
+    /// The paths that are read on the referrer.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        [&self.field].into_iter().chain(&self.namespace_field).chain(self.when.iter().flat_map(Test::paths))
+    }
+
+    fn flaw(&self) -> Option<&'static str> {
+        if self.from.is_empty() {
+            Some("a reference needs at least one kind in `from`")
+        } else if self.referrer.effect.is_none() && self.target.effect.is_none() && !self.refuses {
+            Some("a reference needs an effect on its referrer or its target, or `refuses`")
+        } else if matches!(self.target.effect, Some(Effect::Needs | Effect::Prefers | Effect::Lends)) {
+            Some("a target's effect is waits, deletes or follows")
+        } else if self.gate.is_some() && self.referrer.effect != Some(Effect::Needs) {
+            Some("a gate goes with the referrer's effect `needs`")
+        } else {
+            None
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Gate {
+    /// The goal that the target is waited for to reach.
+    pub name: String,
+    /// In the order in which the controller makes them.
+    pub tests: Vec<Test>,
+    /// Whether a fix may write the status that passes the tests, to end a cycle.
+    #[serde(default)]
+    pub may_be_set: bool,
+}
+
+/// A state in which a deletion waits on purpose.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pause {
+    pub kinds: Vec<GroupKind>,
+    pub when: Vec<Test>,
+    /// A clause that follows the object's name.
+    pub reason: String,
+    pub until: Option<Deadline>,
+    pub advice: Option<String>,
+}
+
+/// A time within a text field.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Deadline {
+    pub field: Path,
+    /// The words that come before the time.
+    #[serde(default)]
+    pub after: String,
+}
+
+/// An annotation without which admission refuses the DELETE.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Confirmation {
+    pub kinds: Vec<GroupKind>,
+    #[serde(default)]
+    pub when: Vec<Test>,
+    pub annotation: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::packs::Packs;
+
+    #[test]
+    fn a_flawed_entry_is_refused_with_its_line() {
+        let cases = [
+            ("references:\n  - {from: [A.b], field: 'spec..x', refuses: true}", "not a field path"),
+            ("references:\n  - {from: [A.b], field: spec.x}", "needs an effect"),
+            ("references:\n  - {from: [A.b], field: spec.x, target: {effect: needs}}", "a target's effect"),
+            ("references:\n  - {from: [A.b], field: spec.x, target: {effect: hangs}}", "hangs"),
+            ("pauses:\n  - {kinds: [A.b], reason: r, when: [{field: a, is: 1, set: true}]}", "exactly one of"),
+        ];
+        for (entry, wanted) in cases {
+            let text = format!("apiVersion: extguard.dev/v1\nkind: Pack\nname: mine\ndeletion:\n  {entry}\n");
+            let error = Packs::default().add("mine.yaml", &text).unwrap_err().to_string();
+            assert!(error.contains(wanted) && error.contains("line 6"), "{error}");
+        }
+    }
 }

@@ -84,6 +84,8 @@ impl Packs {
             self.fields.extend(pack.fields);
             self.annotations.extend(pack.annotations);
             self.startup.extend(pack.startup);
+            self.fields.extend(pack.deletion.fields());
+            self.annotations.extend(pack.deletion.annotations());
             self.deletion.extend(pack.deletion);
             self.ownership.extend(pack.ownership);
         }

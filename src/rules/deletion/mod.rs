@@ -1,5 +1,63 @@
-//! Deletion rules.
+//! Deletion rules. They start from the objects that are being deleted, and share one graph.
 
-use super::Rule;
+mod cycle;
+mod orphaned;
+mod refused;
+mod stranded;
+mod strip;
+mod waiting;
 
-pub const RULES: &[Rule] = &[];
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use super::{Context, Finding, Rule, Severity};
+use crate::deletion::{Cause, Setting, Waits};
+use crate::model::ObjectRef;
+
+pub const RULES: &[Rule] = &[cycle::RULE, refused::RULE, orphaned::RULE, stranded::RULE, waiting::RULE];
+
+impl<'a> Context<'a> {
+    pub fn for_deletion(&self) -> Setting<'a> {
+        Setting { view: self.view, packs: self.packs, stuck_after: self.options.stuck_after }
+    }
+}
+
+/// A trial that touches no deletion, and cannot make admission refuse more, need not look at any.
+fn waits(context: &Context) -> Rc<Waits> {
+    let is_terminating = |id: &ObjectRef| context.view.snapshot.get(id).is_some_and(|object| object.deleted.is_some());
+    match context.focus {
+        Some(focus) if !focus.widens_admission && !focus.objects.iter().any(is_terminating) => Rc::default(),
+        _ => Waits::now(&context.for_deletion()),
+    }
+}
+
+/// One finding for causes that hold their objects alike. `state` is what is said of those objects: "cannot go".
+fn finding(
+    rule: &Rule,
+    key: &str,
+    severity: Severity,
+    state: &str,
+    waits: &Waits,
+    causes: &[&Cause],
+) -> Option<Finding> {
+    let first = causes.iter().find(|cause| cause.certain).or(causes.first())?;
+    let held = distinct(causes.iter().map(|cause| &cause.held.id));
+    let others = match held.len() {
+        0 | 1 => String::new(),
+        number => format!(", like {} more,", number - 1),
+    };
+    let mut finding = Finding::new(rule, key, severity, format!("{}{others} {state}: {}", first.held.id, first.reason));
+    finding.objects = distinct([first].into_iter().chain(causes).flat_map(|cause| cause.objects()));
+    let listed: HashSet<&ObjectRef> = finding.objects.iter().collect();
+    let victims = waits.victims(causes);
+    finding.affected = distinct(held.iter().filter(|id| held.len() > 1 || !listed.contains(id)).chain(&victims));
+    finding.chain = waits.story(first);
+    finding.details.clone_from(&first.evidence);
+    finding.advice.clone_from(&first.advice);
+    Some(finding)
+}
+
+fn distinct<'a>(ids: impl IntoIterator<Item = &'a ObjectRef>) -> Vec<ObjectRef> {
+    let mut seen = HashSet::new();
+    ids.into_iter().filter(|id| seen.insert(*id)).cloned().collect()
+}

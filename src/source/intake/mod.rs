@@ -22,6 +22,7 @@ pub use selection::Selection;
 use super::inventory::Inventories;
 use crate::model::{Body, Depth, GroupKind, Labels, Manager, OMITTED, Object, Text, kinds};
 use crate::packs::Packs;
+use crate::packs::deletion::any_matches;
 
 /// Longer annotation values are held only when a pack names their key.
 const LONGEST_ANNOTATION: usize = 1024;
@@ -61,10 +62,13 @@ pub struct Intake {
 impl Intake {
     pub fn new(packs: Arc<Packs>) -> Intake {
         let mut listed: HashMap<GroupKind, Selection> = HashMap::new();
-        for fields in &packs.fields {
-            for kind in &fields.kinds {
-                listed.entry(kind.clone()).or_default().add(fields);
-            }
+        for kind in packs.fields.iter().flat_map(|fields| &fields.kinds) {
+            listed.entry(kind.clone()).or_insert_with(|| {
+                let mut selection = Selection::default();
+                let own = packs.fields.iter().filter(|fields| any_matches(&fields.kinds, kind));
+                own.for_each(|fields| selection.add(fields));
+                selection
+            });
         }
         Intake { packs, listed, names: Mutex::default(), inventories: Inventories::default() }
     }
@@ -75,7 +79,9 @@ impl Intake {
 
     /// The fields that [`Depth::Listed`] stands for.
     pub fn listed_fields(&self, kind: &GroupKind) -> &Selection {
-        self.listed.get(kind).unwrap_or(Selection::NOTHING)
+        let patterns = [(kind.group.as_str(), "*"), ("*", kind.kind.as_str()), ("", "*")];
+        let by_pattern = || patterns.iter().find_map(|(group, kind)| self.listed.get(&GroupKind::new(*group, *kind)));
+        self.listed.get(kind).or_else(by_pattern).unwrap_or(Selection::NOTHING)
     }
 
     /// How deeply a full scan reads the kind.

@@ -1,0 +1,125 @@
+//! What `delete` says before it writes.
+
+use anyhow::Result;
+use console::style;
+use serde::Serialize;
+
+use super::{Args, Outlook, waves};
+use crate::cli::session::Session;
+use crate::cli::terminal;
+use crate::cli::write::Mode;
+use crate::deletion::{Dependent, Root, Teardown};
+use crate::graph::Link;
+use crate::model::{ObjectRef, Snapshot};
+use crate::output::{self, Format, printable, tree};
+use crate::plan::{Action, Plan, State, Step};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Document<'a> {
+    refused: bool,
+    waves: Vec<Vec<&'a ObjectRef>>,
+    dependents: Vec<&'a Dependent>,
+    taken: Vec<Taken<'a>>,
+    cycles: &'a [Vec<Link>],
+    /// What would hold a plain `kubectl delete`.
+    warnings: &'a [Root],
+}
+
+#[derive(Serialize)]
+struct Taken<'a> {
+    with: &'a ObjectRef,
+    objects: &'a [ObjectRef],
+}
+
+/// Why the waves must not be run.
+pub fn refusal(teardown: &Teardown, include_dependents: bool, wide: bool) -> Option<String> {
+    let lines: Vec<String> = if !teardown.dependents.is_empty() && !include_dependents {
+        let head = "Refused, and nothing was deleted: these must go first, and were not named.".to_owned();
+        let tail = "Delete them yourself, or add --include-dependents.".to_owned();
+        [head].into_iter().chain(output::why::dependents(&teardown.dependents, wide)).chain([tail]).collect()
+    } else {
+        let drawn = tree::draw(teardown.cycles.first()?).into_iter().map(|line| format!("  {line}"));
+        ["Refused, and nothing was deleted: no order works, since each of these must go first.".to_owned()]
+            .into_iter()
+            .chain(drawn)
+            .collect()
+    };
+    Some(lines.join("\n") + "\n")
+}
+
+pub fn show(
+    args: &Args,
+    session: &Session,
+    mode: Mode,
+    snapshot: &Snapshot,
+    outlook: &Outlook,
+    refused: bool,
+) -> Result<()> {
+    let (teardown, wide) = (&outlook.teardown, args.output == Format::Wide);
+    let waves = teardown.waves.iter().filter(|_| !refused);
+    let waves: Vec<Vec<&ObjectRef>> = waves.map(|wave| wave.objects().map(|object| &object.id).collect()).collect();
+    let (cured, lasting): (Vec<&Root>, Vec<&Root>) = outlook.hazards.iter().partition(|root| root.is_cured_by_order());
+    // A refusal for a dependent's sake is no obstacle once that dependent is included.
+    let is_included = |root: &&Root| {
+        teardown
+            .dependents
+            .iter()
+            .any(|each| root.objects.first() == Some(&each.object) && root.holds.contains(&each.of))
+    };
+    let (included, lasting): (Vec<&Root>, Vec<&Root>) = lasting.into_iter().partition(is_included);
+    let mut warnings = String::new();
+    if mode != Mode::Write {
+        warnings += &output::why::hazards(
+            "warning: plain kubectl delete would hang or fail here",
+            &[cured, included].concat(),
+            wide,
+        );
+    }
+    warnings += &output::why::hazards("warning: these may hang in any order", &lasting, wide);
+
+    match args.output {
+        Format::Json | Format::Yaml => {
+            let document = Document {
+                refused,
+                waves,
+                dependents: teardown.dependents.iter().chain(&teardown.doubts).collect(),
+                taken: teardown.taken.iter().map(|(with, objects)| Taken { with, objects }).collect(),
+                cycles: &teardown.cycles,
+                warnings: &outlook.hazards,
+            };
+            terminal::print(&output::document(args.output, "Teardown", &document)?)?;
+        }
+        Format::Name => {
+            terminal::print(&waves.iter().flatten().map(|id| printable(id.type_and_name()) + "\n").collect::<String>())?
+        }
+        Format::Table | Format::Wide if waves.is_empty() => {}
+        Format::Table | Format::Wide => {
+            let context = session.cluster().map(|cluster| style(printable(cluster.context_name())).cyan().bold());
+            let text = context.map_or(String::new(), |name| format!("In context {name}:\n"))
+                + &output::why::teardown(teardown, wide);
+            match mode {
+                Mode::Write => terminal::show(&text),
+                Mode::Script => terminal::print(&script(snapshot, teardown, &text))?,
+                _ => terminal::print(&text)?,
+            }
+        }
+    }
+    terminal::show(&warnings);
+    Ok(())
+}
+
+/// The preview as comments, and the waves as kubectl commands.
+fn script(snapshot: &Snapshot, teardown: &Teardown, preview: &str) -> String {
+    let plans: Vec<Plan> = teardown
+        .waves
+        .iter()
+        .map(|wave| {
+            let mut plan = waves::plan(wave);
+            plan.steps.extend(wave.objects().map(|object| Step::on(object, Action::Wait(State::Gone))));
+            plan
+        })
+        .collect();
+    let comments = preview.lines().map(|line| format!("# {line}"));
+    comments.chain(output::plan::commands(snapshot, &plans)).map(|line| line + "\n").collect()
+}

@@ -1,0 +1,154 @@
+//! The leaves of the deletion graph: what holds an object, other than another deletion.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::controllers::Condition;
+use crate::graph::{Because, Bond, Goal, Link, Node};
+use crate::model::{Object, ObjectRef, Text};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Trouble {
+    /// No controller can be pointed at.
+    Unclaimed,
+    /// Its controller is known, and cannot act.
+    Unattended(Condition),
+    /// The controller needs an object that is gone.
+    Missing,
+    /// Something that the controller needs is being deleted too, in no set order.
+    Race,
+    /// Admission says no, on purpose.
+    Refused,
+    /// A dead webhook, API or extension, which has a rule of its own.
+    Broken,
+    /// Its namespace is gone.
+    Stranded,
+    /// It waits for an object that nobody is deleting.
+    InUse,
+    /// It waits on purpose, perhaps until a known time.
+    Paused(Option<Timestamp>),
+    /// It waits for an object or a node that may come round.
+    Delayed,
+    /// It waits for a working extension, which has a rule of its own.
+    Hooked,
+    /// A controller that runs, or may, has yet to finish.
+    Working,
+    /// It waits for a twin in the cluster with this role.
+    Elsewhere(String),
+    /// It will go, without its clean-up.
+    Skips,
+    /// Something that could hold it was not read.
+    Unseen,
+}
+
+/// From harmless to final.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Weight {
+    /// It goes by itself.
+    Passing,
+    Waiting,
+    /// It may be stuck.
+    Doubtful,
+    Stuck,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cause {
+    pub held: Arc<Object>,
+    pub trouble: Trouble,
+    /// The finalizer that it holds the object by; empty if none.
+    pub finalizer: Text,
+    /// A clause about the held object. If there is a `target`, it should end in that object's name.
+    pub reason: String,
+    /// What is waited for.
+    pub target: Option<Node>,
+    /// Other objects that are to blame.
+    pub accomplices: Vec<ObjectRef>,
+    pub certain: bool,
+    /// Only time can tell whether this lasts.
+    pub needs_time: bool,
+    /// The deletion has taken longer than `--stuck-after`.
+    pub overdue: bool,
+    pub evidence: Vec<String>,
+    pub advice: Vec<String>,
+}
+
+impl Cause {
+    pub(super) fn new(held: &Arc<Object>, trouble: Trouble, reason: impl Into<String>) -> Cause {
+        Cause {
+            held: Arc::clone(held),
+            trouble,
+            finalizer: Text::EMPTY,
+            reason: reason.into(),
+            target: None,
+            accomplices: Vec::new(),
+            certain: true,
+            needs_time: false,
+            overdue: false,
+            evidence: Vec::new(),
+            advice: Vec::new(),
+        }
+    }
+
+    pub(super) fn on(self, object: &ObjectRef, goal: Goal) -> Cause {
+        Cause { target: Some(Node::new(object, goal)), ..self }
+    }
+
+    pub(super) fn through(self, finalizer: &str) -> Cause {
+        Cause { finalizer: finalizer.into(), ..self }
+    }
+
+    pub(super) fn assuming(mut self, assumption: impl AsRef<str>) -> Cause {
+        self.evidence.push(format!("Assumed: {}", assumption.as_ref()));
+        Cause { certain: false, ..self.in_time() }
+    }
+
+    pub(super) fn in_time(self) -> Cause {
+        Cause { needs_time: true, ..self }
+    }
+
+    pub(super) fn noting(mut self, evidence: impl IntoIterator<Item = String>) -> Cause {
+        self.evidence.extend(evidence);
+        self
+    }
+
+    pub(super) fn advising(mut self, advice: impl IntoIterator<Item = String>) -> Cause {
+        self.advice.extend(advice);
+        self
+    }
+
+    /// Whether enough is known, or enough time has passed, to report it.
+    pub fn is_ripe(&self) -> bool {
+        self.overdue || !self.needs_time
+    }
+
+    pub fn weight(&self) -> Weight {
+        match self.trouble {
+            Trouble::Working | Trouble::Hooked | Trouble::Elsewhere(_) | Trouble::Skips => Weight::Passing,
+            Trouble::InUse | Trouble::Paused(_) | Trouble::Delayed => Weight::Waiting,
+            Trouble::Race | Trouble::Unseen => Weight::Doubtful,
+            _ if self.is_ripe() => Weight::Stuck,
+            _ => Weight::Doubtful,
+        }
+    }
+
+    pub fn culprit(&self) -> Option<&ObjectRef> {
+        self.target.as_ref().map(|node| &node.object)
+    }
+
+    /// The objects to look at, the main one first.
+    pub fn objects(&self) -> Vec<&ObjectRef> {
+        let (held, others) = ([&self.held.id], self.culprit().into_iter().chain(&self.accomplices));
+        match self.trouble {
+            Trouble::Broken | Trouble::InUse => others.collect(),
+            Trouble::Refused => others.chain(held).collect(),
+            _ => held.into_iter().chain(others).collect(),
+        }
+    }
+
+    pub fn link(&self) -> Option<Link> {
+        let because = Because { reason: (&self.reason).into(), certain: self.certain, evidence: self.evidence.clone() };
+        Some(Link { from: Node::new(&self.held.id, Goal::GONE), to: self.target.clone()?, bond: Bond::All, because })
+    }
+}

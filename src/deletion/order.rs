@@ -1,0 +1,115 @@
+//! The graph of a teardown: known precedences first, and the usual order of an uninstall for the rest.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::fate::Fates;
+use crate::admission::{self, Request, User};
+use crate::backends::Workload;
+use crate::deletion::Setting;
+use crate::graph::{Because, Bond, Goal, Graph, Link, Node, NodeId};
+use crate::model::{Catalog, ObjectRef, kinds};
+
+/// The usual order of an uninstall, which holds wherever nothing more is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Tier {
+    Instances,
+    Registrations,
+    Workloads,
+    Rest,
+    Namespaces,
+}
+
+impl Tier {
+    fn of(id: &ObjectRef, builtin: &Catalog) -> Tier {
+        if builtin.get(&id.group_kind()).is_none() {
+            Tier::Instances
+        } else if id.group == kinds::POLICY.group || id.is(&kinds::API_SERVICE) {
+            Tier::Registrations
+        } else if Workload::KINDS.iter().chain(&[kinds::POD, kinds::JOB, kinds::CRON_JOB]).any(|kind| id.is(kind)) {
+            Tier::Workloads
+        } else if id.is(&kinds::NAMESPACE) {
+            Tier::Namespaces
+        } else {
+            Tier::Rest
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Order {
+    pub graph: Graph,
+    linked: HashSet<(NodeId, NodeId)>,
+}
+
+impl Order {
+    pub fn add(&mut self, id: &ObjectRef) -> NodeId {
+        self.graph.add(Node::new(id, Goal::GONE))
+    }
+
+    /// An assumed order is kept unless that would close a cycle.
+    pub fn put(&mut self, first: NodeId, then: NodeId, because: Because) {
+        if first != then && (!because.certain || self.linked.insert((first, then))) {
+            self.graph.connect(then, if because.certain { Bond::All } else { Bond::After }, first, because);
+        }
+    }
+
+    /// A webhook or binding that goes anyway should go before what it would refuse.
+    pub fn put_dead_refusers_first(&mut self, setting: &Setting, fates: &Fates) {
+        if !fates.all.iter().any(|fate| fate.object.id.group == kinds::POLICY.group) {
+            return;
+        }
+        for node in self.graph.ids() {
+            let Some(object) = fates.get(&self.graph.node(node).object).map(|fate| fate.object) else { continue };
+            let release =
+                Some(Request::update(object, object, User::Unknown)).filter(|_| !object.finalizers.is_empty());
+            let requests = [Request::delete(object, User::Unknown)].into_iter().chain(release);
+            for refusal in requests.flat_map(|request| admission::refusals(setting.view, &request)) {
+                if let Some(refuser) =
+                    self.graph.find(&Node::new(&refusal.by, Goal::GONE)).filter(|_| refusal.is_certain())
+                {
+                    self.put(
+                        refuser,
+                        node,
+                        Because::assuming(format!("it is refused by {}", refusal.by), refusal.reason),
+                    );
+                }
+            }
+        }
+    }
+
+    pub fn solve(&mut self) -> (Vec<Vec<NodeId>>, Vec<Vec<Link>>) {
+        self.add_tiers();
+        let solution = self.graph.solve();
+        let cycles =
+            solution.cycles.iter().map(|cycle| cycle.edges.iter().map(|edge| self.graph.link(*edge)).collect());
+        (solution.waves(&self.graph), cycles.collect())
+    }
+
+    /// What must go before an object is lifted to that object's tier, so that tiers never contradict an edge.
+    fn add_tiers(&mut self) {
+        let builtin = Catalog::builtin();
+        let mut pending: BTreeSet<(Tier, NodeId)> =
+            self.graph.ids().map(|node| (Tier::of(&self.graph.node(node).object, &builtin), node)).collect();
+        let mut tiers: BTreeMap<NodeId, Tier> = BTreeMap::new();
+        while let Some((tier, node)) = pending.pop_first() {
+            if *tiers.entry(node).or_insert(tier) == tier {
+                let earlier = self.graph.outgoing(node).iter().map(|edge| self.graph.edge(*edge).to);
+                pending.extend(earlier.filter(|other| !tiers.contains_key(other)).map(|other| (tier, other)));
+            }
+        }
+        let mut previous: Option<NodeId> = None;
+        for tier in tiers.values().collect::<BTreeSet<_>>() {
+            // One node for the end of each tier spares an edge for each pair of objects.
+            let end =
+                self.graph.add(Node::new(&kinds::NAMESPACE.object("", ""), Goal::of("tier")).part(format!("{tier:?}")));
+            self.graph.mark_instant(end);
+            for (node, _) in tiers.iter().filter(|(_, own)| *own == tier) {
+                self.graph.connect(end, Bond::After, *node, Because::certain(""));
+                previous
+                    .into_iter()
+                    .for_each(|start| _ = self.graph.connect(*node, Bond::After, start, Because::certain("")));
+            }
+            previous = Some(end);
+        }
+    }
+}

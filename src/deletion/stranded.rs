@@ -1,0 +1,37 @@
+//! Objects whose namespace was removed from under them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::fate::is_stored;
+use crate::model::{Depth, Object, Presence, Text, View, kinds};
+
+pub fn is_stranded(view: &View, object: &Object) -> bool {
+    // A dump of some objects seldom holds their namespaces. One that holds `kube-system` was meant to hold all.
+    let has_namespaces =
+        || view.is_of_cluster() || view.snapshot.get(&kinds::NAMESPACE.object("", "kube-system")).is_some();
+    object.observed
+        && !object.id.namespace.is_empty()
+        && has_namespaces()
+        && matches!(view.find(&kinds::NAMESPACE.object("", &object.id.namespace), Depth::Metadata), Presence::Absent)
+}
+
+/// By namespace.
+pub fn stranded<'a>(view: &View<'a>) -> BTreeMap<Text, Vec<&'a Arc<Object>>> {
+    let mut found: BTreeMap<Text, Vec<&Arc<Object>>> = BTreeMap::new();
+    for kind in view.snapshot.kinds().filter(|kind| is_stored(view, kind)) {
+        // The list is in order of namespace, so each is judged once.
+        let mut judged = (&Text::EMPTY, false);
+        for object in view.snapshot.list(kind, "").filter(|object| object.observed) {
+            if *judged.0 != object.id.namespace {
+                judged = (&object.id.namespace, is_stranded(view, object));
+            }
+            if judged.1 {
+                // Lists are not atomic: the object may have gone with its namespace since it was listed.
+                view.find(&object.id, Depth::Whole);
+                found.entry(object.id.namespace.clone()).or_default().push(object);
+            }
+        }
+    }
+    found
+}

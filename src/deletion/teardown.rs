@@ -1,0 +1,156 @@
+//! An order of deletion that finishes.
+//!
+//! Only *members* get a DELETE of their own. What a member's controller or the garbage collector removes for it rides
+//! with that member and hands its place in the order on to it. A namespace takes the rest of its content along.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::cause::Trouble;
+use super::dependents::{Dependent, precedences};
+use super::fate::{Agent, Fate, Fates};
+use super::order::Order;
+use super::references::References;
+use super::waits::{Probes, Waits};
+use super::why::{Explanation, Root, summarise};
+use crate::deletion::Setting;
+use crate::graph::{Because, Goal, Link, Node, NodeId};
+use crate::model::{Object, ObjectRef, kinds};
+
+#[derive(Clone, Debug, Default)]
+pub struct Wave {
+    pub members: Vec<Arc<Object>>,
+    /// Deleted for a member by its controller or the garbage collector, and awaited with it.
+    pub riders: Vec<Arc<Object>>,
+}
+
+impl Wave {
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.members.iter().chain(&self.riders)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Teardown {
+    pub waves: Vec<Wave>,
+    /// What must go first and was not asked for. Unless they were to be included, the waves must not be run.
+    pub dependents: Vec<Dependent>,
+    /// What may need something that goes. It is never deleted for that.
+    pub doubts: Vec<Dependent>,
+    /// What goes too without having been named, by the namespace, CRD or owner that takes it.
+    pub taken: BTreeMap<ObjectRef, Vec<ObjectRef>>,
+    /// Objects that must each go before the other. With any of these, the waves are incomplete.
+    pub cycles: Vec<Vec<Link>>,
+}
+
+impl Teardown {
+    pub fn of<'a>(setting: &Setting<'a>, requested: &[&'a Arc<Object>], include_dependents: bool) -> Teardown {
+        let (references, mut seeds) = (References::new(setting), requested.to_vec());
+        let mut teardown = Teardown::default();
+        loop {
+            let fates = Fates::of(setting.view, &references, seeds.iter().copied());
+            let (inside, outside): (Vec<_>, Vec<_>) =
+                precedences(setting, &references, &fates).into_iter().partition(|each| fates.contains(&each.object));
+            let (certain, doubts): (Vec<_>, Vec<_>) = outside.into_iter().partition(|each| each.because.certain);
+            let known = seeds.len();
+            if include_dependents {
+                seeds.extend(certain.iter().filter_map(|each| setting.view.snapshot.get(&each.object)));
+            }
+            teardown.dependents.extend(certain);
+            if seeds.len() == known {
+                teardown.doubts = doubts;
+                teardown.arrange(setting, &fates, &inside);
+                return teardown;
+            }
+        }
+    }
+
+    fn arrange(&mut self, setting: &Setting, fates: &Fates, precedences: &[Dependent]) {
+        let carriers = carriers(fates, precedences);
+        let carrier = |id: &ObjectRef| carriers.get(id).copied().unwrap_or(id).clone();
+        let ordered: HashSet<&ObjectRef> = precedences.iter().flat_map(|each| [&each.object, &each.of]).collect();
+        let matters = |fate: &&Fate| {
+            matches!(fate.agent, Agent::User | Agent::Definition)
+                || !fate.object.finalizers.is_empty()
+                || ordered.contains(&fate.object.id)
+        };
+        let mut order = Order::default();
+        let mut riders: HashMap<NodeId, Vec<Arc<Object>>> = HashMap::new();
+        for fate in fates.all.iter().filter(matters) {
+            let (id, top) = (&fate.object.id, carrier(&fate.object.id));
+            let node = order.add(&top);
+            if top != *id {
+                riders.entry(node).or_default().push(Arc::clone(fate.object));
+            }
+        }
+        for fate in &fates.all {
+            let (id, top) = (&fate.object.id, carrier(&fate.object.id));
+            let Some(node) = order.graph.find(&Node::new(&top, Goal::GONE)) else { continue };
+            let resource = setting.view.snapshot.catalog.get(&id.group_kind());
+            let definition = resource.map(|resource| kinds::CRD.object("", resource.qualified_plural()));
+            for container in [kinds::NAMESPACE.object("", &id.namespace)].into_iter().chain(definition) {
+                if fates.contains(&container) {
+                    let container = order.add(&carrier(&container));
+                    order.put(node, container, Because::certain(format!("it holds {top}")));
+                }
+            }
+        }
+        for each in precedences {
+            let (first, then) = (order.add(&carrier(&each.object)), order.add(&carrier(&each.of)));
+            let reason = format!("it must outlive {}", carrier(&each.object));
+            order.put(first, then, Because { reason: reason.into(), ..each.because.clone() });
+        }
+        order.put_dead_refusers_first(setting, fates);
+        let (waves, cycles) = order.solve();
+        self.cycles = cycles;
+        for nodes in waves {
+            let members = nodes.iter().filter_map(|node| fates.get(&order.graph.node(*node).object));
+            let members = members.map(|fate| Arc::clone(fate.object)).collect();
+            self.waves.push(Wave {
+                members,
+                riders: nodes.iter().filter_map(|node| riders.remove(node)).flatten().collect(),
+            });
+        }
+        let mut tops: HashMap<&ObjectRef, &ObjectRef> = HashMap::new();
+        for (id, parent) in fates.all.iter().filter_map(|fate| Some((&fate.object.id, &fate.parent?.id))) {
+            let top = tops.get(parent).copied().unwrap_or(parent);
+            tops.insert(id, top);
+            self.taken.entry(top.clone()).or_default().push(id.clone());
+        }
+    }
+}
+
+/// For each object that goes with its keeper, the topmost keeper.
+fn carriers<'a>(fates: &Fates<'a>, precedences: &[Dependent]) -> HashMap<&'a ObjectRef, &'a ObjectRef> {
+    let climb = |alone: &HashSet<&ObjectRef>| {
+        let mut tops: HashMap<&'a ObjectRef, &'a ObjectRef> = HashMap::new();
+        for fate in &fates.all {
+            let (mut path, mut top) = (HashSet::new(), &fate.object.id);
+            // Ends at a known top, at an object without a keeper, or where keepers form a loop.
+            while !tops.contains_key(top) && path.insert(top) && !alone.contains(top) {
+                let Some((_, keeper)) = fates.get(top).and_then(|fate| fate.keeper) else { break };
+                top = &keeper.id;
+            }
+            let top = tops.get(top).copied().unwrap_or(top);
+            tops.extend(path.into_iter().map(|id| (id, top)));
+        }
+        tops
+    };
+    let tops = climb(&HashSet::new());
+    // A controller knows in which order to delete, but the garbage collector does not.
+    let is_collected = |id: &ObjectRef| {
+        fates.get(id).and_then(|fate| fate.keeper).is_some_and(|(agent, _)| agent != Agent::Controller)
+    };
+    let within = precedences.iter().filter(|each| tops.get(&each.object) == tops.get(&each.of));
+    climb(&within.map(|each| &each.object).filter(|id| is_collected(id)).collect())
+}
+
+/// What would hold these objects if they were all deleted at once, as `kubectl delete` does it.
+pub fn hazards<'a>(setting: &Setting<'a>, objects: &[&'a Arc<Object>]) -> Vec<Root> {
+    let Some(first) = objects.first() else { return Vec::new() };
+    let Explanation { causes, .. } = summarise(&Waits::if_deleted(setting, objects, &Probes::new()), first);
+    let is_harmless = |trouble: &Trouble| {
+        matches!(trouble, Trouble::Working | Trouble::Hooked | Trouble::Elsewhere(_) | Trouble::Unseen)
+    };
+    causes.into_iter().filter(|root| !root.trouble.as_ref().is_some_and(is_harmless)).collect()
+}

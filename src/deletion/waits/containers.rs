@@ -1,0 +1,128 @@
+//! What Kubernetes itself waits for: a namespace's content, a CRD's instances, dependents, and a pod's node.
+
+use std::sync::Arc;
+
+use super::{Builder, Hold};
+use crate::backends;
+use crate::deletion::cause::{Cause, Trouble};
+use crate::deletion::fate::{Agent, FOREGROUND, contents};
+use crate::graph::Goal;
+use crate::model::{Depth, Json, Object, Origin, Presence, Resource, kinds};
+
+impl<'a> Builder<'a, '_> {
+    pub(super) fn contents(&mut self, container: &'a Arc<Object>) {
+        let is_namespace = container.id.is(&kinds::NAMESPACE);
+        if !is_namespace && !container.id.is(&kinds::CRD) {
+            return;
+        }
+        let inside = contents(self.view, container);
+        for object in &inside {
+            // Most content goes at once, and would only bloat the graph.
+            if object.deleted.is_some() || !object.finalizers.is_empty() || self.may_be_refused(object) {
+                self.wait(container, object, if is_namespace { "it contains" } else { "it has the instance" }, None);
+            }
+        }
+        if is_namespace {
+            self.namespace(container, &inside);
+        } else if let Some(resource) = Resource::defined_by(container)
+            && !self.view.snapshot.covers(&resource.kind, "")
+        {
+            self.unseen(container, &[resource.kind].into());
+        }
+    }
+
+    fn namespace(&mut self, namespace: &'a Arc<Object>, inside: &[&'a Arc<Object>]) {
+        let view = self.view;
+        for api in view.list(&kinds::API_SERVICE, "", Depth::Listed) {
+            if let Some(breakage) = backends::broken_api_service(view, api) {
+                let reason = format!("it cannot be proven empty without an answer from {}", api.id);
+                self.blame(
+                    Cause::new(namespace, Trouble::Broken, reason).on(&api.id, Goal::SERVING).noting([breakage.cause]),
+                );
+            }
+        }
+        for (kind, (definition, why)) in self.unconvertible().iter() {
+            if !view.snapshot.covers(kind, &namespace.id.name) {
+                let reason = format!("its content cannot be listed without the conversion webhook of {definition}");
+                let cause = Cause::new(namespace, Trouble::Broken, reason).on(definition, Goal::SERVING);
+                self.blame(cause.noting([why.clone()]).assuming(format!("the namespace holds a {kind}")));
+            }
+        }
+        if view.snapshot.coverage.origin == Origin::Files {
+            self.blame(Cause::new(namespace, Trouble::Unseen, "the files may not hold all of its content"));
+        }
+        if namespace.deleted.is_some() {
+            let conditions =
+                namespace.json().list("status.conditions").iter().filter(|each| each.at("status") == "True");
+            let reports: Vec<&str> = conditions.filter_map(|each| each.text("message")).collect();
+            if let Some(cause) = reports.iter().find_map(|report| self.denial_in(report, namespace, inside)) {
+                self.blame(cause);
+            }
+            let cause = Cause::new(namespace, Trouble::Working, "the namespace controller has yet to finish");
+            let advice = "It retries about once a minute. If nothing moves, check that kube-controller-manager runs.";
+            let reports = reports.iter().map(|report| format!("It last reported: {report}"));
+            self.blame(cause.in_time().noting(reports).advising([advice.to_owned()]));
+        }
+    }
+
+    pub(super) fn owners(&mut self, object: &'a Arc<Object>) {
+        let fates = self.fates;
+        let fate = fates.get(&object.id).filter(|fate| fate.agent == Agent::Background && object.deleted.is_none());
+        // An owner that waits for its own dependent has a controller that deletes it, whether a pack says so or not.
+        if let Some(owner) = fate.and_then(|fate| fate.parent)
+            && self
+                .waits
+                .node(&owner.id)
+                .zip(self.waits.node(&object.id))
+                .is_none_or(|pair| !self.linked.contains(&pair))
+        {
+            self.wait(object, owner, "it is collected after its owner,", None);
+        }
+        if !fates.is_in_foreground(object) {
+            return;
+        }
+        let blocks = |dependent: &Object| {
+            dependent.owners.iter().any(|owner| owner.uid == object.uid && owner.block_owner_deletion == Some(true))
+        };
+        let is_waiting =
+            |other: &Object| other.deleted.is_some() && other.finalizers.iter().any(|name| name == FOREGROUND);
+        for dependent in fates.dependents(object).iter().filter(|dependent| blocks(dependent)) {
+            let Some(fate) = fates.get(&dependent.id) else { continue };
+            // The collector opens a loop by itself as long as one member is not being deleted yet.
+            let may_loop = match dependent.deleted {
+                Some(_) => object.deleted.is_none() && is_waiting(dependent),
+                None => fate.agent == Agent::Foreground && fate.parent.is_none_or(|parent| parent.id != object.id),
+            };
+            if !may_loop {
+                self.wait(object, dependent, "its foreground deletion waits for its dependent", Some(Hold::Owner));
+            }
+        }
+    }
+
+    /// A pod goes when its kubelet confirms that it has stopped. Its `deletionTimestamp` is when that is due.
+    pub(super) fn kubelet(&mut self, pod: &'a Arc<Object>) {
+        let late = pod.deleted.is_some_and(|due| self.view.now.duration_since(due) >= self.setting.stuck_after);
+        if !late || !pod.id.is(&kinds::POD) {
+            return;
+        }
+        self.view.find(&pod.id, Depth::Listed);
+        let Some(name) = pod.json().text("spec.nodeName") else { return };
+        let node = kinds::NODE.object("", name);
+        let state = match self.view.find(&node, Depth::Listed) {
+            Presence::Absent => Some("is gone"),
+            Presence::Found(found) => {
+                found.json().condition("Ready").filter(|ready| ready.at("status") != "True").map(|_| "is not ready")
+            }
+            Presence::Unknown => None,
+        };
+        let reason = format!("its end is overdue, and must be confirmed by the kubelet of {node}");
+        let cause = Cause::new(pod, Trouble::Delayed, reason).on(&node, Goal::RUNNING).in_time();
+        let advice = "Bring the node back, or make sure that it is off before you force the pod's deletion.";
+        self.blame(match state {
+            Some(state) => {
+                cause.noting([format!("{node} {state}")]).assuming("it stays so").advising([advice.to_owned()])
+            }
+            None => cause,
+        });
+    }
+}

@@ -1,0 +1,211 @@
+//! What refuses an object's DELETE, or the removal of its finalizers. A refused object shows no sign of it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::Builder;
+use crate::admission::{self, Refusal, Request, User, Webhooks};
+use crate::backends;
+use crate::deletion::cause::{Cause, Trouble};
+use crate::deletion::controllers::Attribution;
+use crate::deletion::fate::Agent;
+use crate::graph::Goal;
+use crate::model::prose::kubectl;
+use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, Resource, Truth, kinds};
+use crate::packs::Packs;
+use crate::packs::deletion::{Test, any_matches};
+
+/// What the server said to a dry run of each object's next write: `None` if it accepted it.
+pub type Probes = BTreeMap<ObjectRef, Option<String>>;
+
+/// The kinds that cannot be read at their preferred version, each with its CRD and the reason.
+pub(super) type Unconvertible = BTreeMap<GroupKind, (ObjectRef, String)>;
+
+const DELETE: &str = "its DELETE";
+const RELEASE: &str = "the removal of its finalizer";
+
+/// The annotation that must confirm the object's deletion and does not.
+pub fn unconfirmed<'a>(packs: &'a Packs, object: &Object) -> Option<&'a str> {
+    let kind = object.id.group_kind();
+    let mut wanted = packs.deletion.confirmations.iter().filter(|each| any_matches(&each.kinds, &kind));
+    let lacking = wanted.find(|each| {
+        let value = object.annotations.get(&each.annotation).map(String::as_str);
+        Test::all_hold(&each.when, object) == Truth::True
+            && !matches!(value, Some("1" | "t" | "T" | "true" | "True" | "TRUE"))
+    });
+    lacking.filter(|_| object.deleted.is_none()).map(|each| each.annotation.as_str())
+}
+
+impl<'a> Builder<'a, '_> {
+    pub(super) fn may_be_refused(&mut self, object: &'a Arc<Object>) -> bool {
+        let by_pack = self.references.to(&object.id, |rule| rule.refuses);
+        let refused = !by_pack.found.is_empty() || !self.predicted(object).is_empty();
+        if !refused {
+            self.waits.writes.push(object.id.clone());
+        }
+        refused || matches!(self.probes.get(&object.id), Some(Some(_)))
+    }
+
+    pub(super) fn refusals(&mut self, object: &'a Arc<Object>) -> Vec<Cause> {
+        self.waits.writes.push(object.id.clone());
+        let mut causes = self.predicted(object);
+        let (write, asked) = (if object.deleted.is_some() { RELEASE } else { DELETE }, self.probes.get(&object.id));
+        let is_about_write = |cause: &Cause| cause.reason.starts_with(write);
+        match asked {
+            None => {}
+            Some(None) => causes.retain(|cause| cause.certain || !is_about_write(cause)),
+            Some(Some(answer)) => {
+                let is_named = |cause: &Cause| cause.culprit().is_some_and(|by| answer.contains(by.name.as_str()));
+                let line = format!("A dry run was refused: {answer}");
+                let by_pack = !self.references.to(&object.id, |rule| rule.refuses).found.is_empty();
+                match causes.iter_mut().find(|cause| is_about_write(cause) && (cause.certain || is_named(cause))) {
+                    Some(cause) => {
+                        (cause.certain, cause.needs_time) = (true, false);
+                        cause.evidence.retain(|line| !line.starts_with("Assumed"));
+                        cause.evidence.push(line);
+                    }
+                    None if by_pack => {}
+                    None => causes.push(self.denied(object, write, answer).noting([line])),
+                }
+            }
+        }
+        causes
+    }
+
+    fn predicted(&self, object: &'a Arc<Object>) -> Vec<Cause> {
+        let (view, mut causes) = (self.view, Vec::new());
+        let agent = self.fates.get(&object.id).map_or(Agent::User, |fate| fate.agent);
+        // The API server clears out a CRD's instances itself, past admission.
+        if object.deleted.is_none() && agent != Agent::Definition {
+            let user = match agent {
+                Agent::Namespace => User::controller(view, "namespace-controller"),
+                Agent::Foreground | Agent::Background => User::controller(view, "generic-garbage-collector"),
+                _ => User::Unknown,
+            };
+            let refusals = admission::refusals(view, &Request::delete(object, user));
+            causes.extend(refusals.into_iter().map(|refusal| refused(object, DELETE, refusal)));
+            if let Some((definition, why)) = self.unconvertible().get(&object.id.group_kind()) {
+                let reason = format!("{DELETE} needs the conversion webhook of {definition}");
+                causes.push(
+                    Cause::new(object, Trouble::Broken, reason).on(definition, Goal::SERVING).noting([why.clone()]),
+                );
+            }
+            causes.extend(self.unconfirmed(object).filter(|_| agent != Agent::Controller));
+            if object.id.is(&kinds::NAMESPACE)
+                && matches!(object.id.name.as_str(), "default" | "kube-system" | "kube-public")
+            {
+                causes.push(Cause::new(
+                    object,
+                    Trouble::Refused,
+                    format!("{DELETE} is always refused by the API server"),
+                ));
+            }
+        }
+        for refusal in self.refusals_of_release(object) {
+            if !causes.iter().any(|cause| cause.culprit() == Some(&refusal.by)) {
+                causes.push(refused(object, RELEASE, refusal));
+            }
+        }
+        if !object.finalizers.is_empty() && crate::deletion::is_stranded(view, object) {
+            let namespace = kinds::NAMESPACE.object("", &object.id.namespace);
+            let reason = format!("every update is refused for want of {namespace}");
+            causes.push(Cause::new(object, Trouble::Stranded, reason).on(&namespace, Goal::of("present")));
+        }
+        causes
+    }
+
+    fn refusals_of_release(&self, object: &'a Arc<Object>) -> Vec<Refusal> {
+        let is_namespace = object.id.is(&kinds::NAMESPACE);
+        if object.finalizers.is_empty() && !is_namespace {
+            return Vec::new();
+        }
+        let mut before = Object::clone(object);
+        before.deleted.get_or_insert(self.view.now);
+        let mut after = before.clone();
+        let request = match after.finalizers.pop().map(|name| self.controllers.of(object, &name)).as_deref() {
+            Some(Attribution::Found { controllers, certain: true }) => {
+                let account = controllers.first().map(|each| &each.account);
+                let user = account.map_or(User::Unknown, |id| User::service_account(&id.namespace, &id.name));
+                Request::update(&before, &after, user)
+            }
+            Some(_) => Request::update(&before, &after, User::Unknown),
+            None => Request::update(&before, &after, User::controller(self.view, "namespace-controller"))
+                .through("finalize"),
+        };
+        admission::refusals(self.view, &request)
+    }
+
+    fn unconfirmed(&self, object: &'a Arc<Object>) -> Option<Cause> {
+        let annotation = unconfirmed(self.setting.packs, object)?;
+        let cause =
+            Cause::new(object, Trouble::Refused, format!("{DELETE} is refused without the annotation {annotation}"));
+        let command = kubectl("annotate", &object.id, &[&format!("{annotation}=true")]);
+        let cause = cause.advising([format!("If it is meant to go, confirm that yourself: {command}")]);
+        // A CRD's objects are protected by a webhook, which this cluster may lack.
+        let request = Request::delete(object, User::Unknown);
+        let definition = kinds::CRD.object("", request.resource(self.view).qualified_plural());
+        let needs_webhook = object.id.is(&kinds::CRD) || self.view.snapshot.get(&definition).is_some();
+        let unguarded = needs_webhook && Webhooks::of(self.view).intercepting(self.view, &request, |_| true).is_empty();
+        Some(if unguarded { cause.assuming("admission enforces it here, though no webhook is seen to") } else { cause })
+    }
+
+    /// A refusal that only the server's own words show: a working webhook's, as a rule.
+    fn denied(&self, object: &Arc<Object>, write: &str, answer: &str) -> Cause {
+        let webhooks = Webhooks::of(self.view);
+        match webhooks.all.iter().find(|webhook| answer.contains(&format!("webhook \"{}\"", webhook.name))) {
+            Some(webhook) => {
+                let reason = format!("{write} is refused by webhook {} of {}", webhook.name, webhook.configuration);
+                Cause::new(object, Trouble::Refused, reason).on(&webhook.configuration, Goal::of("admitting"))
+            }
+            None => Cause::new(object, Trouble::Refused, format!("{write} is refused by the API server")),
+        }
+    }
+
+    /// A working webhook's denial, as a namespace's condition reports it. Conditions lag, so it counts only while an
+    /// object that the webhook sees is still there.
+    pub(super) fn denial_in(&self, report: &str, namespace: &Arc<Object>, inside: &[&Arc<Object>]) -> Option<Cause> {
+        let (name, _) = report.split_once("admission webhook \"")?.1.split_once("\" denied")?;
+        let webhooks = Webhooks::of(self.view);
+        let is_seen = |object: &Object| {
+            let request = Request::delete(object, User::controller(self.view, "namespace-controller"));
+            object.deleted.is_none() && !webhooks.intercepting(self.view, &request, |each| each.name == name).is_empty()
+        };
+        let seen: Vec<ObjectRef> =
+            inside.iter().filter(|each| is_seen(each)).take(5).map(|each| each.id.clone()).collect();
+        if seen.is_empty() || seen.iter().any(|id| self.probes.contains_key(id)) {
+            return None;
+        }
+        let cause = self.denied(namespace, "the DELETE of its content", report).in_time();
+        let probe =
+            format!("To see which objects it refuses: {}", kubectl("extguard why", &namespace.id, &["--probe"]));
+        Some(
+            Cause { accomplices: seen, ..cause }.noting([format!("The namespace reports: {report}")]).advising([probe]),
+        )
+    }
+
+    pub(super) fn unconvertible(&self) -> Rc<Unconvertible> {
+        let view = self.view;
+        let judge = |definition: &Arc<Object>| {
+            let breakage = backends::broken_conversion(view, definition)?;
+            let (resource, body) = (Resource::defined_by(definition)?, definition.json());
+            let storage = body.list("spec.versions").iter().filter(|each| each.at("storage") == true);
+            let mut stored = storage.filter_map(|each| each.text("name")).chain(body.texts("status.storedVersions"));
+            let converts = stored.any(|version| version != resource.version());
+            converts.then(|| (resource.kind.clone(), (definition.id.clone(), breakage.cause)))
+        };
+        view.shared(|| view.list(&kinds::CRD, "", Depth::Listed).filter_map(judge).collect())
+    }
+}
+
+fn refused(object: &Arc<Object>, write: &str, refusal: Refusal) -> Cause {
+    let (trouble, goal, accomplices) = match refusal.cause {
+        admission::Cause::Denied { policy } => (Trouble::Refused, Goal::of("admitting"), vec![policy]),
+        admission::Cause::FaultyCondition { .. } => (Trouble::Refused, Goal::of("admitting"), Vec::new()),
+        admission::Cause::DeadWebhook { .. } | admission::Cause::MissingParameter { .. } => {
+            (Trouble::Broken, Goal::SERVING, Vec::new())
+        }
+    };
+    let cause = Cause::new(object, trouble, format!("{write} is refused by {}", refusal.by)).on(&refusal.by, goal);
+    refusal.assumptions.iter().fold(Cause { accomplices, ..cause }.noting([refusal.reason]), Cause::assuming)
+}

@@ -1,0 +1,30 @@
+apiVersion: extguard.dev/v1
+kind: Pack
+name: argo-cd
+deletion:
+  finalizers:
+  - names: [resources-finalizer.argocd.argoproj.io*, post-delete-finalizer.argocd.argoproj.io*]
+    kinds: &application [Application.argoproj.io]
+    controller: &controller
+      name: Argo CD's application controller
+      workloads: [argocd-application-controller]
+      labels: [{app.kubernetes.io/name: argocd-application-controller}]
+    skips: the resources that it deployed stay, and its post-delete hooks do not run
+    progress: ["status.conditions[type=DeletionError].message"]
+  - names: [resources-finalizer.argocd.argoproj.io]
+    kinds: &project [AppProject.argoproj.io]
+    controller: *controller
+    skips: Applications that still name the project can no longer be deleted
+  references:
+  # Projects live beside the controller, and Applications may live anywhere.
+  - from: *application
+    to: *project
+    field: spec.project
+    default: default
+    anyNamespace: true
+    referrer: {effect: needs, finalizer: resources-finalizer.argocd.argoproj.io*}
+    target: {effect: waits, finalizer: resources-finalizer.argocd.argoproj.io}
+  - from: *application
+    field: status.resources
+    when: [{field: spec.destination.server, is: "https://kubernetes.default.svc"}]
+    referrer: {effect: follows, finalizer: resources-finalizer.argocd.argoproj.io*}

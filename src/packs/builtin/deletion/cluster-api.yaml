@@ -1,0 +1,86 @@
+apiVersion: extguard.dev/v1
+kind: Pack
+name: cluster-api
+deletion:
+  installLabels: [cluster.x-k8s.io/provider]
+  finalizers:
+  - names: [cluster.cluster.x-k8s.io]
+    kinds: &cluster [Cluster.cluster.x-k8s.io]
+    controller: &core
+      name: the Cluster API controller
+      workloads: [capi-controller-manager]
+      labels: [{cluster.x-k8s.io/provider: cluster-api}]
+    neverStrip: its Machines and their infrastructure cannot be deleted without it
+    progress: &deleting ["status.conditions[type=Deleting].message"]
+  - names: [machine.cluster.x-k8s.io]
+    kinds: &machine [Machine.cluster.x-k8s.io]
+    controller: *core
+    skips: the node is not drained, and the server may stay at the provider
+    progress: *deleting
+  - names:
+    - machinepool.cluster.x-k8s.io
+    - cluster.x-k8s.io/machinedeployment
+    - cluster.x-k8s.io/machineset
+    - machinedeployment.topology.cluster.x-k8s.io
+    - machineset.topology.cluster.x-k8s.io
+    - addons.cluster.x-k8s.io
+    controller: *core
+  - names: [kubeadm.controlplane.cluster.x-k8s.io]
+    controller:
+      name: the kubeadm control plane controller
+      workloads: [capi-kubeadm-control-plane-controller-manager]
+      labels: [{cluster.x-k8s.io/provider: control-plane-kubeadm}]
+    skips: the control plane's Machines are not deleted in order
+  - names: ["*"]
+    kinds: ["*.infrastructure.cluster.x-k8s.io"]
+    skips: what it stands for stays at the provider
+
+  pauses:
+  - kinds: *cluster
+    when: [{field: spec.paused, is: true}]
+    reason: is paused
+    advice: Find out who paused it (clusterctl move does), then set spec.paused to false.
+  - kinds: ["*.cluster.x-k8s.io"]
+    when: [{field: "metadata.annotations[cluster.x-k8s.io/paused]", set: true}]
+    reason: is paused by the annotation cluster.x-k8s.io/paused
+  - kinds: *machine
+    when: [{field: "metadata.annotations[pre-drain.delete.hook.machine.cluster.x-k8s.io*]", set: true}]
+    reason: has a pre-drain hook
+    advice: &hook The hook is an annotation, which the controller that added it must remove.
+  - kinds: *machine
+    when: [{field: "metadata.annotations[pre-terminate.delete.hook.machine.cluster.x-k8s.io*]", set: true}]
+    reason: has a pre-terminate hook
+    advice: *hook
+
+  references:
+  - from:
+    - MachineDeployment.cluster.x-k8s.io
+    - MachineSet.cluster.x-k8s.io
+    - MachinePool.cluster.x-k8s.io
+    - Machine.cluster.x-k8s.io
+    to: *cluster
+    field: spec.clusterName
+    target: &cluster-deletes {effect: deletes, finalizer: cluster.cluster.x-k8s.io}
+    referrer: {effect: needs}
+  - from: [MachineSet.cluster.x-k8s.io, Machine.cluster.x-k8s.io]
+    to:
+    - MachineDeployment.cluster.x-k8s.io
+    - MachineSet.cluster.x-k8s.io
+    - KubeadmControlPlane.controlplane.cluster.x-k8s.io
+    field: metadata.ownerReferences
+    target: {effect: deletes}
+  - {from: *cluster, field: spec.controlPlaneRef, referrer: *cluster-deletes}
+  - {from: *cluster, field: spec.infrastructureRef, referrer: *cluster-deletes}
+  - {from: *machine, field: spec.infrastructureRef, referrer: &machine-deletes {effect: deletes, finalizer: machine.cluster.x-k8s.io}}
+  - {from: *machine, field: spec.bootstrap.configRef, referrer: *machine-deletes}
+  - from: *cluster
+    to: &class [ClusterClass.cluster.x-k8s.io]
+    field: spec.topology.classRef
+    refuses: true
+    referrer: &needs-class {effect: needs, finalizer: cluster.cluster.x-k8s.io}
+  - from: *cluster
+    to: *class
+    field: spec.topology.class
+    namespaceField: spec.topology.classNamespace
+    refuses: true
+    referrer: *needs-class

@@ -1,0 +1,89 @@
+//! `finalizer-orphaned`.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::strip;
+use crate::backends::Workload;
+use crate::deletion::{Cause, Condition, Trouble, is_stranded};
+use crate::model::{Object, kinds};
+use crate::plan::{Change, FieldPath, Plan, Safety, State, Step, Until};
+use crate::rules::{Context, Finding, Fix, Rule, Severity};
+
+pub const RULE: Rule =
+    Rule { name: "finalizer-orphaned", manual: include_str!("../../../docs/rules/finalizer-orphaned.md"), check };
+
+fn check(context: &Context) -> Vec<Finding> {
+    let waits = super::waits(context);
+    let groups = waits.grouped(|cause| {
+        let is_orphaned =
+            matches!(cause.trouble, Trouble::Unclaimed | Trouble::Unattended(_) | Trouble::Missing | Trouble::Race);
+        let counts =
+            is_orphaned && cause.is_ripe() && cause.held.deleted.is_some() && !is_stranded(context.view, &cause.held);
+        let lacking = || cause.culprit().map_or_else(|| cause.held.id.group_kind().to_string(), ToString::to_string);
+        counts.then(|| format!("{} {}", cause.finalizer, lacking()))
+    });
+    let report = |(key, causes): (&String, &Vec<&Cause>)| {
+        let first = causes.first()?;
+        let severity = Severity::error_if(causes.iter().any(|cause| cause.certain));
+        let mut finding = super::finding(&RULE, key, severity, "cannot go", &waits, causes)?;
+        finding.message += state(first);
+        let held: Vec<&Arc<Object>> = causes.iter().map(|cause| &cause.held).collect();
+        if context.wants_fixes {
+            finding.fixes.extend(restore(context, first, &held));
+            match strip::fix(context, &held, &first.finalizer) {
+                Ok(fix) => finding.fixes.push(fix),
+                Err(advice) => finding.advice.push(advice),
+            }
+        }
+        Some(finding)
+    };
+    groups.iter().filter_map(report).collect()
+}
+
+/// Ends a reason that names what is lacking.
+fn state(cause: &Cause) -> &'static str {
+    match cause.trouble {
+        Trouble::Missing | Trouble::Unattended(Condition::Gone) => ", which is gone",
+        Trouble::Race => ", which may not outlast it",
+        Trouble::Unattended(Condition::NotReady) => ", which is down",
+        Trouble::Unattended(Condition::ScaledToZero) => ", which is scaled to zero",
+        Trouble::Unattended(Condition::LacksAccount) => ", whose ServiceAccount is gone",
+        Trouble::Unattended(Condition::LacksRights) => ", which lacks the rights",
+        Trouble::Unattended(Condition::NoWorkload) => ", which nothing uses any more",
+        _ => "",
+    }
+}
+
+/// Brings the controller back, so that it does its clean-up.
+fn restore(context: &Context, cause: &Cause, held: &[&Arc<Object>]) -> Option<Fix> {
+    let snapshot = context.view.snapshot;
+    let object = snapshot.get(cause.culprit()?)?;
+    let id = &Workload::of(object)?.id.clone();
+    if snapshot.get(&kinds::NAMESPACE.object("", &id.namespace)).is_some_and(|home| home.deleted.is_some()) {
+        return None;
+    }
+    match cause.trouble {
+        Trouble::Unattended(Condition::ScaledToZero) if !id.is(&kinds::DAEMON_SET) => {
+            let mut plan = Plan::of([Step::edit(object, [Change::set(object, FieldPath::of("spec.replicas"), 1)])]);
+            plan.outdates.push(id.clone());
+            plan.expects.push(Until { object: id.clone(), state: State::Running });
+            let released = held.iter().filter(|each| each.finalizers.len() == 1);
+            plan.expects.extend(released.map(|each| Until { object: each.id.clone(), state: State::Gone }));
+            let fix = Fix::new(Safety::Reversible, format!("Scale {id} to 1, so that it does its clean-up"), plan);
+            Some(fix.noting("the controller acts on all of its other objects again too"))
+        }
+        Trouble::Unattended(Condition::LacksAccount) => {
+            let account = kinds::SERVICE_ACCOUNT.object(&id.namespace, &Workload::of(object)?.pod.service_account);
+            let metadata = json!({"name": account.name, "namespace": account.namespace});
+            let body = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
+            let mut plan = Plan::of([Step::create(account.clone(), "v1", body)]);
+            plan.outdates.push(id.clone());
+            let fix = Fix::new(Safety::Safe, format!("Create {account} again"), plan);
+            let fix = fix.noting("its former annotations and pull secrets are not restored");
+            Some(fix.noting(format!("pods of {id} that still run hold a void token until they are restarted")))
+        }
+        _ => None,
+    }
+}

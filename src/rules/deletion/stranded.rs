@@ -1,0 +1,70 @@
+//! `object-stranded`.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::strip;
+use crate::deletion::{is_stranded, stranded};
+use crate::model::prose::{count, kubectl, listing};
+use crate::model::{Object, ObjectRef, Text, kinds};
+use crate::plan::{Action, Plan, Safety, State, Step, Until};
+use crate::rules::{Context, Finding, Fix, Rule, Severity};
+
+pub const RULE: Rule =
+    Rule { name: "object-stranded", manual: include_str!("../../../docs/rules/object-stranded.md"), check };
+
+fn check(context: &Context) -> Vec<Finding> {
+    let view = context.view;
+    // No plan removes a namespace from under its objects, so a trial matters only if it is about some.
+    let is_about = |id: &ObjectRef| view.snapshot.get(id).is_some_and(|object| is_stranded(view, object));
+    if context.focus.is_some_and(|focus| !focus.objects.iter().any(is_about)) {
+        return Vec::new();
+    }
+    stranded(view).into_iter().map(|(name, objects)| report(context, &name, objects)).collect()
+}
+
+fn report(context: &Context, name: &Text, mut objects: Vec<&Arc<Object>>) -> Finding {
+    objects.sort_by_key(|object| object.finalizers.is_empty());
+    let namespace = kinds::NAMESPACE.object("", name);
+    let message = format!("{namespace} is gone, and has left {} behind", count(objects.len(), "object"));
+    let mut finding = Finding::new(&RULE, name, Severity::Error, message);
+    finding.objects = objects.iter().map(|object| object.id.clone()).collect();
+    let held: Vec<&Arc<Object>> = objects.iter().copied().filter(|object| !object.finalizers.is_empty()).collect();
+    finding.affected = held.iter().map(|object| object.id.clone()).collect();
+    finding.details = vec![
+        format!("Left behind: {}", listing(&finding.objects, 5)),
+        "They cannot be updated, so no finalizer can be removed, and a new namespace of this name inherits them."
+            .into(),
+    ];
+    if context.wants_fixes {
+        let body = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+        let create = Step::create(namespace.clone(), "v1", body);
+        let then = format!(
+            "the namespace stays until you delete it properly: {}",
+            kubectl("extguard delete", &namespace, &[])
+        );
+        let summary = format!("Create {namespace} again, so that their controllers can finish");
+        finding.fixes.push(Fix::new(Safety::Safe, summary, Plan::of([create.clone()])).noting(then));
+        finding.fixes.extend(clear_out(context, create, &held));
+    }
+    finding
+}
+
+/// Ends the deletion that was cut short, without the controllers.
+fn clear_out(context: &Context, create: Step, held: &[&Arc<Object>]) -> Option<Fix> {
+    let (namespace, mut notes) = (create.target.clone(), Vec::new());
+    let delete = Step { action: Action::Delete, ..create.clone() };
+    let mut plan = Plan::of([create]);
+    for object in held {
+        // One named finalizer is as far as a fix goes.
+        let [finalizer] = object.finalizers.as_slice() else { return None };
+        let note = strip::consequence(context, object, finalizer).ok()?;
+        notes.extend(Some(note).filter(|note| !notes.contains(note)));
+        plan.steps.push(strip::step(object, finalizer));
+    }
+    plan.steps.push(delete);
+    plan.expects.push(Until { object: namespace.clone(), state: State::Gone });
+    let summary = format!("Create {namespace} again, release what is left in it, and delete it with its content");
+    Some(notes.into_iter().fold(Fix::new(Safety::Irreversible, summary, plan), Fix::noting))
+}

@@ -1,0 +1,35 @@
+//! The last resort: removing one named finalizer.
+
+use std::sync::Arc;
+
+use super::Context;
+use crate::model::prose::listing;
+use crate::model::{Object, kinds};
+use crate::plan::{Change, FieldPath, Plan, Safety, State, Step, Until};
+use crate::rules::Fix;
+
+pub fn step(object: &Object, finalizer: &str) -> Step {
+    Step::edit(object, [Change::remove(object, FieldPath::of("metadata.finalizers").member(finalizer))])
+}
+
+/// What removing it skips, or as an error why it is never removed.
+pub fn consequence(context: &Context, object: &Object, finalizer: &str) -> Result<String, String> {
+    let known = context.packs.deletion.finalizer(&object.id.group_kind(), finalizer);
+    match known.map(|known| (&known.never_strip, &known.skips)) {
+        Some((Some(why), _)) => Err(format!("Do not remove finalizer {finalizer} by hand: {why}.")),
+        Some((None, Some(skips))) => Ok(format!("skips the clean-up of {finalizer}: {skips}")),
+        _ => Ok(format!("skips the clean-up of {finalizer}: whatever its controller would have removed stays")),
+    }
+}
+
+/// The error is advice against it.
+pub fn fix(context: &Context, objects: &[&Arc<Object>], finalizer: &str) -> Result<Fix, String> {
+    let mut skipped =
+        objects.iter().map(|each| consequence(context, each, finalizer)).collect::<Result<Vec<_>, _>>()?;
+    skipped.dedup();
+    let mut plan = Plan::of(objects.iter().map(|object| step(object, finalizer)));
+    let released = objects.iter().filter(|object| object.finalizers.len() == 1 && !object.id.is(&kinds::NAMESPACE));
+    plan.expects = released.map(|object| Until { object: object.id.clone(), state: State::Gone }).collect();
+    let summary = format!("Remove finalizer {finalizer} from {}", listing(objects.iter().map(|each| &each.id), 2));
+    Ok(skipped.into_iter().fold(Fix::new(Safety::Irreversible, summary, plan), Fix::noting))
+}

@@ -1,0 +1,55 @@
+//! `deletion-waiting`.
+
+use std::collections::BTreeMap;
+
+use crate::deletion::{Cause, Trouble, telling_causes};
+use crate::model::prose::listing;
+use crate::plan::{Action, Plan, Safety, Step};
+use crate::rules::{Context, Finding, Fix, Rule, Severity};
+
+pub const RULE: Rule =
+    Rule { name: "deletion-waiting", manual: include_str!("../../../docs/rules/deletion-waiting.md"), check };
+
+fn check(context: &Context) -> Vec<Finding> {
+    let waits = super::waits(context);
+    let mut groups: BTreeMap<String, Vec<&Cause>> = BTreeMap::new();
+    for cause in telling_causes(&waits).into_iter().filter(|cause| cause.is_ripe() && cause.held.deleted.is_some()) {
+        let held = &cause.held.id;
+        let key = match (&cause.trouble, cause.culprit()) {
+            (Trouble::InUse, _) => format!("in use {held}"),
+            (Trouble::Paused(_), _) => format!("paused {held}"),
+            (Trouble::Delayed, Some(culprit)) => format!("behind {culprit}"),
+            (Trouble::Working | Trouble::Elsewhere(_), _) => format!("slow {} {}", held.group_kind(), cause.finalizer),
+            _ => continue,
+        };
+        groups.entry(key).or_default().push(cause);
+    }
+    let report = |(key, causes): (&String, &Vec<&Cause>)| {
+        let is_slow = |cause: &Cause| cause.trouble == Trouble::Working;
+        // That a controller is merely slow is no cause for alarm, however it was identified.
+        let doubtful = causes.iter().any(|cause| !cause.certain && !is_slow(cause));
+        let severity = if doubtful { Severity::Warning } else { Severity::Info };
+        let mut finding = super::finding(&RULE, key, severity, "waits", &waits, causes)?;
+        if let Some(slow) = causes.iter().find(|cause| is_slow(cause)) {
+            finding.details.clone_from(&slow.evidence);
+            finding.advice.clone_from(&slow.advice);
+        }
+        if let Some(Trouble::Elsewhere(role)) =
+            causes.iter().map(|cause| &cause.trouble).find(|each| matches!(each, Trouble::Elsewhere(_)))
+        {
+            finding
+                .advice
+                .push(format!("The trail goes on in the {role} cluster: `why` follows it with --seed-context."));
+        }
+        let slow: Vec<&Cause> =
+            causes.iter().copied().filter(|cause| is_slow(cause) && cause.target.is_some()).collect();
+        if context.wants_fixes && !slow.is_empty() {
+            let plan = Plan::of(slow.iter().map(|cause| Step::on(&cause.held, Action::Nudge)));
+            let objects = listing(slow.iter().map(|cause| &cause.held.id), 2);
+            let summary = format!("Touch {objects}, so that a controller in back-off tries again now");
+            finding.fixes.push(Fix::new(Safety::Safe, summary, plan).first_aid());
+        }
+        Some(finding)
+    };
+    groups.iter().filter_map(report).collect()
+}
