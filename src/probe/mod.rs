@@ -118,7 +118,11 @@ impl Prober {
         };
         let (tls, route) = self.within(Stage::Access, "the API server did not answer", prepare).await?;
         *pod = route.pod().map(str::to_owned);
-        let call = async { exchange::discover(tls.connect(route.open(&self.client).await?).await?, &url).await };
+        let call = async {
+            let (stream, complaint) = route.open(&self.client).await?;
+            let answer = async { exchange::discover(tls.connect(stream).await?, &url).await };
+            answer.await.map_err(|failure| complaint.or(failure))
+        };
         let body = self.within(Stage::Connection, "no complete answer", call).await?;
         response::handlers(&body, config.name())
     }

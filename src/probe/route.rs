@@ -1,5 +1,7 @@
 //! The way to an extension's server: a socket, or a port-forward through the API server.
 
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use k8s_openapi::api::core::v1::{Pod, Service};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::api::{Api, ListParams};
@@ -111,19 +113,31 @@ impl Route {
         }
     }
 
-    pub async fn open(&self, client: &Client) -> Result<Box<dyn Stream>, Failure> {
+    pub async fn open(&self, client: &Client) -> Result<(Box<dyn Stream>, Complaint), Failure> {
         match self {
             Route::Socket { host, port } => match TcpStream::connect((host.as_str(), *port)).await {
-                Ok(stream) => Ok(Box::new(stream)),
+                Ok(stream) => Ok((Box::new(stream), Complaint(None))),
                 Err(error) => Err(Stage::Connection.failed(format!("cannot reach {host}:{port} from here: {error}"))),
             },
             Route::Forward { namespace, pod, port } => {
                 let what = format!("port-forward to {}", kinds::POD.object(namespace, pod));
                 let forwarder = Api::<Pod>::namespaced(client.clone(), namespace).portforward(pod, &[*port]).await;
-                let stream = forwarder.map_err(|error| refused(&what, &error))?.take_stream(*port);
-                Ok(Box::new(stream.ok_or_else(|| Stage::Access.failed(format!("could not {what}")))?))
+                let mut forwarder = forwarder.map_err(|error| refused(&what, &error))?;
+                let stream = forwarder.take_stream(*port);
+                let stream = stream.ok_or_else(|| Stage::Access.failed(format!("could not {what}")))?;
+                Ok((Box::new(stream), Complaint(forwarder.take_error(*port).map(FutureExt::boxed))))
             }
         }
+    }
+}
+
+/// What the kubelet says when it cannot reach the pod's port. The stream itself only ends.
+pub struct Complaint(Option<BoxFuture<'static, Option<String>>>);
+
+impl Complaint {
+    pub fn or(self, failure: Failure) -> Failure {
+        let said = self.0.and_then(FutureExt::now_or_never).flatten();
+        said.filter(|_| failure.stage == Stage::Connection).map_or(failure, |said| Stage::Connection.failed(said))
     }
 }
 

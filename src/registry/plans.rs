@@ -57,11 +57,15 @@ pub fn moved(view: &View, object: &Object, stuck: &Stuck) -> Option<Until> {
         (Some(handler), Some(condition)) => State::Lacks(condition.message_path(), stuck.signature(handler)),
         _ if object.deleted.is_none() => return None,
         // A handler that works may go on deferring the deletion, and with good reason.
-        _ => {
+        (_, condition) => {
             let fleet = Fleet::of(view);
             let handlers = fleet.matching(view, &Hook::BEFORE_DELETE, &object.id.namespace);
             let all_dead = handlers.iter().all(|(each, _)| fleet.troubles.contains_key(each.config.name()));
-            all_dead.then(|| State::Field(FieldPath::annotation(OK_TO_DELETE), "".into()))?
+            match condition {
+                _ if !all_dead => return None,
+                Some(condition) => State::Lacks(condition.message_path(), Hook::BEFORE_DELETE.name.into()),
+                None => State::Field(FieldPath::annotation(OK_TO_DELETE), "".into()),
+            }
         }
     };
     Some(Until { object: object.id.clone(), state })

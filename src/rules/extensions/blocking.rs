@@ -75,6 +75,8 @@ fn finding(view: &View, fleet: &Fleet, object: &Object, stuck: &Stuck) -> Findin
     let annotations: Vec<&String> = object.annotations.keys().filter(|key| key.starts_with(HOLDS_UPGRADE)).collect();
     if holds == "upgrade" && !annotations.is_empty() {
         finding.details.push(format!("The upgrade waits until their owners remove: {}", listing(annotations, 5)));
+    } else if suspects.is_empty() && stuck.symptom == Symptom::Deferred {
+        finding.details.push("No config that was read handles this hook. If that lasts, a stale entry answers.".into());
     }
     finding
 }

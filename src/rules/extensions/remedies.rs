@@ -1,8 +1,10 @@
 //! Fixes that several of the rules offer.
 
-use crate::model::Object;
-use crate::plan::{Change, FieldPath, Plan, Safety, Step};
-use crate::registry::{self, OK_TO_DELETE};
+use std::sync::Arc;
+
+use crate::model::{Object, View};
+use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
+use crate::registry::{self, EXTENSION_CONFIG, Fleet, OK_TO_DELETE, Stuck, plans};
 use crate::rules::Fix;
 
 /// Lets one deletion go on without its hook. Never several at once: each is a cluster that is torn down.
@@ -14,4 +16,27 @@ pub fn skip_hook(cluster: &Object) -> Option<Fix> {
         .noting("no extension gets to clean up or back up for this Cluster")
         .noting("its machines and infrastructure are deleted at once");
     (cluster.id.is(&registry::CLUSTER) && cluster.deleted.is_some()).then_some(fix)
+}
+
+/// A restart rebuilds the registry, and turns one undiscoverable config into a crash loop. So it is not offered
+/// beside a config in trouble, and it probes every config before it writes.
+pub fn restart<'a>(
+    view: &View,
+    fleet: &Fleet,
+    stuck: impl IntoIterator<Item = (&'a Arc<Object>, &'a Stuck)>,
+) -> Option<Fix> {
+    let controllers = registry::controllers(view);
+    let first = controllers.first().filter(|_| fleet.troubles.is_empty())?;
+    let mut plan = plans::retry(view, stuck);
+    let configs = EXTENSION_CONFIG.object("", "");
+    let probe = Step { action: Action::Probe, ..Step::create(configs, plans::config_version(view), ().into()) };
+    let stamp = FieldPath::of("spec.template.metadata.annotations").key("kubectl.kubernetes.io/restartedAt");
+    let time = view.now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+    let restarts = controllers.iter().map(|each| Step::edit(each, [Change::set(each, stamp.clone(), time.as_str())]));
+    plan.steps = [probe].into_iter().chain(restarts).collect();
+    let summary = format!("Probe every ExtensionConfig and, only if all answer, restart {}", first.id);
+    let fix = Fix::new(Safety::Safe, summary, plan)
+        .noting("sends a Discovery request to every extension")
+        .noting("Cluster API pauses while the new pod takes over");
+    Some(fix.attended())
 }

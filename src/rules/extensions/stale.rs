@@ -43,6 +43,7 @@ fn named(view: &View, fleet: &Fleet, name: &str, proved: bool) -> Finding {
         let eviction = plans::eviction(view, name, &registry::watch_filters(view), &victims);
         let evict = Fix::new(eviction.safety, eviction.summary, eviction.plan);
         finding.fixes.push(Fix { side_effects: eviction.side_effects, ..evict }.attended());
+        finding.fixes.extend(remedies::restart(view, fleet, victims.iter().map(|each| (each.object, each.stuck))));
         finding.fixes.extend(victims.iter().filter_map(|each| remedies::skip_hook(each.object)).map(Fix::first_aid));
     }
     finding
@@ -76,6 +77,7 @@ fn suspected(view: &View, fleet: &Fleet) -> Option<Finding> {
         format!("Search the log of {log} for: failed to call extension handler \"HANDLER.NAME\""),
         "Then: kubectl extguard extensions evict NAME".into(),
     ];
+    finding.fixes.extend(remedies::restart(view, fleet, waiting.iter().copied()));
     finding.fixes.extend(waiting.iter().filter_map(|(object, _)| remedies::skip_hook(object)).map(Fix::first_aid));
     Some(finding)
 }

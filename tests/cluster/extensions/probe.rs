@@ -216,7 +216,7 @@ fn a_service_is_probed_through_the_api_server_under_the_controllers_server_name(
         ("good", "hooks", 9443, WELL),
         ("wrong-name", "alias", 9443, ("certificate", "not valid for the name alias.fleet.svc")),
         ("endless", "hooks", 9443, ("content", "larger than")),
-        ("closed", "hooks", 9444, ("connection", "")),
+        ("closed", "hooks", 9444, ("connection", "connection refused")),
         ("no-port", "hooks", 9445, ("connection", "has no port 9445")),
         ("no-service", "gone", 9443, ("connection", "does not exist")),
     ];
