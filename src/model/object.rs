@@ -122,6 +122,8 @@ pub struct Object {
     pub location: Option<Location>,
     /// The object that this manifest was laid over by `--with`.
     pub replaces: Option<Arc<Object>>,
+    /// That manifest as it was written, before it was merged with `replaces`.
+    pub manifest: Option<Arc<Object>>,
     typed: Typed,
 }
 
@@ -145,6 +147,7 @@ impl Object {
             observed: false,
             location: None,
             replaces: None,
+            manifest: None,
             typed: Typed::default(),
         }
     }
@@ -203,7 +206,8 @@ impl Object {
     /// This object after an edit of its [`Object::to_json`], with all that the JSON does not show.
     pub fn rewritten(&self, value: &Value) -> Option<Object> {
         let (managers, location, replaces) = (self.managers.clone(), self.location.clone(), self.replaces.clone());
-        Some(Object { managers, location, replaces, observed: self.observed, ..Object::from_json(value, self.depth)? })
+        let (manifest, observed) = (self.manifest.clone(), self.observed);
+        Some(Object { managers, location, replaces, manifest, observed, ..Object::from_json(value, self.depth)? })
     }
 
     /// The body, without `metadata`; null when only metadata was read.

@@ -1,7 +1,7 @@
 //! Who may put a change back.
 
 use super::marks;
-use crate::model::{Object, View};
+use crate::model::{Object, ObjectRef, View};
 use crate::packs::{Packs, matches_pattern};
 
 /// The installer or operator that may put back a change to this object, in words: "Helm release web (shop)".
@@ -12,8 +12,11 @@ pub fn keeper(view: &View, packs: &Packs, object: &Object) -> Option<String> {
     let parent = controller.as_ref().and_then(|id| view.snapshot.get(id));
     let inherited = parent.map(|parent| marks::read(&packs.ownership, parent)).unwrap_or_default();
     let mut owners = marks::read(&packs.ownership, object);
+    let is_gone = |id: ObjectRef| {
+        let (snapshot, kind) = (view.snapshot, id.group_kind());
+        snapshot.get(&id).is_none() && snapshot.catalog.get(&kind).is_some() && snapshot.covers(&kind, &id.namespace)
+    };
     owners.retain(|owner| {
-        let is_gone = |id| view.snapshot.get(&id).is_none() && view.snapshot.covers(&id.group_kind(), &id.namespace);
         !inherited.contains(owner) && (owner.installer.may_be_elsewhere || !owner.id().is_some_and(is_gone))
     });
     // An installer that drives another holds the source to change.

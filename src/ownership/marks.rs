@@ -65,6 +65,41 @@ pub fn value<'a>(mark: &Mark, object: &'a Object) -> Option<&'a str> {
     entries(mark, object).get(&mark.key).map(String::as_str).filter(|value| *value != OMITTED)
 }
 
-fn entries<'a>(mark: &Mark, object: &'a Object) -> &'a Labels {
+pub fn entries<'a>(mark: &Mark, object: &'a Object) -> &'a Labels {
     if mark.place == Place::Label { &object.labels } else { &object.annotations }
+}
+
+fn entries_mut<'a>(mark: &Mark, object: &'a mut Object) -> &'a mut Labels {
+    if mark.place == Place::Label { &mut object.labels } else { &mut object.annotations }
+}
+
+/// The installer's marks that the object bears, with their values. A key that others use too may hold another's.
+pub fn present<'a>(installer: &'a Installer, object: &'a Object) -> impl Iterator<Item = (&'a Mark, &'a str)> {
+    let marks = installer.marks.iter().filter_map(|mark| Some((mark, value(mark, object)?)));
+    marks.filter(|(mark, text)| mark.values.iter().any(|form| form.read(text, &mut Variables::default())))
+}
+
+pub fn erase(installer: &Installer, object: &mut Object) {
+    let before = object.clone();
+    present(installer, &before).for_each(|(mark, _)| drop(entries_mut(mark, object).remove(&mark.key)));
+}
+
+pub fn write(owner: &Owner, object: &mut Object) -> Result<(), String> {
+    let id = object.id.clone();
+    let value = |variable: &str| match variable {
+        "name" => Some(owner.name.as_str()),
+        "namespace" => Some(owner.namespace.as_str()),
+        "kind" => Some(owner.kind.as_str()),
+        "object.group" => Some(id.group.as_str()),
+        "object.kind" => Some(id.kind.as_str()),
+        "object.namespace" => Some(id.namespace.as_str()),
+        "object.name" => Some(id.name.as_str()),
+        _ => None,
+    };
+    for mark in &owner.installer.marks {
+        let text = mark.values.iter().find_map(|form| form.fill(value));
+        let text = text.ok_or_else(|| format!("the pack does not say what to write into {}", mark.key))?;
+        entries_mut(mark, object).insert(mark.key.clone(), text);
+    }
+    Ok(())
 }

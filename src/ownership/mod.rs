@@ -1,8 +1,25 @@
-//! Who claims an object.
+//! Who claims an object. `docs/ownership.md` explains the verdicts.
+//!
+//! A mark on the object shows only its last writer; a second claimant shows in the owners' inventories. [`Records`]
+//! holds those, and judges each object as a [`Case`].
 
+mod case;
+mod claims;
+mod evidence;
+mod fields;
+pub mod handover;
+mod inventory;
 mod keeper;
-mod marks;
+pub mod marks;
 mod owner;
+pub mod policy;
+mod records;
+pub mod rewrite;
 
+pub use case::{Case, Verdict};
+pub use claims::{Claim, Standing};
+pub use evidence::Evidence;
+pub use fields::any_holds;
 pub use keeper::keeper;
 pub use owner::Owner;
+pub use records::Records;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use crate::model::{GroupKind, ObjectRef, Text};
-use crate::packs::ownership::Installer;
+use crate::packs::ownership::{Installer, Template};
 
 /// One release, extension or application of an installer.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +44,30 @@ impl Owner {
     pub fn handle(&self) -> String {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
         format!("{}/{}{slash}{}", self.kind, self.namespace, self.name)
+    }
+
+    /// What it does to an object that it takes for its own, the worst first. `object` is how that is called.
+    pub fn effects(&self, object: &str) -> Vec<String> {
+        let says = &self.installer.says;
+        let effects = [&says.deletes, &says.overwrites].map(|sentence| self.say(sentence.as_ref(), object));
+        let effects: Vec<String> = effects.into_iter().flatten().collect();
+        if effects.is_empty() { vec![format!("{self} may overwrite or delete {object}")] } else { effects }
+    }
+
+    /// How it is made to give an object up.
+    pub fn let_go(&self, object: &str) -> Option<String> {
+        self.say(self.installer.says.let_go.as_ref(), object)
+    }
+
+    fn say(&self, sentence: Option<&Template>, object: &str) -> Option<String> {
+        let owner = self.to_string();
+        sentence?.fill(|variable| match variable {
+            "name" => Some(&self.name),
+            "namespace" => Some(&self.namespace),
+            "owner" => Some(&owner),
+            "object" => Some(object),
+            _ => None,
+        })
     }
 }
 

@@ -95,6 +95,7 @@ impl Packs {
     /// Whether snapshots keep this annotation's value.
     pub fn keeps_annotation(&self, key: &str) -> bool {
         self.annotations.iter().chain(&self.startup.host_annotations).any(|pattern| matches_pattern(pattern, key))
+            || self.ownership.installers.iter().flat_map(|each| &each.marks).any(|mark| matches_pattern(&mark.key, key))
     }
 }
 

@@ -106,6 +106,10 @@ impl Installer {
         self.kind.as_ref().map_or(&self.name, |kind| kind.kind.as_str())
     }
 
+    pub fn drives_installer(&self, other: &Installer) -> bool {
+        self.drives.as_ref().is_some_and(|drives| drives.installer == other.name)
+    }
+
     pub fn is_called(&self, word: &str) -> bool {
         let names = [&self.name, self.owner_kind()].into_iter().chain(self.aliases.iter().map(String::as_str));
         names.into_iter().any(|name| name.eq_ignore_ascii_case(word))
@@ -255,6 +259,12 @@ pub struct Record {
     pub skip: Vec<String>,
     /// The path of references to Secrets that hold more of the list.
     pub secrets: Option<String>,
+}
+
+impl Record {
+    pub fn has_list(&self) -> bool {
+        self.encoded || self.entries.is_some()
+    }
 }
 
 /// An installer that works through another, so that the marks and lists of both are one claim.

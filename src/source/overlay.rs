@@ -13,7 +13,7 @@ pub fn lay(manifests: Vec<Arc<Object>>, snapshot: &mut Snapshot) {
     }
 }
 
-fn applied(manifest: &Object, old: Option<Arc<Object>>) -> Option<Object> {
+fn applied(manifest: &Arc<Object>, old: Option<Arc<Object>>) -> Option<Object> {
     let mut written = manifest.to_json();
     // A manifest that was exported from a cluster carries fields that only a server sets.
     written.as_object_mut()?.remove("status");
@@ -32,6 +32,7 @@ fn applied(manifest: &Object, old: Option<Arc<Object>>) -> Option<Object> {
     }
     object.observed = false;
     object.location.clone_from(&manifest.location);
+    object.manifest = old.is_some().then(|| Arc::clone(manifest));
     object.replaces = old;
     Some(object)
 }

@@ -41,6 +41,12 @@ impl Template {
         self.variables().any(|name| name == variable)
     }
 
+    /// Whether it is this variable and nothing else.
+    pub fn is_just(&self, variable: &str) -> bool {
+        self.start.is_empty()
+            && matches!(self.parts.as_slice(), [(name, after)] if name == variable && after.is_empty())
+    }
+
     /// Whether `text` fits; if so, its variables are added. Each ends where the text after it first appears.
     pub fn read<'a>(&'a self, text: &'a str, variables: &mut Variables<'a>) -> bool {
         let known = variables.0.len();

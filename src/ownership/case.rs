@@ -1,0 +1,121 @@
+//! Judges the claims on an object: one owner, a conflict, or a mark that was left behind.
+
+use std::sync::Arc;
+
+use super::claims::{self, Claim, Standing};
+use super::records::{Entry, Records};
+use crate::model::{Object, ObjectRef, Truth};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Unowned,
+    Owned,
+    /// Several unrelated marks, and no inventory to say which are current.
+    Unknown,
+    Stale,
+    /// The marks, the controller reference and the inventories do not name the same owner.
+    Disputed,
+    /// Several current inventories list it.
+    Contested,
+}
+
+impl Verdict {
+    pub fn is_conflict(self) -> bool {
+        matches!(self, Verdict::Disputed | Verdict::Contested)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub id: ObjectRef,
+    /// As it is before any `--with`. `None` where only inventories speak of it.
+    pub object: Option<Arc<Object>>,
+    pub claims: Vec<Claim>,
+    /// A controller that is no installer. Operators adopt what installers made, so it is nobody's rival.
+    pub controller: Option<ObjectRef>,
+    pub verdict: Verdict,
+}
+
+impl Case {
+    pub fn with(&self, standing: Standing) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(move |claim| claim.standing == standing)
+    }
+}
+
+impl Records<'_> {
+    pub fn case(&self, id: &ObjectRef) -> Case {
+        self.judge(id, self.view.snapshot.get(id), &self.listing(id))
+    }
+
+    /// Every object that is held, then every other that several inventories list and that may exist.
+    pub fn for_each_case(&self, mut visit: impl FnMut(Case)) {
+        let (snapshot, listings) = (self.view.snapshot, self.listings());
+        for object in snapshot.objects() {
+            visit(self.judge(&object.id, Some(object), listings.get(&object.id).map_or(&[], Vec::as_slice)));
+        }
+        let is_unseen =
+            |id: &ObjectRef| snapshot.get(id).is_none() && !snapshot.covers(&id.group_kind(), &id.namespace);
+        let mut unseen: Vec<_> = listings.iter().filter(|(id, entries)| entries.len() > 1 && is_unseen(id)).collect();
+        unseen.sort_by_key(|(id, _)| **id);
+        unseen.into_iter().for_each(|(id, entries)| visit(self.judge(id, None, entries)));
+    }
+
+    fn judge(&self, id: &ObjectRef, object: Option<&Arc<Object>>, listing: &[&Entry]) -> Case {
+        let object = object.map(|object| object.replaces.as_ref().unwrap_or(object));
+        let mut claims = claims::gather(self, object.map(Arc::as_ref), listing);
+        let standings: Vec<Standing> = claims.iter().map(|claim| standing(claim, &claims)).collect();
+        claims.iter_mut().zip(standings).for_each(|(claim, standing)| claim.standing = standing);
+
+        let controller = object.and_then(|object| object.controller()).filter(|_| !claims.iter().any(Claim::controls));
+        let controller = controller.map(|reference| self.view.owner_id(id, reference));
+        let count = |standing: Standing| claims.iter().filter(|claim| claim.standing == standing).count();
+        let verdict = match () {
+            () if claims.iter().filter(|claim| claim.is_exclusive() && claim.listed == Truth::True).count() > 1 => {
+                Verdict::Contested
+            }
+            () if count(Standing::Contender) > 0 => Verdict::Disputed,
+            () if count(Standing::Stale) > 0 => Verdict::Stale,
+            () if count(Standing::Owner) > 1 => Verdict::Unknown,
+            () if claims.is_empty() && controller.is_none() => Verdict::Unowned,
+            () => Verdict::Owned,
+        };
+        Case { id: id.clone(), object: object.cloned(), claims, controller, verdict }
+    }
+}
+
+fn standing(claim: &Claim, all: &[Claim]) -> Standing {
+    if !claim.is_exclusive() {
+        return claim.standing;
+    }
+    let others = || all.iter().filter(|other| other.is_exclusive() && other.owner != claim.owner);
+    let contends = |one: &Claim| one.holds() || all.iter().any(|other| other.owner != one.owner && defies(one, other));
+    if contends(claim) && others().any(contends) {
+        Standing::Contender
+    } else if claim.controls() || !claim.is_marked() {
+        // Under a controller that is gone, the garbage collector is about to take the object.
+        Standing::Owner
+    } else if claim.exists == Truth::False || (claim.listed == Truth::False && others().any(Claim::holds)) {
+        Standing::Stale
+    } else {
+        Standing::Owner
+    }
+}
+
+/// Whether a mark contradicts another's claim, rather than being left over from before it.
+fn defies(claim: &Claim, other: &Claim) -> bool {
+    if !claim.is_exclusive() || !other.is_exclusive() || !has_credible_mark(claim) {
+        return false;
+    }
+    // Within a family every write sets all the marks, so they can differ only after a half-made hand-over.
+    let mut pairs = claim.owners().flat_map(|a| other.owners().map(move |b| (&a.installer, &b.installer)));
+    if pairs.any(|(a, b)| a == b || a.drives_installer(b) || b.drives_installer(a)) {
+        other.holds() || has_credible_mark(other)
+    } else {
+        other.holds() && !other.is_marked() && claim.listed != Truth::False
+    }
+}
+
+fn has_credible_mark(claim: &Claim) -> bool {
+    let least = if claim.owner.installer.may_be_elsewhere { Truth::True } else { Truth::Unknown };
+    claim.is_marked() && claim.exists >= least
+}

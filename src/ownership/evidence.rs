@@ -1,0 +1,57 @@
+//! What a claim rests on, in words.
+
+use serde::Serialize;
+
+use super::{Case, Claim, marks};
+use crate::model::{Object, Truth};
+
+#[derive(Debug, Serialize)]
+pub struct Evidence {
+    /// `label`, `annotation`, `inventory`, `controller` or `reference`.
+    pub source: &'static str,
+    pub detail: String,
+}
+
+impl Case {
+    pub fn evidence(&self, claim: &Claim) -> Vec<Evidence> {
+        let mut evidence = Vec::new();
+        for layer in &claim.layers {
+            let marked = self.object.as_deref().filter(|_| layer.marked);
+            for (mark, value) in marked.into_iter().flat_map(|object| marks::present(&layer.owner.installer, object)) {
+                evidence.push(Evidence { source: mark.place.name(), detail: format!("{}={value}", mark.key) });
+            }
+            let first = layer.owner.installer.marks.first();
+            if let Some((mark, prefix)) = first.and_then(|mark| Some((mark, mark.key.strip_suffix('*')?))) {
+                evidence.push(Evidence { source: mark.place.name(), detail: format!("{prefix}{}", layer.owner.name) });
+            }
+            evidence.extend(layer.listed_in.iter().map(|each| Evidence { source: "inventory", detail: record(each) }));
+        }
+        evidence.extend(claim.references().map(|reference| Evidence {
+            source: if reference.controller == Some(true) { "controller" } else { "reference" },
+            detail: format!("{}/{}, uid {}", reference.kind.to_lowercase(), reference.name, reference.uid),
+        }));
+        evidence
+    }
+}
+
+impl Claim {
+    /// "has the mark, and lists it in secret/x (shop)". `it` is what the object is called.
+    pub fn grounds(&self, it: &str) -> String {
+        let mut grounds =
+            vec![if self.is_marked() { "has its mark on" } else { "has no mark on" }.to_owned() + " " + it];
+        if self.controls() {
+            grounds.push(format!("controls {it}"));
+        }
+        grounds.push(match self.layers.iter().flat_map(|layer| &layer.listed_in).next() {
+            Some(holder) => format!("lists {it} in {}", record(holder)),
+            None if self.listed == Truth::False => format!("does not list {it}"),
+            None => "no inventory of its own was seen".into(),
+        });
+        let last = grounds.pop().unwrap_or_default();
+        format!("{}, and {last}", grounds.join(", "))
+    }
+}
+
+fn record(holder: &Object) -> String {
+    holder.label("status").map_or_else(|| holder.id.to_string(), |status| format!("{}, status {status}", holder.id))
+}

@@ -1,0 +1,100 @@
+//! `ownership-conflict`.
+
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+
+use super::{Words, objects_line, remark, takeover, troubled};
+use crate::model::Truth;
+use crate::model::prose::{kubectl, listing};
+use crate::ownership::{Case, Claim, Owner, Records, Standing, Verdict, any_holds};
+use crate::rules::{Context, Finding, Fix, Rule, Severity};
+
+pub const RULE: Rule =
+    Rule { name: "ownership-conflict", manual: include_str!("../../../docs/rules/ownership-conflict.md"), check };
+
+fn check(context: &Context) -> Vec<Finding> {
+    let troubled = troubled(context);
+    let records = LazyCell::new(|| Records::read(context.view, &context.packs.ownership));
+    let mut by_rivals: BTreeMap<Vec<&Owner>, Vec<&Case>> = BTreeMap::new();
+    for case in troubled.0.iter().filter(|case| case.verdict.is_conflict()) {
+        by_rivals.entry(case.with(Standing::Contender).map(|claim| &claim.owner).collect()).or_default().push(case);
+    }
+    let mut findings = takeover::check(context, &troubled.0, &records);
+    for (rivals, cases) in by_rivals {
+        let Some(mut finding) = describe(&rivals, &cases) else { continue };
+        if context.wants_fixes && finding.severity < Severity::Error {
+            finding.fixes.extend(give_back(&records, &cases));
+        }
+        findings.push(finding);
+    }
+    findings
+}
+
+fn describe(rivals: &[&Owner], cases: &[&Case]) -> Option<Finding> {
+    let example = cases.iter().find(|case| case.verdict == Verdict::Contested).or(cases.first())?;
+    let is_certain = example.verdict == Verdict::Contested;
+    let objects: Vec<_> = cases.iter().map(|case| case.id.clone()).collect();
+    let Words { subject, is, this, it } = Words::of(&objects);
+
+    // The one that has lost the mark and still acts is the surprise.
+    let mut claims: Vec<&Claim> = example.with(Standing::Contender).collect();
+    claims.sort_by_key(|claim| (!claim.holds(), claim.is_marked()));
+    let effects = |claim: &Claim, object: &str| {
+        let mut effects = claim.owner.effects(object);
+        let keeps = &claim.owner.installer.keeps;
+        // It may be in the other one's manifest only, so the deletion is no longer certain, nor ruled out.
+        if example.object.as_deref().is_some_and(|object| any_holds(keeps, object)) {
+            effects.reverse();
+            effects.truncate(1);
+        }
+        effects
+    };
+    let ending = match claims.iter().find(|claim| claim.holds()) {
+        Some(claim) => effects(claim, this).into_iter().next()?,
+        None => "the marks disagree".into(),
+    };
+    let cause = listing(rivals.iter().map(|owner| owner.handle()), usize::MAX);
+    let message = format!("{subject} {is} claimed by {}; {ending}", listing(rivals, 3));
+    let mut finding = Finding::new(&RULE, cause, Severity::error_if(is_certain), message);
+
+    finding.details.extend(objects_line(&objects));
+    for claim in &claims {
+        finding.details.push(format!("{} {}", claim.owner, claim.grounds(it)));
+        if claim.holds() {
+            finding.details.push(format!("  so {}", listing(effects(claim, it), 2)));
+        }
+    }
+    if !is_certain {
+        finding.details.push("Assumes that the mark is meant, and that this is no hand-over under way.".into());
+    }
+    finding.advice.push(format!("Leave {it} to one owner. To see all the evidence: {}", show_command(example)));
+    let mut told = Vec::new();
+    for claim in claims.iter().filter(|claim| claim.listed == Truth::True) {
+        if !told.contains(&&claim.owner.installer) {
+            told.push(&claim.owner.installer);
+            finding.advice.extend(claim.owner.let_go(it).map(|way| format!("To make {} let go, {way}", claim.owner)));
+        }
+    }
+    finding.objects = objects;
+    Some(finding)
+}
+
+fn show_command(case: &Case) -> String {
+    kubectl("extguard owners show", &case.id, &[])
+}
+
+/// Where one owner alone acts on the objects, the marks can be made to say so.
+fn give_back(records: &Records, cases: &[&Case]) -> Option<Fix> {
+    let holder = &cases.first()?.claims.iter().find(|claim| claim.listed == Truth::True)?.owner;
+    let rivals = || cases.iter().flat_map(|case| case.with(Standing::Contender));
+    if !rivals()
+        .all(|claim| claim.owner.installer.hand_over && (claim.listed == Truth::True) == (claim.owner == *holder))
+    {
+        return None;
+    }
+    let leaves = |claim: &Claim| claim.standing == Standing::Contender && claim.owner != *holder;
+    let it = if cases.len() == 1 { "it" } else { "them" };
+    let fix =
+        remark(records, cases, leaves, Some(holder), format!("Give the marks back to {holder}, which lists {it}"))?;
+    Some(fix.noting("if this was a hand-over under way, it has to be made again"))
+}
