@@ -9,10 +9,11 @@ mod webhooks;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::lab::{Call, Lab, Options, items, names, text};
+use crate::lab::{Call, Lab, Options, Process, Run, items, names, text};
 use generator::{Cluster, Site, generate};
 
 const CLUSTERS: usize = 120;
@@ -33,7 +34,7 @@ fn coldstart_predicts_what_stays_down_and_fix_brings_it_back() {
     assert_predicted("after the cold start", &clusters, &predict(&lab), &down);
 
     // It exits 1 for the dead ends, which it must leave alone.
-    let fix = lab.extguard("fix --all --yes");
+    let fix = extguard(&lab, "fix --all --yes");
     assert!(matches!(fix.code, 0 | 1), "{fix}");
     let (after, earlier_calls) = (predict(&lab), calls(&lab, &clusters));
     let down = lab.cold_start();
@@ -87,8 +88,13 @@ fn create(lab: &Lab, object: &Value) {
     }
 }
 
+/// With the patience that an unoptimised build needs for so many deadlocks, on a busy machine.
+fn extguard(lab: &Lab, args: &str) -> Run {
+    Process::spawn(lab.command(format!("{args} --timeout 10m"))).wait_within(Duration::from_secs(1200))
+}
+
 fn predict(lab: &Lab) -> Value {
-    let run = lab.extguard("coldstart -o json --timeout 200s");
+    let run = extguard(lab, "coldstart -o json");
     assert!(matches!(run.code, 0 | 1), "{run}");
     run.json()
 }

@@ -4,13 +4,14 @@ use std::fs::{self, File};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use tempfile::NamedTempFile;
 
 use super::run::Run;
-use super::wait::{wait_for, wait_until};
+use super::wait::{PATIENCE, wait_until, wait_within};
 
 /// A process group that is killed, and a folder that is removed, however the test process ends.
 ///
@@ -95,8 +96,13 @@ impl Process {
     }
 
     #[track_caller]
-    pub fn wait(mut self) -> Run {
-        let status = wait_for(&format!("`{}` ends", self.command), || self.child.try_wait().unwrap());
+    pub fn wait(self) -> Run {
+        self.wait_within(PATIENCE)
+    }
+
+    #[track_caller]
+    pub fn wait_within(mut self, patience: Duration) -> Run {
+        let status = wait_within(patience, &format!("`{}` ends", self.command), || self.child.try_wait().unwrap());
         let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap();
         Run { command: self.command.clone(), code, stdout: self.stdout(), stderr: self.stderr() }
     }
