@@ -193,7 +193,13 @@ impl<'a> Course<'a> {
     /// The errors, and the chosen findings, that have had no fix.
     fn left(&self, goal: &Goal) -> Vec<&Finding> {
         let is_left = |finding: &&Finding| goal.covers(finding) || self.pending.iter().any(|it| holds_up(finding, it));
-        self.findings.iter().filter(|finding| is_left(finding) && !self.is_settled(finding)).collect()
+        // Without a wait, what the fixes are bringing back is still down.
+        let expects = || self.applied.iter().flat_map(|remedy| &remedy.fix.plan.expects);
+        let is_returning = |finding: &Finding| {
+            self.patience.is_zero()
+                && expects().any(|until| until.state != State::Gone && finding.objects.contains(&until.object))
+        };
+        self.findings.iter().filter(|it| is_left(it) && !self.is_settled(it) && !is_returning(it)).collect()
     }
 
     fn persists(&self, remedy: &Remedy) -> bool {
@@ -257,8 +263,11 @@ fn name_left(goal: &Goal, command: &str, left: &[&Finding]) {
     for finding in left {
         let command = format!("{command} {}", finding.id);
         let next = match (goal, finding.fixes.is_empty()) {
+            (Goal::Errors { .. }, false) if goal.remedy(finding).is_some() => vec![format!("Still to do: {command}")],
             (Goal::Errors { .. }, false) => vec![format!("This needs your decision: {command}")],
-            (Goal::Errors { .. }, true) if goal.covers(finding) => finding.advice.clone(),
+            (Goal::Errors { .. }, true) if goal.covers(finding) => {
+                ["extguard has no fix to offer.".to_owned()].into_iter().chain(finding.advice.clone()).collect()
+            }
             _ if goal.covers(finding) => vec![format!("The chosen fix no longer applies. Choose again: {command}")],
             _ => vec![format!("Next: {command}")],
         };

@@ -81,7 +81,7 @@ fn an_undo_that_is_killed_at_any_write_can_be_run_again() {
     let lab = lab_with_many_errors();
     let start = state(&lab);
     for step in 0.. {
-        lab.extguard(FIX_ALL);
+        lab.extguard(FIX_ALL).exits(0);
         assert_ne!(state(&lab), start);
         let killed = kill_at(&lab, "undo --yes", step, Fate::HoldAnswer);
         lab.extguard("undo --yes").exits(0);
@@ -97,12 +97,12 @@ fn an_undo_that_is_killed_at_any_write_can_be_run_again() {
 fn lost_answers_neither_repeat_a_write_nor_hide_it_from_undo() {
     let lab = lab_with_many_errors();
     let start = state(&lab);
-    lab.extguard(FIX_ALL);
+    lab.extguard(FIX_ALL).exits(0);
     let fixed = state(&lab);
     lab.extguard("undo --yes").exits(0);
 
     let proxy = Proxy::start(&lab, |_, _, _| Fate::LoseAnswer);
-    proxy.run(FIX_ALL);
+    proxy.run(FIX_ALL).exits(0);
     assert_eq!(state(&lab), fixed);
     proxy.run("undo --yes").exits(0);
     assert_eq!(state(&lab), start);

@@ -79,18 +79,22 @@ fn state(lab: &Lab) -> Value {
     collections.iter().flat_map(|collection| lab.list(collection)).map(essence).collect()
 }
 
-/// The id of the only cold-start cycle, and the number of its first fix whose summary has all these words.
-fn option(lab: &Lab, words: &[&str]) -> (String, usize) {
-    let finding = lab.extguard("check -o json").finding("cold-start-cycle");
-    let has_words = |fix: &Value| words.iter().all(|word| text(&fix["summary"]).to_lowercase().contains(word));
-    let index = items(&finding["fixes"]).iter().position(has_words);
-    (text(&finding["id"]).to_owned(), index.unwrap_or_else(|| panic!("no fix with {words:?} in {finding:#}")) + 1)
+fn option_of(finding: &Value, beginning: &str) -> usize {
+    let index = items(&finding["fixes"]).iter().position(|fix| text(&fix["summary"]).starts_with(beginning));
+    index.unwrap_or_else(|| panic!("no fix to {beginning} in {finding:#}")) + 1
 }
 
-/// The command that fixes the only cycle by labelling its namespace.
+/// The id of the only cycle, and the number of a fix that edits its webhook.
+fn narrowing(lab: &Lab) -> (String, usize) {
+    let finding = lab.extguard("check -o json").finding("cold-start-cycle");
+    (text(&finding["id"]).to_owned(), option_of(&finding, "exempt everything"))
+}
+
+/// The command that fixes every cycle, which must be alike, by labelling its namespace.
 fn fix_by_label(lab: &Lab) -> String {
-    let (id, number) = option(lab, &["label", "namespace", "exempt"]);
-    format!("fix {id} --option {number}")
+    let findings = lab.extguard("check -o json").findings("cold-start-cycle");
+    let ids: Vec<&str> = findings.iter().map(|finding| text(&finding["id"])).collect();
+    format!("fix {} --option {}", ids.join(" "), option_of(&findings[0], "label namespace"))
 }
 
 fn label(lab: &Lab, namespace: &str, key: &str) -> Value {

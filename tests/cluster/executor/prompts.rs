@@ -12,7 +12,12 @@ fn fix_and_undo_show_the_change_and_write_only_after_a_yes() {
     let start = state(&lab);
     let at_the_question = || {
         let mut terminal = lab.terminal("fix --wait=0");
-        terminal.expect("Choose findings").send(Terminal::ENTER).expect("Choose a fix").send(Terminal::ENTER);
+        terminal
+            .expect("Choose findings")
+            .send(Terminal::ENTER)
+            .expect("Choose a fix")
+            .send(Terminal::DOWN)
+            .send(Terminal::ENTER);
         terminal.expect("+ metadata.labels.exempt").expect("Apply this in context lab?");
         terminal
     };
@@ -38,7 +43,7 @@ fn without_a_terminal_a_write_needs_yes() {
     lab.extguard("fix --all").exits(2).says("--yes");
     lab.extguard(fix_by_label(&lab)).exits(2).says("--yes");
     lab.extguard("fix ffffff0 --yes").exits(2).says("no finding");
-    let (id, _) = option(&lab, &[]);
+    let (id, _) = narrowing(&lab);
     lab.extguard(format!("fix {} --option 99 --yes", &id[..3])).exits(2).says("no option 99");
     assert_eq!(lab.writes(), []);
 
@@ -51,7 +56,7 @@ fn without_a_terminal_a_write_needs_yes() {
 #[ignore = "needs a control plane: use tests/run"]
 fn a_plan_that_changes_while_it_is_read_is_asked_for_again() {
     let lab = lab_with_cycles(&["one"]);
-    let (id, number) = option(&lab, &["webhook", "pods.one.example.com"]);
+    let (id, number) = narrowing(&lab);
     let mut terminal = lab.terminal(format!("fix {id} --option {number}"));
     terminal.expect("Apply this");
     let mut copy = lab.get(&format!("{VALIDATING}/one"));

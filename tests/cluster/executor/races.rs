@@ -44,7 +44,7 @@ fn a_write_that_races_with_another_loses_nothing() {
 #[ignore = "needs a control plane: use tests/run"]
 fn an_edit_follows_its_webhook_when_the_list_shifts() {
     let lab = lab_with_cycles(&["one"]);
-    let (path, (id, number)) = (format!("{VALIDATING}/one"), option(&lab, &["webhook", "pods.one.example.com"]));
+    let (path, (id, number)) = (format!("{VALIDATING}/one"), narrowing(&lab));
     let original = lab.get(&path)["webhooks"][0].take();
     let mut newcomer = original.clone();
     (newcomer["name"], newcomer["failurePolicy"]) = (json!("new.example.com"), json!("Ignore"));
@@ -61,7 +61,7 @@ fn an_edit_follows_its_webhook_when_the_list_shifts() {
 #[ignore = "needs a control plane: use tests/run"]
 fn an_object_that_is_replaced_meanwhile_is_planned_for_and_shown_again() {
     let lab = lab_with_cycles(&["one"]);
-    let (id, number) = option(&lab, &["webhook", "pods.one.example.com"]);
+    let (id, number) = narrowing(&lab);
     let proxy = before_the_first_write(&lab, |api| {
         let mut copy = api.get(&format!("{VALIDATING}/one"));
         copy["metadata"] = json!({"name": "one"});

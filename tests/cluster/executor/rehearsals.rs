@@ -51,7 +51,8 @@ fn every_printed_plan_works_in_a_shell_whether_it_came_from_a_snapshot_or_from_m
         let fixes = items(&finding["fixes"]).iter().zip(1..).filter(|(fix, _)| fix["cures"] == true);
         assert!(fixes.clone().count() >= 2, "{finding:#}");
         // Manifests do not say that the webhook is down, so their plans do not open it for the label.
-        for (fix, number) in fixes.filter(|(fix, _)| is_stuck || !text(&fix["summary"]).contains("exempt=")) {
+        for (fix, number) in fixes.filter(|(fix, _)| is_stuck || !text(&fix["summary"]).starts_with("label namespace"))
+        {
             let id = text(&finding["id"]);
             let script = lab.extguard(format!("fix {id} --option {number} -f {file}")).exits(0).stdout;
             assert_eq!(lab.writes(), []);

@@ -11,7 +11,7 @@ use crate::lab::Run;
 #[ignore = "needs a control plane: use tests/run"]
 fn undo_leaves_and_names_a_field_that_someone_has_changed_since() {
     let lab = lab_with_cycles(&["one", "two"]);
-    lab.extguard("fix --all --yes --wait=0").says("To take it back");
+    lab.extguard(fix_by_label(&lab) + " --yes --wait=0").exits(0).says("To take it back");
     lab.patch("/api/v1/namespaces/one", &json!({"metadata": {"labels": {"exempt": "theirs"}}}));
     let undo = lab.extguard("undo --yes").exits(1);
     undo.says("namespace/one: someone has changed metadata.labels.exempt since").says("brings back cold-start-cycle");
@@ -31,15 +31,17 @@ fn runs_are_listed_undone_by_name_and_redone() {
     let fixed = state(&lab);
     let names = lab.extguard("history -o name").exits(0).stdout;
     let [first, second] = names.lines().collect::<Vec<_>>()[..] else { panic!("two runs, not {names}") };
-    lab.extguard("history -o wide").exits(0).says(lab.server()).says("namespace/two");
+    lab.extguard("history -o wide").exits(0).says(lab.server()).says("validatingwebhookconfiguration/two");
     lab.extguard("history -o yaml").exits(0).says("apiVersion: extguard.dev/v1");
-    lab.extguard(["history", first]).exits(0).says("namespace/one: metadata.labels.exempt = ");
+    lab.extguard(["history", first])
+        .exits(0)
+        .says("validatingwebhookconfiguration/one: webhooks[name=pods.one.example.com]");
     for file in std::fs::read_dir(lab.state_home().join("extguard")).unwrap() {
         assert_eq!(file.unwrap().metadata().unwrap().mode() & 0o777, 0o600);
     }
 
     lab.extguard(["undo", first, "--yes"]).exits(0);
-    assert!(label(&lab, "one", "exempt").is_null() && label(&lab, "two", "exempt").is_string());
+    assert_eq!(lab.extguard("check -o json").finding("cold-start-cycle")["objects"][0]["namespace"], "one");
     lab.extguard(["undo", first, "--yes"]).exits(0).says("already undone");
     lab.extguard(["undo", text(&runs(&lab)[2]["id"]), "--yes"]).exits(0);
     assert_eq!(state(&lab), fixed);
@@ -62,7 +64,6 @@ fn undo_refuses_another_cluster_though_its_context_has_the_same_name() {
     };
     run(&lab_with_cycles(&["one"]), "fix --all --yes --wait=0").exits(0);
     let other = lab_with_cycles(&["one"]);
-    other.patch("/api/v1/namespaces/one", &json!({"metadata": {"labels": {"exempt": "true"}}}));
     run(&other, "undo --yes").exits(1).says("another cluster");
     assert_eq!(other.writes(), []);
 }
