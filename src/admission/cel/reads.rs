@@ -101,9 +101,14 @@ impl Read {
             || matches!(self.path.as_slice(), [meta, field, ..] if meta == "metadata" && is_exact(field))
     }
 
-    /// `None` for a look at a whole object: a snapshot does not keep that much.
+    /// `None` for a look at a whole object: a snapshot does not keep that much. Where only keys or items are looked
+    /// at, the path ends in an empty key, which keeps those and none of their values.
     pub fn path_to_keep(self) -> Option<Vec<String>> {
-        Some(self.path).filter(|path| path.len() > 1 || (path.len() == 1 && self.extent == Extent::Value))
+        match self.extent {
+            _ if self.path.is_empty() => None,
+            Extent::Presence | Extent::Shape => Some(self.then("").path),
+            Extent::Members | Extent::Value => Some(self.path),
+        }
     }
 }
 
