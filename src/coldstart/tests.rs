@@ -134,3 +134,20 @@ fn a_cycle_of_images_alone_gets_advice_and_no_fix() {
         [("cold-start-cycle", 0, 1)]
     );
 }
+
+#[test]
+fn two_closed_cycles_each_keep_their_fixes_and_hide_the_outages_that_they_cause() {
+    let closed = |name: &str| {
+        let observed = json!({"metadata": {"uid": "1"}});
+        let slice = json!({"metadata": {"labels": {"kubernetes.io/service-name": "gate"}}});
+        let api = json!({"metadata": {"namespace": null}, "spec": {"service": {"name": "gate", "namespace": "ns"}}});
+        let manifests = gate(json!({"objectSelector": {"matchLabels": {"app": "gate"}}}))
+            + &service("gate", observed)
+            + &object("discovery.k8s.io/v1", "EndpointSlice", "gate", slice)
+            + &object("apiregistration.k8s.io/v1", "APIService", "v1.gate", api);
+        manifests.replace("gate", name)
+    };
+    let findings = fixture::check(&fixture::snapshot(&(closed("one") + &closed("two"))));
+    let found: Vec<_> = findings.iter().map(|each| (each.rule, each.closed_now, each.fixes.len() > 1)).collect();
+    assert_eq!(found, [("cold-start-cycle", Some(true), true); 2]);
+}

@@ -1,6 +1,7 @@
 //! What must be seen to move before a fix counts as having worked.
 
 use crate::backends::Workload;
+use crate::deletion;
 use crate::graph::{self, Goal, Node};
 use crate::model::{ObjectRef, kinds};
 use crate::plan::{State, Until};
@@ -15,6 +16,9 @@ pub fn expected(before: &Context, copy: &Context, finding: &Finding) -> Vec<Unti
     };
     let state = |id: &ObjectRef| {
         let object = before.view.snapshot.get(id).filter(|object| object.observed)?;
+        if object.deleted.is_some() {
+            return deletion::will_finish(copy.view, copy.packs, id).then_some(State::Gone);
+        }
         if let Some(workload) = Workload::of(object) {
             let is_down = is_closed_cycle || (workload.ready == Some(0) && workload.failure.is_some());
             return (is_down && is_free(id, Goal::RUNNING)).then_some(State::Running);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::admission::{Filter, Webhook};
 use crate::backends::{Endpoint, Health, Service, backing_workloads, service_health};
+use crate::deletion;
 use crate::model::prose::{kubectl, listing};
 use crate::model::{Depth, Object, ObjectRef, View, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, Step};
@@ -46,8 +47,8 @@ pub fn held_by_webhooks(context: &Context, webhooks: &[&Webhook]) -> Vec<ObjectR
 }
 
 /// The deletions that are stuck on this webhook configuration, APIService, CRD or policy binding.
-pub fn held_deletions(_context: &Context, _cause: &ObjectRef) -> Vec<ObjectRef> {
-    Vec::new()
+pub fn held_deletions(context: &Context, cause: &ObjectRef) -> Vec<ObjectRef> {
+    deletion::held_by(context.view, context.packs, cause)
 }
 
 pub fn configurations(webhooks: &[&Webhook]) -> Vec<ObjectRef> {
@@ -61,7 +62,15 @@ pub fn is_held_by_cycle(context: &Context, endpoint: &Endpoint) -> bool {
         let start = context.cold_start();
         Held(start.graph.objects(start.held_now(context.view)).into_iter().collect())
     });
-    endpoint.service(context.view).is_some_and(|service| held.0.contains(&service))
+    let Some(id) = endpoint.service(context.view) else { return false };
+    // A trial solves only the part of the graph that its plan can change, and says nothing of the rest.
+    if context.focus.is_some_and(|focus| !focus.widens_admission && !focus.objects.contains(&id)) {
+        return true;
+    }
+    // A Service that no start depends on is not in the graph, but its workloads are.
+    let service = context.view.snapshot.get(&id).and_then(|object| Service::of(object)).filter(|_| !held.0.is_empty());
+    let workloads = service.map(|service| backing_workloads(context.view, &service)).unwrap_or_default();
+    held.0.contains(&id) || (!workloads.is_empty() && workloads.iter().all(|each| held.0.contains(&each.id)))
 }
 
 /// Where to look, for a backend that is down.

@@ -51,7 +51,9 @@ fn pod_webhooks_deadlock_unless_one_of_them_can_start() {
         assert_eq!(judge(&lab, &workloads, &webhooks, Some("error")).len(), 2);
         assert_eq!(lab.cold_start(), [""; 0]);
     }
-    let opt_in = json!({"namespaceSelector": {"matchLabels": {"inject": "on"}}, "rules": [rule("*", "*", &["*/*"])]});
+    let mut everything = rule("*", "*", &["*/*"]);
+    everything["scope"] = json!("Namespaced");
+    let opt_in = json!({"namespaceSelector": {"matchLabels": {"inject": "on"}}, "rules": [everything]});
     assert_eq!(judge(&lab, &workloads, &webhook("one", opt_in), None), [""; 0]);
 }
 

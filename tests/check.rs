@@ -1,0 +1,54 @@
+//! `check`, `coldstart` and `explain` on files and on the demo.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+fn run(args: &[&str]) -> (i32, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-extguard"));
+    let output = command.args(args).env("KUBECONFIG", "/dev/null").output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+}
+
+#[test]
+fn real_installs_give_no_finding_alone_or_together() {
+    let Some(upstream) = std::env::var_os("EXTGUARD_UPSTREAM") else {
+        return eprintln!("EXTGUARD_UPSTREAM is not set: other projects' installs were left out");
+    };
+    let folder = Path::new(&upstream).join("installs");
+    let installs: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(installs.len() >= 5);
+    for path in installs.iter().chain([&folder]).map(|path| path.to_str().unwrap()) {
+        for more in [&[][..], &["--complete"]] {
+            let (code, report) = run(&[&["check", "--fail-on", "warning", "-f", path], more].concat());
+            assert_eq!(code, 0, "{path} {more:?}\n{report}");
+        }
+    }
+}
+
+#[test]
+fn the_demos_cycle_is_drawn_with_each_of_its_edges() {
+    let (code, forecast) = run(&["coldstart", "--demo", "-o", "json"]);
+    let forecast: Value = serde_json::from_str(&forecast).unwrap();
+    assert_eq!((code, forecast["blocked"].as_array().unwrap().len()), (1, 5));
+    let edges = forecast["cycles"][0].as_array().unwrap();
+    for (edge, next) in edges.iter().zip(edges.iter().cycle().skip(1)) {
+        assert_eq!((&edge["waitsFor"], &edge["waitsForGoal"]), (&next["from"], &next["fromGoal"]));
+    }
+    assert_eq!(run(&["coldstart", "--demo", "-o", "dot"]).1.matches("color=red").count(), edges.len());
+    let mermaid = run(&["coldstart", "--demo", "-o", "mermaid"]).1;
+    assert_eq!(mermaid.lines().last().unwrap().split(',').count(), edges.len(), "{mermaid}");
+}
+
+#[test]
+fn explain_prints_the_page_of_every_rule() {
+    let pages = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/rules");
+    let list = run(&["explain"]).1;
+    let rules: Vec<&str> = list.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(rules.len() + 1, pages.read_dir().unwrap().count());
+    for rule in rules {
+        assert_eq!(run(&["explain", rule]), (0, std::fs::read_to_string(pages.join(format!("{rule}.md"))).unwrap()));
+    }
+    assert_eq!(run(&["explain", "no-such-rule"]).0, 2);
+}
