@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Action, Plan, Step};
+use super::{Action, Plan, RESOURCE_VERSION, Step};
 use crate::model::{Body, Depth, Object, Snapshot};
 
 /// A copy with the plan's lasting changes made, and without the status that they outdate. Controllers do not run.
@@ -36,7 +36,9 @@ pub fn outcome(snapshot: &Snapshot, step: &Step, now: Timestamp) -> Option<Objec
             let object = snapshot.get(&step.target)?;
             let mut value = object.to_json();
             for change in &edit.changes {
-                change.path.set(&mut value, change.after.clone());
+                let stamp = |text: &str| text.replace(RESOURCE_VERSION, &object.resource_version).into();
+                let stamped = change.after.as_ref().and_then(|after| after.as_str()).map(stamp);
+                change.path.set(&mut value, stamped.or_else(|| change.after.clone()));
             }
             object.rewritten(&value)
         }
