@@ -63,7 +63,10 @@ pub fn keep_working_fixes(context: &Context, before: &Before, finding: &mut Find
                 fix.cost.side_effects += cleared.notes.len();
                 fix.side_effects.extend(cleared.notes);
                 fix.plan = cleared.plan;
-                name_keepers(context, &mut fix);
+                // Those fixes remove the very marks that name a keeper.
+                if !finding.rule.starts_with("ownership-") {
+                    name_keepers(context, &mut fix);
+                }
                 finding.fixes.push(fix);
             }
             Err(denial) => {
