@@ -143,6 +143,7 @@ fn doubt(claim: &Claim) -> Option<&'static str> {
         (Standing::Shared, ..) => None,
         (_, Truth::False, _) => Some("this owner does not exist"),
         (_, Truth::Unknown, _) => Some("this owner was not seen; it may exist all the same"),
+        _ if claim.owner.installer.prunes_by_mark => None,
         (_, _, Truth::False) => Some("its inventory does not list the object"),
         (_, _, Truth::Unknown) => Some("no inventory of this owner was seen"),
         (_, _, Truth::True) if !claim.is_marked() => Some("the object does not bear its mark"),

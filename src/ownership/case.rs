@@ -47,17 +47,17 @@ impl Records<'_> {
         self.judge(id, self.view.snapshot.get(id), &self.listing(id))
     }
 
-    /// Every object that is held, then every other that several inventories list and that may exist.
-    pub fn for_each_case(&self, mut visit: impl FnMut(Case)) {
+    /// Those that are `wanted` of every object that is held, and of any other that several inventories list and that
+    /// may exist.
+    pub fn cases(&self, wanted: impl Fn(&Case) -> bool) -> Vec<Case> {
         let (snapshot, listings) = (self.view.snapshot, self.listings());
-        for object in snapshot.objects() {
-            visit(self.judge(&object.id, Some(object), listings.get(&object.id).map_or(&[], Vec::as_slice)));
-        }
+        let listing = |id: &ObjectRef| listings.get(id).map_or(&[][..], Vec::as_slice);
+        let held = snapshot.objects().map(|object| self.judge(&object.id, Some(object), listing(&object.id)));
         let is_unseen =
             |id: &ObjectRef| snapshot.get(id).is_none() && !snapshot.covers(&id.group_kind(), &id.namespace);
         let mut unseen: Vec<_> = listings.iter().filter(|(id, entries)| entries.len() > 1 && is_unseen(id)).collect();
         unseen.sort_by_key(|(id, _)| **id);
-        unseen.into_iter().for_each(|(id, entries)| visit(self.judge(id, None, entries)));
+        held.chain(unseen.into_iter().map(|(id, entries)| self.judge(id, None, entries))).filter(wanted).collect()
     }
 
     fn judge(&self, id: &ObjectRef, object: Option<&Arc<Object>>, listing: &[&Entry]) -> Case {

@@ -13,6 +13,8 @@ pub struct Layer {
     pub marked: bool,
     /// The records that list the object.
     pub listed_in: Vec<Arc<Object>>,
+    /// The record of an owner that keeps no list.
+    pub recorded_in: Option<ObjectRef>,
     /// The object's references to this owner and to its records.
     pub references: Vec<OwnerReference>,
 }
@@ -80,7 +82,11 @@ pub fn gather(records: &Records, object: Option<&Object>, listing: &[&Entry]) ->
         layer_of(&mut layers, &entry.owner).listed_in.push(Arc::clone(entry.holder));
     }
     for owner in &marked {
-        layer_of(&mut layers, owner).marked = true;
+        let layer = layer_of(&mut layers, owner);
+        layer.marked = true;
+        if owner.installer.prunes_by_mark {
+            layer.recorded_in = records.of(owner).next().map(|entry| entry.holder.id.clone());
+        }
     }
     for (object, reference) in object.iter().flat_map(|object| object.owners.iter().map(move |each| (object, each))) {
         let Some(owner) = records.behind(&records.view.owner_id(&object.id, reference), &marked) else { continue };
@@ -105,7 +111,13 @@ pub fn gather(records: &Records, object: Option<&Object>, listing: &[&Entry]) ->
 
 fn layer_of<'a>(layers: &'a mut Vec<Layer>, owner: &Owner) -> &'a mut Layer {
     let index = layers.iter().position(|layer| layer.owner.fits(owner)).unwrap_or_else(|| {
-        layers.push(Layer { owner: owner.clone(), marked: false, listed_in: Vec::new(), references: Vec::new() });
+        layers.push(Layer {
+            owner: owner.clone(),
+            marked: false,
+            listed_in: Vec::new(),
+            recorded_in: None,
+            references: Vec::new(),
+        });
         layers.len() - 1
     });
     &mut layers[index]

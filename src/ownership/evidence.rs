@@ -7,7 +7,7 @@ use crate::model::{Object, Truth};
 
 #[derive(Debug, Serialize)]
 pub struct Evidence {
-    /// `label`, `annotation`, `inventory`, `controller` or `reference`.
+    /// `label`, `annotation`, `inventory`, `record`, `controller` or `reference`.
     pub source: &'static str,
     pub detail: String,
 }
@@ -24,6 +24,7 @@ impl Case {
             if let Some((mark, prefix)) = first.and_then(|mark| Some((mark, mark.key.strip_suffix('*')?))) {
                 evidence.push(Evidence { source: mark.place.name(), detail: format!("{prefix}{}", layer.owner.name) });
             }
+            evidence.extend(layer.recorded_in.iter().map(|id| Evidence { source: "record", detail: id.to_string() }));
             evidence.extend(layer.listed_in.iter().map(|each| Evidence { source: "inventory", detail: record(each) }));
         }
         evidence.extend(claim.references().map(|reference| Evidence {
@@ -44,6 +45,7 @@ impl Claim {
         }
         grounds.push(match self.layers.iter().flat_map(|layer| &layer.listed_in).next() {
             Some(holder) => format!("lists {it} in {}", record(holder)),
+            None if self.owner.installer.prunes_by_mark => "goes by that mark alone".into(),
             None if self.listed == Truth::False => format!("does not list {it}"),
             None => "no inventory of its own was seen".into(),
         });

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::model::names::{is_dns_label, is_label_key};
 use crate::model::{Json, Object, ObjectRef, kinds};
 use crate::packs::ownership::{Installer, Mark, Ownership, Place};
 use crate::plan::RESOURCE_VERSION;
@@ -255,24 +256,5 @@ fn digest(text: &str) -> String {
 }
 
 fn checked(key: &str) -> Result<String, String> {
-    let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
-    let is_domain = |prefix: &str| prefix.len() <= 253 && prefix.split('.').all(is_dns_label);
-    if prefix.is_none_or(is_domain) && is_label_value(name) {
-        Ok(key.to_owned())
-    } else {
-        Err(format!("{key:?} is not a label key"))
-    }
-}
-
-/// Whether the text is not empty, and may be the value of a label.
-pub fn is_label_value(text: &str) -> bool {
-    let is_edge = |each: char| each.is_ascii_alphanumeric();
-    text.len() <= 63
-        && text.starts_with(is_edge)
-        && text.ends_with(is_edge)
-        && text.chars().all(|each| is_edge(each) || "-_.".contains(each))
-}
-
-fn is_dns_label(text: &str) -> bool {
-    is_label_value(text) && !text.contains(|each: char| each.is_ascii_uppercase() || "_.".contains(each))
+    if is_label_key(key) { Ok(key.to_owned()) } else { Err(format!("{key:?} is not a label key")) }
 }

@@ -19,6 +19,7 @@ fn list_narrows_by_namespace_owner_and_conflict() {
         |flags: &str| files.run(&format!("owners list -f cluster.json -o name {flags}")).stdout.replace('\n', " ");
     assert_eq!(names("-A"), "configmap/made configmap/other configmap/settings ");
     assert_eq!(names("-n shop --all"), "configmap/other configmap/settings replicaset.apps/web ");
+    assert_eq!(names("-l '!app.kubernetes.io/managed-by'"), "configmap/made ");
     assert_eq!(names("--conflicts"), "configmap/settings ");
     assert_eq!(names("--owner helm/shop/a"), "configmap/settings ");
     assert_eq!(names("--owner b"), "configmap/other configmap/settings ");

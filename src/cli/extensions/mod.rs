@@ -6,7 +6,7 @@ mod guide;
 mod hooks;
 mod list;
 mod probe;
-mod syntax;
+pub(super) mod syntax;
 
 use anyhow::{Result, bail};
 

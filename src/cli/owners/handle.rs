@@ -6,8 +6,8 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 
 use crate::model::Catalog;
+use crate::model::names::is_label_value;
 use crate::model::prose::listing;
-use crate::ownership::policy::is_label_value;
 use crate::ownership::{Case, Owner};
 use crate::packs::ownership::{Installer, Ownership};
 

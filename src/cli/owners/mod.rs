@@ -5,7 +5,6 @@ mod handover;
 mod list;
 mod pick;
 mod policy;
-mod probe;
 mod show;
 
 use anyhow::Result;

@@ -24,10 +24,7 @@ pub async fn object(session: &Session, fits: impl Fn(&Case) -> bool) -> Result<O
     let mut snapshot = session.read(Scope::Full).await?;
     let mut cases = session
         .analyse(&mut snapshot, |view| {
-            let mut cases = Vec::new();
-            Records::read(view, &session.packs.ownership)
-                .for_each_case(|case| cases.extend(Some(case).filter(|case| is_here(case) && fits(case))));
-            cases
+            Records::read(view, &session.packs.ownership).cases(|case| is_here(case) && fits(case))
         })
         .await;
     cases.sort_by_key(|case| (!case.verdict.is_conflict(), case.id.namespace != session.default_namespace()));

@@ -4,6 +4,7 @@ mod conflict;
 mod stale;
 mod takeover;
 
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 use super::{Context, Fix, Rule};
@@ -24,21 +25,14 @@ fn troubled(context: &Context) -> Rc<Troubled> {
         case.verdict.is_conflict() || case.verdict == Verdict::Stale || (!case.claims.is_empty() && is_laid_over())
     };
     context.view.shared(|| {
-        let mut cases = Vec::new();
-        match context.focus {
-            None => Records::read(context.view, ownership)
-                .for_each_case(|case| cases.extend(Some(case).filter(is_troubled))),
-            // Without a mark, an object is in trouble only through inventories, and no fix changes those.
-            Some(focus) => {
-                let objects = focus.objects.iter().filter_map(|id| snapshot.get(id));
-                let marked: Vec<_> = objects.filter(|object| !marks::read(ownership, object).is_empty()).collect();
-                if !marked.is_empty() {
-                    let records = Records::read(context.view, ownership);
-                    cases.extend(marked.iter().map(|object| records.case(&object.id)).filter(is_troubled));
-                }
-            }
-        }
-        Troubled(cases)
+        let Some(focus) = context.focus else {
+            return Troubled(Records::read(context.view, ownership).cases(is_troubled));
+        };
+        // Without a mark, an object is in trouble only through inventories, and no fix changes those.
+        let objects = focus.objects.iter().filter_map(|id| snapshot.get(id));
+        let marked = objects.filter(|object| !marks::read(ownership, object).is_empty());
+        let records = LazyCell::new(|| Records::read(context.view, ownership));
+        Troubled(marked.map(|object| records.case(&object.id)).filter(is_troubled).collect())
     })
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::model::Json;
-use crate::ownership::policy::PROBE;
+use crate::ownership::policy::{Mode, PROBE};
 use crate::source::Cluster;
 
 /// This namespace cannot be deleted, and nothing is stored.
@@ -26,6 +26,20 @@ pub enum Answer {
     Denied(String),
     Warned(Vec<String>),
     Passed,
+}
+
+impl Answer {
+    /// Whether this is the one that this mode gives. `message` is what the policy must have said.
+    pub fn shows(&self, policy: &str, mode: Mode, message: &str) -> bool {
+        let is_from =
+            |text: &String, binding: &str| text.contains(&format!("binding '{binding}'")) && text.contains(message);
+        match (mode, self) {
+            (Mode::Deny, Answer::Denied(text)) => is_from(text, policy),
+            (Mode::Warn, Answer::Warned(texts)) => texts.iter().any(|text| is_from(text, policy)),
+            (Mode::Audit, Answer::Warned(texts)) => texts.iter().all(|text| is_from(text, &format!("{policy}-probe"))),
+            _ => false,
+        }
+    }
 }
 
 /// Fails when something else refused the write before the policy was heard.
