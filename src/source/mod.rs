@@ -23,8 +23,9 @@ use cluster::Patience;
 pub use cluster::{ApiError, Cluster, ConnectionFlags, parse_duration};
 pub use files::Contents;
 pub use intake::Intake;
+pub use inventory::gap as inventory_gap;
 use live::Live;
-pub use live::Progress;
+pub use live::{Progress, is_scanned, version_to_read};
 use needs::Rounds;
 
 use crate::model::{Depth, Need, Object, Snapshot, Text, View};
@@ -130,6 +131,14 @@ impl Source {
         self.lay_overlay(&mut snapshot, started).await;
         *lock(&self.waited) += started.elapsed();
         Ok(snapshot)
+    }
+
+    /// A full read for a caller that watches: the kinds that `held` covers are not listed again.
+    pub async fn read_beyond(&self, held: Snapshot) -> Result<Snapshot> {
+        let Some(cluster) = self.cluster() else { return Ok(held) };
+        self.restart_clock();
+        let read = self.live(cluster, Instant::now()).read_into(held, Scope::Full).await;
+        read.map_err(|error| unreachable(cluster, &error))
     }
 
     /// Runs `analysis`, fetches what it needed, and runs it again, until nothing new can be fetched.

@@ -75,8 +75,11 @@ impl<'a> Live<'a> {
     }
 
     pub async fn read(&self, scope: Scope) -> Result<Snapshot, ApiError> {
+        self.read_into(Snapshot::default(), scope).await
+    }
+
+    pub async fn read_into(&self, mut snapshot: Snapshot, scope: Scope) -> Result<Snapshot, ApiError> {
         let discovery = self.fetcher.cluster.discover(self.fetcher.patience).await?;
-        let mut snapshot = Snapshot::default();
         snapshot.taken = Some(Timestamp::now());
         snapshot.catalog = Arc::clone(&discovery.catalog);
         snapshot.server_minor = discovery.server_minor;
@@ -104,6 +107,7 @@ impl<'a> Live<'a> {
         };
         let builtin = Catalog::builtin();
         let mut resources: Vec<&Resource> = discovery.catalog.iter().filter(|each| is_scanned(each, intake)).collect();
+        resources.retain(|each| snapshot.coverage.depth(&each.kind, "").is_none());
         // What the rules need most comes first, in case time runs out.
         resources
             .sort_by_key(|each| (intake.scan_depth(&each.kind) == Depth::Metadata, builtin.get(&each.kind).is_none()));
@@ -210,8 +214,13 @@ fn plan(need: &Need, discovery: &Discovery, record: &mut Record<'_>) -> Option<T
     None
 }
 
+/// The version at which the kind is most likely to be read without conversion.
+pub fn version_to_read(resource: &Resource, snapshot: &Snapshot) -> Text {
+    Target::new(resource, snapshot).versions.into_iter().next().unwrap_or_else(|| resource.version().into())
+}
+
 /// Nothing waits for an Event, which expires by itself, nor for a view that cannot be deleted, such as metrics.
-fn is_scanned(resource: &Resource, intake: &Intake) -> bool {
+pub fn is_scanned(resource: &Resource, intake: &Intake) -> bool {
     let is_event = resource.kind.kind == "Event" && ["", "events.k8s.io"].contains(&resource.kind.group.as_str());
     let is_noise = is_event || !resource.allows("delete");
     resource.allows("list") && (!is_noise || intake.scan_depth(&resource.kind) > Depth::Metadata)
