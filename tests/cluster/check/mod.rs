@@ -1,6 +1,7 @@
 //! `check` and `coldstart`: cold-start cycles and dead backends.
 
 mod backends;
+mod demo;
 pub mod parts;
 mod seed;
 mod shapes;
