@@ -1,18 +1,22 @@
 //! `check`: every rule, over the whole cluster.
 
+mod filter;
+
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde::Serialize;
 
+use filter::{Filter, FilterArgs, Suppressed};
+
 use super::analysis::{self, AnalysisArgs, FailOn, GapArgs};
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, terminal};
-use crate::engine;
+use crate::engine::{self, Suppressor};
 use crate::model::prose::count;
-use crate::model::{Gap, ObjectRef, View};
+use crate::model::{Gap, ObjectRef, Snapshot, View};
 use crate::output::drawing::{self, Arrow};
-use crate::output::{self, findings};
+use crate::output::{self, findings, sarif};
 use crate::rules::{Context, Finding};
 use crate::source::Scope;
 
@@ -22,7 +26,10 @@ use crate::source::Scope;
   kubectl extguard check                                   Check the current context
   kubectl extguard check --demo                            Try it without a cluster
   kubectl extguard check -R -f manifests/                  Check files
-  helm template ./chart | kubectl extguard check --with -  Preview an install")]
+  helm template ./chart | kubectl extguard check --with -  Preview an install
+  kubectl extguard check -f manifests/ -o sarif            Annotate a pull request
+  kubectl extguard check -o json > baseline.json           Accept today's findings,
+  kubectl extguard check --baseline baseline.json          and fail only on new ones")]
 pub struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -35,6 +42,8 @@ pub struct Args {
     /// Report on every namespace, even with -n
     #[arg(short = 'A', long)]
     all_namespaces: bool,
+    #[command(flatten)]
+    filter: FilterArgs,
     #[command(flatten)]
     gaps: GapArgs,
     #[command(flatten)]
@@ -52,30 +61,42 @@ enum Format {
     Name,
     Dot,
     Mermaid,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
 }
 
 #[derive(Serialize)]
 struct Report<'a> {
     findings: &'a [Finding],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    suppressed: &'a [Suppressed<'a>],
     gaps: &'a BTreeSet<Gap>,
 }
 
 pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
+    let filter = Filter::load(&args.filter)?;
     let session = Session::open(global, &args.input).await?;
     let (options, namespace) = (args.analysis.options(), session.namespace().filter(|_| !args.all_namespaces));
-    let is_reported = |finding: &Finding| namespace.is_none_or(|name| finding.touches(name));
+    let is_in_scope = |finding: &Finding| namespace.is_none_or(|name| finding.touches(name));
+    let is_reported =
+        |snapshot: &Snapshot, finding: &Finding| is_in_scope(finding) && filter.suppressor(snapshot, finding).is_none();
     let mut snapshot = session.read(Scope::Full).await?;
     // Trying fixes is the costly part, so it waits until the findings have all that they need.
-    let mut found =
-        session.analyse(&mut snapshot, |view| engine::findings(&Context::new(view, &session.packs, &options))).await;
-    if found.iter().any(is_reported) {
-        let check = |view: &View| engine::check_where(&Context::new(view, &session.packs, &options), is_reported);
+    let all =
+        session.analyse(&mut snapshot, |view| engine::unfiltered(&Context::new(view, &session.packs, &options))).await;
+    let mut found = Vec::new();
+    if all.iter().any(|finding| is_reported(&snapshot, finding)) {
+        let check = |view: &View| {
+            let context = Context::new(view, &session.packs, &options);
+            engine::check_where(&context, |finding| is_reported(view.snapshot, finding))
+        };
         found = session.analyse(&mut snapshot, check).await;
     }
-    found.retain(is_reported);
+    found.retain(|finding| is_reported(&snapshot, finding));
+    let suppressed = filter.suppressed(&snapshot, all.iter().filter(|finding| is_in_scope(finding)));
 
-    let document =
-        |format| output::document(format, "Check", &Report { findings: &found, gaps: &snapshot.coverage.gaps });
+    let report = Report { findings: &found, suppressed: &suppressed, gaps: &snapshot.coverage.gaps };
+    let document = |format| output::document(format, "Check", &report);
     let fix_command = analysis::fix_command(global, &args.input, &args.analysis);
     terminal::print(&match args.output {
         Format::Table | Format::Wide => {
@@ -91,9 +112,24 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         }
         Format::Dot => drawing::dot(&arrows(&found)),
         Format::Mermaid => drawing::mermaid(&arrows(&found)),
+        Format::Sarif => {
+            // Code scanning takes a result that has left the log for one that is fixed.
+            let known = suppressed.iter().filter(|each| each.by == Suppressor::Baseline).map(|each| each.finding);
+            let results = found.iter().chain(known).map(|finding| (finding, filter.novelty(finding)));
+            sarif::log(&snapshot, results, &std::env::current_dir().unwrap_or_default())
+        }
     })?;
-    if matches!(args.output, Format::Table | Format::Wide) {
-        let tally = if found.is_empty() { "No findings".into() } else { format!("\n{}", findings::tally(&found)) };
+    let is_for_people = matches!(args.output, Format::Table | Format::Wide);
+    if is_for_people && !found.is_empty() {
+        terminal::show("\n");
+    }
+    filter.notes(&suppressed, &all).iter().for_each(terminal::note);
+    if is_for_people {
+        let tally = match (found.is_empty(), suppressed.is_empty()) {
+            (true, true) => "No findings".into(),
+            (true, false) => "No other findings".into(),
+            (false, _) => findings::tally(&found),
+        };
         let about = namespace.map(|name| format!(" that concern namespace {name},")).unwrap_or_default();
         terminal::note(format!(
             "{tally}{about} in {}{}",

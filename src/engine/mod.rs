@@ -1,5 +1,7 @@
 //! Runs the rules, tries their fixes on copies of the snapshot, and ranks those that work.
 
+mod baseline;
+mod ignore;
 mod movement;
 mod refusals;
 mod trial;
@@ -7,19 +9,28 @@ mod trial;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+pub use baseline::{Baseline, Novelty, Suppressor};
+pub use ignore::{IGNORE, is_ignored};
 pub use refusals::clear_the_way;
 pub use trial::{Outcome, try_plan};
 
 use crate::rules::{self, Context, Finding};
 
-/// Every finding, the gravest first, without fixes.
+/// Every finding that no annotation ignores, the gravest first, without fixes.
 pub fn findings(context: &Context) -> Vec<Finding> {
+    let mut findings = unfiltered(context);
+    findings.retain(|finding| !is_ignored(context.view.snapshot, finding));
+    findings
+}
+
+/// As [`findings`], with the ignored ones too.
+pub fn unfiltered(context: &Context) -> Vec<Finding> {
     let mut findings = run_rules(&Context { wants_fixes: false, ..*context });
     findings.iter_mut().for_each(|finding| finding.fixes.clear());
     findings
 }
 
-/// Every finding, the gravest first, with the fixes that passed their trial.
+/// As [`findings`], with the fixes that passed their trial.
 pub fn check(context: &Context) -> Vec<Finding> {
     check_where(context, |_| true)
 }
@@ -28,6 +39,7 @@ pub fn check(context: &Context) -> Vec<Finding> {
 pub fn check_where(context: &Context, wanted: impl Fn(&Finding) -> bool) -> Vec<Finding> {
     let mut findings = run_rules(&Context { wants_fixes: true, ..*context });
     let before = trial::Before::of(&findings);
+    findings.retain(|finding| !is_ignored(context.view.snapshot, finding));
     for finding in &mut findings {
         let candidates = std::mem::take(&mut finding.fixes);
         if wanted(finding) {

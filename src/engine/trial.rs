@@ -34,9 +34,9 @@ pub struct Outcome {
 }
 
 pub fn try_plan(context: &Context, plan: &Plan) -> Outcome {
-    let mut ended = super::findings(context);
+    let mut ended = super::unfiltered(context);
     on_copy(context, plan, None, |copy| {
-        let mut caused = super::findings(copy);
+        let mut caused = super::unfiltered(copy);
         let (before, after) = (Before::of(&ended), Before::of(&caused));
         ended.retain(|finding| !after.0.contains_key(&finding.fingerprint));
         caused.retain(|finding| before.is_new(finding));
@@ -81,7 +81,7 @@ pub fn keep_working_fixes(context: &Context, before: &Before, finding: &mut Find
 /// Whether the fix ends the finding and causes no error. Warnings that it leaves become side effects.
 fn passes(context: &Context, before: &Before, finding: &Finding, fix: &mut Fix) -> bool {
     let (after, expects) = on_copy(context, &fix.plan, Some(&focus(finding, &fix.plan)), |copy| {
-        (super::findings(copy), movement::expected(context, copy, finding))
+        (super::unfiltered(copy), movement::expected(context, copy, finding))
     });
     let more: Vec<Until> = expects.into_iter().filter(|until| !fix.plan.expects.contains(until)).collect();
     fix.plan.expects.extend(more);

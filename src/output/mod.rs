@@ -7,6 +7,7 @@ pub mod extensions;
 pub mod findings;
 pub mod owners;
 pub mod plan;
+pub mod sarif;
 mod text;
 pub mod tree;
 pub mod why;

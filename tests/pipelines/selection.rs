@@ -1,0 +1,71 @@
+//! `--rule`, `--skip-rule` and the ignore annotation.
+
+use super::{CYCLE, DEAD_WEBHOOK, Folder, LEFTOVER, seed};
+
+const CAUSE: &str = "name: gardener-extension-provider-azure";
+const VICTIM: &str = "name: gardenlet, namespace: garden";
+
+fn ignoring(object: &str, rules: &str) -> String {
+    assert!(seed().contains(object));
+    seed().replace(object, &format!("{object}, annotations: {{extguard.dev/ignore: '{rules}'}}"))
+}
+
+#[test]
+fn flags_choose_the_rules_that_are_reported() {
+    let folder = Folder::with(&(seed() + LEFTOVER));
+    let rules =
+        |flags: &str| folder.run(&format!("check -f in.yaml --complete -o json {flags}")).column("findings", "rule");
+    assert_eq!(rules(""), [CYCLE, DEAD_WEBHOOK]);
+    assert_eq!(rules("--rule webhook-unavailable"), [DEAD_WEBHOOK]);
+    assert_eq!(rules("--skip-rule webhook-unavailable"), [CYCLE]);
+    assert_eq!(rules("--rule cold-start-cycle,webhook-unavailable"), [CYCLE, DEAD_WEBHOOK]);
+    assert_eq!(
+        rules("--rule cold-start-cycle --rule webhook-unavailable --skip-rule cold-start-cycle"),
+        [DEAD_WEBHOOK]
+    );
+    let other = folder.run("check -f in.yaml --complete --rule hook-blocking").exits(0);
+    other.notes("Hidden: 2 findings by --rule or --skip-rule.").notes("No other findings");
+}
+
+#[test]
+fn a_selection_that_would_check_less_than_it_says_is_refused() {
+    let folder = Folder::with(&seed());
+    folder.run("check -f in.yaml --rule coldstart-cycle").exits(2).notes(CYCLE);
+    folder.run("check -f in.yaml --skip-rule nothing").exits(2).notes("nothing");
+    folder.run("check -f in.yaml --rule cold-start-cycle --skip-rule cold-start-cycle").exits(2).notes("no rule");
+}
+
+#[test]
+fn the_annotation_on_a_cause_hides_the_rules_that_it_names() {
+    for rules in ["cold-start-cycle", "*", "webhook-unavailable, cold-start-cycle"] {
+        let folder = Folder::with(&ignoring(CAUSE, rules));
+        let run = folder.run("check -f in.yaml").exits(0).notes("1 finding by the annotation extguard.dev/ignore");
+        assert_eq!(run.stdout, "");
+        let report = folder.run("check -f in.yaml -o json").exits(0);
+        assert_eq!(report.column("suppressed", "by"), ["annotation"]);
+        assert_eq!(report.column("suppressed", "rule"), [CYCLE]);
+    }
+    for rules in ["webhook-unavailable", "cold-start", ""] {
+        Folder::with(&ignoring(CAUSE, rules)).run("check -f in.yaml").exits(1);
+    }
+}
+
+#[test]
+fn the_annotation_on_a_victim_hides_nothing() {
+    let report = Folder::with(&ignoring(VICTIM, "*")).run("check -f in.yaml -o json").exits(1).json();
+    assert_eq!(report["findings"][0]["affected"][0]["name"], "gardenlet");
+}
+
+#[test]
+fn hiding_every_finding_does_not_hide_the_gaps() {
+    let folder = Folder::with(&seed());
+    folder.add_gap();
+    folder.write("baseline.json", folder.run("check -f in.yaml -o json --fail-on warning").exits(1).stdout);
+    for flags in ["--skip-rule cold-start-cycle", "--rule hook-blocking", "--baseline baseline.json"] {
+        folder.run(&format!("check -f in.yaml --fail-on warning {flags}")).exits(3).notes("Could not read secrets");
+        folder.run(&format!("check -f in.yaml {flags} --allow-gaps")).exits(0).notes("Could not read secrets");
+    }
+    let folder = Folder::with(&ignoring(CAUSE, "*"));
+    folder.add_gap();
+    folder.run("check -f in.yaml --fail-on warning").exits(3).notes("1 finding by the annotation").notes("may hide more");
+}
