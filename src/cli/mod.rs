@@ -5,6 +5,8 @@ mod check;
 mod coldstart;
 mod completion;
 mod delete;
+#[cfg(test)]
+mod examples;
 mod explain;
 mod extensions;
 mod fix;
@@ -23,7 +25,7 @@ mod write;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use session::GlobalArgs;
 
@@ -76,6 +78,10 @@ enum Exit {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    if let Some(words) = completion::request(std::env::args_os()) {
+        completion::answer(Cli::command(), &words);
+        return ExitCode::SUCCESS;
+    }
     let cli = Cli::parse();
     let ended = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
         let ended = runtime.block_on(run(cli));
@@ -104,7 +110,7 @@ async fn run(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Snapshot(args) => snapshot::run(args, &global).await,
         Command::Explain(args) => explain::run(&args),
         Command::Operator(args) => operator::run(args, &global).await,
-        Command::Completion(args) => completion::run(args, &global).await,
+        Command::Completion(args) => completion::run(&args),
         Command::Version => {
             terminal::print(&format!("kubectl-extguard v{}\n", env!("CARGO_PKG_VERSION"))).map(|()| Exit::Done)
         }

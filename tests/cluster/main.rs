@@ -11,3 +11,4 @@ mod fix;
 mod operator;
 mod owners;
 mod reading;
+mod shipping;

@@ -140,7 +140,7 @@ impl ConnectionFlags {
     }
 
     /// `None` when there is no kubeconfig at all.
-    fn load(&self) -> Result<Option<Kubeconfig>> {
+    pub fn load(&self) -> Result<Option<Kubeconfig>> {
         if let Some(path) = &self.kubeconfig {
             return read(path).map(Some);
         }
