@@ -16,11 +16,15 @@ use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, Proposal, Safety, Step
 
 /// Every write that may happen, and what comes with it.
 pub fn preview(proposal: &Proposal) -> String {
-    let mut lines: Vec<String> = proposal.plan.steps.iter().flat_map(step).collect();
+    let is_nudge = |step: &Step| step.action == Action::Nudge;
+    let steps = &proposal.plan.steps;
+    let mut lines: Vec<String> = steps.chunk_by(|one, next| is_nudge(one) && is_nudge(next)).flat_map(run_of).collect();
     if !proposal.plan.expects.is_empty() {
         lines.push(printable(format!("Then waits until {}.", listing(&proposal.plan.expects, 4))));
     }
-    lines.extend(nudges(&proposal.may_nudge()));
+    let mut unannounced = proposal.may_nudge();
+    unannounced.retain(|object| !steps.iter().any(|step| is_nudge(step) && step.target == *object));
+    lines.extend(nudges(&unannounced));
     lines.extend(proposal.side_effects.iter().map(|each| format!("{} {}", style("!").yellow(), printable(each))));
     for patch in &proposal.source_patches {
         lines.push("To make it last, add this patch to its source:".into());
@@ -48,8 +52,10 @@ pub fn nudges(objects: &[ObjectRef]) -> Option<String> {
     (!objects.is_empty()).then(|| printable(format!("{line}{aside}.")))
 }
 
-fn step(step: &Step) -> Vec<String> {
-    let target = style(printable(&step.target)).bold();
+/// One step, or several nudges in a row.
+fn run_of(steps: &[Step]) -> Vec<String> {
+    let Some(step) = steps.first() else { return Vec::new() };
+    let target = style(printable(listing(steps.iter().map(|each| &each.target), usize::MAX))).bold();
     let (head, body) = match &step.action {
         Action::Edit(edit) => {
             let part = if edit.status { "the status of " } else { "" };

@@ -53,6 +53,18 @@ impl Plan {
     pub fn of(steps: impl IntoIterator<Item = Step>) -> Plan {
         Plan { steps: steps.into_iter().collect(), ..Plan::default() }
     }
+
+    /// Whether, run to its end, it leaves every object as it was: all that it creates, it deletes again.
+    pub fn leaves_no_trace(&self) -> bool {
+        let is_placeholder =
+            |step: &Step| self.steps.iter().any(|other| other.action == Action::Delete && other.target == step.target);
+        self.steps.iter().all(|step| match step.action {
+            Action::Edit(_) => false,
+            Action::Create(_) => is_placeholder(step),
+            Action::Delete => step.uid.is_empty(),
+            Action::Open(_) | Action::Nudge | Action::Wait(_) | Action::DoneIf(_) | Action::Probe => true,
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -138,7 +150,7 @@ pub enum State {
     Serving,
     /// The field has this value. An object that is gone has moved on too.
     Field(FieldPath, Value),
-    /// The text in the field does not contain this. A missing field does not, nor does an object that is gone.
+    /// The message in the field no longer has this error. A missing field has not, nor has an object that is gone.
     Lacks(FieldPath, String),
 }
 
@@ -149,9 +161,9 @@ impl Until {
         match self.state {
             _ if self.object.cluster.is_some() => None,
             State::Running if makes_pods => Some(self.object.clone()),
-            State::Serving => Some(self.object.clone()),
+            State::Serving | State::Lacks(..) => Some(self.object.clone()),
             State::Gone if !self.object.home().is_empty() => Some(kinds::NAMESPACE.object("", self.object.home())),
-            State::Running | State::Gone | State::Field(..) | State::Lacks(..) => None,
+            State::Running | State::Gone | State::Field(..) => None,
         }
     }
 }
@@ -164,7 +176,7 @@ impl fmt::Display for Until {
             State::Running => write!(f, "{} has a ready pod", self.object),
             State::Serving => write!(f, "{} has a ready endpoint", self.object),
             State::Field(path, value) => write!(f, "{} has {path} = {value}", self.object),
-            State::Lacks(path, part) => write!(f, "{path} of {} no longer says {part:?}", self.object),
+            State::Lacks(..) => write!(f, "{} no longer reports being stuck", self.object),
         }
     }
 }

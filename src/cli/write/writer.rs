@@ -170,7 +170,9 @@ impl<'a> Writer<'a> {
             (None, _) => Ending::Failed,
         };
         self.recorder().into_iter().for_each(|recorder| recorder.note(&Record::End { ending }));
-        self.signals.state().farewell.take().iter().for_each(terminal::note);
+        let traceless = !self.agreed.is_empty() && self.agreed.iter().all(|each| each.plan.leaves_no_trace());
+        let farewell = self.signals.state().farewell.take();
+        farewell.filter(|_| !(traceless && matches!(ending, Ending::Succeeded))).iter().for_each(terminal::note);
         if self.mode == Mode::ServerDryRun && self.executor.is_some() {
             terminal::note("Nothing was written (server dry run).");
         }
