@@ -34,9 +34,9 @@ pub struct ClaimArgs {
 /// Move objects from their owner to another
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  kubectl extguard owners transfer                                       Choose the object and its new owner
+  kubectl extguard owners transfer      Choose the object and its new owner
   kubectl extguard owners transfer deploy/web svc/web --to helm/shop/web
-  kubectl extguard owners list --owner helm/old -o name | kubectl extguard owners transfer - --to helm/new --yes")]
+  kubectl get cm -l app=web -o name | kubectl extguard owners transfer - --to helm/new --yes")]
 pub struct TransferArgs {
     #[command(flatten)]
     to: Recipient,

@@ -15,10 +15,10 @@ use super::session::GlobalArgs;
 /// See who owns objects, hand them over, and enforce one owner for each
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  kubectl extguard owners list -A --conflicts                            Find objects with two owners
-  kubectl extguard owners show deploy/web                                See every claim on one
-  kubectl extguard owners transfer deploy/web --to ClusterExtension/b    Hand it over
-  kubectl extguard owners policy install                                 Refuse second owners from now on")]
+  kubectl extguard owners list -A --conflicts               Find objects with two owners
+  kubectl extguard owners show deploy/web                   See every claim on one
+  kubectl extguard owners transfer deploy/web --to helm/b   Hand it over
+  kubectl extguard owners policy install                    Refuse second owners from now on")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,

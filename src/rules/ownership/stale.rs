@@ -59,7 +59,9 @@ fn describe(claim: &Claim, cases: &[&Case]) -> Finding {
             .details
             .push(format!("Kept on purpose. Only an owner of the same name can adopt {it} as things stand."));
     } else {
-        finding.details.push(format!("Nothing updates or removes {it}, and another owner will be refused {it}."));
+        finding
+            .details
+            .push(format!("Nothing updates or removes {it}, and an installer that checks marks will not adopt {it}."));
     }
     if is_gone && owner.installer.kind.is_none() {
         finding.details.push("Assumes that its record would be kept in this cluster.".into());

@@ -132,6 +132,12 @@ fn install_returns_once_each_mode_is_in_force_and_uninstall_once_it_is_lifted() 
     // What is printed is what is installed.
     lab.apply_now(&lab.extguard("owners policy print").exits(0).stdout);
     install_policy(&lab, "").says("installed already");
+    let binding = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/extguard-single-owner";
+    lab.patch(binding, &json!({"spec": {"matchResources": {"objectSelector": {"matchLabels": {"no": "such"}}}}}));
+    lab.wait_until("the narrowed binding is loaded", || steal().code == 0);
+    lab.extguard("owners policy status").exits(1).says("does not react");
+    install_policy(&lab, "");
+    steal().exits(1);
     for (flags, key) in [("--for rukpak", "core.rukpak.io/owner-name"), ("--label example.com/o", "example.com/o")] {
         install_policy(&lab, flags);
         lab.patch(&config_map("x"), &relabel(json!({key: "one"})));
@@ -169,11 +175,12 @@ spec:
     lab.kubectl("scale -n shop deploy/web --replicas=3");
     lab.wait_until("the endpoints follow", || {
         let slices = lab.list("/apis/discovery.k8s.io/v1/namespaces/shop/endpointslices");
-        let endpoints = lab.get("/api/v1/namespaces/shop/endpoints/web");
         slices.iter().map(|slice| items(&slice["endpoints"]).len()).sum::<usize>() == 3
-            && items(&endpoints["subsets"][0]["addresses"]).len() == 3
-            && endpoints["metadata"]["labels"][NAME] == "b"
+            && slices.iter().all(|slice| slice["metadata"]["labels"][NAME] == "b")
     });
+    // The lab runs no controller for Endpoints; this is its write.
+    lab.create("/api/v1/namespaces/shop/endpoints", &json!({"metadata": {"name": "web", "labels": labels}}));
+    lab.patch("/api/v1/namespaces/shop/endpoints/web", &relabel(owner_labels("b")));
     let listed = lab.extguard("owners list -n shop -o name").exits(0).stdout;
     assert_eq!(listed, "namespace/shop\ndeployment.apps/web\nservice/web\n");
     lab.delete("/api/v1/namespaces/shop");

@@ -21,10 +21,13 @@ const PAUSE: Duration = Duration::from_millis(100);
 const IN_A_ROW: usize = 3;
 
 /// What the policy did to the probe. Each string is the server's whole message.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Answer {
+    #[error("the policy denies a dry-run write")]
     Denied(String),
+    #[error("the policy answers a dry-run write with a warning")]
     Warned(Vec<String>),
+    #[error("the policy does not react to a dry-run write")]
     Passed,
 }
 
@@ -43,7 +46,7 @@ impl Answer {
 }
 
 /// Fails when something else refused the write before the policy was heard.
-pub async fn ask(cluster: &Cluster, policy: &str, label: &str) -> Result<Answer> {
+async fn ask(cluster: &Cluster, policy: &str, label: &str) -> Result<Answer> {
     let patch = json!({"metadata": {"labels": {label: "probe", PROBE: policy}}}).to_string();
     let request = Request::patch(DRY_RUN).header(CONTENT_TYPE, "application/merge-patch+json");
     // Sent directly, because a warning comes in a header.
@@ -66,7 +69,7 @@ pub async fn ask(cluster: &Cluster, policy: &str, label: &str) -> Result<Answer>
     }
 }
 
-/// Probes until `wanted` has accepted the answer several times in a row.
+/// Probes until `wanted` has accepted the answer several times in a row. The error is the last [`Answer`], if any came.
 pub async fn wait(
     cluster: &Cluster,
     (policy, label): (&str, &str),
@@ -80,11 +83,7 @@ pub async fn wait(
         if accepted >= IN_A_ROW {
             return Ok(());
         } else if accepted == 0 && Instant::now() >= deadline {
-            bail!(match answer? {
-                Answer::Denied(_) => "the probe is still denied",
-                Answer::Warned(_) => "the probe is still answered with a warning",
-                Answer::Passed => "the probe still passes",
-            });
+            bail!(answer?);
         }
         sleep(PAUSE).await;
     }

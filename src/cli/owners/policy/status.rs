@@ -1,10 +1,12 @@
 //! `owners policy status`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{ours, probe};
+use super::ours;
+use super::probe::{self, Answer};
 use crate::cli::session::Session;
 use crate::cli::{Exit, terminal};
 use crate::model::{Json, Object, kinds};
@@ -13,6 +15,9 @@ use crate::output::{Format, document, printable};
 use crate::ownership::policy::{self, Mode, Policy};
 use crate::plan::patch::holds;
 use crate::source::Scope;
+
+/// A policy that was applied a moment ago is not loaded yet.
+const SETTLING: Duration = Duration::from_secs(3);
 
 pub async fn status(session: &Session, format: Format) -> Result<Exit> {
     let mut snapshot = session.read(Scope::AsNeeded).await?;
@@ -55,11 +60,12 @@ async fn examine(session: &Session, object: &Object, mode: Option<Mode>) -> Poli
         (None, _) => (Some(false), "it has no binding; install it again".into()),
         _ if !is_ours => (None, "it differs from what this version installs; install it again".into()),
         (_, None) => (None, "only a live cluster can be probed".into()),
-        (Some(mode), Some(cluster)) => match probe::ask(cluster, &name, &label).await {
-            Ok(answer) if answer.shows(&name, mode, "") => (Some(true), String::new()),
-            Ok(_) => (Some(false), "a dry-run write was not answered as this mode would".into()),
-            Err(error) => (None, format!("{error:#}")),
-        },
+        (Some(mode), Some(cluster)) => {
+            match probe::wait(cluster, (&name, &label), SETTLING, |answer| answer.shows(&name, mode, "")).await {
+                Ok(()) => (Some(true), String::new()),
+                Err(error) => (error.is::<Answer>().then_some(false), format!("{error:#}")),
+            }
+        }
     };
     PolicyStatus { name, label, mode, enforced, note }
 }
