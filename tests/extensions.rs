@@ -67,6 +67,8 @@ fn a_call_to_a_deleted_config_is_a_stale_entry_that_may_be_cleared_already() {
     ] {
         let finding = diagnosis(capture, "error", "extension-stale", &["backup-hooks"], affected);
         assert!(finding["details"].to_string().contains("may be gone already"), "{finding}");
+        let is_partly_assumed = capture == "1.9-stale-paused-cleared-not-retried";
+        assert_eq!(finding["message"].as_str().unwrap().contains("probably the deletion"), is_partly_assumed);
         let first = &finding["fixes"][0];
         assert!(
             first["summary"].as_str().unwrap().contains("unless a retry") && first["unattended"] == false,

@@ -12,7 +12,7 @@ use super::printable;
 use crate::model::prose::listing;
 use crate::model::{ObjectRef, kinds};
 use crate::plan::secrecy::{withhold, withhold_change};
-use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, Proposal, Safety, Step, Until};
+use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, Proposal, Safety, State, Step, Until};
 
 /// Every write that may happen, and what comes with it.
 pub fn preview(proposal: &Proposal) -> String {
@@ -20,7 +20,7 @@ pub fn preview(proposal: &Proposal) -> String {
     let steps = &proposal.plan.steps;
     let mut lines: Vec<String> = steps.chunk_by(|one, next| is_nudge(one) && is_nudge(next)).flat_map(run_of).collect();
     if !proposal.plan.expects.is_empty() {
-        lines.push(printable(format!("Then waits until {}.", listing(&proposal.plan.expects, 4))));
+        lines.push(printable(format!("Then waits until {}.", states(&proposal.plan.expects, 4))));
     }
     let mut unannounced = proposal.may_nudge();
     unannounced.retain(|object| !steps.iter().any(|step| is_nudge(step) && step.target == *object));
@@ -52,6 +52,17 @@ pub fn nudges(objects: &[ObjectRef]) -> Option<String> {
     (!objects.is_empty()).then(|| printable(format!("{line}{aside}.")))
 }
 
+/// What is waited for, with the objects that should stop being stuck in one clause.
+fn states(all: &[Until], most: usize) -> String {
+    let (stuck, others): (Vec<&Until>, Vec<&Until>) =
+        all.iter().partition(|until| matches!(until.state, State::Lacks(..)));
+    if stuck.len() < 2 {
+        return listing(all, most);
+    }
+    let moved = format!("{} no longer report being stuck", listing(stuck.iter().map(|until| &until.object), most));
+    listing(others.iter().map(ToString::to_string).chain([moved]), most)
+}
+
 /// One step, or several nudges in a row.
 fn run_of(steps: &[Step]) -> Vec<String> {
     let Some(step) = steps.first() else { return Vec::new() };
@@ -73,7 +84,7 @@ fn run_of(steps: &[Step]) -> Vec<String> {
             (printable(format!("Wait until {until}")), Vec::new())
         }
         Action::Probe => ("Probe every ExtensionConfig, and stop if one fails".into(), Vec::new()),
-        Action::DoneIf(all) => (printable(format!("Stop here if, shortly, {}", listing(all, 3))), Vec::new()),
+        Action::DoneIf(all) => (printable(format!("Stop here if, shortly, {}", states(all, 3))), Vec::new()),
     };
     if body.is_empty() && matches!(step.action, Action::Edit(_)) {
         return Vec::new();

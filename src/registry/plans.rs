@@ -133,8 +133,8 @@ pub fn eviction(view: &View, name: &str, filters: &BTreeSet<String>, victims: &[
 pub struct Removal {
     pub plan: Plan,
     pub effects: Vec<String>,
-    /// Whether a Cluster that is being deleted goes on without this extension's clean-up.
-    pub skips_clean_up: bool,
+    /// Irreversible if a Cluster that is being deleted goes on without this extension's clean-up.
+    pub safety: Safety,
 }
 
 /// Deletes a config in a way that the controller notices.
@@ -178,5 +178,5 @@ pub fn remove(view: &View, fleet: &Fleet, config: &Config) -> Removal {
         let names = listing(released.iter().map(|cluster| &cluster.id), 5);
         effects.push(format!("the deletion of {names} goes on without its clean-up, and undo cannot stop that"));
     }
-    Removal { plan, effects, skips_clean_up: !released.is_empty() }
+    Removal { plan, effects, safety: if released.is_empty() { Safety::Reversible } else { Safety::Irreversible } }
 }

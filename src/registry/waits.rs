@@ -71,9 +71,12 @@ fn gone() -> Because {
 
 fn unnamed() -> Wait {
     let reason = "its deletion waits for the BeforeClusterDelete hook, which no existing config handles";
-    let assumption = "the controller is running, and holds a stale entry";
-    let dead = Some(Because::assuming("it no longer exists, and only the controller's log names it", assumption));
-    Wait { config: EXTENSION_CONFIG.object("", UNKNOWN), because: Because::assuming(reason, assumption), dead }
+    let dead = Some(Because::assuming("only the controller's log names it", "the controller holds a stale entry"));
+    Wait {
+        config: EXTENSION_CONFIG.object("", UNKNOWN),
+        because: Because::assuming(reason, "the controller is running"),
+        dead,
+    }
 }
 
 /// With no handler to ask, the controller lets a deletion pass within a second or so.

@@ -67,5 +67,9 @@ fn hiding_every_finding_does_not_hide_the_gaps() {
     }
     let folder = Folder::with(&ignoring(CAUSE, "*"));
     folder.add_gap();
-    folder.run("check -f in.yaml --fail-on warning").exits(3).notes("1 finding by the annotation").notes("may hide more");
+    folder
+        .run("check -f in.yaml --fail-on warning")
+        .exits(3)
+        .notes("1 finding by the annotation")
+        .notes("may hide more");
 }

@@ -108,7 +108,7 @@ fn removal(view: &View, name: &str, force: bool) -> Result<Decision> {
     if let Some(objection) = objection.as_ref().filter(|_| !force) {
         return Ok(Decision::Refuse(format!("{objection}. --force removes it all the same.")));
     }
-    let proposal = Proposal::new(Safety::Reversible, format!("Remove {}", config.id()), removal.plan);
+    let proposal = Proposal::new(removal.safety, format!("Remove {}", config.id()), removal.plan);
     Ok(Decision::Write(proposal.noting(removal.effects).noting(objection)))
 }
 
@@ -117,7 +117,7 @@ async fn confirm_forgotten(session: &Session, name: &str, result: Result<Exit>) 
     let (exit, mut snapshot) = (result?, session.read(Scope::AsNeeded).await?);
     let look = |view: &View| {
         let fleet = Fleet::of(view);
-        let callers = fleet.stale.contains_key(name).then(|| fleet.victims(view, name)).unwrap_or_default();
+        let callers = if fleet.stale.contains_key(name) { fleet.victims(view, name) } else { Vec::new() };
         (callers.iter().map(|victim| victim.object.id.clone()).collect::<Vec<_>>(), registry::is_down(view))
     };
     let (callers, is_down) = session.analyse(&mut snapshot, look).await;

@@ -24,10 +24,11 @@ const MOST_CA_BYTES: u64 = 64 * 1024;
 /// Change a config, with a diff and the Clusters that gain or lose hooks
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  kubectl extguard extensions edit                                            Be asked what to change
-  kubectl extguard extensions edit backup-hooks --service backup/hooks:9443   Move it
-  kubectl extguard extensions edit backup-hooks --namespace-selector tier=gold --set region=eu")]
+  kubectl extguard extensions edit    Be asked what to change
+  kubectl extguard extensions edit backup-hooks --service backup/hooks:9443 --ca-file ca.pem
+  kubectl extguard extensions edit backup-hooks --namespace-selector tier=gold --set zone=a")]
 pub struct Args {
+    /// The config's name; on a terminal you can pick one
     #[arg(value_parser = syntax::name)]
     name: Option<String>,
     /// Call this https URL

@@ -14,9 +14,9 @@ use crate::source::Scope;
 /// Show which handlers a hook would call, and whether each would block
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  kubectl extguard extensions hooks                                  Every handler
-  kubectl extguard extensions hooks BeforeClusterDelete -n fleet     What a deletion in one namespace calls
-  kubectl extguard extensions hooks --cluster-name prod -n fleet     Everything that one Cluster calls")]
+  kubectl extguard extensions hooks                                Every handler
+  kubectl extguard extensions hooks BeforeClusterDelete -n fleet   What a deletion there calls
+  kubectl extguard extensions hooks --cluster-name prod -n fleet   All that one Cluster calls")]
 pub struct Args {
     /// Only this hook, such as BeforeClusterDelete
     #[arg(value_parser = hook)]

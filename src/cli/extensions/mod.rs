@@ -20,10 +20,10 @@ use crate::source::Scope;
 /// Inspect, test and safely change Cluster API's runtime extensions
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  kubectl extguard extensions list                       Every ExtensionConfig, and who depends on it
+  kubectl extguard extensions list                       Every config, and who depends on it
   kubectl extguard extensions probe                      Would the controller survive a restart?
   kubectl extguard extensions hooks --cluster-name prod  What is called for one Cluster
-  kubectl extguard extensions remove backup-hooks        Delete a config, and leave no stale entry")]
+  kubectl extguard extensions remove backup-hooks        Delete one, leaving no stale entry")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use crate::model::json::has_omissions;
-use crate::model::prose::{kubectl, listing, shell};
+use crate::model::prose::{kubectl, shell};
 use crate::model::{ObjectRef, Snapshot, kinds};
 use crate::output::printable;
 use crate::plan::patch::{Guard, Patch, is_stamped};
@@ -62,7 +62,7 @@ impl Script<'_> {
             }
             Action::Wait(state) => self.lines.push(self.wait(step, state)),
             Action::Probe => self.lines.push("kubectl extguard extensions probe || exit".into()),
-            Action::DoneIf(all) => self.lines.push(format!("# The rest is not needed if {}.", listing(all, 3))),
+            Action::DoneIf(all) => self.lines.push(format!("# The rest is not needed if {}.", super::states(all, 3))),
         }
     }
 

@@ -17,7 +17,8 @@ const HOLDS_UPGRADE: &str = "before-upgrade.hook.cluster.cluster.x-k8s.io";
 fn check(context: &Context) -> Vec<Finding> {
     let (view, fleet) = (context.view, Fleet::of(context.view));
     let mut findings = Vec::new();
-    for (object, stuck) in fleet.stuck() {
+    let matters = |object: &Object| context.focus.is_none_or(|focus| focus.objects.contains(&object.id));
+    for (object, stuck) in fleet.stuck().filter(|(object, _)| matters(object)) {
         if matches!(fleet.causes(view, object, stuck).as_slice(), [Cause::Hook]) {
             let mut finding = finding(view, &fleet, object, stuck);
             if matches!(stuck.symptom, Symptom::CallFailed { .. }) {

@@ -31,9 +31,10 @@ fn link(from: &Object, because: Because, to: &ObjectRef) -> Link {
 fn add_victims(finding: &mut Finding, fleet: &Fleet, config: &ObjectRef, victims: &[Victim]) {
     finding.chain =
         victims.iter().take(MOST_LINKS).map(|each| link(each.object, each.because.clone(), config)).collect();
-    for victim in victims {
+    finding.affected.extend(victims.iter().map(|victim| victim.object.id.clone()));
+    for victim in victims.iter().filter(|victim| !victim.object.id.is(&CLUSTER)) {
         let users = fleet.users_of(&victim.object.id).filter(|(_, cluster)| cluster.waits_for_class);
-        finding.affected.extend(users.map(|(object, _)| object.id.clone()).chain([victim.object.id.clone()]));
+        finding.affected.extend(users.map(|(object, _)| object.id.clone()));
     }
     finding.affected.sort();
     finding.affected.dedup();
@@ -41,6 +42,14 @@ fn add_victims(finding: &mut Finding, fleet: &Fleet, config: &ObjectRef, victims
 
 /// "the creation of 2 Clusters and the deletion of cluster/old (fleet)".
 fn what_is_held(victims: &[Victim]) -> String {
+    let (certain, assumed): (Vec<&Victim>, Vec<&Victim>) = victims.iter().partition(|victim| victim.because.certain);
+    match (stages(&certain), stages(&assumed)) {
+        (only, none) | (none, only) if none.is_empty() => only,
+        (certain, assumed) => format!("{certain}, and probably {assumed}"),
+    }
+}
+
+fn stages(victims: &[&Victim]) -> String {
     let mut by_stage: BTreeMap<(&str, &str), Vec<&ObjectRef>> = BTreeMap::new();
     for Victim { object, stuck, .. } in victims {
         let stage = if object.id.is(&CLUSTER) { stuck.holds() } else { "variables" };

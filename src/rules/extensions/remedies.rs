@@ -18,6 +18,11 @@ pub fn skip_hook(cluster: &Object) -> Option<Fix> {
     (cluster.id.is(&registry::CLUSTER) && cluster.deleted.is_some()).then_some(fix)
 }
 
+/// [`skip_hook`] for the first few deletions that one cause holds. Once those are gone, the next are offered.
+pub fn first_aid<'a>(held: impl Iterator<Item = &'a Arc<Object>>) -> impl Iterator<Item = Fix> {
+    held.filter_map(|object| skip_hook(object)).take(3).map(Fix::first_aid)
+}
+
 /// A restart rebuilds the registry, and turns one undiscoverable config into a crash loop. So it is not offered
 /// beside a config in trouble, and it probes every config before it writes.
 pub fn restart<'a>(

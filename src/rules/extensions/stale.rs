@@ -44,7 +44,7 @@ fn named(view: &View, fleet: &Fleet, name: &str, proved: bool) -> Finding {
         let evict = Fix::new(eviction.safety, eviction.summary, eviction.plan);
         finding.fixes.push(Fix { side_effects: eviction.side_effects, ..evict }.attended());
         finding.fixes.extend(remedies::restart(view, fleet, victims.iter().map(|each| (each.object, each.stuck))));
-        finding.fixes.extend(victims.iter().filter_map(|each| remedies::skip_hook(each.object)).map(Fix::first_aid));
+        finding.fixes.extend(remedies::first_aid(victims.iter().map(|victim| victim.object)));
     }
     finding
 }
@@ -78,6 +78,6 @@ fn suspected(view: &View, fleet: &Fleet) -> Option<Finding> {
         "Then: kubectl extguard extensions evict NAME".into(),
     ];
     finding.fixes.extend(remedies::restart(view, fleet, waiting.iter().copied()));
-    finding.fixes.extend(waiting.iter().filter_map(|(object, _)| remedies::skip_hook(object)).map(Fix::first_aid));
+    finding.fixes.extend(remedies::first_aid(waiting.iter().map(|(object, _)| *object)));
     Some(finding)
 }

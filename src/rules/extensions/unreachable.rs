@@ -78,8 +78,7 @@ fn add_fixes(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim], fi
     finding.fixes.extend(scale_up(view, fleet, config, victims));
     let classes: std::collections::BTreeSet<_> = fleet.references_to(name).map(|(class, _)| &class.id).collect();
     if classes.is_empty() {
-        let safety = if removal.skips_clean_up { Safety::Irreversible } else { Safety::Reversible };
-        let fix = Fix::new(safety, format!("Delete {}", config.id()), removal.plan).attended();
+        let fix = Fix::new(removal.safety, format!("Delete {}", config.id()), removal.plan).attended();
         finding.fixes.push(removal.effects.into_iter().fold(fix, Fix::noting));
     } else {
         let classes = listing(classes, 3);
@@ -90,9 +89,9 @@ fn add_fixes(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim], fi
     // While the controller is down nobody retries, and its webhooks refuse these writes.
     if !fleet.is_cold && !registry::is_down(view) && config.object.observed {
         let plan = plans::then_retry(view, rediscover(config), victims);
-        let summary = "If its server is back: have it discovered, and what it holds retried, without the back-off";
+        let summary = "If its server is back: make the controller retry now";
         finding.fixes.extend((!plan.steps.is_empty()).then(|| Fix::new(Safety::Safe, summary, plan).first_aid()));
-        finding.fixes.extend(victims.iter().filter_map(|each| remedies::skip_hook(each.object)).map(Fix::first_aid));
+        finding.fixes.extend(remedies::first_aid(victims.iter().map(|victim| victim.object)));
     }
 }
 

@@ -41,7 +41,8 @@ fn a_stale_entry_is_evicted_between_two_touches_and_never_unattended() {
     lab.extguard("fix --all --yes").exits(1);
     assert_eq!(lab.writes(), []);
 
-    lab.extguard(fix(lab, "extension-stale", "Evict")).exits(0);
+    let run = lab.extguard(fix(lab, "extension-stale", "Evict")).exits(0);
+    assert!(!run.stderr.contains("To take it back"), "{run}");
     let touch = "patch clusters/new";
     assert_eq!(fleet.writes(), [touch, "create extensionconfigs", "delete extensionconfigs/backup", touch]);
     assert!(!controller.is_registered());
@@ -138,7 +139,7 @@ fn a_stopped_server_holds_deletions_and_the_next_start_until_it_is_scaled_up() {
     backend(lab, 9443, &["hooks"]);
     let service = json!({"service": {"namespace": "fleet", "name": "hooks", "port": 9443}});
     fleet.config("backup", service, &[("save", "BeforeClusterDelete")]);
-    fleet.cluster("fleet", "prod");
+    lab.patch(&fleet.cluster("fleet", "prod"), &json!({"metadata": {"finalizers": ["cluster.cluster.x-k8s.io"]}}));
     lab.extguard("check --fail-on warning").exits(0);
     let order = lab.extguard("delete deployment/hooks extensionconfig/backup -n fleet --dry-run=client -o json");
     let waves: Vec<Vec<String>> = items(&order.json()["waves"]).iter().map(names).collect();
@@ -185,6 +186,7 @@ fn a_deferred_deletion_is_released_only_as_an_irreversible_step() {
     assert_eq!(finding(lab, "hook-blocking")["severity"], "info");
     let release = fix(lab, "hook-blocking", "ok-to-delete");
     lab.extguard(&release).exits(1).says("--allow-irreversible");
+    lab.extguard("extensions remove backup --yes").exits(1).says("without its clean-up").says("--allow-irreversible");
     assert_eq!(lab.writes(), []);
     lab.extguard(format!("{release} --allow-irreversible")).exits(0);
     assert_eq!(lab.get(&cluster)["metadata"]["annotations"]["runtime.cluster.x-k8s.io/ok-to-delete"], "");

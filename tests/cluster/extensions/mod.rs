@@ -97,7 +97,7 @@ impl Fleet {
         self.create(&self.configs(), "ExtensionConfig", json!({"metadata": {"name": name}, "spec": spec}));
         let handler = |(short, hook): &(&str, &str)| json!({"name": format!("{short}.{name}"), "requestHook": {"apiVersion": HOOK_API, "hook": hook}});
         let handlers: Vec<Value> = handlers.iter().map(handler).collect();
-        let status = json!({"handlers": handlers, "conditions": [condition("Discovered", "True", "")]});
+        let status = json!({"handlers": handlers, "conditions": [condition("Discovered", "True", "answers")]});
         self.lab.patch(&format!("{}/status", self.config_path(name)), &json!({"status": status}));
     }
 
