@@ -85,15 +85,8 @@ pub fn caveat(snapshot: &Snapshot) -> &'static str {
 /// `kubectl extguard fix`, with the flags that make it see the same cluster. A hint that is pasted at 3 a.m. must not
 /// reach another context.
 pub fn fix_command(global: &GlobalArgs, input: &InputArgs, analysis: &AnalysisArgs) -> String {
-    let mut words: Vec<String> = ["kubectl", "extguard", "fix"].map(String::from).into();
+    let mut words = command_words(global, "fix");
     let mut flag = |name: &str, value: String| words.extend([name.to_owned(), value]);
-    let connection = &global.connection;
-    connection.kubeconfig.iter().for_each(|path| flag("--kubeconfig", path.display().to_string()));
-    for (name, value) in
-        [("--context", &connection.context), ("--cluster", &connection.cluster), ("--server", &connection.server)]
-    {
-        value.iter().for_each(|value| flag(name, value.clone()));
-    }
     for (name, paths) in [("-f", &input.files), ("--with", &input.with), ("--pack", &global.packs)] {
         paths.iter().for_each(|path| flag(name, path.display().to_string()));
     }
@@ -104,4 +97,18 @@ pub fn fix_command(global: &GlobalArgs, input: &InputArgs, analysis: &AnalysisAr
     let switches = [("-R", input.recursive), ("--complete", input.complete), ("--demo", input.demo)];
     words.extend(switches.iter().filter(|(_, set)| *set).map(|(name, _)| (*name).to_owned()));
     shell(words)
+}
+
+/// A subcommand, with the flags that lead it to the same cluster.
+pub fn command_words(global: &GlobalArgs, subcommand: &str) -> Vec<String> {
+    let mut words: Vec<String> = ["kubectl", "extguard", subcommand].map(String::from).into();
+    let mut flag = |name: &str, value: String| words.extend([name.to_owned(), value]);
+    let connection = &global.connection;
+    connection.kubeconfig.iter().for_each(|path| flag("--kubeconfig", path.display().to_string()));
+    for (name, value) in
+        [("--context", &connection.context), ("--cluster", &connection.cluster), ("--server", &connection.server)]
+    {
+        value.iter().for_each(|value| flag(name, value.clone()));
+    }
+    words
 }

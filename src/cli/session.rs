@@ -59,6 +59,10 @@ impl Session {
         Ok(Session { packs, source, global })
     }
 
+    pub fn global(&self) -> &GlobalArgs {
+        &self.global
+    }
+
     /// The flag `-n`.
     pub fn namespace(&self) -> Option<&str> {
         self.global.namespace.as_deref()

@@ -48,13 +48,13 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     }
     let session = Session::open(global, &args.input).await?;
     let mut writer = Writer::open(&session, &args.write).await?;
-    let result = fix(&args, global, &session, &mut writer).await;
+    let result = fix(&args, &session, &mut writer).await;
     writer.finish(result)
 }
 
-async fn fix(args: &Args, global: &GlobalArgs, session: &Session, writer: &mut Writer<'_>) -> Result<Exit> {
+async fn fix(args: &Args, session: &Session, writer: &mut Writer<'_>) -> Result<Exit> {
     let (snapshot, command) =
-        (session.read(Scope::Full).await?, analysis::fix_command(global, &args.input, &args.analysis));
+        (session.read(Scope::Full).await?, analysis::fix_command(session.global(), &args.input, &args.analysis));
     let mut course = Course::new(session, args.analysis.options(), snapshot, args.write.wait, command);
     course.survey(|finding| choose::may_be_meant(args, session.namespace(), finding)).await;
     let Some(goal) = choose::goal(args, session.namespace(), &course.findings)? else { return Ok(Exit::Failed) };

@@ -6,7 +6,7 @@ use crate::apply::reverse::is_in_force;
 use crate::cli::terminal;
 
 /// Looks whether this cluster's leftover openings are still in force, and says so or notes that they are not.
-pub async fn remind(api: Api<'_>, cluster: &ClusterId, store: &Store) {
+pub async fn remind(api: Api<'_>, cluster: &ClusterId, store: &Store, undo: &str) {
     let runs = store.list().unwrap_or_default().runs;
     for run in runs.iter().filter(|run| run.header.cluster.is(cluster)) {
         for entry in run.left_open() {
@@ -15,17 +15,18 @@ pub async fn remind(api: Api<'_>, cluster: &ClusterId, store: &Store) {
                     // If this fails, the next command looks again.
                     let _ = store.amend(&run.header.id, &[Record::Closed { number: entry.write.number }]);
                 }
-                live => terminal::note(reminder(run, entry, live.is_ok())),
+                live => terminal::note(reminder(run, entry, live.is_ok(), undo)),
             }
         }
     }
 }
 
-pub fn reminder(run: &Run, entry: &Entry, certain: bool) -> String {
+/// `undo` is the command line that takes a run's id.
+pub fn reminder(run: &Run, entry: &Entry, certain: bool, undo: &str) -> String {
     let (id, is) = (&run.header.id, if certain { "is still open" } else { "may be still open" });
     format!(
         "warning: what run {id} opened for now in context {} {is}:\n  {}\n  \
-         To close it: kubectl extguard undo {id} --close-only (without the flag, the whole run is taken back)",
+         To close it: {undo} {id} --close-only (without the flag, the whole run is taken back)",
         run.header.cluster.context,
         entry.write.describe(),
     )

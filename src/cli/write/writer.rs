@@ -11,9 +11,9 @@ use super::{Mode, WriteArgs, consent, openings};
 use crate::apply::journal::{ClusterId, Ending, Header, Record, Store};
 use crate::apply::{Api, Executor, Failure, Pending, Recorder, Settings};
 use crate::cli::session::Session;
-use crate::cli::{Exit, terminal};
+use crate::cli::{Exit, analysis, terminal};
 use crate::model::Snapshot;
-use crate::model::prose::listing;
+use crate::model::prose::{listing, shell};
 use crate::output::{self, printable};
 use crate::plan::{Action, Plan, Proposal, Safety, Until};
 
@@ -38,7 +38,7 @@ impl<'a> Writer<'a> {
         let (mode, mut journal) = (args.mode(session), None);
         if let Some(cluster) = session.cluster().filter(|_| mode != Mode::Script) {
             let (store, identity) = (Store::of_user()?, identity(session).await?);
-            openings::remind(Api(cluster), &identity, &store).await;
+            openings::remind(Api(cluster), &identity, &store, &undo_command(session)).await;
             journal = (mode == Mode::Write).then(|| (store, Header::new("", identity)));
         }
         Ok(Writer { session, args, mode, journal, signals: Signals::listen()?, executor: None, agreed: Vec::new() })
@@ -197,7 +197,7 @@ impl<'a> Writer<'a> {
     fn farewell(&self) -> Option<String> {
         let (recorder, id) = (self.recorder().filter(|recorder| recorder.has_written())?, self.id()?);
         Some(match recorder.is_undoable() {
-            true => format!("This was run {id}. To take it back: kubectl extguard undo {id}"),
+            true => format!("This was run {id}. To take it back: {} {id}", undo_command(self.session)),
             false => format!("This was run {id}. It has no undo."),
         })
     }
@@ -225,6 +225,10 @@ pub async fn identity(session: &Session) -> Result<ClusterId> {
     let cluster = session.cluster().context("this needs a live cluster")?;
     let (server, context) = (cluster.server(), cluster.context_name());
     Api(cluster).identity().await.with_context(|| format!("cannot read the cluster at {server} (context {context})"))
+}
+
+fn undo_command(session: &Session) -> String {
+    shell(analysis::command_words(session.global(), "undo"))
 }
 
 /// The name of the first object that the plan changes for good.

@@ -11,7 +11,7 @@ use crate::lab::Run;
 #[ignore = "needs a control plane: use tests/run"]
 fn undo_leaves_and_names_a_field_that_someone_has_changed_since() {
     let lab = lab_with_cycles(&["one", "two"]);
-    lab.extguard(fix_by_label(&lab) + " --yes --wait=0").exits(0).says("To take it back");
+    lab.extguard(fix_by_label(&lab) + " --yes --wait=0 --context lab").exits(0).says("extguard undo --context lab 2");
     lab.patch("/api/v1/namespaces/one", &json!({"metadata": {"labels": {"exempt": "theirs"}}}));
     let undo = lab.extguard("undo --yes").exits(1);
     undo.says("namespace/one: someone has changed metadata.labels.exempt since").says("brings back cold-start-cycle");
