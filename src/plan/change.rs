@@ -118,7 +118,7 @@ impl fmt::Display for FieldPath {
     }
 }
 
-/// `None` stands for a field that is not set.
+/// `None` stands for a field that is not set. Where `before` equals `after`, the change is only a precondition.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub path: FieldPath,
@@ -133,12 +133,6 @@ impl Change {
 
     pub fn remove(object: &Object, path: FieldPath) -> Change {
         Change { before: path.get(&object.to_json()).cloned(), after: None, path }
-    }
-
-    /// Writes nothing, but makes the edit depend on the field's staying as it is.
-    pub fn keep(object: &Object, path: FieldPath) -> Change {
-        let change = Change::remove(object, path);
-        Change { after: change.before.clone(), ..change }
     }
 
     pub fn reversed(&self) -> Change {
