@@ -69,9 +69,10 @@ impl Ledger {
     /// What has yet to be announced. A finding whose object can no longer be read has not been seen to clear.
     pub fn news(&self, report: &Report) -> Vec<(Turn, String, Notice)> {
         let is_seen = |notice: &Notice| {
-            notice.object.as_ref().is_none_or(|id| {
-                report.extent.covers(&id.group_kind(), &id.namespace) || report.extent.coverage.absent.contains(id)
-            })
+            !report.in_doubt
+                && notice.object.as_ref().is_none_or(|id| {
+                    report.extent.covers(&id.group_kind(), &id.namespace) || report.extent.coverage.absent.contains(id)
+                })
         };
         let cleared =
             self.announced.iter().filter(|(key, notice)| !report.findings.contains_key(*key) && is_seen(notice));
@@ -117,6 +118,7 @@ mod tests {
             ended: crate::fixture::now(),
             findings: BTreeMap::new(),
             extent: Snapshot::default(),
+            in_doubt: false,
             handlers: 0,
             objects: 0,
             watched_kinds: 0,
@@ -125,5 +127,6 @@ mod tests {
         assert!(stored(FORMAT_1).news(&report).is_empty());
         report.extent.coverage.record_list(&kinds::DEPLOYMENT, "", Depth::Listed);
         assert!(matches!(stored(FORMAT_1).news(&report).as_slice(), [(Turn::Cleared, ..)]));
+        assert!(stored(FORMAT_1).news(&Report { in_doubt: true, ..report }).is_empty());
     }
 }

@@ -28,6 +28,8 @@ const SURVEY_EVERY: Duration = Duration::from_secs(30);
 const SURVEY_AGAIN: Duration = Duration::from_secs(3);
 /// The pause after an analysis, in multiples of its computing time.
 const REST: u32 = 9;
+/// How long a new gap casts doubt: until a survey has had the chance to close it.
+const DOUBT: Duration = Duration::from_secs(45);
 
 pub struct Patrol {
     reader: Arc<Reader>,
@@ -36,6 +38,7 @@ pub struct Patrol {
     watchers: Watchers,
     registry: Registry,
     survey_every: Duration,
+    doubt_until: Instant,
 }
 
 impl Patrol {
@@ -48,6 +51,7 @@ impl Patrol {
             watchers,
             registry: Registry::default(),
             survey_every: resync.min(SURVEY_EVERY),
+            doubt_until: Instant::now(),
         }
     }
 
@@ -85,6 +89,8 @@ impl Patrol {
         }
         if was_cut_off && survey.is_ok() {
             tracing::info!("the cluster answers again");
+            // A server that has just started may refuse what it will allow, and lack kinds that it will serve.
+            self.doubt_until = Instant::now() + DOUBT;
         }
         survey.is_ok()
     }
@@ -102,6 +108,8 @@ impl Patrol {
         let findings = self.reader.analyse(&mut snapshot, analysis).await;
         self.resync_registry(&snapshot);
 
+        let before = self.status.report();
+        let in_doubt = self.is_in_doubt(before.as_deref(), &snapshot);
         let mut extent = Snapshot::default();
         (extent.catalog, extent.coverage) = (Arc::clone(&snapshot.catalog), snapshot.coverage.clone());
         let report = Arc::new(Report {
@@ -109,15 +117,24 @@ impl Patrol {
             ended: Timestamp::now(),
             findings: findings.iter().map(|each| (each.fingerprint.clone(), Notice::of(each, &snapshot))).collect(),
             extent,
+            in_doubt,
             handlers: self.registry.handlers().count(),
             objects: snapshot.objects().count(),
             watched_kinds: self.reader.cache.watched_kinds(),
             guarded: guard::resources(&snapshot, &self.reader.packs),
         });
-        log_changes(self.status.report().as_deref(), &report);
+        log_changes(before.as_deref(), &report);
         self.status.analyses.inc();
         self.status.reports.send_replace(Some(report));
         computed.get()
+    }
+
+    /// One doubt cannot prolong another, so that a flapping API does not hold back good news for ever.
+    fn is_in_doubt(&mut self, before: Option<&Report>, snapshot: &Snapshot) -> bool {
+        if before.is_some_and(|before| !before.in_doubt && !snapshot.coverage.gaps.is_subset(before.gaps())) {
+            self.doubt_until = Instant::now() + DOUBT;
+        }
+        Instant::now() < self.doubt_until
     }
 
     /// While the configs cannot be read, the last known handlers stay.

@@ -66,6 +66,8 @@ pub struct Report {
     pub findings: BTreeMap<String, Notice>,
     /// The catalog and the coverage, without the objects.
     pub extent: Snapshot,
+    /// Whether a gap has just opened, which may be all that makes a finding vanish.
+    pub in_doubt: bool,
     pub handlers: usize,
     pub objects: usize,
     pub watched_kinds: usize,

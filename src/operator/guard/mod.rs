@@ -30,7 +30,7 @@ use crate::model::{Depth, GroupKind, Object, ObjectRef, Resource, Snapshot, View
 use crate::output::printable;
 use crate::packs::Packs;
 use registration::Registrar;
-use verdict::Obstacles;
+use verdict::{Deletion, Obstacles};
 
 /// With the value `true`, this annotation lets the object's deletion pass.
 const OVERRIDE: &str = "extguard.dev/allow-deletion";
@@ -115,7 +115,9 @@ impl Guard {
         let mut response = AdmissionResponse::from(request);
         let (Some(object), Some(report)) = (self.subject(request), self.status.report()) else { return response };
         let id = object.id.clone();
-        let decision = match timeout(PATIENCE, verdict::obstacles(&self.reader, &report.guarded, object)).await {
+        let by_controller = user(request).starts_with("system:serviceaccount:");
+        let deletion = Deletion { object, by_controller, guarded: &report.guarded };
+        let decision = match timeout(PATIENCE, deletion.obstacles(&self.reader)).await {
             Err(_) => {
                 response.warnings = Some(vec![printable(format!("extguard could not check in time what needs {id}"))]);
                 "unchecked"
@@ -137,7 +139,7 @@ impl Guard {
         if !request.dry_run {
             self.status.decisions.get_or_create(&[("decision", decision)]).inc();
             if decision != "allowed" {
-                tracing::info!(decision, object = %id, user = request.user_info.username, "deletion judged");
+                tracing::info!(decision, object = %id, user = user(request), "deletion judged");
             }
         }
         response
@@ -145,17 +147,20 @@ impl Guard {
 
     /// The object, unless its deletion is exempt. The webhook configuration says much the same, but can be edited.
     fn subject(&self, request: &AdmissionRequest<DynamicObject>) -> Option<Object> {
-        let user = request.user_info.username.as_deref().unwrap_or_default();
         let old = request.old_object.as_ref().filter(|_| request.operation == Operation::Delete)?;
         let kind = GroupKind::new(&request.kind.group, &request.kind.kind);
         let json = serde_json::to_string(old).ok()?;
         let object = self.reader.intake.served(&json, &kind, &request.kind.version, Depth::Listed).ok()?;
-        let is_exempt = EXEMPT_USERS.contains(&user)
+        let is_exempt = EXEMPT_USERS.contains(&user(request))
             || *object.id.home() == self.namespace.as_str()
             || object.deleted.is_some()
             || object.annotation(OVERRIDE) == Some("true");
         (!is_exempt).then_some(object)
     }
+}
+
+fn user(request: &AdmissionRequest<DynamicObject>) -> &str {
+    request.user_info.username.as_deref().unwrap_or_default()
 }
 
 /// Lines that stand alone, since each becomes a warning.

@@ -9,8 +9,15 @@ use crate::operator::reader::Reader;
 use crate::packs::Packs;
 
 const MOST_NAMED: usize = 3;
-/// Bounds the search for a circle. Where it is reached, one is supposed.
-const MOST_FOLLOWED: usize = 20;
+/// Bounds each search. Where it is reached, the deletion passes.
+const MOST_STEPS: usize = 20;
+
+pub struct Deletion<'a> {
+    pub object: Object,
+    pub by_controller: bool,
+    /// The kinds whose deletions the guard sees.
+    pub guarded: &'a [Resource],
+}
 
 pub struct Obstacles {
     /// Each was just read from the server.
@@ -19,30 +26,64 @@ pub struct Obstacles {
     pub more: usize,
 }
 
-/// The cache may lag, so a dependent is dropped from it and fetched anew before it counts.
-pub async fn obstacles(reader: &Reader, guarded: &[Resource], object: Object) -> Option<Obstacles> {
-    let (id, mut snapshot) = (object.id.clone(), reader.cache.snapshot());
-    snapshot.insert(object);
-    let mut fetched: BTreeSet<ObjectRef> = BTreeSet::new();
-    loop {
-        let found = reader.analyse(&mut snapshot, |view| in_the_way(view, &reader.packs, guarded, &id)).await?;
-        let named = found.confirmed.iter().map(|each| &each.object);
-        let doubtful: Vec<ObjectRef> = named.filter(|each| fetched.insert((*each).clone())).cloned().collect();
-        if doubtful.is_empty() {
-            // One whose GET failed is known by name only.
-            return found.confirmed.iter().all(|each| snapshot.get(&each.object).is_some()).then_some(found);
+impl Deletion<'_> {
+    /// The cache may lag, so a dependent is dropped from it and fetched anew before it counts.
+    pub async fn obstacles(&self, reader: &Reader) -> Option<Obstacles> {
+        let mut snapshot = reader.cache.snapshot();
+        snapshot.insert(self.object.clone());
+        let mut fetched: BTreeSet<ObjectRef> = BTreeSet::new();
+        for _ in 0..MOST_STEPS {
+            let found = reader.analyse(&mut snapshot, |view| self.in_the_way(view, &reader.packs)).await?;
+            let named = found.confirmed.iter().map(|each| &each.object);
+            let doubtful: Vec<ObjectRef> = named.filter(|each| fetched.insert((*each).clone())).cloned().collect();
+            if doubtful.is_empty() {
+                // One whose GET failed is known by name only.
+                return found.confirmed.iter().all(|each| snapshot.get(&each.object).is_some()).then_some(found);
+            }
+            doubtful.iter().for_each(|each| forget(&mut snapshot, each));
+            let fetch = |view: &View<'_>| doubtful.iter().for_each(|each| _ = view.find(each, Depth::Listed));
+            reader.analyse(&mut snapshot, fetch).await;
         }
-        doubtful.iter().for_each(|each| forget(&mut snapshot, each));
-        reader.analyse(&mut snapshot, |view| doubtful.iter().for_each(|each| _ = view.find(each, Depth::Listed))).await;
+        None
     }
-}
 
-fn in_the_way(view: &View, packs: &Packs, guarded: &[Resource], id: &ObjectRef) -> Option<Obstacles> {
-    let mut all = certain_dependents(view, packs, id).into_iter();
-    let candidates =
-        all.by_ref().take(MOST_FOLLOWED).filter(|each| !leads_back(view, packs, guarded, &each.object, id));
-    let confirmed: Vec<Dependent> = candidates.take(MOST_NAMED).collect();
-    (!confirmed.is_empty()).then(|| Obstacles { confirmed, more: all.count() })
+    fn in_the_way(&self, view: &View, packs: &Packs) -> Option<Obstacles> {
+        let mut all = certain_dependents(view, packs, &self.object.id);
+        if self.by_controller && !all.is_empty() && !self.object.finalizers.is_empty() {
+            let harmed = self.harmed(view, packs);
+            all.retain(|each| harmed.contains(&each.object));
+        }
+        let mut all = all.into_iter();
+        let candidates = all.by_ref().take(MOST_STEPS).filter(|each| !self.leads_back(view, packs, &each.object));
+        let confirmed: Vec<Dependent> = candidates.take(MOST_NAMED).collect();
+        (!confirmed.is_empty()).then(|| Obstacles { confirmed, more: all.count() })
+    }
+
+    /// The dependents other than those for which the object's own finalizers merely wait. A controller may count on
+    /// that wait, as when it deletes a claim and only then its pod, and would retry a refused deletion for ever.
+    fn harmed(&self, view: &View, packs: &Packs) -> BTreeSet<ObjectRef> {
+        let (mut snapshot, mut bare) = (view.snapshot.clone(), self.object.clone());
+        bare.finalizers.clear();
+        snapshot.insert(bare);
+        let supposed = View::new(&snapshot, view.now);
+        let harmed = certain_dependents(&supposed, packs, &self.object.id);
+        supposed.into_needs().into_iter().for_each(|need| view.need(need));
+        harmed.into_iter().map(|each| each.object).collect()
+    }
+
+    /// Whether the guard would in turn keep `dependent` for this object's sake, so that neither could ever go.
+    fn leads_back(&self, view: &View, packs: &Packs, dependent: &ObjectRef) -> bool {
+        let (mut pending, mut followed) = (vec![dependent.clone()], BTreeSet::new());
+        while let Some(next) = pending.pop() {
+            if next == self.object.id || followed.len() >= MOST_STEPS {
+                return true;
+            }
+            if self.guarded.iter().any(|resource| next.is(&resource.kind)) && followed.insert(next.clone()) {
+                pending.extend(certain_dependents(view, packs, &next).into_iter().map(|each| each.object));
+            }
+        }
+        false
+    }
 }
 
 /// One for each object.
@@ -51,18 +92,4 @@ fn certain_dependents(view: &View, packs: &Packs, id: &ObjectRef) -> Vec<Depende
     let mut seen = BTreeSet::new();
     found.retain(|each| each.because.certain && seen.insert(each.object.clone()));
     found
-}
-
-/// Whether the guard would in turn keep `dependent` for the sake of `id`, so that neither could ever go.
-fn leads_back(view: &View, packs: &Packs, guarded: &[Resource], dependent: &ObjectRef, id: &ObjectRef) -> bool {
-    let (mut pending, mut followed) = (vec![dependent.clone()], BTreeSet::new());
-    while let Some(next) = pending.pop() {
-        if next == *id || followed.len() >= MOST_FOLLOWED {
-            return true;
-        }
-        if guarded.iter().any(|resource| next.is(&resource.kind)) && followed.insert(next.clone()) {
-            pending.extend(certain_dependents(view, packs, &next).into_iter().map(|each| each.object));
-        }
-    }
-    false
 }

@@ -14,6 +14,25 @@ const BUCKETS: &str = "/apis/core.gardener.cloud/v1beta1/backupbuckets";
 const ENTRIES: &str = "/apis/core.gardener.cloud/v1beta1/namespaces/default/backupentries";
 const CONFIGURATION: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/extguard";
 
+const CLAIM_IN_USE: &str = "
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: default}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: db}
+spec:
+  nodeName: lab-node
+  containers: [{name: main, image: images.example.com/db}]
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+";
+
 fn define_backups(lab: &Lab) {
     lab.apply(&definition(GROUP, "BackupBucket", "backupbuckets", "Cluster"));
     lab.apply(&definition(GROUP, "BackupEntry", "backupentries", "Namespaced"));
@@ -112,7 +131,7 @@ fn warn_only_warns_and_deleting_the_configuration_turns_it_off() {
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
-fn its_own_namespace_and_objects_that_need_each_other_are_let_go() {
+fn it_lets_pass_what_could_make_it_part_of_a_deadlock() {
     let lab = Lab::api_only();
     lab.apply(&definition("example.com", "Link", "links", "Namespaced"));
     let pack = "{apiVersion: extguard.dev/v1, kind: Pack, name: links, deletion: {references: [
@@ -132,9 +151,15 @@ fn its_own_namespace_and_objects_that_need_each_other_are_let_go() {
         link(namespace, "head", "tail");
         link(namespace, "tail", "")
     });
+    lab.apply(CLAIM_IN_USE);
     let _replica = installed.start(&format!("{listen} {pack}"));
     lab.wait_until_undeletable(&other);
     assert!(ring.iter().chain([&own]).all(|path| dry_run(&lab, path).is_ok()));
+
+    let as_controller = "--dry-run=server --as system:serviceaccount:shop:operator --as-group system:masters";
+    lab.wait_until_undeletable("/api/v1/namespaces/default/persistentvolumeclaims/data");
+    lab.kubectl(format!("delete pvc data {as_controller}"));
+    lab.try_kubectl(format!("delete link tail {as_controller}")).exits(1).says("link/head");
 }
 
 #[test]
@@ -144,7 +169,7 @@ fn both_replicas_are_trusted_behind_the_service_and_stay_so_through_renewals() {
     define_backups(&lab);
     let path = bucket(&lab, "kept");
     let installed = Installed::with(&lab, "--guard deny");
-    let flags = format!("--guard-listen={}:0 --guard-certificate-lifetime=40s", lab.address());
+    let flags = format!("--guard-listen={}:0 --guard-certificate-lifetime=20s", lab.address());
     let replicas = [(); 2].map(|()| installed.start(&flags));
     let each_refuses = || {
         for replica in &replicas {
