@@ -3,6 +3,8 @@
 
 #[path = "pipelines/baseline.rs"]
 mod baseline;
+#[path = "pipelines/hostile_text.rs"]
+mod hostile_text;
 #[path = "pipelines/no_panic.rs"]
 mod no_panic;
 #[path = "pipelines/sarif.rs"]

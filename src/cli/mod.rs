@@ -90,7 +90,10 @@ pub fn main() -> ExitCode {
         ended
     });
     ExitCode::from(ended.map(|exit| exit as u8).unwrap_or_else(|error| {
-        terminal::note(format!("error: {error:#}"));
+        // Further lines are marked as part of the error, since they may be a server's own.
+        for (index, line) in format!("{error:#}").lines().enumerate() {
+            terminal::note(format!("{} {line}", if index == 0 { "error:" } else { "     |" }));
+        }
         2
     }))
 }

@@ -46,7 +46,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         .await;
 
     let write = |out: &mut dyn Write| {
-        let mut out = BufWriter::new(out);
+        let mut out = output::EscapedJson(BufWriter::new(out));
         wire::write(&snapshot, &session.source.intake, &extra, &mut out).and_then(|()| out.flush())
     };
     match args.file.filter(|file| file.as_os_str() != "-") {

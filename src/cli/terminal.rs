@@ -17,9 +17,12 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// Writes plain text to stderr, made printable line by line.
+/// Writes one line of plain text to stderr, after an empty one if it starts with a line break. No other break is kept:
+/// it could come from the cluster, and start a line that looks like ours.
 pub fn note(text: impl Display) {
-    show(&text.to_string().lines().map(|line| printable(line) + "\n").collect::<String>());
+    let text = text.to_string();
+    let (gap, line) = text.strip_prefix('\n').map_or(("", text.as_str()), |line| ("\n", line));
+    show(&format!("{gap}{}\n", printable(line)));
 }
 
 /// Writes rendered output to stderr.

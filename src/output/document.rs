@@ -1,5 +1,7 @@
 //! Output for programs.
 
+use std::io::{self, Write};
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -30,16 +32,41 @@ struct Document<'a, T> {
 pub fn document<T: Serialize>(format: Format, kind: &str, body: &T) -> Result<String> {
     let document = Document { api_version: API_VERSION, kind, body };
     if format == Format::Yaml {
-        return Ok(serde_saphyr::to_string(&document)?);
-    }
-    // serde_json escapes only the C0 controls; terminals obey others too.
-    let mut text = String::new();
-    for each in serde_json::to_string_pretty(&document)?.chars() {
-        if each != '\n' && is_unsafe(each) {
-            text.push_str(&format!("\\u{:04x}", u32::from(each)));
-        } else {
-            text.push(each);
+        let yaml = serde_saphyr::to_string(&document)?;
+        // The serialiser cannot be made to escape all that a terminal obeys. JSON can, and is YAML too.
+        if !yaml.contains(needs_escape) {
+            return Ok(yaml);
         }
     }
-    Ok(text + "\n")
+    let mut json = Vec::new();
+    serde_json::to_writer_pretty(EscapedJson(&mut json), &document)?;
+    Ok(String::from_utf8(json)? + "\n")
+}
+
+fn needs_escape(character: char) -> bool {
+    character != '\n' && is_unsafe(character)
+}
+
+/// For serde_json to write to. It escapes only the C0 controls, and terminals obey others too.
+pub struct EscapedJson<W>(pub W);
+
+impl<W: Write> Write for EscapedJson<W> {
+    /// serde_json never splits a character between two calls.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|byte| *byte < 0x7f) {
+            return self.0.write(bytes);
+        }
+        for each in str::from_utf8(bytes).map_err(io::Error::other)?.chars() {
+            if needs_escape(each) {
+                write!(self.0, "\\u{:04x}", u32::from(each))?;
+            } else {
+                write!(self.0, "{each}")?;
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }

@@ -7,6 +7,7 @@ use super::{find, name_or_pick, none_found, syntax};
 use crate::cli::analysis::GapArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
+use crate::model::prose::shell;
 use crate::model::{LabelSelector, View};
 use crate::output::extensions::configs::{self, Summary};
 use crate::output::{Format, document};
@@ -84,7 +85,8 @@ pub async fn list(args: ListArgs, global: &GlobalArgs) -> Result<Exit> {
     }
     for name in stale {
         terminal::note(format!(
-            "{name} is gone, but its handlers were still called: kubectl extguard extensions evict {name}"
+            "{name} is gone, but its handlers were still called: kubectl extguard extensions evict {}",
+            shell([&name])
         ));
     }
     Ok(args.common.gaps.conclude(&snapshot, false))

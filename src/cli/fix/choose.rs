@@ -105,7 +105,8 @@ fn choose_fix<'a>(args: &Args, finding: &'a Finding) -> Result<Option<&'a Fix>> 
     };
     let lines: Vec<String> = fixes.iter().enumerate().map(line).collect();
     if args.write.yes || !terminal::is_interactive() {
-        terminal::note(format!("  Taking the first of these; --option N takes another:\n    {}", lines.join("\n    ")));
+        terminal::note("  Taking the first of these; --option N takes another:");
+        lines.iter().for_each(|line| terminal::note(format!("    {line}")));
         return Ok(fixes.first());
     }
     let theme = ColorfulTheme::default();

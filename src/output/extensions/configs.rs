@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{handler_table, indented};
 use crate::backends::{Health, health};
-use crate::model::prose::listing;
+use crate::model::prose::{listing, shell};
 use crate::model::{Json, ObjectRef, View};
 use crate::output::{Table, printable};
 use crate::registry::{Condition, Config, Fleet, Handler};
@@ -115,7 +115,7 @@ pub fn description(summary: &Summary, wide: bool, now: Timestamp) -> String {
     let backend = match (summary.backend, &summary.service) {
         ("serving", Some(service)) => format!("{service} has ready endpoints"),
         ("down", _) => "down".into(),
-        _ => format!("unknown; test it with: kubectl extguard extensions probe {}", summary.name),
+        _ => format!("unknown; test it with: kubectl extguard extensions probe {}", shell([&summary.name])),
     };
     let pause = if summary.paused { " (a paused config's handlers are still called)" } else { "" };
     let fields = [

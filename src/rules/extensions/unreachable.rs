@@ -3,7 +3,7 @@
 use super::{add_victims, assumptions, remedies, what_is_held};
 use crate::backends::{Service, backing_workloads};
 use crate::graph::{Because, Bond, Goal, Link, Node};
-use crate::model::prose::listing;
+use crate::model::prose::{listing, shell};
 use crate::model::{Depth, View};
 use crate::plan::{Action, Change, FieldPath, Safety, State, Step};
 use crate::registry::plans::{self, Victim};
@@ -72,8 +72,9 @@ fn add_fixes(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim], fi
         finding.fixes.push(Fix::new(Safety::Safe, format!("Delete the placeholder {}", config.id()), removal.plan));
         return;
     }
+    let word = shell([name]);
     finding.advice.push(format!(
-        "Restore its server, or correct its address; test it with: kubectl extguard extensions probe {name}"
+        "Restore its server, or correct its address; test it with: kubectl extguard extensions probe {word}"
     ));
     finding.fixes.extend(scale_up(view, fleet, config, victims));
     let classes: std::collections::BTreeSet<_> = fleet.references_to(name).map(|(class, _)| &class.id).collect();
@@ -84,7 +85,7 @@ fn add_fixes(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim], fi
         let classes = listing(classes, 3);
         finding
             .advice
-            .push(format!("Deleting it would break {classes}: kubectl extguard extensions remove {name} --force"));
+            .push(format!("Deleting it would break {classes}: kubectl extguard extensions remove {word} --force"));
     }
     // While the controller is down nobody retries, and its webhooks refuse these writes.
     if !fleet.is_cold && !registry::is_down(view) && config.object.observed {
