@@ -5,6 +5,7 @@ mod connection;
 mod faults;
 mod scripted;
 mod snapshots;
+mod speed;
 
 use serde_json::Value;
 

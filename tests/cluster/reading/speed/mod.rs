@@ -1,0 +1,165 @@
+//! The benchmark that `tests/benchmark` runs. It reports ratios within one run, and fails only on a wrong result.
+
+mod objects;
+mod timing;
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs, thread};
+
+use serde_json::{Value, json};
+
+use crate::lab::{Lab, items, text, tool, wait_until};
+use timing::{Job, at_least, at_most, measure};
+
+const OBJECTS: usize = 50_000;
+const METADATA: &str = "Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+const DISCOVERY: &str = "application/json;as=APIGroupDiscoveryList;g=apidiscovery.k8s.io;v=v2";
+const FLOOR_LANES: usize = 4;
+
+fn release_build() -> Option<PathBuf> {
+    let program = env::var_os("EXTGUARD_BENCHMARK").map(PathBuf::from);
+    if program.is_none() {
+        eprintln!("left out: a benchmark, which tests/benchmark runs");
+    }
+    program
+}
+
+#[test]
+#[ignore = "a benchmark: use tests/benchmark"]
+fn live_cluster_and_its_dump() {
+    let Some(program) = release_build() else { return };
+    let lab = Lab::api_only();
+    populate(&lab);
+    let dir = lab.dir();
+    fs::copy(lab.kubeconfig(), dir.join("kubeconfig")).unwrap();
+    let lists = listable(&lab);
+    let types: Vec<&str> = lists.iter().map(|(name, _)| name.as_str()).collect();
+
+    let [floor, check, coldstart] = measure(
+        dir,
+        11,
+        [
+            &floor(&lab, &lists),
+            &Job::new("check", &program, "check -o json"),
+            &Job::new("coldstart", &program, "coldstart -o json"),
+        ],
+    );
+    assert_eq!(output(dir, "check")["gaps"], json!([]));
+    assert_eq!(items(&output(dir, "coldstart")["waves"][0]).len(), OBJECTS / objects::PER_APP);
+    let [kubectl, check_beside_kubectl] = measure(
+        dir,
+        3,
+        [
+            &Job::new("kubectl", &tool("kubectl"), &format!("get {} -A -o json", types.join(","))),
+            &Job::new("check", &program, "check -o json"),
+        ],
+    );
+    lab.stop_api_server();
+    println!("the dump has {} MB", dir.join("kubectl.out").metadata().unwrap().len() / 1_000_000);
+    let [jq, from_dump] = measure(
+        dir,
+        5,
+        [
+            &Job::new("jq", Path::new("jq"), "'.items | length' kubectl.out"),
+            &Job::new("check-f", &program, "check -o json -f kubectl.out"),
+        ],
+    );
+    assert!(output(dir, "jq").as_u64().unwrap() >= OBJECTS as u64);
+
+    at_most("live check, in times the server's share", check.seconds / floor.seconds, 1.25);
+    at_least("live check, times faster than kubectl", kubectl.seconds / check_beside_kubectl.seconds, 7.0);
+    at_most("live check, MB", check.megabytes, 150.0);
+    at_most("live coldstart, in times the server's share", coldstart.seconds / floor.seconds, 0.5);
+    at_least("check -f, times faster than jq", jq.seconds / from_dump.seconds, 4.0);
+    at_most("check -f, MB", from_dump.megabytes, 200.0);
+}
+
+#[test]
+#[ignore = "a benchmark: use tests/benchmark"]
+fn growth_to_ten_times_the_objects() {
+    let Some(program) = release_build() else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let dir = folder.path();
+    let jobs = [("small", OBJECTS), ("large", 10 * OBJECTS)].map(|(name, count)| {
+        let mut file = BufWriter::new(File::create(dir.join(format!("{name}.json"))).unwrap());
+        let mut write = |_: &str, mut object: Value| {
+            object["metadata"]["uid"] = format!("{:036x}", fastrand::u128(..)).into();
+            writeln!(file, "{object}").unwrap();
+            object
+        };
+        (0..objects::DEFINITIONS).for_each(|number| drop(write("", objects::definition(number))));
+        (0..objects::WEBHOOKS).for_each(|number| objects::webhook(number, &mut write));
+        (0..count / objects::PER_TEAM).for_each(|team| objects::team(team, 64, &mut write));
+        file.flush().unwrap();
+        Job::new(name, &program, &format!("check -o json -f {name}.json")).exiting(1)
+    });
+    let [small, large] = measure(dir, 5, [&jobs[0], &jobs[1]]);
+    for name in ["small", "large"] {
+        let report = output(dir, name);
+        let cycle = items(&report["findings"]).iter().find(|finding| finding["rule"] == "cold-start-cycle").unwrap();
+        assert!(!items(&cycle["fixes"]).is_empty(), "the trial of fixes is part of the measure");
+    }
+    at_most("growth of the time", large.seconds / small.seconds, 12.0);
+    at_most("growth of the memory", large.megabytes / small.megabytes, 12.0);
+}
+
+fn output(dir: &Path, job: &str) -> Value {
+    serde_json::from_slice(&fs::read(dir.join(format!("{job}.out"))).unwrap()).unwrap()
+}
+
+fn populate(lab: &Lab) {
+    const WRITERS: usize = 10;
+    for number in 0..objects::DEFINITIONS {
+        lab.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &objects::definition(number));
+    }
+    wait_until("every custom kind is served", || {
+        listable(lab).iter().filter(|(name, _)| name.starts_with("thing")).count() == objects::DEFINITIONS
+    });
+    thread::scope(|scope| {
+        for writer in 0..WRITERS {
+            let api = crate::lab::Api::clone(lab);
+            scope.spawn(move || {
+                for team in (writer..OBJECTS / objects::PER_TEAM).step_by(WRITERS) {
+                    objects::team(team, 4096, &mut |collection, object| api.create(collection, &object));
+                }
+            });
+        }
+    });
+}
+
+/// The name and the path of every resource that can be listed.
+fn listable(lab: &Lab) -> Vec<(String, String)> {
+    let mut lists = Vec::new();
+    for root in ["/api", "/apis"] {
+        for group in items(&lab.call_with("GET", root, &[("Accept", DISCOVERY)], &Value::Null).body["items"]) {
+            let (name, preferred) = (text(&group["metadata"]["name"]), &group["versions"][0]);
+            for each in
+                items(&preferred["resources"]).iter().filter(|each| items(&each["verbs"]).contains(&json!("list")))
+            {
+                let (plural, version) = (text(&each["resource"]), text(&preferred["version"]));
+                let path = format!("{root}/{name}/{version}/{plural}").replace("//", "/");
+                lists.push((format!("{plural}.{name}").trim_end_matches('.').to_owned(), path));
+            }
+        }
+    }
+    lists
+}
+
+/// What the server alone costs a full scan: every object's metadata, unpaged, fetched and thrown away.
+fn floor(lab: &Lab, lists: &[(String, String)]) -> Job {
+    let kubeconfig: Value = serde_json::from_slice(&fs::read(lab.kubeconfig()).unwrap()).unwrap();
+    let token = text(&kubeconfig["users"][0]["user"]["token"]);
+    lab.write("authority.pem", lab.ca().pem());
+    let lane = |lane| {
+        let urls: Vec<String> =
+            lists.iter().skip(lane).step_by(FLOOR_LANES).map(|(_, path)| format!("{}{path}", lab.server())).collect();
+        let options =
+            format!("-sSf --http1.1 --cacert authority.pem -H 'Authorization: Bearer {token}' -H '{METADATA}'");
+        format!("curl {options} {} >/dev/null & lanes+=($!)\n", urls.join(" "))
+    };
+    let lanes: String = (0..FLOOR_LANES).map(lane).collect();
+    lab.write("floor", lanes + "for lane in ${lanes[@]}; do wait $lane || exit; done\n");
+    Job::new("floor", Path::new("bash"), "floor")
+}
