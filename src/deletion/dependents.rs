@@ -44,12 +44,19 @@ pub fn dependents<'a>(view: &'a View<'a>, packs: &'a Packs, id: &ObjectRef) -> V
     found
 }
 
-/// The kinds for which packs know of dependents, as far as the cluster serves them.
+/// The kinds for which packs know of dependents, where the cluster serves both.
 pub fn ordered_kinds(view: &View, packs: &Packs) -> BTreeSet<GroupKind> {
-    let rules = || packs.deletion.references.iter().filter(|rule| orders(rule));
-    let is_ordered = |kind: &GroupKind| rules().any(|rule| any_matches(&rule.to, kind));
-    let named = rules().flat_map(|rule| &rule.to).filter(|kind| kind.kind != "*" && kind.group != "*");
-    view.snapshot.catalog.iter().map(|each| &each.kind).filter(|kind| is_ordered(kind)).chain(named).cloned().collect()
+    let served = |patterns: &[GroupKind]| -> Vec<GroupKind> {
+        view.snapshot
+            .catalog
+            .iter()
+            .map(|each| &each.kind)
+            .filter(|kind| any_matches(patterns, kind))
+            .cloned()
+            .collect()
+    };
+    let rules = packs.deletion.references.iter().filter(|rule| orders(rule) && !served(&rule.from).is_empty());
+    rules.flat_map(|rule| served(&rule.to)).collect()
 }
 
 fn orders(rule: &Reference) -> bool {

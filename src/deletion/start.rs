@@ -37,12 +37,10 @@ pub fn explain_start(view: &View, packs: &Packs, registries: &[RegistryHost], ob
     let mut causes: Vec<Root> = Vec::new();
     for members in graph.deadlocks(&nodes, &|edge| edges.contains(&edge)) {
         let certain = members.iter().all(|id| cold.solution.state(*id) == State::Blocked);
-        causes.push(root(
-            graph.objects(members),
-            "it is on a cycle of waits, which never ends by itself".into(),
-            certain,
-            None,
-        ));
+        let reason = "it is on a cycle of waits, which never ends by itself".into();
+        let cycle = root(graph.objects(members.iter().copied()), reason, certain, None);
+        let workloads = Some(cold.workloads_among(&members)).filter(|workloads| !workloads.is_empty());
+        causes.push(Root { holds: workloads.unwrap_or_else(|| cycle.holds.clone()), ..cycle });
     }
     for id in nodes.iter().filter(|id| !edges.iter().any(|edge| graph.edge(*edge).from == **id)) {
         let (object, end) = (&graph.node(*id).object, graph.dead_end(*id));

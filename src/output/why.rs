@@ -1,21 +1,25 @@
 //! What an object waits for, and the waves of a deletion.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use console::style;
 
 use super::{printable, tree};
 use crate::deletion::{Dependent, Explanation, Question, Root, Teardown, Verdict};
+use crate::graph::{Link, Node};
 use crate::model::ObjectRef;
 use crate::model::prose::{count, listing};
 
 /// How much of a list is shown without `-o wide`.
+const MOST_BRANCHES: usize = 4;
 const MOST_CAUSES: usize = 5;
 const MOST_LINES: usize = 12;
 
 pub fn explanation(explanation: &Explanation, wide: bool) -> String {
     let mut lines = vec![headline(explanation)];
-    lines.extend(tree::draw(&explanation.chain).iter().map(|line| format!("  {line}")));
+    let shown = if wide { explanation.chain.clone() } else { thinned(&explanation.chain) };
+    lines.extend(tree::draw(&shown).iter().map(|line| format!("  {line}")));
+    lines.extend(more(explanation.chain.len(), shown.len()));
     let mut heading = "";
     for root in explanation.causes.iter().take(limit(MOST_CAUSES, wide)) {
         let wanted = match explanation.verdict {
@@ -34,6 +38,20 @@ pub fn explanation(explanation: &Explanation, wide: bool) -> String {
         lines.extend(dependents(&explanation.dependents, wide));
     }
     text(lines)
+}
+
+/// The first few branches of each node. The chain has the gravest first, and each node before its branches.
+fn thinned(chain: &[Link]) -> Vec<Link> {
+    let mut branches: HashMap<&Node, usize> = chain.iter().take(1).map(|link| (&link.from, 0)).collect();
+    let mut kept = Vec::new();
+    for link in chain {
+        if let Some(number) = branches.get_mut(&link.from).filter(|number| **number < MOST_BRANCHES) {
+            *number += 1;
+            branches.entry(&link.to).or_default();
+            kept.push(link.clone());
+        }
+    }
+    kept
 }
 
 fn headline(explanation: &Explanation) -> String {
@@ -106,7 +124,11 @@ pub fn teardown(teardown: &Teardown, wide: bool) -> String {
         .filter(|(top, _)| wide || !matches!(top.group.as_str(), "" | "apps" | "batch") || top.kind == "Namespace");
     for (top, taken) in containers {
         let earlier = taken.iter().filter(|id| listed.contains(id)).count();
-        let note = if earlier == 0 { String::new() } else { format!(", {earlier} of them in the waves above") };
+        let note = match earlier {
+            0 => String::new(),
+            _ if earlier == taken.len() => ", all in the waves above".into(),
+            _ => format!(", {earlier} of them in the waves above"),
+        };
         lines.push(
             style(printable(format!("{top} takes {} with it{note}", count(taken.len(), "object")))).bold().to_string(),
         );
@@ -145,7 +167,7 @@ fn limit(most: usize, wide: bool) -> usize {
 }
 
 fn more(total: usize, shown: usize) -> Option<String> {
-    (total > shown).then(|| format!("  … and {} more; -o wide has all", total - shown))
+    (total > shown).then(|| format!("  … and {} more; see -o wide", total - shown))
 }
 
 fn text(lines: Vec<String>) -> String {

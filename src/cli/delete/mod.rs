@@ -187,38 +187,28 @@ async fn tear_down(
     waves::Run { args, session, options: &options, next }.all(writer, snapshot, outlook.teardown).await
 }
 
-/// Emptying a namespace that may not go, or an object that lacks its confirmation, would do harm and no good. Whether
-/// a confirmation is enforced here only the server knows.
+/// Emptying a namespace that may not go, or clearing the way for an object that lacks its confirmation, would do harm
+/// and no good. Other refusals may well end with the earlier waves.
 async fn foreseen_refusal(session: &Session, teardown: &Teardown) -> Option<String> {
+    let members = || teardown.waves.iter().flat_map(|wave| &wave.members).map(AsRef::as_ref);
     let annotation = |object: &Object| deletion::unconfirmed(&session.packs, object);
-    let members = teardown.waves.iter().flat_map(|wave| &wave.members).map(AsRef::as_ref);
     let is_suspect = |object: &&Object| {
         annotation(object).is_some() || (object.id.is(&kinds::NAMESPACE) && object.deleted.is_none())
     };
-    let suspects: Vec<&Object> = members.filter(is_suspect).collect();
+    let suspects: Vec<&Object> = members().filter(is_suspect).collect();
     let answers = probe(session.cluster()?, &suspects).await;
-    let goes_first = |answer: &str| {
-        let mut registrations =
-            teardown.waves.iter().flat_map(|wave| &wave.members).filter(|each| each.id.group == kinds::POLICY.group);
-        (answer.contains("webhook \"") || answer.contains("Policy '")) && registrations.next().is_some()
+    let removes_policies = members().any(|object| object.id.group == kinds::POLICY.group);
+    let line = |object: &&Object| {
+        let answer = answers.get(&object.id)?.as_ref()?;
+        let line = format!("\n  {}: {}", object.id, printable(answer));
+        match annotation(object) {
+            Some(key) => answer.contains(key).then(|| {
+                let command = kubectl("annotate", &object.id, &[&format!("{key}=true")]);
+                format!("{line}\n    If it is meant to go, confirm that yourself: {command}")
+            }),
+            None => (!answer.contains("webhook \"") && !removes_policies).then_some(line),
+        }
     };
-    let lines: Vec<String> = suspects
-        .iter()
-        .filter_map(|object| {
-            let answer = answers.get(&object.id)?.as_ref()?;
-            match annotation(object) {
-                Some(key) => {
-                    let command = kubectl("annotate", &object.id, &[&format!("{key}=true")]);
-                    Some(format!(
-                        "  {}: {}\n    If it is meant to go, confirm that yourself: {command}",
-                        object.id,
-                        printable(answer)
-                    ))
-                }
-                None => (!goes_first(answer)).then(|| format!("  {}: {}", object.id, printable(answer))),
-            }
-        })
-        .collect();
-    (!lines.is_empty())
-        .then(|| format!("Refused, and nothing was deleted: the server would not let these go.\n{}", lines.join("\n")))
+    let lines: String = suspects.iter().filter_map(line).collect();
+    (!lines.is_empty()).then(|| format!("Refused, and nothing was deleted: the server would not let these go.{lines}"))
 }

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Args, outlook};
+use crate::backends::Workload;
 use crate::cli::session::Session;
 use crate::cli::write::Writer;
 use crate::cli::{Exit, terminal, why};
 use crate::deletion::{Explanation, Teardown, Verdict, Wave};
 use crate::model::prose::{count, listing};
-use crate::model::{ObjectRef, Snapshot};
+use crate::model::{ObjectRef, Snapshot, View, kinds};
 use crate::output;
 use crate::plan::{Action, Plan, State, Step, Until};
 use crate::rules::Options;
@@ -57,11 +58,11 @@ impl Run<'_> {
     /// Plans again after each wave, since controllers make objects meanwhile. What was not agreed to is deleted only
     /// if its namespace or CRD was.
     pub async fn all(&self, writer: &mut Writer<'_>, snapshot: &mut Snapshot, mut teardown: Teardown) -> Result<Exit> {
-        let members = teardown.waves.iter().flat_map(|wave| wave.objects());
-        let mut agreed: Vec<ObjectRef> = members.map(|object| object.id.clone()).collect();
+        let agreed: Vec<ObjectRef> =
+            teardown.waves.iter().flat_map(Wave::objects).map(|each| each.id.clone()).collect();
         let mut done: HashSet<ObjectRef> = HashSet::new();
         for number in 1.. {
-            // What comes back, as a namespace's default account does, goes with its container.
+            // What comes back, as a namespace's default account does, may still go with its container.
             teardown.waves.iter_mut().for_each(|wave| wave.members.retain(|object| !done.contains(&object.id)));
             teardown.waves.retain(|wave| !wave.members.is_empty());
             let Some((wave, later)) = teardown.waves.split_first() else { break };
@@ -76,27 +77,32 @@ impl Run<'_> {
             if !self.finish(writer, snapshot, plan(wave).expects).await? {
                 return Ok(stopped(Exit::Failed, number, later));
             }
-            done.extend(wave.objects().map(|object| object.id.clone()));
-            agreed.retain(|id| !done.contains(id));
-            if later.is_empty() {
-                break;
+            // An operator that registers its own webhooks makes them again, until it is gone itself.
+            if wave.objects().any(|object| Workload::KINDS.iter().any(|kind| object.id.is(kind))) {
+                done.retain(|id| id.group != kinds::POLICY.group && !id.is(&kinds::API_SERVICE));
             }
+            done.extend(wave.objects().map(|object| object.id.clone()));
+
             *snapshot = self.session.read(Scope::Full).await?;
-            let next =
-                self.session.analyse(snapshot, |view| outlook(view, self.session, self.options, &agreed, false)).await;
-            let obstacles = next.teardown.dependents.iter().map(|each| &each.object).chain(&next.unreadable);
-            let obstacles: Vec<&ObjectRef> = obstacles.collect();
+            let plan_again = |view: &View<'_>| outlook(view, self.session, self.options, &agreed, false);
+            let next = self.session.analyse(snapshot, plan_again).await;
+            let unreadable = next.unreadable.iter().filter(|id| !done.contains(id));
+            let obstacles: Vec<&ObjectRef> =
+                next.teardown.dependents.iter().map(|each| &each.object).chain(unreadable).collect();
             if !obstacles.is_empty() || !next.teardown.cycles.is_empty() {
-                terminal::note(format!(
-                    "The cluster has changed, and the plan no longer holds. In the way: {}",
-                    listing(obstacles, 3)
-                ));
+                let named = listing(obstacles, 3);
+                terminal::note(format!("The cluster has changed, and the plan no longer holds. In the way: {named}"));
                 return Ok(stopped(Exit::Failed, number, later));
             }
             teardown = next.teardown;
         }
-        terminal::note("All are gone.");
-        Ok(Exit::Done)
+        let back: Vec<&ObjectRef> = agreed.iter().filter(|id| snapshot.get(id).is_some()).collect();
+        if back.is_empty() {
+            terminal::note("All are gone.");
+            return Ok(Exit::Done);
+        }
+        terminal::note(format!("Deleted, but made again by whatever manages them: {}", listing(back, 5)));
+        Ok(Exit::Failed)
     }
 
     /// Whether all went. `--wait` counts from the last time that one did.

@@ -51,7 +51,7 @@ impl Next {
         for id in held.filter(|id| id.cluster.is_some()).take(MOST_OF_A_KIND) {
             steps.push((kubectl("extguard why", id, &[]), "go on in that cluster".into()));
         }
-        if let Some((_, role)) = explanation.trails.first().filter(|_| explanation.question == Question::Deletion) {
+        if let Some((_, role)) = explanation.trails.first() {
             let command = kubectl("extguard why", &explanation.object, &["--seed-context", "CONTEXT"]);
             steps.push((command + &self.reading, format!("the trail goes on in the {role} cluster")));
         }

@@ -33,7 +33,13 @@ fn check(context: &Context) -> Vec<Finding> {
         if context.wants_fixes {
             finding.fixes.extend(restore(context, first, &held));
             match strip::fix(context, &held, &first.finalizer) {
-                Ok(fix) => finding.fixes.push(fix),
+                Ok(fix) => {
+                    let one = strip::command(&first.held, &first.finalizer).filter(|_| held.len() > 1);
+                    finding
+                        .advice
+                        .extend(one.map(|command| format!("To release only one, skipping its clean-up: {command}")));
+                    finding.fixes.push(fix);
+                }
                 Err(advice) => finding.advice.push(advice),
             }
         }

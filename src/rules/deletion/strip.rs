@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use serde_json::json;
+
 use super::Context;
-use crate::model::prose::listing;
+use crate::model::prose::{kubectl, listing};
 use crate::model::{Object, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::Fix;
@@ -20,6 +22,13 @@ pub fn consequence(context: &Context, object: &Object, finalizer: &str) -> Resul
         Some((None, Some(skips))) => Ok(format!("skips the clean-up of {finalizer}: {skips}")),
         _ => Ok(format!("skips the clean-up of {finalizer}: whatever its controller would have removed stays")),
     }
+}
+
+/// The same as a command, for those who want to release one object of many.
+pub fn command(object: &Object, finalizer: &str) -> Option<String> {
+    let path = format!("/metadata/finalizers/{}", object.finalizers.iter().position(|name| name == finalizer)?);
+    let patch = json!([{"op": "test", "path": path, "value": finalizer}, {"op": "remove", "path": path}]);
+    Some(kubectl("patch", &object.id, &["--type=json", "-p", &patch.to_string()]))
 }
 
 /// The error is advice against it.

@@ -29,7 +29,7 @@ fn check(context: &Context) -> Vec<Finding> {
         // That a controller is merely slow is no cause for alarm, however it was identified.
         let doubtful = causes.iter().any(|cause| !cause.certain && !is_slow(cause));
         let severity = if doubtful { Severity::Warning } else { Severity::Info };
-        let mut finding = super::finding(&RULE, key, severity, "waits", &waits, causes)?;
+        let mut finding = super::finding(&RULE, key, severity, "is not gone yet", &waits, causes)?;
         if let Some(slow) = causes.iter().find(|cause| is_slow(cause)) {
             finding.details.clone_from(&slow.evidence);
             finding.advice.clone_from(&slow.advice);

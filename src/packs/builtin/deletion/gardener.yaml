@@ -135,7 +135,13 @@ deletion:
     field: spec.secretRef
     referrer: *needs
     target: {effect: waits, finalizer: gardener.cloud/gardener}
-  - {from: *bucket, to: [Secret], field: status.generatedSecretRef, target: *held-by-bucket}
+  # An entry is erased with its bucket's generated Secret if there is one, and else with its credentials.
+  - {from: *bucket, to: [Secret], field: status.generatedSecretRef, referrer: {effect: lends}, target: *held-by-bucket}
+  - from: *bucket
+    to: *credentials
+    field: spec.credentialsRef
+    when: [{field: status.generatedSecretRef, set: false}]
+    referrer: {effect: lends}
   - from: [BackupEntry.extensions.gardener.cloud]
     to: [Secret]
     field: spec.secretRef

@@ -1,0 +1,143 @@
+//! `why`, `delete` and the deletion rules on files, through the built program.
+
+#[path = "deletion/controllers.rs"]
+mod controllers;
+#[path = "deletion/gardener.rs"]
+mod gardener;
+#[path = "deletion/installs.rs"]
+mod installs;
+#[path = "deletion/packs.rs"]
+mod packs;
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+const LONG_AGO: &str = "2020-01-01T00:00:00Z";
+
+/// An object as a server would show it. `id` is `NAMESPACE/NAME` or `NAME`, and `fields` is merged in.
+fn object(api_version: &str, kind: &str, id: &str, fields: Value) -> Value {
+    let (namespace, name) = id.split_once('/').unwrap_or(("", id));
+    let metadata = json!({"name": name, "namespace": namespace, "uid": format!("{kind}-{name}"), "generation": 1});
+    with(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}), fields)
+}
+
+fn with(mut object: Value, patch: Value) -> Value {
+    json_patch::merge(&mut object, &patch);
+    object
+}
+
+fn held(object: Value, finalizer: &str) -> Value {
+    with(object, json!({"metadata": {"finalizers": [finalizer]}}))
+}
+
+fn deleted(object: Value) -> Value {
+    with(object, json!({"metadata": {"deletionTimestamp": LONG_AGO}}))
+}
+
+fn just_deleted(object: Value) -> Value {
+    with(object, json!({"metadata": {"deletionTimestamp": jiff::Timestamp::now().to_string()}}))
+}
+
+fn namespace(name: &str) -> Value {
+    object("v1", "Namespace", name, json!({}))
+}
+
+/// With a ready pod, under the account of its own name.
+fn deployment(id: &str) -> Value {
+    let name = id.rsplit('/').next().unwrap();
+    let pod = json!({"serviceAccountName": name, "containers": [{"name": "main", "image": "images.example/app:1"}]});
+    let spec = json!({"template": {"metadata": {"labels": {"app": name}}, "spec": pod}});
+    object("apps/v1", "Deployment", id, json!({"spec": spec, "status": {"readyReplicas": 1}}))
+}
+
+/// A whole cluster, in a file.
+struct Cluster(tempfile::NamedTempFile);
+
+struct Run {
+    code: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+fn run(args: &str) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-extguard"));
+    let output = command.args(args.split(' ')).env("KUBECONFIG", "no-kubeconfig").output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Run { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+impl Run {
+    #[track_caller]
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{}{}", self.stdout, self.stderr))
+    }
+
+    #[track_caller]
+    fn says(self, code: i32, wanted: &str) -> Run {
+        let all = format!("{}{}", self.stdout, self.stderr);
+        assert!(
+            self.code == Some(code) && all.contains(wanted),
+            "expected {code} and {wanted:?}, got {:?}:\n{all}",
+            self.code
+        );
+        self
+    }
+}
+
+impl Cluster {
+    fn of(objects: &[Value]) -> Cluster {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        serde_json::to_writer(&file, &json!({"apiVersion": "v1", "kind": "List", "items": objects})).unwrap();
+        Cluster(file)
+    }
+
+    /// As it is before its trigger.
+    fn scenario(name: &str) -> Cluster {
+        let (file, text) =
+            (tempfile::NamedTempFile::new().unwrap(), std::fs::read_to_string(format!("tests/scenarios/{name}.yaml")));
+        std::fs::write(&file, text.unwrap().replace("LAB_CA", "''")).unwrap();
+        Cluster(file)
+    }
+
+    fn run(&self, args: &str) -> Run {
+        let flag = if args.starts_with("delete") { "--from" } else { "-f" };
+        run(&format!("{args} {flag} {} --complete", self.0.path().display()))
+    }
+
+    fn findings(&self) -> Vec<Value> {
+        self.run("check -o json").json()["findings"].as_array().unwrap().clone()
+    }
+
+    /// Each finding as `SEVERITY RULE`.
+    fn rules(&self) -> Vec<String> {
+        self.findings().iter().map(|each| format!("{} {}", text(&each["severity"]), text(&each["rule"]))).collect()
+    }
+
+    /// The verdict, then the root causes as `kind/name`.
+    fn why(&self, args: &str) -> Vec<String> {
+        let answer = self.run(&format!("why {args} -o json")).json();
+        [text(&answer["verdict"]).to_owned()].into_iter().chain(names(&answer["rootCauses"])).collect()
+    }
+
+    fn waves(&self, args: &str) -> Vec<Vec<String>> {
+        let plan = self.run(&format!("delete {args} --dry-run=client -o json")).says(0, "").json();
+        plan["waves"].as_array().unwrap().iter().map(names).collect()
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn names(references: &Value) -> Vec<String> {
+    let all = references.as_array().unwrap().iter();
+    let mut names: Vec<String> =
+        all.map(|each| format!("{}/{}", text(&each["kind"]).to_lowercase(), text(&each["name"]))).collect();
+    names.sort();
+    names
+}
+
+fn safeties(finding: &Value) -> Vec<&str> {
+    finding["fixes"].as_array().unwrap().iter().map(|fix| text(&fix["safety"])).collect()
+}
