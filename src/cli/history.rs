@@ -79,8 +79,7 @@ pub async fn run(args: Args, _global: &GlobalArgs) -> Result<Exit> {
         }
     }
     for run in &journals.runs {
-        run.left_open()
-            .for_each(|entry| terminal::note(write::reminder(run, entry, entry.confirmed, "kubectl extguard undo")));
+        run.left_open().for_each(|entry| write::remind_of(run, entry, entry.confirmed, "kubectl extguard undo"));
     }
     journals.unreadable.iter().for_each(|(_, why)| terminal::note(format!("warning: cannot read {why}")));
     Ok(Exit::Done)

@@ -64,6 +64,6 @@ pub fn select<'a>(
     let mut others = journals.runs.iter().filter(is_in_force).filter(|_| name.is_none());
     let other = others.rfind(|run| run.header.undoable && !run.running && run.header.cluster.is(here));
     let hint =
-        other.map(|run| format!("\nThe last run that can be undone here is {}: {}", run.header.id, run.header.summary));
+        other.map(|run| format!(" The last run that can be undone here is {}: {}", run.header.id, run.header.summary));
     Ok(Selection::Refuse(refusal + &hint.unwrap_or_default()))
 }

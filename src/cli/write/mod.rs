@@ -13,7 +13,7 @@ use anyhow::Result;
 
 pub use consent::answered;
 pub use flags::{Mode, WriteArgs};
-pub use openings::reminder;
+pub use openings::remind_of;
 pub use writer::{Writer, identity};
 
 use super::session::Session;

@@ -15,19 +15,16 @@ pub async fn remind(api: Api<'_>, cluster: &ClusterId, store: &Store, undo: &str
                     // If this fails, the next command looks again.
                     let _ = store.amend(&run.header.id, &[Record::Closed { number: entry.write.number }]);
                 }
-                live => terminal::note(reminder(run, entry, live.is_ok(), undo)),
+                live => remind_of(run, entry, live.is_ok(), undo),
             }
         }
     }
 }
 
 /// `undo` is the command line that takes a run's id.
-pub fn reminder(run: &Run, entry: &Entry, certain: bool, undo: &str) -> String {
+pub fn remind_of(run: &Run, entry: &Entry, certain: bool, undo: &str) {
     let (id, is) = (&run.header.id, if certain { "is still open" } else { "may be still open" });
-    format!(
-        "warning: what run {id} opened for now in context {} {is}:\n  {}\n  \
-         To close it: {undo} {id} --close-only (without the flag, the whole run is taken back)",
-        run.header.cluster.context,
-        entry.write.describe(),
-    )
+    terminal::note(format!("warning: what run {id} opened for now in context {} {is}:", run.header.cluster.context));
+    terminal::note(format!("  {}", entry.write.describe()));
+    terminal::note(format!("  To close it: {undo} {id} --close-only (without the flag, the whole run is taken back)"));
 }
