@@ -36,21 +36,18 @@ impl Case {
 }
 
 impl Claim {
-    /// "has the mark, and lists it in secret/x (shop)". `it` is what the object is called.
-    pub fn grounds(&self, it: &str) -> String {
-        let mut grounds =
-            vec![if self.is_marked() { "has its mark on" } else { "has no mark on" }.to_owned() + " " + it];
-        if self.controls() {
-            grounds.push(format!("controls {it}"));
-        }
-        grounds.push(match self.layers.iter().flat_map(|layer| &layer.listed_in).next() {
-            Some(holder) => format!("lists {it} in {}", record(holder)),
-            None if self.owner.installer.prunes_by_mark => "goes by that mark alone".into(),
-            None if self.listed == Truth::False => format!("does not list {it}"),
-            None => "no inventory of its own was seen".into(),
+    /// "Helm release a (shop): not marked, listed in secret/x (shop)".
+    pub fn grounds(&self) -> String {
+        let mut grounds = vec![if self.is_marked() { "marked" } else { "not marked" }.to_owned()];
+        grounds.extend(self.controls().then(|| "controller".into()));
+        grounds.extend(match self.layers.iter().flat_map(|layer| &layer.listed_in).next() {
+            Some(holder) if self.owner.id().as_ref() == Some(&holder.id) => Some("listed".into()),
+            Some(holder) => Some(format!("listed in {}", record(holder))),
+            None if self.owner.installer.prunes_by_mark => None,
+            None if self.listed == Truth::False => Some("not listed".into()),
+            None => Some("no inventory seen".into()),
         });
-        let last = grounds.pop().unwrap_or_default();
-        format!("{}, and {last}", grounds.join(", "))
+        format!("{}: {}", self.owner, grounds.join(", "))
     }
 }
 

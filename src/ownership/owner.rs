@@ -46,12 +46,17 @@ impl Owner {
         format!("{}/{}{slash}{}", self.kind, self.namespace, self.name)
     }
 
+    /// For a sentence in which the full name would be too much: `helm/web`.
+    pub fn short(&self) -> String {
+        format!("{}/{}", self.kind, self.name)
+    }
+
     /// What it does to an object that it takes for its own, the worst first. `object` is how that is called.
     pub fn effects(&self, object: &str) -> Vec<String> {
         let says = &self.installer.says;
         let effects = [&says.deletes, &says.overwrites].map(|sentence| self.say(sentence.as_ref(), object));
         let effects: Vec<String> = effects.into_iter().flatten().collect();
-        if effects.is_empty() { vec![format!("{self} may overwrite or delete {object}")] } else { effects }
+        if effects.is_empty() { vec![format!("{} may overwrite or delete {object}", self.short())] } else { effects }
     }
 
     /// How it is made to give an object up.
@@ -60,7 +65,7 @@ impl Owner {
     }
 
     fn say(&self, sentence: Option<&Template>, object: &str) -> Option<String> {
-        let owner = self.to_string();
+        let owner = self.short();
         sentence?.fill(|variable| match variable {
             "name" => Some(&self.name),
             "namespace" => Some(&self.namespace),

@@ -278,7 +278,7 @@ pub struct Drives {
     pub namespace: Vec<Template>,
 }
 
-/// Parts of findings. `{name}` is the owner's name, `{owner}` its title and name, `{object}` what it claims.
+/// Parts of findings. `{name}` is the owner's name, `{owner}` its `KIND/NAME`, `{object}` what it claims.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Sentences {

@@ -19,21 +19,21 @@ fn origin(value: &str) -> Value {
 fn two_inventories_are_a_conflict_whatever_the_mark_says() {
     let inline = || json!({"object": settings(&[])});
     let rivals = [
-        ("Helm release a (shop)", vec![deployed("a")]),
-        ("Helm release a (shop)", vec![release("a", 1, "failed", &["settings"])]),
-        ("Helm release a (shop)", vec![deployed("a"), release("a", 2, "failed", &[])]),
-        ("ClusterExtension a", [vec![extension("a")], olm_release("a", &["settings"], 1)].concat()),
-        ("ClusterExtension a", vec![extension("a"), object_set("a-1", "a", "Active", inline())]),
-        ("Argo CD Application a (argocd)", vec![application("a", HERE, "settings")]),
-        ("Flux Kustomization a (flux-system)", vec![flux("Kustomization", "a", ID, json!({}))]),
-        ("Flux HelmRelease a (flux-system)", vec![flux("HelmRelease", "a", ID, json!({}))]),
-        ("ManagedResource a (garden)", vec![managed_resource("a", json!("seed"))]),
+        ("helm/a", vec![deployed("a")]),
+        ("helm/a", vec![release("a", 1, "failed", &["settings"])]),
+        ("helm/a", vec![deployed("a"), release("a", 2, "failed", &[])]),
+        ("ClusterExtension/a", [vec![extension("a")], olm_release("a", &["settings"], 1)].concat()),
+        ("ClusterExtension/a", vec![extension("a"), object_set("a-1", "a", "Active", inline())]),
+        ("Application/a", vec![application("a", HERE, "settings")]),
+        ("Kustomization/a", vec![flux("Kustomization", "a", ID, json!({}))]),
+        ("HelmRelease/a", vec![flux("HelmRelease", "a", ID, json!({}))]),
+        ("ManagedResource/a", vec![managed_resource("a", json!("seed"))]),
     ];
     for (name, rival) in rivals {
         let found = Files::of(&[vec![settings(&[helm_mark("b")]), deployed("b")], rival].concat()).check("");
         let [finding] = found.as_slice() else { panic!("{name}: {found:?}") };
         assert!(finding.starts_with("error ownership-conflict: configmap/settings (shop) is claimed by"), "{finding}");
-        assert!(finding.contains(name) && finding.contains("Helm release b (shop)"), "{name}: {finding}");
+        assert!(finding.contains(name) && finding.contains("helm/b"), "{name}: {finding}");
     }
 }
 
@@ -41,8 +41,8 @@ fn two_inventories_are_a_conflict_whatever_the_mark_says() {
 fn one_finding_covers_all_objects_and_says_what_will_happen() {
     let both = |name| release(name, 1, "deployed", &["settings", "other"]);
     let files = Files::of(&[settings(&[helm_mark("b")]), both("a"), both("b")]);
-    let expected = "error ownership-conflict: 2 objects are claimed by Helm release a (shop) and Helm release b \
-                    (shop); uninstalling release a deletes these objects";
+    let expected = "error ownership-conflict: 2 objects are claimed by helm/a and helm/b: \
+                    uninstalling release a deletes these objects";
     assert_eq!(files.check(""), [expected]);
     // With all files at hand, the second object is known not to exist.
     assert!(files.check("--complete")[0].ends_with("uninstalling release a deletes this object"));
@@ -250,7 +250,7 @@ ownership:
         Files::of(&[settings(&[mark]), object("example.com/v1", "Shipment", "shop/s", &[shipped]), deployed("a")]);
     assert_eq!(files.check(""), [""; 0]);
     let found = files.write("pack.yaml", pack).check("--pack pack.yaml");
-    assert!(found[0].starts_with("error ownership-conflict") && found[0].contains("Shipment s (shop)"), "{found:?}");
+    assert!(found[0].starts_with("error ownership-conflict") && found[0].contains("Shipment/s"), "{found:?}");
 }
 
 #[test]

@@ -39,40 +39,36 @@ fn describe(rivals: &[&Owner], cases: &[&Case]) -> Option<Finding> {
     // The one that has lost the mark and still acts is the surprise.
     let mut claims: Vec<&Claim> = example.with(Standing::Contender).collect();
     claims.sort_by_key(|claim| (!claim.holds(), claim.is_marked()));
-    let effects = |claim: &Claim, object: &str| {
-        let mut effects = claim.owner.effects(object);
-        let keeps = &claim.owner.installer.keeps;
-        // It may be in the other one's manifest only, so the deletion is no longer certain, nor ruled out.
-        if example.object.as_deref().is_some_and(|object| any_holds(keeps, object)) {
-            effects.reverse();
-            effects.truncate(1);
-        }
-        effects
+    let worst = |claim: &Claim, object: &str| {
+        let mut effects = claim.owner.effects(object).into_iter().filter(|_| claim.holds());
+        // It may be in the other one's manifest only, so a deletion is neither certain nor ruled out.
+        let is_kept = example.object.as_deref().is_some_and(|object| any_holds(&claim.owner.installer.keeps, object));
+        if is_kept { effects.next_back() } else { effects.next() }
     };
-    let ending = match claims.iter().find(|claim| claim.holds()) {
-        Some(claim) => effects(claim, this).into_iter().next()?,
-        None => "the marks disagree".into(),
-    };
+    let ending = claims.iter().find_map(|claim| worst(claim, this)).unwrap_or_else(|| "the marks disagree".into());
+    let has_namesake = |owner: &Owner| rivals.iter().any(|other| *other != owner && other.short() == owner.short());
+    let name = |owner: &Owner| if has_namesake(owner) { owner.handle() } else { owner.short() };
     let cause = listing(rivals.iter().map(|owner| owner.handle()), usize::MAX);
-    let message = format!("{subject} {is} claimed by {}; {ending}", listing(rivals, 3));
+    let message = format!("{subject} {is} claimed by {}: {ending}", listing(rivals.iter().map(|owner| name(owner)), 2));
     let mut finding = Finding::new(&RULE, cause, Severity::error_if(is_certain), message);
 
     finding.details.extend(objects_line(&objects));
-    for claim in &claims {
-        finding.details.push(format!("{} {}", claim.owner, claim.grounds(it)));
-        if claim.holds() {
-            finding.details.push(format!("  so {}", listing(effects(claim, it), 2)));
-        }
+    for (index, claim) in claims.iter().enumerate() {
+        // The message has said what the first will do.
+        let effect = worst(claim, it).filter(|_| index > 0).map(|effect| format!("; {effect}"));
+        finding.details.push(claim.grounds() + &effect.unwrap_or_default());
     }
     if !is_certain {
         finding.details.push("Assumes that the mark is meant, and that this is no hand-over under way.".into());
     }
-    finding.advice.push(format!("Leave {it} to one owner. To see all the evidence: {}", show_command(example)));
+    finding.advice.push(format!("Leave {it} to one owner. The evidence: {}", show_command(example)));
     let mut told = Vec::new();
     for claim in claims.iter().filter(|claim| claim.listed == Truth::True) {
         if !told.contains(&&claim.owner.installer) {
             told.push(&claim.owner.installer);
-            finding.advice.extend(claim.owner.let_go(it).map(|way| format!("To make {} let go, {way}", claim.owner)));
+            finding
+                .advice
+                .extend(claim.owner.let_go(it).map(|way| format!("To make {} let go, {way}", name(&claim.owner))));
         }
     }
     finding.objects = objects;

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use super::conflict::RULE;
 use super::{Words, objects_line};
-use crate::model::prose::{kubectl, listing};
+use crate::model::prose::kubectl;
 use crate::model::{Object, ObjectRef, Truth};
 use crate::ownership::{Case, Claim, Owner, Records, marks};
 use crate::rules::{Context, Finding, Severity};
@@ -73,8 +73,7 @@ fn describe(present: &Claim, taker: &Taker, objects: Vec<ObjectRef>) -> Option<F
     if is_gone {
         finding.details.push(format!("{owner} no longer exists, but installers go by its mark."));
     } else {
-        finding.details.push(format!("{owner} {}", present.grounds(it)));
-        finding.details.push(format!("  so even afterwards {}", listing(owner.effects(it), 2)));
+        finding.details.push(format!("{}; even afterwards, {}", present.grounds(), owner.effects(it).first()?));
     }
     if *taker == Taker::Unnamed {
         finding.details.push(format!("Assumes that the manifests, which name no owner, are not those of {owner}."));

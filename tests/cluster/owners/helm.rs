@@ -64,7 +64,7 @@ fn take_ownership_is_a_conflict_and_ordinary_use_is_none() {
 
     upgrade("c", "--set names={shared} --take-ownership");
     let finding = lab.extguard("check -o json").exits(1).finding("ownership-conflict");
-    let message = "configmap/shared (default) is claimed by Helm release a (default) and Helm release c (default); \
+    let message = "configmap/shared (default) is claimed by helm/a and helm/c: \
                    uninstalling release a deletes this object";
     assert_eq!(
         (text(&finding["message"]), names(&finding["objects"])),

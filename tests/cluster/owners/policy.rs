@@ -28,12 +28,10 @@ fn race(lab: &Lab, prefix: &str, by_apply: bool, with_labels: bool) -> Vec<usize
         let replies = std::thread::scope(|scope| {
             [scope.spawn(|| write("a")), scope.spawn(|| write("b"))].map(|writer| writer.join().unwrap())
         });
-        if let [won, lost] | [lost, won] = &replies
-            && won.is_ok() != lost.is_ok()
-        {
+        if replies[0].is_ok() != replies[1].is_ok() {
             let winner = if replies[0].is_ok() { "a" } else { "b" };
             assert_eq!(text(&api.get(&config_map(&name))["metadata"]["labels"][NAME]), winner);
-            assert_eq!(won.status.max(lost.status), 403, "{replies:?}");
+            assert_eq!(replies[0].status.max(replies[1].status), 403, "{replies:?}");
         }
         replies.iter().filter(|reply| reply.is_ok()).count()
     };

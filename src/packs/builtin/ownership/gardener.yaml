@@ -28,5 +28,5 @@ ownership:
     mayBeElsewhere: true
     says:
       deletes: deleting {owner} deletes {object}
-      overwrites: "{owner} overwrites {object} whenever it reconciles"
+      overwrites: "{owner} overwrites {object} regularly"
       letGo: "annotate {object} with resources.gardener.cloud/mode: Ignore in its manifests"

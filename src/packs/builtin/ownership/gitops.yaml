@@ -75,7 +75,7 @@ ownership:
     yields: [{annotation: kustomize.toolkit.fluxcd.io/ssa, values: [IfNotPresent, Ignore]}]
     says:
       # No `deletes`: it prunes only what still bears its own labels.
-      overwrites: "{owner} overwrites {object} at every interval"
+      overwrites: "{owner} overwrites {object} regularly"
       letGo: "annotate {object} with kustomize.toolkit.fluxcd.io/prune: disabled, then drop {object} from its source"
   - name: flux-helm
     title: Flux HelmRelease

@@ -49,7 +49,7 @@ ownership:
     handOver: true
     says:
       deletes: deleting {owner} deletes {object}
-      overwrites: "{owner} overwrites {object} whenever it reconciles"
+      overwrites: "{owner} overwrites {object} regularly"
       letGo: delete it with --cascade=orphan, or move it to a bundle without {object}
   - name: rukpak
     title: BundleDeployment
@@ -62,7 +62,7 @@ ownership:
     handOver: true
     says:
       deletes: deleting {owner} deletes {object}
-      overwrites: "{owner} overwrites {object} whenever it reconciles"
+      overwrites: "{owner} overwrites {object} regularly"
   - name: olm-v0
     title: ClusterServiceVersion
     kind: ClusterServiceVersion.operators.coreos.com
