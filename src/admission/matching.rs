@@ -20,12 +20,6 @@ pub struct Match {
     pub faulty_condition: Option<Text>,
 }
 
-impl Match {
-    pub fn is_certain(&self) -> bool {
-        self.assumptions.is_empty()
-    }
-}
-
 #[derive(Debug)]
 pub struct ResourceRule {
     pub operations: Vec<Text>,

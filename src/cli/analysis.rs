@@ -26,9 +26,9 @@ impl AnalysisArgs {
     }
 }
 
-/// `90s`, `2m`, `1h30m`, or `0`.
+/// `90s`, `2m`, `1h30m`, or a number of seconds, as in kubectl. Unlike in a timeout, zero means zero.
 pub fn duration(text: &str) -> Result<SignedDuration, String> {
-    let parsed = if text == "0" { Some(SignedDuration::ZERO) } else { text.parse::<SignedDuration>().ok() };
+    let parsed = text.parse().map(SignedDuration::from_secs).or_else(|_| text.parse::<SignedDuration>()).ok();
     parsed.filter(|duration| !duration.is_negative()).ok_or_else(|| "write a duration such as 90s, 2m or 1h".into())
 }
 

@@ -14,6 +14,7 @@ mod history;
 mod operator;
 mod owners;
 mod roles;
+mod selector;
 mod session;
 mod snapshot;
 mod target;

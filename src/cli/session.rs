@@ -5,7 +5,7 @@ mod progress;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 pub use flags::{GlobalArgs, InputArgs};
@@ -76,15 +76,6 @@ impl Session {
     /// `None` for files and the demo.
     pub fn cluster(&self) -> Option<&Cluster> {
         self.source.cluster()
-    }
-
-    /// From now on, reads also fill `snapshot.linked[context]`. A snapshot that holds that cluster is left to answer.
-    pub async fn link(&self, context: &str) -> Result<()> {
-        if !self.source.has_link(context) {
-            let connected = Cluster::connect(&self.global.connection.for_context(context), self.global.timeout).await;
-            self.source.link(context, connected.with_context(|| format!("cannot use context {context}"))?);
-        }
-        Ok(())
     }
 
     /// The time as of which [`Session::analyse`] judges the snapshot.

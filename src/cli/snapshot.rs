@@ -12,7 +12,7 @@ use super::{Exit, terminal};
 use crate::model::prose::count;
 use crate::rules::Context;
 use crate::source::{Scope, wire};
-use crate::{admission, engine, output};
+use crate::{admission, deletion, engine, output};
 
 /// Save the cluster to a file that -f reads back, without Secret data or environment values
 #[derive(clap::Args)]
@@ -40,6 +40,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             let context = Context::new(view, &session.packs, &options);
             engine::check(&context);
             context.cold_start();
+            deletion::ask_for_bodies(view, &session.packs);
             let read = admission::fields_read(view);
             wire::Extra { paths: read.paths, annotations: read.literals }
         })

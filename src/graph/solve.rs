@@ -1,6 +1,6 @@
 //! Which nodes never reach their goal.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap};
 
 use super::{Because, Bond, Cycle, EdgeId, Graph, NodeId};
 
@@ -93,22 +93,6 @@ impl Solution {
         } else {
             State::Free
         }
-    }
-
-    /// Every edge that holds the node, directly or not, nearest first. Only certain ones for a blocked node.
-    pub fn explain(&self, graph: &Graph, id: NodeId) -> Vec<EdgeId> {
-        let blocked = self.blocked.contains(&id);
-        let stuck = if blocked { &self.blocked } else { &self.at_risk };
-        let (mut seen, mut queue, mut edges) = (Nodes::from([id]), VecDeque::from([id]), Vec::new());
-        while let Some(next) = queue.pop_front() {
-            for edge in graph.holding(next, stuck, &|edge| !blocked || graph.edge(edge).because.certain) {
-                edges.push(edge);
-                if seen.insert(graph.edge(edge).to) {
-                    queue.push_back(graph.edge(edge).to);
-                }
-            }
-        }
-        edges
     }
 
     /// The nodes that are held because this one is, at its level of certainty.

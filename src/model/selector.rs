@@ -42,10 +42,6 @@ impl LabelSelector {
             | Expression::DoesNotExist(key) => (key.as_str(), each),
         })
     }
-
-    pub fn tests(&self, key: &str) -> bool {
-        self.requirements().any(|(tested, _)| tested == key)
-    }
 }
 
 impl fmt::Display for LabelSelector {

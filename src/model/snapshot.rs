@@ -19,8 +19,6 @@ pub struct Snapshot {
     pub taken: Option<Timestamp>,
     /// The minor version of the API server: 34 for Kubernetes 1.34.
     pub server_minor: Option<u32>,
-    /// Other clusters that were read along with this one, by context name. Their objects' ids carry that name.
-    pub linked: BTreeMap<Text, Arc<Snapshot>>,
 }
 
 impl Snapshot {
@@ -37,16 +35,9 @@ impl Snapshot {
         Arc::make_mut(self.shelves.get_mut(&id.group_kind())?).remove(&key(id))
     }
 
+    /// `None` also for an object of another cluster.
     pub fn get(&self, id: &ObjectRef) -> Option<&Arc<Object>> {
-        self.cluster_of(id)?.shelves.get(&id.group_kind())?.get(&key(id))
-    }
-
-    /// This snapshot or a linked one.
-    pub fn cluster_of(&self, id: &ObjectRef) -> Option<&Snapshot> {
-        match &id.cluster {
-            Some(cluster) => self.linked.get(cluster).map(Arc::as_ref),
-            None => Some(self),
-        }
+        self.shelves.get(&id.group_kind())?.get(&key(id)).filter(|_| id.cluster.is_none())
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {

@@ -62,12 +62,14 @@ impl<'a> View<'a> {
             }
             return Presence::Found(object);
         }
-        let Some(cluster) = self.snapshot.cluster_of(id) else { return Presence::Unknown };
-        if cluster.coverage.absent.contains(id) || cluster.lacks_kind(&id.group_kind()) {
+        if id.cluster.is_some() {
+            return Presence::Unknown;
+        }
+        if self.snapshot.coverage.absent.contains(id) || self.snapshot.lacks_kind(&id.group_kind()) {
             return Presence::Absent;
         }
         need();
-        if cluster.covers(&id.group_kind(), &id.namespace) { Presence::Absent } else { Presence::Unknown }
+        if self.snapshot.covers(&id.group_kind(), &id.namespace) { Presence::Absent } else { Presence::Unknown }
     }
 
     /// The objects of a kind in `namespace` (empty: everywhere), asking for the list if it was not read to `depth`.

@@ -11,6 +11,7 @@ use tokio::net::TcpStream;
 use url::Url;
 
 use super::{Failure, Stage};
+use crate::model::names::is_dns_label;
 use crate::model::{Json, kinds};
 use crate::registry::Config;
 
@@ -50,7 +51,7 @@ pub async fn find(client: &Client, via: Via, config: &Config, url: &Url) -> Resu
     let (Some(namespace), Some(name)) = (reference.text("namespace"), reference.text("name")) else {
         return socket(host);
     };
-    if !crate::registry::is_dns_label(namespace) || !crate::registry::is_dns_label(name) {
+    if !is_dns_label(namespace) || !is_dns_label(name) {
         return Err(Stage::Config.failed("the service's name and namespace must be DNS labels"));
     }
     let id = kinds::SERVICE.object(namespace, name);

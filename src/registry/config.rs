@@ -8,6 +8,7 @@ use url::Url;
 
 use super::{Condition, HOOK_API_VERSION, INJECT_CA, PAUSED, PLACEHOLDER};
 use crate::backends::Endpoint;
+use crate::model::names::is_dns_label;
 use crate::model::{Json, LabelSelector, Labels, Object, ObjectRef, Truth, kinds};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -51,7 +52,7 @@ impl Handler {
     /// The config that a registered name belongs to, if the name is well formed.
     pub fn config_of(name: &str) -> Option<&str> {
         let (handler, config) = name.split_once('.')?;
-        (!handler.is_empty() && super::is_dns_label(config)).then_some(config)
+        (!handler.is_empty() && is_dns_label(config)).then_some(config)
     }
 }
 
@@ -133,7 +134,7 @@ impl Config {
     pub fn ca_secret(&self) -> Option<Result<ObjectRef, String>> {
         let value = self.object.annotation(INJECT_CA)?;
         Some(match value.split_once('/') {
-            Some((namespace, name)) if super::is_dns_label(namespace) && name.split('.').all(is_name_part) => {
+            Some((namespace, name)) if is_dns_label(namespace) && name.split('.').all(is_name_part) => {
                 Ok(kinds::SECRET.object(namespace, name))
             }
             _ => Err(format!("annotation {INJECT_CA} must be NAMESPACE/NAME, not {value:?}")),

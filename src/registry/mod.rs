@@ -33,7 +33,7 @@ pub use hook::{Choice, HOOK_API_VERSION, HOOKS, Hook};
 pub use symptom::{Failure, Stuck, Symptom};
 pub use table::{Registration, Registry};
 pub use trouble::Trouble;
-pub use validate::{is_dns_label, problems};
+pub use validate::problems;
 pub use waits::{deletion_waits, is_overdue, servers, warm_up_waits};
 
 use crate::model::GroupKind;

@@ -2,14 +2,7 @@
 
 use super::Config;
 use crate::model::Json;
-
-/// RFC 1123: the rule for the names of configs and handlers, which therefore hold no dot.
-pub fn is_dns_label(text: &str) -> bool {
-    (1..=63).contains(&text.len())
-        && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
-        && !text.starts_with('-')
-        && !text.ends_with('-')
-}
+use crate::model::names::is_dns_label;
 
 /// Every reason for which the config would be refused.
 pub fn problems(config: &Config) -> Vec<String> {

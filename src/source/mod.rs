@@ -11,7 +11,6 @@ mod needs;
 mod overlay;
 pub mod wire;
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -58,7 +57,6 @@ pub struct Source {
     /// Bounds the time spent waiting for servers, from one read up to the next.
     timeout: Duration,
     waited: Mutex<Duration>,
-    linked: Mutex<BTreeMap<Text, Cluster>>,
 }
 
 impl Source {
@@ -71,7 +69,6 @@ impl Source {
             namespaces: Vec::new(),
             timeout,
             waited: Mutex::default(),
-            linked: Mutex::default(),
         }
     }
 
@@ -84,20 +81,6 @@ impl Source {
 
     pub fn default_namespace(&self) -> &str {
         self.namespaces.first().map_or("default", Text::as_str)
-    }
-
-    /// From now on, reads also fill `snapshot.linked[name]`, as needed.
-    pub fn link(&self, name: &str, cluster: Cluster) {
-        lock(&self.linked).insert(name.into(), cluster);
-    }
-
-    /// Whether that cluster is linked already, or is part of the stored snapshot.
-    pub fn has_link(&self, name: &str) -> bool {
-        self.linked(name).is_some() || matches!(&self.base, Base::Stored(stored) if stored.linked.contains_key(name))
-    }
-
-    pub fn linked(&self, name: &str) -> Option<Cluster> {
-        lock(&self.linked).get(name).cloned()
     }
 
     /// The time as of which a snapshot is judged: a stored one does not age.
@@ -121,13 +104,6 @@ impl Source {
                 self.live(cluster, started).read(scope).await.map_err(|error| unreachable(cluster, &error))?
             }
         };
-        let linked = lock(&self.linked).clone();
-        for (name, cluster) in &linked {
-            match self.live(cluster, started).linked_as(name).read(Scope::AsNeeded).await {
-                Ok(other) => drop(snapshot.linked.insert(name.clone(), Arc::new(other))),
-                Err(error) => snapshot.coverage.record_gap(format!("cluster {name}"), error.to_string()),
-            }
-        }
         self.lay_overlay(&mut snapshot, started).await;
         *lock(&self.waited) += started.elapsed();
         Ok(snapshot)
@@ -150,7 +126,7 @@ impl Source {
                 let view = View::new(snapshot, self.now(snapshot));
                 let result = analysis(&view);
                 let mut needs = view.into_needs();
-                needs.retain(|need| self.cluster_for(need).is_some());
+                needs.retain(|_| self.cluster().is_some());
                 let round = rounds.next(needs);
                 if last_round || (round.fetch.is_empty() && round.refused.is_empty()) {
                     return result;
@@ -173,26 +149,9 @@ impl Source {
         }
     }
 
-    fn cluster_for(&self, need: &Need) -> Option<Cluster> {
-        linked_name(need).map_or_else(|| self.cluster().cloned(), |name| self.linked(name))
-    }
-
     async fn meet(&self, needs: Vec<Need>, snapshot: &mut Snapshot, started: Instant) {
-        let mut by_cluster: BTreeMap<Option<Text>, Vec<Need>> = BTreeMap::new();
-        for need in needs {
-            by_cluster.entry(linked_name(&need).cloned()).or_default().push(need);
-        }
-        for (name, needs) in by_cluster {
-            let Some(cluster) = needs.first().and_then(|need| self.cluster_for(need)) else { continue };
-            let Some(name) = name else {
-                self.live(&cluster, started).meet(needs, snapshot).await;
-                continue;
-            };
-            let Some(other) = snapshot.linked.get_mut(&name).map(Arc::make_mut) else { continue };
-            self.live(&cluster, started).linked_as(&name).meet(needs, other).await;
-            for gap in &other.coverage.gaps {
-                snapshot.coverage.record_gap(format!("{} in cluster {name}", gap.resource), &gap.reason);
-            }
+        if let Some(cluster) = self.cluster().filter(|_| !needs.is_empty()) {
+            self.live(cluster, started).meet(needs, snapshot).await;
         }
     }
 
@@ -220,11 +179,6 @@ impl Source {
     }
 }
 
-/// The objects of a multi-document manifest, such as an installer keeps, with their namespaces as written.
-pub fn parse_manifests(intake: &Intake, name: &str, text: &[u8]) -> Result<Vec<Arc<Object>>> {
-    Ok(Contents::parse(intake, name, text)?.objects)
-}
-
 /// The objects that files name, each in the namespace where the cluster with this catalog would have it.
 pub fn read_manifests(
     intake: &Intake,
@@ -235,13 +189,6 @@ pub fn read_manifests(
 ) -> Result<Vec<Arc<Object>>> {
     let contents = Contents::read_manifests(intake, paths, recursive)?;
     Ok(files::settle(contents.objects, &mut catalog.clone(), default_namespace))
-}
-
-fn linked_name(need: &Need) -> Option<&Text> {
-    match need {
-        Need::Object { id, .. } => id.cluster.as_ref(),
-        Need::List { .. } => None,
-    }
 }
 
 fn unreachable(cluster: &Cluster, error: &ApiError) -> anyhow::Error {

@@ -40,8 +40,7 @@ impl Rounds {
         for need in needs {
             let key = match &need {
                 Need::List { kind, depth, .. } => (kind.clone(), *depth, MANY_LISTS),
-                Need::Object { id, depth } if id.cluster.is_none() => (id.group_kind(), *depth, MANY_OBJECTS),
-                Need::Object { id, depth } => (id.group_kind(), *depth, usize::MAX),
+                Need::Object { id, depth } => (id.group_kind(), *depth, MANY_OBJECTS),
             };
             groups.entry(key).or_default().push(need);
         }

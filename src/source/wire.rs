@@ -42,8 +42,6 @@ struct File {
     gaps: BTreeSet<Gap>,
     catalog: Vec<Box<RawValue>>,
     objects: Vec<Box<RawValue>>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    linked: BTreeMap<Text, File>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -90,7 +88,6 @@ impl Writer<'_> {
         let Coverage { origin, mut listed, absent, discovered, stale_groups, gaps, failed_conversions } =
             snapshot.coverage.clone();
         listed.values_mut().flat_map(BTreeMap::values_mut).for_each(|depth| *depth = Depth::Listed.min(*depth));
-        let linked = snapshot.linked.iter().map(|(name, other)| Ok((name.clone(), self.file(other)?)));
         Ok(File {
             api_version: API_VERSION.into(),
             kind: KIND.into(),
@@ -101,7 +98,6 @@ impl Writer<'_> {
             gaps,
             catalog: snapshot.catalog.iter().map(to_raw_value).collect::<Result<_, _>>()?,
             objects: snapshot.objects().map(|object| to_raw_value(&self.object(object)?)).collect::<Result<_, _>>()?,
-            linked: linked.collect::<serde_json::Result<_>>()?,
         })
     }
 
@@ -153,14 +149,14 @@ pub fn read(json: &str) -> Result<Snapshot, Malformed> {
             api_version.escape_debug()
         )));
     }
-    malformed::parse("", json).and_then(|file| restore(file, None)).map_err(damaged)
+    malformed::parse("", json).and_then(restore).map_err(damaged)
 }
 
-fn restore(file: File, cluster: Option<&Text>) -> Result<Snapshot, Malformed> {
+fn restore(file: File) -> Result<Snapshot, Malformed> {
     let mut snapshot = Snapshot::default();
     for (index, json) in file.objects.into_iter().enumerate() {
         let path = format!("objects[{index}]");
-        let object = restore_object(malformed::parse(&path, json.get())?, cluster);
+        let object = restore_object(malformed::parse(&path, json.get())?);
         snapshot.insert(object.ok_or_else(|| Malformed(format!("{path} lacks its apiVersion, kind or name")))?);
     }
     let resources = file.catalog.iter().map(|json| malformed::parse::<Resource>("catalog", json.get()));
@@ -169,17 +165,13 @@ fn restore(file: File, cluster: Option<&Text>) -> Result<Snapshot, Malformed> {
     snapshot.coverage =
         Coverage { origin, listed, absent, discovered, stale_groups, gaps: file.gaps, failed_conversions };
     (snapshot.taken, snapshot.server_minor) = (file.taken, file.server_minor);
-    for (name, other) in file.linked {
-        snapshot.linked.insert(name.clone(), Arc::new(restore(other, Some(&name))?));
-    }
     Ok(snapshot)
 }
 
-fn restore_object(stored: StoredObject, cluster: Option<&Text>) -> Option<Object> {
+fn restore_object(stored: StoredObject) -> Option<Object> {
     let mut object = Object::from_json(&stored.object, stored.depth)?;
-    object.id.cluster = cluster.cloned();
     object.observed = stored.observed;
     object.managers = stored.managers;
-    object.replaces = stored.replaces.and_then(|old| restore_object(*old, cluster)).map(Arc::new);
+    object.replaces = stored.replaces.and_then(|old| restore_object(*old)).map(Arc::new);
     Some(object)
 }

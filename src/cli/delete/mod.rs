@@ -12,12 +12,12 @@ use super::analysis::AnalysisArgs;
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::why::Next;
 use super::why::probe::probe;
-use super::write::{Mode, WriteArgs, Writer};
+use super::write::{self, Mode, WriteArgs, Writer};
 use super::{Exit, target, terminal};
 use crate::deletion::{self, Root, Teardown};
 use crate::model::prose::{count, kubectl, listing};
 use crate::model::{Depth, Object, ObjectRef, Presence, Snapshot, View, kinds};
-use crate::output::{self, Format, printable};
+use crate::output::{self, Format};
 use crate::rules::{Context, Options};
 use crate::source::{self, Scope};
 
@@ -166,9 +166,8 @@ async fn tear_down(
         terminal::note("Nothing was deleted (dry run).");
         return Ok(Exit::Done);
     }
-    if let Some(refusal) = foreseen_refusal(session, teardown).await {
-        terminal::note(refusal);
-        return Ok(Exit::Failed);
+    if let Some(answers) = foreseen_refusal(session, teardown).await {
+        return Ok(write::refuse("the server would not let these go, so nothing was deleted.", &answers));
     }
     if writer.mode == Mode::ServerDryRun {
         return Ok(waves::rehearse(writer, snapshot, teardown).await);
@@ -189,7 +188,7 @@ async fn tear_down(
 
 /// Emptying a namespace that may not go, or clearing the way for an object that lacks its confirmation, would do harm
 /// and no good. Other refusals may well end with the earlier waves.
-async fn foreseen_refusal(session: &Session, teardown: &Teardown) -> Option<String> {
+async fn foreseen_refusal(session: &Session, teardown: &Teardown) -> Option<Vec<String>> {
     let members = || teardown.waves.iter().flat_map(|wave| &wave.members).map(AsRef::as_ref);
     let annotation = |object: &Object| deletion::unconfirmed(&session.packs, object);
     let is_suspect = |object: &&Object| {
@@ -200,15 +199,15 @@ async fn foreseen_refusal(session: &Session, teardown: &Teardown) -> Option<Stri
     let removes_policies = members().any(|object| object.id.group == kinds::POLICY.group);
     let line = |object: &&Object| {
         let answer = answers.get(&object.id)?.as_ref()?;
-        let line = format!("\n  {}: {}", object.id, printable(answer));
+        let line = format!("{}: {answer}", object.id);
         match annotation(object) {
             Some(key) => answer.contains(key).then(|| {
                 let command = kubectl("annotate", &object.id, &[&format!("{key}=true")]);
-                format!("{line}\n    If it is meant to go, confirm that yourself: {command}")
+                vec![line, format!("  If it is meant to go, confirm that yourself: {command}")]
             }),
-            None => (!answer.contains("webhook \"") && !removes_policies).then_some(line),
+            None => (!answer.contains("webhook \"") && !removes_policies).then_some(vec![line]),
         }
     };
-    let lines: String = suspects.iter().filter_map(line).collect();
-    (!lines.is_empty()).then(|| format!("Refused, and nothing was deleted: the server would not let these go.{lines}"))
+    let lines: Vec<String> = suspects.iter().filter_map(line).flatten().collect();
+    (!lines.is_empty()).then_some(lines)
 }

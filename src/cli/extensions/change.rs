@@ -8,6 +8,7 @@ use super::{find, name_or_pick, none_found, syntax, why_unread};
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::write::{self, Decision, Mode, Proposal, WriteArgs, Writer};
 use crate::cli::{Exit, terminal};
+use crate::model::names::is_label_value;
 use crate::model::prose::listing;
 use crate::model::{Depth, Presence, View};
 use crate::plan::{Change, FieldPath, Plan, Safety, Step};
@@ -50,7 +51,7 @@ pub struct EvictArgs {
 }
 
 fn label_value(text: &str) -> Result<String, &'static str> {
-    syntax::is_label_value(text).then(|| text.to_owned()).ok_or("that is not a label's value")
+    is_label_value(text).then(|| text.to_owned()).ok_or("that is not a label's value")
 }
 
 pub async fn set_paused(args: NameArgs, pause: bool, global: &GlobalArgs) -> Result<Exit> {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::{find, guide, name_or_pick, syntax};
 use crate::backends::certificate::Bundle;
+use crate::cli::selector;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::write::{self, Decision, Proposal, WriteArgs};
 use crate::cli::{Exit, terminal};
@@ -41,7 +42,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
     /// Call it only for Clusters in namespaces with these labels; '' for all
-    #[arg(long, value_name = "SELECTOR", value_parser = syntax::selector)]
+    #[arg(long, value_name = "SELECTOR", value_parser = selector::parse)]
     namespace_selector: Option<Value>,
     /// Set one of the settings that are sent with each call; can be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = syntax::setting)]

@@ -8,6 +8,7 @@ use dialoguer::{Input, Select};
 
 use super::edit::{Edits, read_bundle};
 use super::syntax;
+use crate::cli::selector;
 use crate::cli::write::answered;
 use crate::output::printable;
 use crate::registry::Config;
@@ -33,7 +34,7 @@ pub fn ask(config: &Config) -> Result<Option<Edits>> {
                 0 => (edits.url, edits.service) = (Some(answer.to_owned()), None),
                 1 => (edits.url, edits.service) = (None, Some(syntax::service(answer)?)),
                 2 => edits.ca_bundle = Some(read_bundle(Path::new(answer)).map_err(|error| format!("{error:#}"))?),
-                3 => edits.namespace_selector = Some(syntax::selector(if answer == "*" { "" } else { answer })?),
+                3 => edits.namespace_selector = Some(selector::parse(if answer == "*" { "" } else { answer })?),
                 4 => edits.set.push(syntax::setting(answer)?),
                 _ => edits.unset.push(answer.to_owned()),
             }

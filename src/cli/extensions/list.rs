@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::{find, name_or_pick, none_found, syntax};
 use crate::cli::analysis::GapArgs;
+use crate::cli::selector::SelectorArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
+use crate::model::View;
 use crate::model::prose::shell;
-use crate::model::{LabelSelector, View};
 use crate::output::extensions::configs::{self, Summary};
 use crate::output::{Format, document};
 use crate::registry::{Config, EXTENSION_CONFIG, Fleet};
@@ -20,9 +21,8 @@ use crate::source::Scope;
   kubectl extguard extensions list
   kubectl extguard extensions list -o wide -f dump.yaml")]
 pub struct ListArgs {
-    /// Only configs with these labels
-    #[arg(short = 'l', long, value_name = "SELECTOR", value_parser = syntax::selector)]
-    selector: Option<serde_json::Value>,
+    #[command(flatten)]
+    selector: SelectorArgs,
     /// Leave out the table's header
     #[arg(long)]
     no_headers: bool,
@@ -56,12 +56,12 @@ pub struct ReadArgs {
 }
 
 pub async fn list(args: ListArgs, global: &GlobalArgs) -> Result<Exit> {
-    let selector = LabelSelector::parse(&args.selector.unwrap_or_default()).map_err(anyhow::Error::msg)?;
     let session = Session::open(global, &args.common.input).await?;
     let mut snapshot = session.read(Scope::AsNeeded).await?;
     let summarise = |view: &View| {
         let fleet = Fleet::of(view);
-        let selected = fleet.registry.configs().into_iter().filter(|config| selector.matches(&config.object.labels));
+        let selected =
+            fleet.registry.configs().into_iter().filter(|config| args.selector.matches(&config.object.labels));
         let summaries: Vec<Summary> = selected.map(|config| Summary::of(view, &fleet, config)).collect();
         (summaries, fleet.stale.iter().filter(|(_, proved)| **proved).map(|(name, _)| name.clone()).collect::<Vec<_>>())
     };

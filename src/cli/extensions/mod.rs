@@ -6,7 +6,7 @@ mod guide;
 mod hooks;
 mod list;
 mod probe;
-pub(super) mod syntax;
+mod syntax;
 
 use anyhow::{Result, bail};
 

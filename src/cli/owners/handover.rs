@@ -204,7 +204,10 @@ impl<'a> Job<'a> {
             }
         }
         if !refusals.is_empty() {
-            return Ok(Decision::Refuse(refusals.join("\n")));
+            return Ok(match <[String; 1]>::try_from(refusals) {
+                Ok([only]) => Decision::Refuse(only),
+                Err(several) => Decision::RefuseFor("nothing was changed, because".into(), several),
+            });
         }
         let name = |ids: Vec<&ObjectRef>| match ids[..] {
             [only] => only.to_string(),

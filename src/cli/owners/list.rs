@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::handle::Handle;
 use crate::cli::analysis::GapArgs;
-use crate::cli::extensions::syntax;
+use crate::cli::selector::SelectorArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
+use crate::model::Catalog;
 use crate::model::prose::count;
-use crate::model::{Catalog, LabelSelector};
 use crate::output::owners::{self, Claimed, Listing};
 use crate::output::{Format, document, printable};
 use crate::ownership::{Case, Records, Standing, Verdict};
@@ -29,9 +29,8 @@ pub struct Args {
     /// Only what this owner claims: NAME, KIND/NAME or KIND/NAMESPACE/NAME
     #[arg(long, value_name = "KIND/NAME")]
     owner: Option<Handle>,
-    /// Only objects with these labels, such as app=web,tier!=db
-    #[arg(short = 'l', long, value_name = "SELECTOR", value_parser = selector)]
-    selector: Option<LabelSelector>,
+    #[command(flatten)]
+    selector: SelectorArgs,
     /// Only objects that owners are in conflict over
     #[arg(long)]
     conflicts: bool,
@@ -92,20 +91,13 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     Ok(if args.conflicts && !cases.is_empty() { Exit::Done } else { exit })
 }
 
-fn selector(text: &str) -> Result<LabelSelector, String> {
-    LabelSelector::parse(&syntax::selector(text)?)
-}
-
 impl Args {
     fn wants(&self, case: &Case, builtin: &Catalog) -> bool {
         let controller = case.controller.as_ref();
         let is_derived = case.claims.iter().all(|claim| claim.standing == Standing::Inherited)
             && controller.is_none_or(|id| builtin.get(&id.group_kind()).is_some());
         case.verdict != Verdict::Unowned
-            && self
-                .selector
-                .as_ref()
-                .is_none_or(|it| case.object.as_ref().is_some_and(|object| it.matches(&object.labels)))
+            && case.object.as_ref().map_or(!self.selector.is_given(), |object| self.selector.matches(&object.labels))
             && (!self.conflicts || case.verdict.is_conflict())
             && self.owner.as_ref().is_none_or(|owner| owner.claims(case))
             && (self.all || !is_derived || self.owner.as_ref().is_some_and(|owner| owner.controls(case)))

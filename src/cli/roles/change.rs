@@ -59,10 +59,8 @@ impl RoleChange {
             });
         }
         if closes && !self.force {
-            let effects: String = effects.iter().map(|effect| format!("\n  - {}", output::printable(effect))).collect();
-            return Ok(Decision::Refuse(format!(
-                "to {summary} would close a cold-start cycle; --force does it anyway.{effects}"
-            )));
+            let why = format!("to {summary} would close a cold-start cycle; --force does it anyway.");
+            return Ok(Decision::RefuseFor(why, effects.iter().map(|effect| format!("- {effect}")).collect()));
         }
         let gaps = output::findings::gaps(&context.view.snapshot.coverage.gaps);
         effects.extend(gaps.iter().map(|gap| format!("there may be more. {gap}")));

@@ -10,11 +10,12 @@ use serde::Serialize;
 use change::RoleChange;
 
 use super::analysis::{AnalysisArgs, GapArgs};
+use super::selector::SelectorArgs;
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::write::{self, WriteArgs};
 use super::{Exit, terminal};
 use crate::admission::Webhooks;
-use crate::model::{Depth, Gap, Text, View, kinds, names};
+use crate::model::{Depth, Gap, Labels, Text, View, kinds, names};
 use crate::output::{self, Format, Table};
 use crate::rules::Context;
 use crate::source::Scope;
@@ -69,6 +70,8 @@ enum Command {
 struct ListArgs {
     #[command(flatten)]
     input: InputArgs,
+    #[command(flatten)]
+    selector: SelectorArgs,
     /// Output format
     #[arg(short, long, value_enum, default_value = "table")]
     output: Format,
@@ -112,7 +115,7 @@ async fn namespace_to_edit(session: &Session, name: Option<String>, key: &str) -
         return Ok(Some(name.into()));
     }
     let mut snapshot = session.read(Scope::AsNeeded).await?;
-    let rows = session.analyse(&mut snapshot, |view| rows(view, key, None)).await;
+    let rows = session.analyse(&mut snapshot, |view| rows(view, key, None, |_| true)).await;
     let line = |row: &Row| format!("{}  {}", row.namespace, row.role.as_deref().unwrap_or_default());
     let picked = terminal::pick("the namespace", &rows.iter().map(line).collect::<Vec<String>>())?;
     Ok(picked.and_then(|index| rows.get(index)).map(|row| row.namespace.clone()))
@@ -141,12 +144,13 @@ struct Report<'a> {
     gaps: &'a BTreeSet<Gap>,
 }
 
-fn rows(view: &View, key: &str, only: Option<&str>) -> Vec<Row> {
+fn rows(view: &View, key: &str, only: Option<&str>, is_selected: impl Fn(&Labels) -> bool) -> Vec<Row> {
     let namespaces = match only {
         Some(name) => Vec::from_iter(view.find(&kinds::NAMESPACE.object("", name), Depth::Metadata).found()),
         None => view.list(&kinds::NAMESPACE, "", Depth::Metadata).collect(),
     };
     (namespaces.into_iter())
+        .filter(|namespace| is_selected(&namespace.labels))
         .map(|namespace| Row {
             namespace: namespace.id.name.clone(),
             role: namespace.label(key).map(str::to_owned),
@@ -162,7 +166,8 @@ fn rows(view: &View, key: &str, only: Option<&str>) -> Vec<Row> {
 async fn list(args: &ListArgs, key: &str, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.input).await?;
     let mut snapshot = session.read(Scope::AsNeeded).await?;
-    let rows = session.analyse(&mut snapshot, |view| rows(view, key, session.namespace())).await;
+    let selected = |view: &View| rows(view, key, session.namespace(), |labels| args.selector.matches(labels));
+    let rows = session.analyse(&mut snapshot, selected).await;
     let mut table = Table::new(&["NAMESPACE", "ROLE", "FAIL-CLOSED POD WEBHOOKS"]);
     let all_seen = [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS].iter().all(|kind| snapshot.covers(kind, ""))
         || snapshot.coverage.gaps.is_empty();

@@ -34,6 +34,8 @@ pub enum Decision {
     Nothing(String),
     /// The text says why, and the command exits 1.
     Refuse(String),
+    /// As `Refuse`, with particulars that each take a line.
+    RefuseFor(String, Vec<String>),
 }
 
 /// Reads the cluster, plans, shows, asks, writes and waits for `plan.expects`. After a conflict it does so again, so
@@ -73,10 +75,8 @@ pub async fn drive(
                 terminal::note(why);
                 break;
             }
-            Decision::Refuse(why) => {
-                terminal::note(format!("Refused: {why}"));
-                return Ok(Exit::Failed);
-            }
+            Decision::Refuse(why) => return Ok(refuse(&why, &[])),
+            Decision::RefuseFor(why, particulars) => return Ok(refuse(&why, &particulars)),
         };
         if let Some(exit) = writer.offer(&snapshot, std::slice::from_ref(&proposal))? {
             return Ok(exit);
@@ -90,6 +90,12 @@ pub async fn drive(
         conflicts += 1;
     }
     Ok(writer.verify(&expects).await.map_or_else(|failure| writer.fail(&failure), |()| Exit::Done))
+}
+
+pub fn refuse(why: &str, particulars: &[String]) -> Exit {
+    terminal::note(format!("Refused: {why}"));
+    particulars.iter().for_each(|line| terminal::note(format!("  {line}")));
+    Exit::Failed
 }
 
 /// The proposal with its steps in an order that admission lets through, or the denial that stands in its way.

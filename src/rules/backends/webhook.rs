@@ -124,23 +124,32 @@ fn reported_failure(context: &Context, endpoint: &Endpoint, webhooks: &[&Webhook
     Some(finding)
 }
 
+/// What one faulty match condition refuses.
+#[derive(Default)]
+struct Refused {
+    held: BTreeSet<NodeId>,
+    writes: BTreeSet<&'static str>,
+    certain: bool,
+}
+
 /// A match condition that fails on a write refuses it without any call, however well the backend runs.
 fn faulty_conditions(context: &Context) -> Vec<Finding> {
     let start = context.cold_start();
     let in_cycles: BTreeSet<_> = start.solution.cycles.iter().flat_map(|cycle| &cycle.edges).collect();
-    let mut faults: BTreeMap<(&ObjectRef, &Text, &Text), (BTreeSet<NodeId>, BTreeSet<&str>, bool)> = BTreeMap::new();
+    let mut faults: BTreeMap<(&ObjectRef, &Text, &Text), Refused> = BTreeMap::new();
     for (edge, Interception { webhook, write, faulty_condition }) in &start.interceptions {
         let Some(condition) = faulty_condition.as_ref().filter(|_| !in_cycles.contains(edge)) else { continue };
-        let (held, writes, certain) = faults.entry((&webhook.configuration, &webhook.name, condition)).or_default();
+        let Refused { held, writes, certain } =
+            faults.entry((&webhook.configuration, &webhook.name, condition)).or_default();
         let edge = start.graph.edge(*edge);
         held.insert(edge.from);
         writes.insert(write.describe());
         // No cold start needs a node's registration for certain.
         *certain |= edge.because.certain && !start.graph.node(edge.from).object.namespace.is_empty();
     }
-    let report = |((configuration, webhook, condition), (held, writes, certain)): (
+    let report = |((configuration, webhook, condition), Refused { held, writes, certain }): (
         (&ObjectRef, &Text, &Text),
-        (BTreeSet<NodeId>, BTreeSet<&str>, bool),
+        Refused,
     )| {
         let message = format!(
             "match condition {condition} of webhook {webhook} fails on writes that pods need, and so refuses them"

@@ -32,11 +32,11 @@ pub const STYLES: [Style; 6] =
 /// How much a webhook stops seeing. Within one reach, the smaller number of workloads wins.
 #[derive(Clone, Copy)]
 pub enum Reach {
-    OneWrite = 10,
-    OneWorkload = 20,
-    OneNamespace = 1_000,
-    OneLabelEverywhere = 100_000,
-    OneResourceEverywhere = 10_000_000,
+    Write = 10,
+    Workload = 20,
+    Namespace = 1_000,
+    LabelEverywhere = 100_000,
+    ResourceEverywhere = 10_000_000,
 }
 
 impl Exemption {
@@ -83,7 +83,7 @@ fn by_namespace_selector(context: &Context, Interception { webhook, write, .. }:
     }
     let (path, value) = excluding(webhook, "namespaceSelector", NAME_LABEL, &namespace);
     let what = format!("everything in namespace {namespace}");
-    let mut exemption = Exemption::in_webhook(context.view, webhook, path, value, &what, Reach::OneNamespace);
+    let mut exemption = Exemption::in_webhook(context.view, webhook, path, value, &what, Reach::Namespace);
     exemption.iter_mut().for_each(|each| each.cost.loss += 2 * workloads(context.view, &namespace).len());
     Vec::from_iter(exemption)
 }
@@ -110,7 +110,7 @@ fn by_namespace_label(context: &Context, Interception { webhook, write, .. }: &I
         let mut effects = vec![format!("everything in namespace {name} leaves {}", listing(&moves.leaves, 8))];
         effects.extend(moves.enters.iter().map(|entered| format!("namespace {name} enters {entered}")));
         effects.extend(role_effects.iter().map(|effect| (*effect).to_owned()));
-        let loss = (Reach::OneNamespace as usize + 2 * workloads(view, &name).len()) * moves.leaves.len();
+        let loss = (Reach::Namespace as usize + 2 * workloads(view, &name).len()) * moves.leaves.len();
         Exemption {
             change: Change::set(namespace, FieldPath::label(key), value),
             object: namespace.clone(),
@@ -159,7 +159,7 @@ fn by_pod_label(context: &Context, Interception { webhook, write, .. }: &Interce
             format!("webhook {} stops {} the pods of {}", webhook.name, verb(webhook), workload.id),
             format!("{} replaces its pods", workload.id),
         ],
-        cost: Cost { side_effects: 1, loss: Reach::OneWorkload as usize, fleeting: false },
+        cost: Cost { side_effects: 1, loss: Reach::Workload as usize, fleeting: false },
         unattended: false,
     })
     .collect()
@@ -171,7 +171,7 @@ fn by_object_selector(context: &Context, Interception { webhook, write, .. }: &I
         let (path, requirement) = excluding(webhook, "objectSelector", key, value);
         let what = format!("objects labelled {key}={value}, in any namespace,");
         let mut exemption =
-            Exemption::in_webhook(context.view, webhook, path, requirement, &what, Reach::OneLabelEverywhere)?;
+            Exemption::in_webhook(context.view, webhook, path, requirement, &what, Reach::LabelEverywhere)?;
         let alike = workloads(context.view, "").iter().filter(|each| each.pod_labels.get(key) == Some(value)).count();
         exemption.effects = vec![format!(
             "webhook {} stops {} {what} which now means the pods of {}, and anyone can set that label",
@@ -208,6 +208,6 @@ fn by_rule(context: &Context, Interception { webhook, write, .. }: &Interception
         return Vec::new();
     }
     let what = format!("all {name}");
-    let exemption = Exemption::in_webhook(view, webhook, path, rules.into(), &what, Reach::OneResourceEverywhere);
+    let exemption = Exemption::in_webhook(view, webhook, path, rules.into(), &what, Reach::ResourceEverywhere);
     Vec::from_iter(exemption.map(|each| Exemption { unattended: false, ..each }))
 }

@@ -31,7 +31,7 @@ pub fn exempt(view: &View, webhook: &Webhook, write: &Write) -> Option<Exemption
     let digest: String = Sha256::digest(&expression).iter().take(4).map(|byte| format!("{byte:02x}")).collect();
     let name = format!("extguard.dev/cold-start-{digest}");
     let path = webhook.path().key("matchConditions").item("name", &name);
-    Exemption::in_webhook(view, webhook, path, json!({"name": name, "expression": expression}), &what, Reach::OneWrite)
+    Exemption::in_webhook(view, webhook, path, json!({"name": name, "expression": expression}), &what, Reach::Write)
 }
 
 /// The tests that pick out the write, and what they pick, in words.

@@ -48,8 +48,6 @@ impl Progress {
 
 pub(super) struct Live<'a> {
     fetcher: Fetcher<'a>,
-    /// The name that ids carry, for a linked cluster.
-    name: Option<&'a Text>,
     /// Where to look when a list of all namespaces is forbidden.
     own_namespaces: &'a [Text],
 }
@@ -63,11 +61,7 @@ enum Answer {
 impl<'a> Live<'a> {
     pub fn new(cluster: &'a Cluster, intake: &'a Arc<Intake>, patience: Patience, progress: &'a Progress) -> Live<'a> {
         let fetcher = Fetcher { cluster, intake, patience, progress, lanes: Semaphore::new(LANES) };
-        Live { fetcher, name: None, own_namespaces: &[] }
-    }
-
-    pub fn linked_as(self, name: &'a Text) -> Live<'a> {
-        Live { name: Some(name), ..self }
+        Live { fetcher, own_namespaces: &[] }
     }
 
     pub fn falling_back_to(self, own_namespaces: &'a [Text]) -> Live<'a> {
@@ -97,7 +91,7 @@ impl<'a> Live<'a> {
 
     async fn scan(&self, discovery: &Discovery, snapshot: &mut Snapshot) {
         for group in discovery.stale.keys() {
-            Record { snapshot, cluster: self.name }.stale_group(discovery, group);
+            Record { snapshot }.stale_group(discovery, group);
         }
         let intake = self.fetcher.intake;
         let list = |resource: &Resource| Need::List {
@@ -127,7 +121,7 @@ impl<'a> Live<'a> {
 
     /// Fetches what is needed. Afterwards each need is met, or its resource has a gap.
     pub async fn meet(&self, needs: Vec<Need>, snapshot: &mut Snapshot) {
-        let mut record = Record { snapshot, cluster: self.name };
+        let mut record = Record { snapshot };
         let discovery = match self.fetcher.cluster.discovery(self.fetcher.patience).await {
             Ok(discovery) => discovery,
             Err(error) => return record.gap("API discovery".into(), error.to_string()),

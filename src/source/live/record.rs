@@ -13,8 +13,6 @@ pub const TOO_MANY: &str = "the analysis needed more requests than one run makes
 /// One cluster's snapshot, while it is filled.
 pub struct Record<'a> {
     pub snapshot: &'a mut Snapshot,
-    /// The name that ids carry, for a linked cluster.
-    pub cluster: Option<&'a Text>,
 }
 
 impl Record<'_> {
@@ -43,17 +41,16 @@ impl Record<'_> {
     }
 
     /// Never replaces a manifest that was laid over the cluster, nor an object with a shallower copy of itself.
-    pub fn object(&mut self, mut object: Object) {
+    pub fn object(&mut self, object: Object) {
         let held = self.snapshot.get(&object.id);
         if held.is_none_or(|held| held.observed && (held.depth <= object.depth || held.uid != object.uid)) {
-            object.id.cluster = self.cluster.cloned();
             self.snapshot.coverage.gaps.extend(inventory::gap(&object));
             self.snapshot.insert(object);
         }
     }
 
     pub fn absent(&mut self, id: &ObjectRef) {
-        if self.snapshot.get(&ObjectRef { cluster: None, ..id.clone() }).is_none_or(|held| held.observed) {
+        if self.snapshot.get(id).is_none_or(|held| held.observed) {
             self.snapshot.remove(id);
         }
     }

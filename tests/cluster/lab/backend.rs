@@ -29,8 +29,6 @@ pub enum Behaviour {
     Deny(&'static str),
     /// Accepts the request and never answers.
     Hang,
-    /// Answers with a status and a body, given the path and the request's body.
-    Answer(fn(&str, &Value) -> (u16, Value)),
     /// Passes the connection, TLS and all, to a server that the test runs.
     Forward(SocketAddr),
 }
@@ -140,7 +138,6 @@ async fn respond(
     calls.lock().unwrap().push(call(&path, &review["request"]));
     let (status, body) = match behaviour {
         Behaviour::Hang => std::future::pending().await,
-        Behaviour::Answer(answer) => answer(&path, &review),
         _ if review.is_null() => discovery(&path),
         Behaviour::Deny(message) => (200, verdict(&review, Some(message))),
         _ => (200, verdict(&review, None)),
