@@ -1,13 +1,14 @@
 //! `conversion-unavailable`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::shared::{held_deletions, is_held_by_cycle, outage_advice, repoint};
 use crate::backends::{Breakage, Endpoint, Health, broken_conversion};
 use crate::model::prose::{listing, shell};
 use crate::model::{Depth, Json, Object, Resource, View, kinds};
-use crate::plan::FieldPath;
-use crate::rules::{Context, Finding, Rule, Severity};
+use crate::plan::{Action, FieldPath, Plan, Safety, State, Step, Until};
+use crate::rules::{Context, Finding, Fix, Rule, Severity};
 
 pub const RULE: Rule = Rule {
     name: "conversion-unavailable",
@@ -55,7 +56,33 @@ fn report(context: &Context, Breakage { endpoint, health, cause }: &Breakage, de
             .iter_mut()
             .for_each(|fix| fix.plan.outdates.extend(definitions.iter().map(|each| each.id.clone())));
     }
+    finding.fixes.extend(delete_held_instances(view, &in_use));
     finding
+}
+
+/// Does what the namespace controller cannot, since it works at the preferred version. That is the last chance to
+/// save these objects, so it counts as erasing them.
+fn delete_held_instances(view: &View, definitions: &[&Object]) -> Option<Fix> {
+    let resources = definitions.iter().filter_map(|definition| Resource::defined_by(definition));
+    let instances: Vec<&Arc<Object>> = resources.flat_map(|each| view.snapshot.list(&each.kind, "")).collect();
+    let is_held = |object: &&Arc<Object>| {
+        let namespace = view.snapshot.get(&kinds::NAMESPACE.object("", &object.id.namespace));
+        object.deleted.is_none() && namespace.is_some_and(|namespace| namespace.deleted.is_some())
+    };
+    let held: Vec<&Arc<Object>> = instances.iter().copied().filter(is_held).collect();
+    if held.is_empty() {
+        return None;
+    }
+    let mut plan = Plan::of(held.iter().map(|object| Step::on(object, Action::Delete)));
+    let unguarded = held.iter().filter(|object| object.finalizers.is_empty());
+    plan.expects.extend(unguarded.map(|object| Until { object: object.id.clone(), state: State::Gone }));
+    let leaves_none = plan.expects.len() == instances.len();
+    let what = listing(held.iter().map(|object| &object.id), 2);
+    let summary = format!("delete {what} at the stored version, so that namespace deletion can go on");
+    let fix = Fix::new(Safety::Irreversible, summary, plan)
+        .noting("their data is erased; the journal keeps a copy, but nothing can be put back into a deleted namespace")
+        .noting("finalizers stay in place, and the converter stays broken");
+    Some(if leaves_none { fix } else { fix.first_aid() })
 }
 
 fn may_have_instances(view: &View, definition: &Object) -> bool {

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::parts::{CONFIGURATIONS, admits_pod, app, app_in, assert_no_findings, fix, namespaces, rule, webhook};
-use crate::lab::{Authority, Lab, names, new_key, text, wait_for};
+use crate::lab::{Authority, Lab, items, names, new_key, text, wait_for};
 
 /// A webhook on the pods of namespace `shop`.
 fn guard(fields: Value) -> String {
@@ -118,6 +118,8 @@ fn a_match_condition_that_fails_refuses_pods_while_the_backend_is_up() {
 #[track_caller]
 fn incident(lab: &Lab, scenario: &str, rule: &str, victim: &str) -> Value {
     lab.scenario(scenario);
+    // The server takes a moment to learn what a new aggregated API serves.
+    lab.wait_until("all can be read", || lab.extguard("check").code != 3);
     assert_no_findings(lab);
     lab.trigger(scenario);
     let check = lab.extguard("check -o json --allow-gaps").exits(1);
@@ -144,7 +146,7 @@ fn a_dead_api_service_is_removed_only_on_request_and_the_namespace_then_goes() {
 fn a_dead_converter_is_repointed_once_it_runs_elsewhere() {
     let lab = Lab::start();
     let finding = incident(&lab, "conversion-webhook-gone", "conversion-unavailable", "widgets");
-    assert_eq!(finding["fixes"], json!([]));
+    assert_eq!(items(&finding["fixes"]).iter().map(|fix| &fix["safety"]).collect::<Vec<_>>(), ["irreversible"]);
     lab.extguard("check").says("kubectl get widgets.v1.conv.example.com");
     lab.apply(&app_in("elsewhere", "converter"));
     lab.extguard("fix --all --yes --wait 5m").exits(0);

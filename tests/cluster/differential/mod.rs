@@ -36,7 +36,7 @@ fn coldstart_predicts_what_stays_down_and_fix_brings_it_back() {
     // It exits 1 for the dead ends, which it must leave alone.
     let fix = extguard(&lab, "fix --all --yes");
     assert!(matches!(fix.code, 0 | 1), "{fix}");
-    let (after, earlier_calls) = (predict(&lab), calls(&lab, &clusters));
+    let after = predict(&lab);
     let down = lab.cold_start();
     let stuck: Vec<_> = clusters.iter().filter(|each| !each.has_dead_end && !part(each, &down).is_empty()).collect();
     if let Some(first) = stuck.first() {
@@ -50,6 +50,9 @@ fn coldstart_predicts_what_stays_down_and_fix_brings_it_back() {
     assert_predicted("after fixing", &clusters, &after, &down);
     assert_policies_are_kept(&policies, &failure_policies(&lab));
     let recovered: Vec<_> = clusters.iter().filter(|cluster| part(cluster, &down).is_empty()).collect();
+    // During a cold start, a pod can be back before a fail-open webhook is.
+    let earlier_calls = calls(&lab, &clusters);
+    restart_tenants(&lab, &clusters);
     assert_still_intercepted(&recovered, &intercepted, &earlier_calls, &calls(&lab, &clusters));
 }
 

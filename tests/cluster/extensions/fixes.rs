@@ -139,6 +139,8 @@ fn a_stopped_server_holds_deletions_and_the_next_start_until_it_is_scaled_up() {
     backend(lab, 9443, &["hooks"]);
     let service = json!({"service": {"namespace": "fleet", "name": "hooks", "port": 9443}});
     fleet.config("backup", service, &[("save", "BeforeClusterDelete")]);
+    fleet.class("unused");
+    lab.patch(&fleet.path("fleet", "clusterclasses/standard"), &json!({"spec": {"patches": null}}));
     lab.patch(&fleet.cluster("fleet", "prod"), &json!({"metadata": {"finalizers": ["cluster.cluster.x-k8s.io"]}}));
     lab.extguard("check --fail-on warning").exits(0);
     let order = lab.extguard("delete deployment/hooks extensionconfig/backup -n fleet --dry-run=client -o json");

@@ -80,7 +80,7 @@ fn a_slow_read_shows_its_progress_on_a_terminal_only() {
     let server = Scripted::start(|call| lists_config_maps(call).then_some(Answer::Never));
     let mut command = server.command(json!({}), "check --timeout 0");
     command.env("TERM", "xterm").env_remove("NO_COLOR");
-    Terminal::spawn(command).expect("Reading c").expect("1/2");
+    Terminal::spawn(command).expect("Reading c").expect("2/3");
     assert!(!server.run("check --timeout 8s").exits(3).stderr.contains("Reading"));
 }
 

@@ -1,4 +1,4 @@
-//! An API server with two kinds and a script, for the faults that a real one cannot be made to show.
+//! An API server with three kinds and a script, for the faults that a real one cannot be made to show.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
@@ -88,13 +88,20 @@ pub fn page(names: &[&str], next: &str) -> Answer {
 fn healthy(path: &str) -> Answer {
     let resource =
         |name, kind| json!({"name": name, "kind": kind, "namespaced": true, "verbs": ["get", "list", "delete"]});
-    let resources =
-        [resource("configmaps", "ConfigMap"), resource("secrets", "Secret"), resource("secrets/log", "Log")];
+    let mut namespaces = resource("namespaces", "Namespace");
+    namespaces["namespaced"] = false.into();
+    let resources = [
+        namespaces,
+        resource("configmaps", "ConfigMap"),
+        resource("secrets", "Secret"),
+        resource("secrets/log", "Log"),
+    ];
     match path.split('?').next().unwrap() {
         "/version" => Answer::Json(200, json!({"minor": "28+"})),
         "/api" => Answer::Json(200, json!({"kind": "APIVersions", "versions": ["v1"]})),
         "/apis" => Answer::Json(200, json!({"kind": "APIGroupList", "groups": []})),
         "/api/v1" => Answer::Json(200, json!({"resources": resources})),
+        "/api/v1/namespaces" => Answer::Json(200, json!({"items": [{"metadata": {"name": "shop"}}]})),
         "/api/v1/configmaps" => page(&["settings"], ""),
         "/api/v1/secrets" => page(&["keys"], ""),
         _ => refusal(404, "not found"),
