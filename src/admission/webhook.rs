@@ -1,6 +1,6 @@
 //! Admission webhooks, with the server's defaults applied.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -70,25 +70,17 @@ impl Webhook {
         let flaw = self.certificate_flaw(view).filter(|flaw| self.observed && flaw.fails_now())?;
         Some(format!("its caBundle {flaw}"))
     }
-
-    /// The selectors and conditions, for a request that the rules cover.
-    fn accepts(&self, view: &View, request: &Request) -> Option<Match> {
-        let mut found = Match::default();
-        self.filter.selects(view, request, &mut found)?;
-        if !self.conditions.is_empty() {
-            matching::meets(view, &self.conditions, request, &matching::scope(view, request, self.phase), &mut found)?;
-        }
-        Some(found)
-    }
 }
 
 /// All that rules look at in a request.
 type Shape = (Operation, GroupKind, Text, &'static str);
+type Selection = Rc<[Arc<Webhook>]>;
 
 pub struct Webhooks {
     /// In the order in which the server calls them.
     pub all: Vec<Arc<Webhook>>,
-    by_shape: RefCell<HashMap<Shape, Rc<[Arc<Webhook>]>>>,
+    by_shape: RefCell<HashMap<Shape, Selection>>,
+    by_namespace: RefCell<HashMap<(Shape, Text), Selection>>,
 }
 
 impl Webhooks {
@@ -100,7 +92,7 @@ impl Webhooks {
             let configurations =
                 [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS].map(|kind| view.list(&kind, "", Depth::Listed));
             let all = configurations.into_iter().flatten().flat_map(|object| object.typed(read).to_vec()).collect();
-            Webhooks { all, by_shape: RefCell::default() }
+            Webhooks { all, by_shape: RefCell::default(), by_namespace: RefCell::default() }
         })
     }
 
@@ -115,21 +107,41 @@ impl Webhooks {
         request: &Request,
         wanted: impl Fn(&Webhook) -> bool,
     ) -> Vec<(Arc<Webhook>, Match)> {
-        let covering = self.covering(view, request);
-        let candidates = covering.iter().filter(|webhook| wanted(webhook));
-        candidates.filter_map(|webhook| Some((webhook.clone(), webhook.accepts(view, request)?))).collect()
+        let scope_in = |phase: Phase| LazyCell::new(move || matching::scope(view, request, phase));
+        let (mutating, validating) = (scope_in(Phase::Mutating), scope_in(Phase::Validating));
+        let accepts = |webhook: &Arc<Webhook>| {
+            let mut found = Match::default();
+            webhook.filter.selects(view, request, &mut found)?;
+            if !webhook.conditions.is_empty() {
+                let scope = if webhook.phase == Phase::Mutating { &mutating } else { &validating };
+                matching::meets(view, &webhook.conditions, request, scope, &mut found)?;
+            }
+            Some((webhook.clone(), found))
+        };
+        self.candidates(view, request).iter().filter(|webhook| wanted(webhook)).filter_map(accepts).collect()
     }
 
     /// The fail-closed webhooks on the creation of pods in a namespace, though their other filters may let some by.
     pub fn guarding_pods(&self, view: &View, namespace: &str) -> Vec<Arc<Webhook>> {
         let pod = Object::new(kinds::POD.object(namespace, ""), "v1".into());
-        let guards =
-            |each: &&Arc<Webhook>| each.fails_closed && each.filter.selects_namespace(view, namespace) != Truth::False;
-        self.covering(view, &Request::create(&pod, User::Unknown)).iter().filter(guards).cloned().collect()
+        let candidates = self.candidates(view, &Request::create(&pod, User::Unknown));
+        candidates.iter().filter(|webhook| webhook.fails_closed).cloned().collect()
     }
 
-    fn covering(&self, view: &View, request: &Request) -> Rc<[Arc<Webhook>]> {
+    /// Those whose rules cover the request, and whose selector does not rule out the namespace that it is in.
+    fn candidates(&self, view: &View, request: &Request) -> Selection {
         let shape = (request.operation, request.target.group_kind(), request.version.clone(), request.subresource);
+        let (covering, namespace) = (self.covering(view, request, shape.clone()), &request.target.namespace);
+        if covering.is_empty() || namespace.is_empty() {
+            return covering;
+        }
+        let may_select = |webhook: &&Arc<Webhook>| webhook.filter.selects_namespace(view, namespace) != Truth::False;
+        let mut by_namespace = self.by_namespace.borrow_mut();
+        let entry = by_namespace.entry((shape, namespace.clone()));
+        entry.or_insert_with(|| covering.iter().filter(may_select).cloned().collect()).clone()
+    }
+
+    fn covering(&self, view: &View, request: &Request, shape: Shape) -> Selection {
         let mut by_shape = self.by_shape.borrow_mut();
         let covering = by_shape.entry(shape).or_insert_with(|| {
             // The server never sends admission's own objects to a webhook, so that they can always be repaired.

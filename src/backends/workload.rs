@@ -182,7 +182,9 @@ pub fn workloads(view: &View, namespace: &str) -> Vec<Arc<Workload>> {
         let depth = if *kind == kinds::REPLICA_SET { Depth::Metadata } else { Depth::Listed };
         for object in view.list(kind, namespace, depth).filter(|object| object.deleted.is_none()) {
             if object.controller().is_none_or(|owner| *kind != kinds::REPLICA_SET || owner.kind != "Deployment") {
-                view.find(&object.id, Depth::Listed);
+                if object.depth < Depth::Listed {
+                    view.find(&object.id, Depth::Listed);
+                }
                 found.extend(Workload::of(object));
             }
         }

@@ -19,12 +19,19 @@ pub fn expected(before: &Context, copy: &Context, finding: &Finding) -> Vec<Unti
         if object.deleted.is_some() {
             return deletion::will_finish(copy.view, copy.packs, id).then_some(State::Gone);
         }
-        if let Some(workload) = Workload::of(object) {
-            let is_down = is_closed_cycle || (workload.ready == Some(0) && workload.failure.is_some());
-            return (is_down && is_free(id, Goal::RUNNING)).then_some(State::Running);
+        if Workload::of(object).is_some() {
+            return (!still_runs(before, finding, id) && is_free(id, Goal::RUNNING)).then_some(State::Running);
         }
         (is_closed_cycle && id.is(&kinds::SERVICE) && is_free(id, Goal::SERVING)).then_some(State::Serving)
     };
     let held = finding.objects.iter().chain(&finding.affected);
     held.filter_map(|id| Some(Until { object: id.clone(), state: state(id)? })).collect()
+}
+
+/// Whether this is a workload that the finding has not brought down yet.
+pub fn still_runs(context: &Context, finding: &Finding, id: &ObjectRef) -> bool {
+    let object = context.view.snapshot.get(id).filter(|object| object.deleted.is_none());
+    object.and_then(|object| Workload::of(object)).is_some_and(|workload| {
+        finding.closed_now != Some(true) && (workload.ready != Some(0) || workload.failure.is_none())
+    })
 }

@@ -80,7 +80,7 @@ pub fn keep_working_fixes(context: &Context, before: &Before, finding: &mut Find
 
 /// Whether the fix ends the finding and causes no error. Warnings that it leaves become side effects.
 fn passes(context: &Context, before: &Before, finding: &Finding, fix: &mut Fix) -> bool {
-    let (after, expects) = on_copy(context, &fix.plan, Some(&focus(finding, &fix.plan)), |copy| {
+    let (after, expects) = on_copy(context, &fix.plan, Some(&focus(context, finding, &fix.plan)), |copy| {
         (super::unfiltered(copy), movement::expected(context, copy, finding))
     });
     let more: Vec<Until> = expects.into_iter().filter(|until| !fix.plan.expects.contains(until)).collect();
@@ -105,29 +105,34 @@ fn passes(context: &Context, before: &Before, finding: &Finding, fix: &mut Fix) 
     true
 }
 
-fn focus(finding: &Finding, plan: &Plan) -> Focus {
+fn focus(context: &Context, finding: &Finding, plan: &Plan) -> Focus {
     let targets = || plan.steps.iter().map(|step| &step.target);
+    // One webhook can have every workload for a victim, but those that still run have nothing to show in a trial.
+    let victims = finding.affected.iter().filter(|id| !movement::still_runs(context, finding, id));
     Focus {
-        objects: targets().chain(&finding.objects).chain(&finding.affected).cloned().collect(),
+        objects: targets().chain(&finding.objects).chain(victims).cloned().collect(),
         namespaces: targets().filter(|id| id.is(&kinds::NAMESPACE)).map(|id| id.name.clone()).collect(),
         widens_admission: plan.steps.iter().any(may_widen_admission),
     }
 }
 
-/// Adding a requirement or a condition, or removing anything whole, can only narrow what is intercepted.
 fn may_widen_admission(step: &Step) -> bool {
-    let adds_a_filter = |path: &FieldPath| {
-        let filter = |key: &str| path.0.iter().any(|each| matches!(each, Segment::Key(name) if name == key));
-        filter("matchConditions") || filter("matchExpressions")
-    };
     step.target.group == kinds::POLICY.group
         && match &step.action {
             Action::Create(_) => true,
-            Action::Edit(edit) => {
-                edit.changes.iter().any(|change| change.after.is_some() && !adds_a_filter(&change.path))
-            }
+            Action::Edit(edit) => !edit.changes.iter().all(refuses_no_more),
             _ => false,
         }
+}
+
+/// Removing a part, adding a filter, failing open, or calling another backend holds up no request that passed before.
+fn refuses_no_more(change: &Change) -> bool {
+    let is_in = |key: &str| change.path.0.iter().any(|each| matches!(each, Segment::Key(name) if name == key));
+    change.after.as_ref().is_none_or(|value| {
+        ["matchConditions", "matchExpressions", "timeoutSeconds", "clientConfig"].into_iter().any(is_in)
+            || (is_in("failurePolicy") && value == "Ignore")
+            || (is_in("parameterNotFoundAction") && value == "Allow")
+    })
 }
 
 /// Says who may put a change back, and what to change in their source.

@@ -134,7 +134,11 @@ impl<'a> Writer<'a> {
             return Ok(());
         }
         match self.wait(expects, self.args.wait).await?.as_slice() {
-            [] => Ok(()),
+            [] if expects.is_empty() || self.mode != Mode::Write => Ok(()),
+            [] => {
+                terminal::note(format!("Done: {}.", listing(expects, 3)));
+                Ok(())
+            }
             pending => Err(Failure::Failed(format!("gave up waiting until {}", listing(pending, 5)))),
         }
     }

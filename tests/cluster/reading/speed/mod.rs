@@ -10,7 +10,7 @@ use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, items, text, tool, wait_until};
+use crate::lab::{Authority, Lab, items, text, tool, wait_until};
 use timing::{Job, at_least, at_most, measure};
 
 const OBJECTS: usize = 50_000;
@@ -81,7 +81,7 @@ fn live_cluster_and_its_dump() {
 fn growth_to_ten_times_the_objects() {
     let Some(program) = release_build() else { return };
     let folder = tempfile::tempdir().unwrap();
-    let dir = folder.path();
+    let (dir, ca_bundle) = (folder.path(), Authority::generate().bundle());
     let jobs = [("small", OBJECTS), ("large", 10 * OBJECTS)].map(|(name, count)| {
         let mut file = BufWriter::new(File::create(dir.join(format!("{name}.json"))).unwrap());
         let mut write = |_: &str, mut object: Value| {
@@ -90,7 +90,7 @@ fn growth_to_ten_times_the_objects() {
             object
         };
         (0..objects::DEFINITIONS).for_each(|number| drop(write("", objects::definition(number))));
-        (0..objects::WEBHOOKS).for_each(|number| objects::webhook(number, &mut write));
+        (0..objects::WEBHOOKS).for_each(|number| objects::webhook(number, &ca_bundle, &mut write));
         (0..count / objects::PER_TEAM).for_each(|team| objects::team(team, 64, &mut write));
         file.flush().unwrap();
         Job::new(name, &program, &format!("check -o json -f {name}.json")).exiting(1)

@@ -96,14 +96,15 @@ fn serve(namespace: &str, name: &str, replicas: usize, dice: &mut Rng, store: &m
 
 /// A fail-closed webhook and its backend. The first intercepts every pod, its own too, so that there is a cycle with
 /// fixes to try. Of the rest, nine cover every team's pods, half guard a custom kind, and the others are opted into.
-pub fn webhook(number: usize, store: &mut Create) {
+pub fn webhook(number: usize, ca_bundle: &str, store: &mut Create) {
     let namespace = &format!("gate-{number}");
     create(store, "v1", "Namespace", "", namespace, json!({}));
     serve(namespace, "gate", 1, &mut Rng::with_seed(number as u64), store);
     let rule = |group: &str, resource: &str| json!([{"operations": ["CREATE", "UPDATE"], "apiGroups": [group], "apiVersions": ["v1"], "resources": [resource]}]);
     let mut webhook = json!({
         "name": format!("{namespace}.example.com"), "admissionReviewVersions": ["v1"], "sideEffects": "None",
-        "clientConfig": {"service": {"namespace": namespace, "name": "gate", "port": 8080}}, "rules": rule("", "pods"),
+        "clientConfig": {"service": {"namespace": namespace, "name": "gate", "port": 8080}, "caBundle": ca_bundle},
+        "rules": rule("", "pods"),
     });
     match number {
         0 => {}
