@@ -137,7 +137,10 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             analysis::caveat(&snapshot)
         ));
     }
-    Ok(args.gaps.conclude(&snapshot, found.iter().any(|finding| args.fail_on.includes(finding.severity))))
+    let exit = args.gaps.conclude(&snapshot, found.iter().any(|finding| args.fail_on.includes(finding.severity)));
+    // Freeing a large cluster object by object takes a tenth of the run, and the process is about to end.
+    std::mem::forget(snapshot);
+    Ok(exit)
 }
 
 fn arrows(found: &[Finding]) -> Vec<Arrow> {

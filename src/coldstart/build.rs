@@ -312,6 +312,9 @@ impl Builder<'_> {
     }
 
     fn leader(&mut self, id: NodeId, name: &'static str) {
+        if !self.is_guarded(&Write::Lease(name)) {
+            return;
+        }
         let exists = |name: &str| self.view.find(&kinds::LEASE.object("kube-system", name), Depth::Metadata);
         // Where only the other component has its Lease, this one elects no leader, or does so elsewhere.
         let doubtful = self.view.is_of_cluster()

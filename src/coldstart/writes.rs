@@ -57,7 +57,10 @@ impl Write {
             Write::Binding(_) | Write::PodToken(_) | Write::ControllerToken(_) => (Labels::new(), None),
             Write::Slice(service, _) => (slice_labels(view, service), None),
             Write::Lease(_) | Write::NodeRegistration | Write::NodeStatus => {
-                let stored = view.find(&target, Depth::Metadata).found();
+                // Its labels matter if it is there, which a list shows as well as a GET.
+                let is_listed = view.snapshot.covers(&target.group_kind(), &target.namespace);
+                let stored =
+                    if is_listed { view.snapshot.get(&target) } else { view.find(&target, Depth::Metadata).found() };
                 (stored.map(|object| object.labels.clone()).unwrap_or_default(), Some(target.clone()))
             }
         };

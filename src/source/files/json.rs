@@ -102,20 +102,19 @@ impl Splitter {
         if take(&mut self.escaped) {
             return Ok(at + 1);
         }
-        while let Some(&byte) = chunk.get(at) {
-            at += 1;
-            match byte {
-                b'"' => {
+        while let Some(length) = chunk.get(at..).and_then(|rest| memchr::memchr3(b'"', b'\\', b'\n', rest)) {
+            at += length + 1;
+            match chunk.get(at - 1) {
+                Some(b'"') => {
                     self.in_string = false;
-                    break;
+                    return Ok(at);
                 }
-                b'\\' if at < chunk.len() => at += 1,
-                b'\\' => self.escaped = true,
-                b'\n' => return Err(Fault::new(self.line, "not valid JSON: a string lacks its closing quote")),
-                _ => {}
+                Some(b'\\') if at < chunk.len() => at += 1,
+                Some(b'\\') => self.escaped = true,
+                _ => return Err(Fault::new(self.line, "not valid JSON: a string lacks its closing quote")),
             }
         }
-        Ok(at)
+        Ok(chunk.len())
     }
 
     fn copy(&mut self, chunk: &[u8], copied: &mut usize, until: usize) {

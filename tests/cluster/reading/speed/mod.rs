@@ -10,7 +10,7 @@ use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::lab::{Authority, Lab, items, text, tool, wait_until};
+use crate::lab::{Authority, Lab, Options, items, text, tool, wait_until};
 use timing::{Job, at_least, at_most, measure};
 
 const OBJECTS: usize = 50_000;
@@ -30,7 +30,9 @@ fn release_build() -> Option<PathBuf> {
 #[ignore = "a benchmark: use tests/benchmark"]
 fn live_cluster_and_its_dump() {
     let Some(program) = release_build() else { return };
-    let lab = Lab::api_only();
+    // More Services than a lab's own range holds. Nothing calls them.
+    let api_server_flags = vec!["--service-cluster-ip-range=127.0.128.0/19".into()];
+    let lab = Lab::with(Options { controllers: false, node: false, api_server_flags, ..Options::default() });
     populate(&lab);
     let dir = lab.dir();
     fs::copy(lab.kubeconfig(), dir.join("kubeconfig")).unwrap();
