@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::controllers::Condition;
+use super::attribution::Condition;
 use crate::graph::{Because, Bond, Goal, Link, Node};
 use crate::model::{Object, ObjectRef, Text};
 

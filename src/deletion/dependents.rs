@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::json;
 
-use super::controllers::{Attribution, Condition, Controllers};
+use super::attribution::{Attribution, Condition};
+use super::controllers::Controllers;
 use super::fate::{Fates, maker};
 use super::references::References;
 use crate::admission::Webhooks;

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::controllers::{
+use super::attribution::{
     Attribution, Condition, Controller, account_of, all_workloads, condition_of, without_workload,
 };
 use super::rights::{Grant, Grants};

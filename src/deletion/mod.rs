@@ -8,6 +8,7 @@
 //! | `waits`, `cause`, `why` | What does a deletion wait for, and is that for good? |
 //! | `dependents`, `order`, `teardown` | What must go first, and in which waves? |
 
+mod attribution;
 mod cause;
 mod controllers;
 mod dependents;
@@ -28,8 +29,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::SignedDuration;
 
+pub use attribution::Condition;
 pub use cause::{Cause, Trouble};
-pub use controllers::Condition;
 pub use dependents::{Dependent, dependents, ordered_kinds};
 pub use start::explain_start;
 pub use stranded::{is_stranded, stranded};

@@ -113,6 +113,7 @@ fn input_without_objects_is_never_healthy() {
     refused("replicas: 2\n", "in:1: this is not a Kubernetes object");
     refused("Error from server\n", "in:1: this is plain text");
     refused(b"\x7fELF\x02\0\0", "in:1: this is binary data");
+    refused("# seed\rapiVersion: v1\rkind: Namespace\r", "in:1: its lines end in CR alone");
     refused("apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ .Release.Name }}-a\n", "must be rendered first");
     refused("apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "must be rendered first");
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use dialoguer::theme::ColorfulTheme;
 use dialoguer::{Input, Select};
 
-use super::edit::{Edits, read_bundle};
+use super::edits::{Edits, read_bundle};
 use super::syntax;
 use crate::cli::selector;
 use crate::cli::write::answered;

@@ -2,6 +2,7 @@
 
 mod change;
 mod edit;
+mod edits;
 mod guide;
 mod hooks;
 mod list;

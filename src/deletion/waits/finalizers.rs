@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Builder;
+use crate::deletion::attribution::{Attribution, Condition, Controller};
 use crate::deletion::cause::{Cause, Trouble};
-use crate::deletion::controllers::{Attribution, Condition, Controller};
 use crate::graph::Goal;
 use crate::model::prose::{kubectl, listing};
 use crate::model::{Depth, Object, Text, kinds};

@@ -3,8 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::exemptions::{Exemption, STYLES, Style};
+use super::exemption::Exemption;
 use super::precise;
+use super::styles::{STYLES, Style};
 use crate::coldstart::{ColdStart, Interception};
 use crate::graph::{Cycle, EdgeId, Goal, NodeId, State};
 use crate::model::ObjectRef;

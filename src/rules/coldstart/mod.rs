@@ -2,9 +2,10 @@
 
 mod cuts;
 mod cycle;
-mod exemptions;
+mod exemption;
 mod lease_timeout;
 mod precise;
+mod styles;
 
 pub use cycle::RULE as COLD_START_CYCLE;
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::exemptions::{Exemption, Reach};
+use super::exemption::{Exemption, Reach};
 use crate::admission::Webhook;
 use crate::backends::Workload;
 use crate::coldstart::{Interception, LEADER_LEASES, Write};

@@ -19,7 +19,7 @@ fn check(context: &Context) -> Vec<Finding> {
     for case in troubled.0.iter().filter(|case| case.verdict.is_conflict()) {
         by_rivals.entry(case.with(Standing::Contender).map(|claim| &claim.owner).collect()).or_default().push(case);
     }
-    let mut findings = takeover::check(context, &troubled.0, &records);
+    let mut findings = takeover::check(&RULE, context, &troubled.0, &records);
     for (rivals, cases) in by_rivals {
         let Some(mut finding) = describe(&rivals, &cases) else { continue };
         if context.wants_fixes && finding.severity < Severity::Error {

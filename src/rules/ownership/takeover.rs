@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use super::conflict::RULE;
 use super::{Words, objects_line};
 use crate::model::prose::kubectl;
 use crate::model::{Object, ObjectRef, Truth};
 use crate::ownership::{Case, Claim, Owner, Records, marks};
-use crate::rules::{Context, Finding, Severity};
+use crate::rules::{Context, Finding, Rule, Severity};
 
 /// Whom a manifest would install the object for.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -19,7 +18,12 @@ enum Taker {
     Unnamed,
 }
 
-pub fn check<'a>(context: &Context, cases: &[Case], records: &impl Deref<Target = Records<'a>>) -> Vec<Finding> {
+pub fn check<'a>(
+    rule: &Rule,
+    context: &Context,
+    cases: &[Case],
+    records: &impl Deref<Target = Records<'a>>,
+) -> Vec<Finding> {
     let mut taken: BTreeMap<(&Owner, Taker), (&Claim, Vec<ObjectRef>)> = BTreeMap::new();
     for case in cases {
         let manifest = context.view.snapshot.get(&case.id).and_then(|object| object.manifest.as_deref());
@@ -30,7 +34,7 @@ pub fn check<'a>(context: &Context, cases: &[Case], records: &impl Deref<Target 
             taken.entry((&present.owner, taker)).or_insert((present, Vec::new())).1.push(case.id.clone());
         }
     }
-    taken.into_iter().filter_map(|((_, taker), (present, objects))| describe(present, &taker, objects)).collect()
+    taken.into_iter().filter_map(|((_, taker), (present, objects))| describe(rule, present, &taker, objects)).collect()
 }
 
 /// `None` if the manifest is a present owner's own.
@@ -56,7 +60,7 @@ fn taker(records: &Records, manifest: &Object, live: &Object, claims: &[&Claim])
     Some(hinted.map_or(Taker::Unnamed, Taker::Hinted))
 }
 
-fn describe(present: &Claim, taker: &Taker, objects: Vec<ObjectRef>) -> Option<Finding> {
+fn describe(rule: &Rule, present: &Claim, taker: &Taker, objects: Vec<ObjectRef>) -> Option<Finding> {
     let Words { subject, it, .. } = Words::of(&objects);
     let (owner, is_gone) = (&present.owner, present.exists == Truth::False);
     let (verb, name) = match taker {
@@ -68,7 +72,7 @@ fn describe(present: &Claim, taker: &Taker, objects: Vec<ObjectRef>) -> Option<F
     };
     let message = format!("applying the manifests would {verb} {subject}{name}, though {owner} owns {it}");
     let severity = Severity::error_if(!is_gone && *taker != Taker::Unnamed);
-    let mut finding = Finding::new(&RULE, format!("{} taken{name}", owner.handle()), severity, message);
+    let mut finding = Finding::new(rule, format!("{} taken{name}", owner.handle()), severity, message);
     finding.details.extend(objects_line(&objects));
     if is_gone {
         finding.details.push(format!("{owner} no longer exists, but installers go by its mark."));

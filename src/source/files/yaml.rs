@@ -45,6 +45,9 @@ pub fn split(input: &mut dyn BufRead, first_line: u64, sink: &mut Sink<'_>) -> R
         if line.contains(&0) {
             return Err(Fault::new(number, "this is binary data, not YAML or JSON"));
         }
+        if line.starts_with(b"#") && line.trim_ascii_end().contains(&b'\r') {
+            return Err(Fault::new(number, "its lines end in CR alone; save it with LF or CRLF"));
+        }
         let is_separator =
             line.strip_prefix(b"---").is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_whitespace));
         match line.trim_ascii_end() {

@@ -84,7 +84,8 @@ fn growth_to_ten_times_the_objects() {
     let Some(program) = release_build() else { return };
     let folder = tempfile::tempdir().unwrap();
     let (dir, ca_bundle) = (folder.path(), Authority::generate().bundle());
-    let jobs = [("small", OBJECTS), ("large", 10 * OBJECTS)].map(|(name, count)| {
+    let files = [("small", OBJECTS, &*ca_bundle), ("large", 10 * OBJECTS, &ca_bundle), ("broken", OBJECTS, "")];
+    let jobs = files.map(|(name, count, ca_bundle)| {
         let mut file = BufWriter::new(File::create(dir.join(format!("{name}.json"))).unwrap());
         let mut write = |_: &str, mut object: Value| {
             object["metadata"]["uid"] = format!("{:036x}", fastrand::u128(..)).into();
@@ -92,17 +93,19 @@ fn growth_to_ten_times_the_objects() {
             object
         };
         (0..objects::DEFINITIONS).for_each(|number| drop(write("", objects::definition(number))));
-        (0..objects::WEBHOOKS).for_each(|number| objects::webhook(number, &ca_bundle, &mut write));
+        (0..objects::WEBHOOKS).for_each(|number| objects::webhook(number, ca_bundle, &mut write));
         (0..count / objects::PER_TEAM).for_each(|team| objects::team(team, 64, &mut write));
         file.flush().unwrap();
         Job::new(name, &program, &format!("check -o json -f {name}.json")).exiting(1)
     });
-    let [small, large] = measure(dir, 5, [&jobs[0], &jobs[1]]);
+    let [small, large, broken] = measure(dir, 5, jobs.each_ref());
     for name in ["small", "large"] {
         let report = output(dir, name);
         let cycle = items(&report["findings"]).iter().find(|finding| finding["rule"] == "cold-start-cycle").unwrap();
         assert!(!items(&cycle["fixes"]).is_empty(), "the trial of fixes is part of the measure");
     }
+    assert!(items(&output(dir, "broken")["findings"]).len() > objects::WEBHOOKS);
+    println!("with every webhook broken, times the time: {:.2}", broken.seconds / small.seconds);
     at_most("growth of the time", large.seconds / small.seconds, 12.0);
     at_most("growth of the memory", large.megabytes / small.megabytes, 12.0);
 }

@@ -1,75 +1,22 @@
 //! The ways to exempt one write from one webhook by labels, selectors and rules.
 
-use std::sync::Arc;
-
 use kube::core::Expression as Requirement;
 use serde_json::{Value, json};
 
+use super::exemption::{Exemption, Reach, verb};
 use super::precise;
 use crate::admission::{NAME_LABEL, Relabelling, Webhook, namespace_labels};
 use crate::backends::{Service, Workload, workloads};
 use crate::coldstart::{Interception, Write};
 use crate::model::prose::{count, listing};
-use crate::model::{Depth, Json, LabelSelector, Object, View, kinds};
+use crate::model::{Depth, Json, LabelSelector, kinds};
 use crate::plan::{Change, FieldPath};
 use crate::rules::{Context, Cost};
-
-pub struct Exemption {
-    pub object: Arc<Object>,
-    pub change: Change,
-    pub summary: String,
-    /// What stops being checked, then anything else that follows.
-    pub effects: Vec<String>,
-    pub cost: Cost,
-    pub unattended: bool,
-}
 
 pub type Style = fn(&Context, &Interception) -> Vec<Exemption>;
 
 pub const STYLES: [Style; 6] =
     [precise::by_condition, by_namespace_selector, by_namespace_label, by_pod_label, by_object_selector, by_rule];
-
-/// How much a webhook stops seeing. Within one reach, the smaller number of workloads wins.
-#[derive(Clone, Copy)]
-pub enum Reach {
-    Write = 10,
-    Workload = 20,
-    Namespace = 1_000,
-    LabelEverywhere = 100_000,
-    ResourceEverywhere = 10_000_000,
-}
-
-impl Exemption {
-    /// A change to the webhook itself. `what` it stops seeing ends the sentence "stops checking …".
-    pub fn in_webhook(
-        view: &View,
-        webhook: &Webhook,
-        path: FieldPath,
-        value: Value,
-        what: &str,
-        reach: Reach,
-    ) -> Option<Exemption> {
-        let object = view.snapshot.get(&webhook.configuration)?.clone();
-        Some(Exemption {
-            change: Change::set(&object, path, value),
-            object,
-            summary: format!("exempt {what} from webhook {}", webhook.name),
-            effects: vec![format!("webhook {} stops {} {what}", webhook.name, verb(webhook))],
-            cost: Cost { loss: reach as usize + usize::from(is_opt_in(webhook)), ..Cost::default() },
-            unattended: true,
-        })
-    }
-}
-
-fn verb(webhook: &Webhook) -> &'static str {
-    if webhook.configuration.is(&kinds::MUTATING_WEBHOOKS) { "checking and changing" } else { "checking" }
-}
-
-/// What an opt-in webhook intercepts was meant for it, whereas a catch-all takes things by accident.
-fn is_opt_in(webhook: &Webhook) -> bool {
-    let mut requirements = webhook.filter.namespaces.requirements().chain(webhook.filter.objects.requirements());
-    requirements.any(|(_, each)| matches!(each, Requirement::In(..) | Requirement::Equal(..) | Requirement::Exists(_)))
-}
 
 fn excluding(webhook: &Webhook, selector: &str, key: &str, value: &str) -> (FieldPath, Value) {
     let requirement = json!({"key": key, "operator": "NotIn", "values": [value]});

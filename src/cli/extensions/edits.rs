@@ -1,0 +1,85 @@
+//! What `extensions edit` is asked to change, by flags or by prompts.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use crate::backends::certificate::Bundle;
+use crate::plan::{Change, FieldPath};
+use crate::registry::{self, Config, INJECT_CA};
+
+/// More than any `caBundle` may hold.
+const MOST_CA_BYTES: u64 = 64 * 1024;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Edits {
+    pub url: Option<String>,
+    pub service: Option<Value>,
+    /// In base64.
+    pub ca_bundle: Option<String>,
+    pub namespace_selector: Option<Value>,
+    pub set: Vec<(String, String)>,
+    pub unset: Vec<String>,
+}
+
+pub fn read_bundle(path: &Path) -> Result<String> {
+    let mut pem = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(MOST_CA_BYTES).read_to_end(&mut pem));
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    let (file, bundle) = (path.display(), BASE64_STANDARD.encode(&pem));
+    ensure!(!String::from_utf8_lossy(&pem).contains("PRIVATE KEY"), "{file} holds a private key: give only the CA");
+    ensure!(matches!(Bundle::of(&json!({"caBundle": bundle})), Bundle::Valid(_)), "{file} holds no PEM certificate");
+    Ok(bundle)
+}
+
+impl Edits {
+    /// The fields that change, if the result is a valid config.
+    pub fn changes(&self, config: &Config) -> Result<Vec<Change>> {
+        let (object, mut changes) = (&*config.object, Vec::new());
+        let client = |field: &str| FieldPath::of("spec.clientConfig").key(field);
+        let setting = |key: &str| FieldPath::of("spec.settings").key(key);
+        if let Some(url) = &self.url {
+            changes
+                .extend([Change::remove(object, client("service")), Change::set(object, client("url"), url.as_str())]);
+        }
+        if let Some(service) = &self.service {
+            changes.extend([
+                Change::remove(object, client("url")),
+                Change::set(object, client("service"), service.clone()),
+            ]);
+        }
+        if let Some(bundle) = &self.ca_bundle {
+            let source = object.annotation(INJECT_CA);
+            ensure!(
+                source.is_none(),
+                "the controller would overwrite that CA: change Secret {}",
+                source.unwrap_or_default()
+            );
+            changes.push(Change::set(object, client("caBundle"), bundle.as_str()));
+        }
+        let selector = self.namespace_selector.clone();
+        changes.extend(selector.map(|selector| Change::set(object, FieldPath::of("spec.namespaceSelector"), selector)));
+        if let Some(key) = self.unset.iter().find(|key| self.set.iter().any(|(set, _)| set == *key)) {
+            bail!("setting {key:?} cannot be both set and removed");
+        }
+        let touches_settings = !self.set.is_empty() || !self.unset.is_empty();
+        ensure!(!touches_settings || config.setting_keys().is_some(), "the settings of {} were not read", config.id());
+        let set: std::collections::BTreeMap<_, _> = self.set.iter().cloned().collect();
+        changes.extend(set.into_iter().map(|(key, value)| Change::set(object, setting(&key), value)));
+        changes.extend(self.unset.iter().map(|key| Change::remove(object, setting(key))));
+        changes.retain(|change| change.before != change.after);
+        changes.dedup();
+
+        let mut edited = object.to_json();
+        for change in &changes {
+            change.path.set(&mut edited, change.after.clone());
+        }
+        let problems =
+            registry::problems(&Config::of(&object.rewritten(&edited).context("the edit is invalid")?.into()));
+        ensure!(problems.is_empty(), "the config would be invalid: {}", problems.join("; "));
+        Ok(changes)
+    }
+}
