@@ -49,7 +49,8 @@ fn conditions_on_what_is_not_held_are_unknown() {
         "object.spec.containers.exists(c, c.env.exists(e, e.name == 'A'))",
         "request.userInfo.username != 'someone'",
         "authorizer.group('').resource('pods').check('get').allowed()",
-        "oldObject.metadata.name == 'x'",
+        "oldObject.?metadata.name.orValue('') == 'x'",
+        "has(oldObject.metadata)",
         "object.spec.priority > 0",
         "Thing{a: 1}.a == 1",
         "not an expression ((",
@@ -63,6 +64,7 @@ fn conditions_on_what_is_not_held_are_unknown() {
 #[test]
 fn a_label_that_is_not_there_is_an_error_as_on_the_server() {
     assert_eq!(verdict("object.metadata.labels['none'] == 'x'"), Verdict::Error);
+    assert_eq!(verdict("oldObject.metadata.name == 'x'"), Verdict::Error);
     assert_eq!(verdict("request.subResource != 'status'"), Verdict::Error);
 }
 

@@ -160,7 +160,10 @@ impl Executor<'_> {
         let (deadline, mut writes) = (Instant::now() + self.settings.patience, 0);
         while let Some(pending) = self.pending(until).await {
             if Instant::now() > deadline || writes >= MOST_REPEATS {
-                return Err(Failure::Failed(format!("gave up after {writes} writes, waiting until {pending}")));
+                return Err(Failure::Failed(format!(
+                    "gave up after {}, waiting until {pending}",
+                    count(writes as usize, "write")
+                )));
             }
             self.show_waiting(&[pending]);
             let Some(live) = self.read(step, &mut self.retry()).await? else { break };

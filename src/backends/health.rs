@@ -40,6 +40,12 @@ pub fn health(view: &View, endpoint: &Endpoint) -> Health {
     endpoint.service(view).map_or(Health::Unknown, |id| service_health(view, &id, Some(endpoint.port())))
 }
 
+/// The API server calls a Service at its cluster IP, unless it has been told to route to endpoints.
+pub fn is_headless(view: &View, endpoint: &Endpoint) -> bool {
+    let Endpoint::Service { service, .. } = endpoint else { return false };
+    view.snapshot.get(service).and_then(|object| Service::of(object)).is_some_and(|service| service.headless)
+}
+
 /// The health of one port, or of any.
 pub fn service_health(view: &View, id: &ObjectRef, port: Option<i64>) -> Health {
     let object = match view.find(id, Depth::Listed) {

@@ -77,6 +77,8 @@ pub struct Workload {
     pub pod: PodShape,
     /// The label keys in its own selector.
     pub selects_on: Vec<String>,
+    /// Whether some of its pods may be made from an earlier template.
+    pub is_mid_rollout: bool,
     /// Why its controller last failed to create a pod.
     pub failure: Option<String>,
 }
@@ -117,7 +119,13 @@ impl Workload {
         let expressions = body.list("spec.selector.matchExpressions").iter().filter_map(|each| each.text("key"));
         let plain = if id.is(&kinds::REPLICATION_CONTROLLER) { "spec.selector" } else { "spec.selector.matchLabels" };
         let failure = body.condition("ReplicaFailure").filter(|each| object.observed && each.at("status") == "True");
+        let progress = body.condition("Progressing").and_then(|each| each.text("reason"));
+        let is_mid_rollout = body.at("spec.paused") == true
+            || progress.is_some_and(|reason| reason != "NewReplicaSetAvailable")
+            || (body.integer("spec.updateStrategy.rollingUpdate.partition") > Some(0)
+                && body.text("status.currentRevision") != body.text("status.updateRevision"));
         Workload {
+            is_mid_rollout,
             replicas: replicas.unwrap_or(1),
             ready: object.observed.then(|| ready.unwrap_or(0)),
             pod_labels,
@@ -143,6 +151,7 @@ impl Workload {
                 ..PodShape::of(pod.json().at("spec"))
             },
             selects_on: Vec::new(),
+            is_mid_rollout: false,
             failure: None,
             id: owner,
         }

@@ -14,7 +14,7 @@ use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, terminal};
 use crate::engine::{self, Suppressor};
 use crate::model::prose::count;
-use crate::model::{Gap, ObjectRef, Snapshot, View};
+use crate::model::{Gap, ObjectRef, Snapshot, View, kinds};
 use crate::output::drawing::{self, Arrow};
 use crate::output::{self, findings, sarif};
 use crate::rules::{Context, Finding};
@@ -88,7 +88,9 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     if all.iter().any(|finding| is_reported(&snapshot, finding)) {
         let check = |view: &View| {
             let context = Context::new(view, &session.packs, &options);
-            engine::check_where(&context, |finding| is_reported(view.snapshot, finding))
+            engine::check_where(&context, engine::affordable(view.snapshot), |finding| {
+                is_reported(view.snapshot, finding)
+            })
         };
         found = session.analyse(&mut snapshot, check).await;
     }
@@ -123,6 +125,12 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     if is_for_people && !found.is_empty() {
         terminal::show("\n");
     }
+    let is_absent = |name: &&str| {
+        snapshot.covers(&kinds::NAMESPACE, "") && snapshot.get(&kinds::NAMESPACE.object("", *name)).is_none()
+    };
+    if let Some(name) = namespace.filter(is_absent).filter(|_| found.is_empty()) {
+        terminal::note(format!("warning: there is no namespace {name}"));
+    }
     filter.notes(&suppressed, &all).iter().for_each(terminal::note);
     if is_for_people {
         let tally = match (found.is_empty(), suppressed.is_empty()) {
@@ -130,7 +138,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             (true, false) => "No other findings".into(),
             (false, _) => findings::tally(&found),
         };
-        let about = namespace.map(|name| format!(" that concern namespace {name},")).unwrap_or_default();
+        let about = namespace.map(|name| format!(" concerning namespace {name},")).unwrap_or_default();
         terminal::note(format!(
             "{tally}{about} in {}{}",
             count(snapshot.objects().count(), "object"),

@@ -115,7 +115,8 @@ fn table(runs: &[&Run], wide: bool) -> Table {
             let objects: BTreeSet<&ObjectRef> = run.lasting().map(|entry| &entry.write.object).collect();
             cells.extend([header.cluster.server.clone(), listing(objects, 3)]);
         }
-        table.row(cells.into_iter().chain([header.summary.clone()]));
+        let width = if wide || runs.len() == 1 { usize::MAX } else { 100 };
+        table.row(cells.into_iter().chain([console::truncate_str(&header.summary, width, "…").into_owned()]));
     }
     table
 }

@@ -8,10 +8,11 @@ use super::images::{registry_of, split_port};
 use super::services::{Backing, backing, wants_pods};
 use super::writes::{CONTROLLER_MANAGER, SCHEDULER, SLICE_CONTROLLER, any_node, controller_of};
 use super::{
-    ANSWERING, ColdStart, Interception, LEADER_LEASES, RegistryHost, Roots, Write, pod, utilities, webhook_node,
+    ANSWERING, ColdStart, Interception, LEADER_LEASES, RegistryHost, Roots, Write, pod, revisions, utilities,
+    webhook_node,
 };
 use crate::admission::{Operation, User, Webhook, Webhooks, policy_refusals};
-use crate::backends::{Endpoint, Health, Hosts, PodShape, Route, Service, Workload, health, workloads};
+use crate::backends::{Endpoint, Health, Hosts, PodShape, Route, Service, Workload, health, is_headless, workloads};
 use crate::graph::{Because, Bond, EdgeId, Goal, Graph, Node, NodeId};
 use crate::model::{Depth, ObjectRef, Presence, Text, View, kinds};
 use crate::packs::Packs;
@@ -20,6 +21,8 @@ use crate::registry;
 
 enum Needed {
     Workload(Arc<Workload>),
+    /// One of the ReplicaSets of a Deployment.
+    Revision(Arc<Workload>, ObjectRef),
     /// With the name of the target port, if it has one.
     Service(ObjectRef, Text),
     Webhook(Arc<Webhook>),
@@ -44,6 +47,7 @@ struct Builder<'a> {
     pending: Vec<(NodeId, Needed)>,
     workloads: BTreeSet<NodeId>,
     interceptions: HashMap<EdgeId, Interception>,
+    lacks: Vec<NodeId>,
 }
 
 pub fn build(view: &View, packs: &Packs, registries: &[RegistryHost], roots: Option<Roots>) -> ColdStart {
@@ -61,6 +65,7 @@ pub fn build(view: &View, packs: &Packs, registries: &[RegistryHost], roots: Opt
         pending: Vec::new(),
         workloads: BTreeSet::new(),
         interceptions: HashMap::new(),
+        lacks: Vec::new(),
     };
     let is_root = |id: &ObjectRef| roots.is_none_or(|r| r.objects.contains(id) || r.namespaces.contains(&id.namespace));
     for workload in all.into_iter().filter(|workload| is_root(&workload.id)) {
@@ -76,6 +81,7 @@ pub fn build(view: &View, packs: &Packs, registries: &[RegistryHost], roots: Opt
     while let Some((id, needed)) = builder.pending.pop() {
         match needed {
             Needed::Workload(workload) => builder.workload(id, &workload),
+            Needed::Revision(set, deployment) => builder.pods(id, &set, &deployment),
             Needed::Service(service, target_port) => builder.service(id, &service, &target_port),
             Needed::Webhook(webhook) => builder.webhook(id, &webhook),
             Needed::Extension(_, endpoint) => builder.call(id, "it", &endpoint),
@@ -86,14 +92,15 @@ pub fn build(view: &View, packs: &Packs, registries: &[RegistryHost], roots: Opt
             }
         }
     }
-    let Builder { graph, workloads, interceptions, .. } = builder;
-    ColdStart { solution: graph.solve(), graph, workloads, interceptions }
+    let Builder { graph, workloads, interceptions, lacks, .. } = builder;
+    ColdStart { solution: graph.solve(), graph, workloads, interceptions, lacks }
 }
 
 impl Builder<'_> {
     fn add(&mut self, needed: Needed) -> NodeId {
         let node = match &needed {
             Needed::Workload(workload) => Node::new(&workload.id, Goal::RUNNING),
+            Needed::Revision(set, _) => Node::new(&set.id, Goal::of("scaled")),
             Needed::Service(service, target_port) => Node::new(service, Goal::SERVING).part(target_port),
             Needed::Webhook(webhook) => webhook_node(webhook),
             Needed::Extension(config, _) => Node::new(config, ANSWERING),
@@ -114,14 +121,32 @@ impl Builder<'_> {
         })
     }
 
+    fn lack(&mut self, id: NodeId, because: Because) {
+        self.lacks.extend(because.certain.then_some(id));
+        self.graph.mark_dead_end(id, because);
+    }
+
     fn wait(&mut self, id: NodeId, bond: Bond, needed: Needed, because: Because) -> EdgeId {
         let target = self.add(needed);
         self.graph.connect(id, bond, target, because)
     }
 
     fn workload(&mut self, id: NodeId, workload: &Arc<Workload>) {
+        let sets = revisions::in_force(self.view, workload);
+        if sets.is_empty() {
+            self.pods(id, workload, &workload.id);
+        }
+        for set in sets {
+            let because = Because::certain(format!("its rollout is unfinished, and has pods from {}", set.id));
+            self.wait(id, Bond::Any, Needed::Revision(set, workload.id.clone()), because);
+        }
+    }
+
+    /// What one pod needs. `owner` is the workload that it counts for.
+    fn pods(&mut self, id: NodeId, workload: &Arc<Workload>, owner: &ObjectRef) {
         let controller = controller_of(workload);
-        let assumption = controller.is_none().then_some("its controller creates the same pods again");
+        let assumption =
+            controller.is_none().then_some("its controller creates the same pods again").or(revisions::doubt(workload));
         self.admit(id, &Write::PodCreation(workload.clone()), assumption);
         if let Some(scheduler) = &workload.pod.scheduler {
             self.admit(id, &Write::Binding(workload.clone()), assumption);
@@ -146,16 +171,14 @@ impl Builder<'_> {
         self.wait(id, Bond::All, Needed::Nodes, because);
         self.pull_images(id, workload);
         self.require_account(id, workload);
-        let warm_ups: Vec<_> =
-            self.warm_ups.iter().filter(|(controller, ..)| *controller == workload.id).cloned().collect();
+        let warm_ups: Vec<_> = self.warm_ups.iter().filter(|(controller, ..)| controller == owner).cloned().collect();
         for (_, config, endpoint) in warm_ups {
             let because = Because::certain(format!("it exits unless it can discover {config}"));
             self.wait(id, Bond::All, Needed::Extension(config, endpoint), because);
         }
 
-        let provides = |utility: Utility| {
-            self.providers.get(&utility).is_some_and(|all| all.iter().any(|each| each.id == workload.id))
-        };
+        let provides =
+            |utility: Utility| self.providers.get(&utility).is_some_and(|all| all.iter().any(|each| each.id == *owner));
         let (is_network, is_dns) =
             (provides(Utility::PodNetwork) || provides(Utility::ServiceProxy), provides(Utility::Dns));
         if !workload.pod.host_network && !is_network {
@@ -196,8 +219,7 @@ impl Builder<'_> {
             let account = kinds::SERVICE_ACCOUNT.object(&workload.id.namespace, name);
             let is_listed = view.list(&kinds::SERVICE_ACCOUNT, "", Depth::Metadata).next().is_some();
             if is_listed && matches!(view.find(&account, Depth::Metadata), Presence::Absent) {
-                self.graph
-                    .mark_dead_end(id, Because::certain(format!("its pods need {account}, which does not exist")));
+                self.lack(id, Because::certain(format!("its pods need {account}, which does not exist")));
             }
         }
     }
@@ -206,10 +228,12 @@ impl Builder<'_> {
         let registries: BTreeSet<&str> = workload.pod.images.iter().map(|image| registry_of(image)).collect();
         for registry in registries {
             for route in self.routes_to(registry).iter() {
+                let doubt = revisions::doubt(workload);
+                let seen = || format!("{registry} leads to {} by {}", route.service, route.by);
                 let because = Because {
                     reason: format!("its image comes from {}", route.service).into(),
-                    certain: route.certain,
-                    evidence: vec![format!("{registry} leads to {} by {}", route.service, route.by)],
+                    certain: route.certain && doubt.is_none(),
+                    evidence: vec![doubt.map_or_else(seen, str::to_owned)],
                 };
                 self.wait(id, Bond::All, self.port_of(&route.service, route.port), because);
             }
@@ -244,6 +268,10 @@ impl Builder<'_> {
         }
         if let health @ Health::NoPort(_) = health(self.view, endpoint) {
             self.graph.mark_dead_end(id, Because::certain(format!("{endpoint} {}", health.predicate())));
+        }
+        if is_headless(self.view, endpoint) {
+            let assumption = "the API server calls Services at their cluster IPs";
+            self.graph.mark_dead_end(id, Because::assuming(format!("{endpoint} is headless"), assumption));
         }
         self.call(id, &format!("webhook {}", webhook.name), endpoint);
     }
@@ -287,7 +315,7 @@ impl Builder<'_> {
         }
         match backing(self.view, &service, target_port) {
             Backing::Outside => {}
-            Backing::Nothing(because) => self.graph.mark_dead_end(id, because),
+            Backing::Nothing(because) => self.lack(id, because),
             Backing::Workloads { found, all_seen } => {
                 for workload in found {
                     let reason = format!("it is served by {}", workload.id);

@@ -6,6 +6,7 @@
 mod build;
 mod images;
 mod pod;
+mod revisions;
 mod services;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use images::RegistryHost;
+pub use pod::names_test;
 pub use writes::{LEADER_LEASES, Write};
 
 use crate::admission::Webhook;
@@ -49,6 +51,8 @@ pub struct ColdStart {
     /// The workloads that want pods.
     pub workloads: BTreeSet<NodeId>,
     pub interceptions: HashMap<EdgeId, Interception>,
+    /// The certain dead ends that are not admission's doing: a Service without a workload, a missing ServiceAccount.
+    pub lacks: Vec<NodeId>,
 }
 
 impl ColdStart {

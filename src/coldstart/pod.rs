@@ -6,9 +6,32 @@ use crate::admission::{Phase, open_ended};
 use crate::backends::{PodShape, Workload};
 use crate::model::{Depth, Json, OMITTED, View, kinds};
 
+/// The server cuts a name's prefix to this length before it adds five random characters.
+const LONGEST_PREFIX: usize = 58;
+/// What random suffixes and template hashes are made of.
+const RANDOM: &str = "[bcdfghjklmnpqrstvwxz2456789]";
+
 /// A name as the server would generate it. No condition can depend on the random part.
 pub fn generated(prefix: &str) -> String {
-    format!("{prefix}x7k2p")
+    format!("{}x7k2p", cut(prefix))
+}
+
+fn cut(prefix: &str) -> &str {
+    prefix.get(..LONGEST_PREFIX).unwrap_or(prefix)
+}
+
+/// A regular expression for the names of the workload's pods, as close as their form is known.
+pub fn names_test(workload: &Workload) -> String {
+    let prefix = format!("{}-", workload.id.name);
+    let literal = |text: &str| text.replace('.', "[.]");
+    match workload.id.group_kind() {
+        kind if kind == kinds::STATEFUL_SET => format!("^{}[0-9]+$", literal(&prefix)),
+        _ if workload.pod_name.len() > LONGEST_PREFIX || workload.template_in != workload.id => {
+            format!("^{}", literal(cut(&prefix)))
+        }
+        kind if kind == kinds::DEPLOYMENT => format!("^{}{RANDOM}+-{RANDOM}{{5}}$", literal(&prefix)),
+        _ => format!("^{}{RANDOM}{{5}}$", literal(&prefix)),
+    }
 }
 
 pub fn name(workload: &Workload) -> String {

@@ -40,8 +40,9 @@ impl Controller {
     /// The objects that `is_lost` accepts and that it cannot work without. Any one of its grants is enough.
     pub fn losses(&self, is_lost: impl Fn(&ObjectRef) -> bool) -> Vec<&ObjectRef> {
         let mut lost: Vec<&ObjectRef> = self.runner.iter().chain([&self.account]).filter(|id| is_lost(id)).collect();
-        if self.grants.iter().all(|grant| is_lost(&grant.binding) || is_lost(&grant.role)) {
-            lost.extend(self.grants.iter().flat_map(|grant| [&grant.binding, &grant.role]).filter(|id| is_lost(id)));
+        let by_grant: Vec<Vec<&ObjectRef>> = self.grants.iter().map(|grant| grant.losses(&is_lost)).collect();
+        if by_grant.iter().all(|each| !each.is_empty()) {
+            lost.extend(by_grant.concat());
         }
         lost
     }

@@ -184,6 +184,13 @@ fn by_extension(view: &View, fates: &Fates, found: &mut Vec<Dependent>) {
             found.push(Dependent { object: config.id.clone(), of, because });
         }
     }
+    for config in fates.all.iter().map(|fate| &fate.object.id).filter(|id| id.is(&registry::EXTENSION_CONFIG)) {
+        // Never certain: including a class would take its Clusters along.
+        for (class, _) in registry::Fleet::of(view).references_to(&config.name) {
+            let because = Because::assuming(format!("names handlers of {config}"), "the class is still in use");
+            found.push(Dependent { object: class.id.clone(), of: config.clone(), because });
+        }
+    }
     for cluster in fates.all.iter().map(|fate| fate.object).filter(|object| object.id.is(&registry::CLUSTER)) {
         let called = registry::deletion_waits(view, cluster).into_iter().map(|wait| wait.config);
         for of in called.filter(|config| fates.contains(config)) {

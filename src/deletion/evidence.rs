@@ -73,11 +73,13 @@ pub fn weigh(setting: &Setting, question: &Question) -> Attribution {
     let has_rival = candidates
         .iter()
         .any(|(signs, controller)| (ENOUGH..best).contains(&signs.score) && controller.condition == Condition::Running);
+    // An editor's role looks just like a plain controller's, and the real one may run under a wildcard.
+    let is_outshone = best == ENOUGH && scales.has_generalist();
     candidates.retain(|(signs, _)| signs.score == best);
     let seen_all = question.grants.complete && Workload::KINDS.iter().all(|kind| view.snapshot.covers(kind, ""));
     let all_run = candidates.iter().all(|(_, controller)| controller.condition == Condition::Running);
     let telling = candidates.iter().all(|(signs, _)| signs.telling);
-    let certain = best >= NAMED_BY_PACK || (telling && (all_run || (seen_all && !has_rival)));
+    let certain = best >= NAMED_BY_PACK || (telling && !is_outshone && (all_run || (seen_all && !has_rival)));
     let mut controllers: Vec<Controller> =
         candidates.into_iter().map(|(signs, controller)| Controller { evidence: signs.lines, ..controller }).collect();
     controllers.sort_by_key(|controller| controller.condition);
@@ -115,6 +117,15 @@ impl Scales<'_> {
             }
         }
         found
+    }
+
+    /// Whether a workload runs with a right to write the kind that was not made for it.
+    fn has_generalist(&self) -> bool {
+        let view = self.setting.view;
+        let general: BTreeSet<&ObjectRef> =
+            self.question.grants.found.iter().filter(|grant| !grant.specific).map(|grant| &grant.account).collect();
+        let runs = |workload: &Workload| condition_of(view, workload, false) == Condition::Running;
+        all_workloads(view).iter().any(|workload| general.contains(&account_of(workload)) && runs(workload))
     }
 
     fn signs_of_rights(&self, grants: &[Grant]) -> Signs {

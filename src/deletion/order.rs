@@ -13,6 +13,8 @@ use crate::model::{Catalog, ObjectRef, kinds};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Tier {
     Instances,
+    /// Built-in objects with a finalizer of unknown origin.
+    Finalized,
     Registrations,
     Workloads,
     Rest,
@@ -20,7 +22,8 @@ enum Tier {
 }
 
 impl Tier {
-    fn of(id: &ObjectRef, builtin: &Catalog) -> Tier {
+    fn of(id: &ObjectRef, builtin: &Catalog, unattributed: &HashSet<&ObjectRef>) -> Tier {
+        let serves_controllers = id.group == kinds::ROLE.group || id.is(&kinds::SERVICE_ACCOUNT) || id.is(&kinds::CRD);
         if builtin.get(&id.group_kind()).is_none() {
             Tier::Instances
         } else if id.group == kinds::POLICY.group || id.is(&kinds::API_SERVICE) {
@@ -29,6 +32,8 @@ impl Tier {
             Tier::Workloads
         } else if id.is(&kinds::NAMESPACE) {
             Tier::Namespaces
+        } else if unattributed.contains(id) && !serves_controllers {
+            Tier::Finalized
         } else {
             Tier::Rest
         }
@@ -77,8 +82,8 @@ impl Order {
         }
     }
 
-    pub fn solve(&mut self) -> (Vec<Vec<NodeId>>, Vec<Vec<Link>>) {
-        self.add_tiers();
+    pub fn solve(&mut self, unattributed: &HashSet<&ObjectRef>) -> (Vec<Vec<NodeId>>, Vec<Vec<Link>>) {
+        self.add_tiers(unattributed);
         let solution = self.graph.solve();
         let cycles =
             solution.cycles.iter().map(|cycle| cycle.edges.iter().map(|edge| self.graph.link(*edge)).collect());
@@ -86,10 +91,13 @@ impl Order {
     }
 
     /// What must go before an object is lifted to that object's tier, so that tiers never contradict an edge.
-    fn add_tiers(&mut self) {
+    fn add_tiers(&mut self, unattributed: &HashSet<&ObjectRef>) {
         let builtin = Catalog::builtin();
-        let mut pending: BTreeSet<(Tier, NodeId)> =
-            self.graph.ids().map(|node| (Tier::of(&self.graph.node(node).object, &builtin), node)).collect();
+        let mut pending: BTreeSet<(Tier, NodeId)> = self
+            .graph
+            .ids()
+            .map(|node| (Tier::of(&self.graph.node(node).object, &builtin, unattributed), node))
+            .collect();
         let mut tiers: BTreeMap<NodeId, Tier> = BTreeMap::new();
         while let Some((tier, node)) = pending.pop_first() {
             if *tiers.entry(node).or_insert(tier) == tier {

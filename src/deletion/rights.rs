@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::model::{Depth, Json, Object, ObjectRef, Presence, Resource, Text, View, kinds};
+use crate::model::{Depth, Json, LabelSelector, Object, ObjectRef, Presence, Resource, Text, View, kinds};
 
 /// One account's right to update a kind.
 #[derive(Clone, Debug)]
@@ -12,12 +12,22 @@ pub struct Grant {
     pub account: ObjectRef,
     pub binding: ObjectRef,
     pub role: ObjectRef,
+    /// For an aggregated role, the roles from which it has the right. Any one is enough.
+    pub parts: Vec<ObjectRef>,
     /// The role is made for this API group, unlike `edit` or a wildcard.
     pub specific: bool,
     /// It covers `status` or `finalizers` too, as a controller's role does.
     pub reconciles: bool,
     /// Every API group that the role names.
     pub groups: BTreeSet<Text>,
+}
+
+impl Grant {
+    /// The objects that `is_lost` accepts and whose loss ends the right.
+    pub fn losses(&self, is_lost: impl Fn(&ObjectRef) -> bool) -> Vec<&ObjectRef> {
+        let parts = if self.parts.iter().all(&is_lost) { self.parts.as_slice() } else { &[] };
+        [&self.binding, &self.role].into_iter().filter(|id| is_lost(id)).chain(parts).collect()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -56,12 +66,24 @@ pub fn grants(view: &View, resource: &Resource, namespace: &str) -> Grants {
             rules.iter().any(|rule| writes(rule, resource, "status") || writes(rule, resource, "finalizers"));
         let named = rules.iter().filter(|_| !general).flat_map(|rule| rule.texts("apiGroups"));
         let groups: BTreeSet<Text> = named.map(Text::from).collect();
+        let parts = parts_of(view, role, resource);
         grants.found.extend(accounts.into_iter().map(|account| {
             let (binding, role, groups) = (binding.id.clone(), id.clone(), groups.clone());
-            Grant { account, binding, role, specific, reconciles, groups }
+            Grant { account, binding, role, parts: parts.clone(), specific, reconciles, groups }
         }));
     }
     grants
+}
+
+fn parts_of(view: &View, role: &Object, resource: &Resource) -> Vec<ObjectRef> {
+    let written = role.json().list("aggregationRule.clusterRoleSelectors").iter();
+    let selectors: Vec<LabelSelector> = written.filter_map(|each| LabelSelector::parse(each).ok()).collect();
+    let parts = view.snapshot.list(&kinds::CLUSTER_ROLE, "").filter(|part| {
+        part.id != role.id
+            && selectors.iter().any(|selector| selector.matches(&part.labels))
+            && part.json().list("rules").iter().any(|rule| writes(rule, resource, ""))
+    });
+    parts.map(|part| part.id.clone()).collect()
 }
 
 fn role_of(binding: &Object) -> Option<ObjectRef> {

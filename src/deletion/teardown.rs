@@ -3,10 +3,12 @@
 //! Only *members* get a DELETE of their own. What a member's controller or the garbage collector removes for it rides
 //! with that member and hands its place in the order on to it. A namespace takes the rest of its content along.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use super::attribution::Attribution;
 use super::cause::Trouble;
+use super::controllers::Controllers;
 use super::dependents::{Dependent, precedences};
 use super::fate::{Agent, Fate, Fates};
 use super::order::Order;
@@ -15,13 +17,17 @@ use super::waits::{Probes, Waits};
 use super::why::{Explanation, Root, summarise};
 use crate::deletion::Setting;
 use crate::graph::{Because, Goal, Link, Node, NodeId};
-use crate::model::{Object, ObjectRef, kinds};
+use crate::model::{Object, ObjectRef, View, kinds};
+use crate::plan::Step;
+use crate::registry::{Config, EXTENSION_CONFIG, Fleet, plans};
 
 #[derive(Clone, Debug, Default)]
 pub struct Wave {
     pub members: Vec<Arc<Object>>,
     /// Deleted for a member by its controller or the garbage collector, and awaited with it.
     pub riders: Vec<Arc<Object>>,
+    /// The edits that come before the members' DELETEs.
+    pub preparations: Vec<Step>,
 }
 
 impl Wave {
@@ -37,6 +43,8 @@ pub struct Teardown {
     pub dependents: Vec<Dependent>,
     /// What may need something that goes. It is never deleted for that.
     pub doubts: Vec<Dependent>,
+    /// Why ExtensionConfigs should stay. Their users are too weighty to be included as dependents.
+    pub objections: Vec<String>,
     /// What goes too without having been named, by the namespace, CRD or owner that takes it.
     pub taken: BTreeMap<ObjectRef, Vec<ObjectRef>>,
     /// Objects that must each go before the other. With any of these, the waves are incomplete.
@@ -60,7 +68,25 @@ impl Teardown {
             if seeds.len() == known {
                 teardown.doubts = doubts;
                 teardown.arrange(setting, &fates, &inside);
+                teardown.mind_extensions(setting.view, &fates);
                 return teardown;
+            }
+        }
+    }
+
+    /// An ExtensionConfig is deleted with the care of `extensions remove`.
+    fn mind_extensions(&mut self, view: &View, fates: &Fates) {
+        for wave in &mut self.waves {
+            for object in wave.members.iter().filter(|object| object.id.is(&EXTENSION_CONFIG)) {
+                let (fleet, config, id) = (Fleet::of(view), Config::of(object), &object.id);
+                wave.preparations
+                    .extend(plans::preparation(view, &fleet, &config).filter(|_| object.deleted.is_none()));
+                let classes: BTreeSet<&ObjectRef> = fleet.references_to(&id.name).map(|(class, _)| &class.id).collect();
+                let named = classes.into_iter().map(|class| (class, "names its handlers"));
+                let awaited =
+                    plans::released(view, &fleet, &config).into_iter().map(|each| (each, "waits for its hook"));
+                let staying = named.chain(awaited).filter(|(user, _)| !fates.contains(user));
+                self.objections.extend(staying.map(|(user, how)| format!("{id}: {user} {how}")));
             }
         }
     }
@@ -101,7 +127,7 @@ impl Teardown {
             order.put(first, then, Because { reason: reason.into(), ..each.because.clone() });
         }
         order.put_dead_refusers_first(setting, fates);
-        let (waves, cycles) = order.solve();
+        let (waves, cycles) = order.solve(&unattributed(setting, fates));
         self.cycles = cycles;
         for nodes in waves {
             let members = nodes.iter().filter_map(|node| fates.get(&order.graph.node(*node).object));
@@ -109,6 +135,7 @@ impl Teardown {
             self.waves.push(Wave {
                 members,
                 riders: nodes.iter().filter_map(|node| riders.remove(node)).flatten().collect(),
+                preparations: Vec::new(),
             });
         }
         let mut tops: HashMap<&ObjectRef, &ObjectRef> = HashMap::new();
@@ -118,6 +145,14 @@ impl Teardown {
             self.taken.entry(top.clone()).or_default().push(id.clone());
         }
     }
+}
+
+/// The doomed objects with a finalizer whose controller cannot be named, and so may be any doomed workload.
+fn unattributed<'a>(setting: &Setting, fates: &Fates<'a>) -> HashSet<&'a ObjectRef> {
+    let controllers = Controllers::new(setting);
+    let is_unknown = |object: &Object, name| matches!(*controllers.of(object, name), Attribution::Unknown { .. });
+    let objects = fates.all.iter().map(|fate| fate.object);
+    objects.filter(|each| each.finalizers.iter().any(|name| is_unknown(each, name))).map(|each| &each.id).collect()
 }
 
 /// For each object that goes with its keeper, the topmost keeper.

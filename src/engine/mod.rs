@@ -14,6 +14,7 @@ pub use ignore::{IGNORE, is_ignored};
 pub use refusals::clear_the_way;
 pub use trial::{Outcome, try_plan};
 
+use crate::model::Snapshot;
 use crate::rules::{self, Context, Finding};
 
 /// Every finding that no annotation ignores, the gravest first, without fixes.
@@ -30,19 +31,30 @@ pub fn unfiltered(context: &Context) -> Vec<Finding> {
     findings
 }
 
-/// As [`findings`], with the fixes that passed their trial.
+/// As [`findings`], with the fixes that passed their trial, for as many as an overview can afford.
 pub fn check(context: &Context) -> Vec<Finding> {
-    check_where(context, |_| true)
+    check_where(context, affordable(context.view.snapshot), |_| true)
 }
 
-/// As [`check`], but only the findings that `wanted` accepts get fixes.
-pub fn check_where(context: &Context, wanted: impl Fn(&Finding) -> bool) -> Vec<Finding> {
+/// For how many findings an overview tries fixes. A trial can cost as much as an analysis of the whole cluster, and a
+/// count, unlike a clock, gives the same report on every run.
+pub fn affordable(snapshot: &Snapshot) -> usize {
+    (1_000_000 / snapshot.objects().count().max(1)).max(5)
+}
+
+/// As [`findings`], with fixes for the gravest `most` of the findings that `wanted` accepts and that may have any.
+pub fn check_where(context: &Context, mut most: usize, wanted: impl Fn(&Finding) -> bool) -> Vec<Finding> {
     let mut findings = run_rules(&Context { wants_fixes: true, ..*context });
     let before = trial::Before::of(&findings);
     findings.retain(|finding| !is_ignored(context.view.snapshot, finding));
     for finding in &mut findings {
         let candidates = std::mem::take(&mut finding.fixes);
-        if wanted(finding) {
+        if candidates.is_empty() || !wanted(finding) {
+            continue;
+        }
+        finding.fixes_untried = most == 0;
+        if let Some(rest) = most.checked_sub(1) {
+            most = rest;
             trial::keep_working_fixes(context, &before, finding, candidates);
         }
     }
@@ -65,4 +77,27 @@ fn run_rules(context: &Context) -> Vec<Finding> {
         finding.id.clone_from(&finding.fingerprint);
     }
     findings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    #[test]
+    fn findings_beyond_the_limit_are_reported_and_say_that_their_fixes_were_not_tried() {
+        let leftover = |name| {
+            format!(
+                "{{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {{name: v1.{name}.example.com, uid: {name}}},
+                  spec: {{service: {{namespace: gone, name: {name}}}}}}}"
+            )
+        };
+        let snapshot = fixture::snapshot(&["a", "b", "c"].map(leftover).join("\n---\n"));
+        let outline = |most| -> Vec<_> {
+            let findings = fixture::analyse(&snapshot, |context| check_where(context, most, |_| true));
+            findings.iter().map(|finding| (finding.fixes.len(), finding.fixes_untried)).collect()
+        };
+        assert_eq!(outline(2), [(1, false), (1, false), (0, true)]);
+        assert_eq!(outline(affordable(&snapshot)), [(1, false); 3]);
+    }
 }

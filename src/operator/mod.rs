@@ -27,6 +27,7 @@ use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use tokio::task::JoinSet;
 
+pub use guard::WEBHOOK as GUARD_WEBHOOK;
 pub use guard::{GuardUrl, Mode as GuardMode, Settings as GuardSettings};
 pub use reader::Reader;
 pub use server::Address;

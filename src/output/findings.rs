@@ -34,14 +34,16 @@ pub fn explanation(finding: &Finding, wide: bool) -> String {
 /// The explanation, and how to get to the fixes. `fix_command` is the command line that takes a finding's id.
 pub fn finding(finding: &Finding, wide: bool, fix_command: &dyn Fn(&str) -> String) -> String {
     let mut text = explanation(finding, wide);
-    if !finding.fixes.is_empty() {
+    let command = style(printable(fix_command(&finding.id))).green();
+    if finding.fixes_untried {
+        text += &format!("  Its fixes were not tried, among so many findings:  {command}\n");
+    } else if !finding.fixes.is_empty() {
         let tried = match finding.fixes.as_slice() {
             fixes if !fixes.iter().any(|fix| fix.cures) => ", as first aid",
             [_] => ", tried on a copy of this cluster",
             fixes if fixes.iter().all(|fix| fix.cures) => ", each tried on a copy of this cluster",
             _ => "",
         };
-        let command = style(printable(fix_command(&finding.id))).green();
         text += &format!("  {}{tried}:  {command}\n", count(finding.fixes.len(), "fix"));
     }
     for (index, fix) in finding.fixes.iter().enumerate().filter(|_| wide) {

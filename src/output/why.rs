@@ -111,6 +111,13 @@ pub fn teardown(teardown: &Teardown, wide: bool) -> String {
         lines.push(style(format!("Wave {}", index + 1)).bold().to_string());
         let members: Vec<&ObjectRef> = wave.members.iter().map(|each| &each.id).collect();
         lines.extend(by_kind(&members, members.len() <= most, wide).iter().map(|line| format!("  {line}")));
+        for step in &wave.preparations {
+            lines.push(printable(format!("  first, so that its controller notices, on {}:", step.target)));
+            for change in step.changes() {
+                let write = change.after.as_ref().map_or("is removed".to_owned(), |value| format!("is set to {value}"));
+                lines.push(printable(format!("    {} {write}", change.path)));
+            }
+        }
         if !wave.riders.is_empty() {
             let riders = listing(wave.riders.iter().map(|each| &each.id), limit(3, wide));
             lines.push(printable(format!("  and, deleted for them and awaited: {riders}")));

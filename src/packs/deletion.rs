@@ -98,7 +98,7 @@ pub struct Finalizer {
     /// `*` ends a prefix.
     pub names: Vec<String>,
     /// Empty for every kind.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::kinds::list")]
     pub kinds: Vec<GroupKind>,
     pub controller: Option<Controller>,
     /// What happens if it is removed by hand.
@@ -176,9 +176,10 @@ impl End {
 #[derive(Debug, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields, rename_all = "camelCase")]
 pub struct Reference {
+    #[serde(deserialize_with = "super::kinds::list")]
     pub from: Vec<GroupKind>,
     /// The kinds that count. The first is meant when the field names none.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::kinds::list")]
     pub to: Vec<GroupKind>,
     /// Holds a name, or a map with `name` and perhaps `namespace`, `kind` and `apiVersion` or `apiGroup`.
     pub field: Path,
@@ -267,6 +268,7 @@ pub struct Gate {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pause {
+    #[serde(deserialize_with = "super::kinds::list")]
     pub kinds: Vec<GroupKind>,
     pub when: Vec<Test>,
     /// A clause that follows the object's name.
@@ -289,6 +291,7 @@ pub struct Deadline {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Confirmation {
+    #[serde(deserialize_with = "super::kinds::list")]
     pub kinds: Vec<GroupKind>,
     #[serde(default)]
     pub when: Vec<Test>,

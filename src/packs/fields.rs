@@ -11,6 +11,7 @@ pub const BUILTIN: &[&str] =
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Fields {
+    #[serde(deserialize_with = "super::kinds::list")]
     pub kinds: Vec<GroupKind>,
     pub keep: Vec<String>,
     /// Parts of the kept fields that are left out all the same.

@@ -4,6 +4,7 @@
 
 pub mod deletion;
 pub mod fields;
+mod kinds;
 pub mod ownership;
 pub mod startup;
 
@@ -116,6 +117,27 @@ mod tests {
             error.starts_with("mine.yaml") && error.contains("hostAnotations") && error.contains("line 5"),
             "{error}"
         );
+    }
+
+    #[test]
+    fn kinds_and_paths_in_kubectls_spelling_are_refused_with_their_line() {
+        let pack = |from: &str, field: &str| {
+            let head = "apiVersion: extguard.dev/v1\nkind: Pack\nname: mine\ndeletion:\n  references:\n";
+            Packs::default().add(
+                "mine.yaml",
+                &format!("{head}  - {{from: [{from}], to: [Secret], field: '{field}', refuses: true}}\n"),
+            )
+        };
+        assert!(pack("Database.example.com", "spec.secrets.name").is_ok());
+        for (from, field, cause) in [
+            ("databases.example.com", "spec.secret", "is not a kind"),
+            ("v1/Secret", "spec.secret", "is not a kind"),
+            ("Pod", "spec.secrets[0].name", "needs no [0]"),
+            ("Pod", "spec.secrets[*].name", "needs no [*]"),
+        ] {
+            let error = pack(from, field).unwrap_err().to_string();
+            assert!(error.contains(cause) && error.contains("line 6"), "{error}");
+        }
     }
 
     #[test]

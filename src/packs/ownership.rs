@@ -55,6 +55,7 @@ pub struct Installer {
     /// What one of its owners is called in a sentence: "Helm release".
     pub title: String,
     /// The kind of its owners, where they are objects.
+    #[serde(default, deserialize_with = "super::kinds::optional")]
     pub kind: Option<GroupKind>,
     /// What users may write for KIND in `KIND/NAME`, besides `name` and `kind`.
     #[serde(default)]
@@ -232,6 +233,7 @@ impl TryFrom<Written> for Mark {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Record {
+    #[serde(deserialize_with = "super::kinds::list")]
     pub kinds: Vec<GroupKind>,
     /// The labels that pick the records out, holding the owner's `{name}` and perhaps a `{revision}`. Without any,
     /// every object of the kind is a record, of itself.

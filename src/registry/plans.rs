@@ -11,7 +11,7 @@ use super::{
 };
 use crate::graph::Because;
 use crate::model::prose::listing;
-use crate::model::{Object, Truth, View};
+use crate::model::{Object, ObjectRef, Truth, View};
 use crate::plan::{Action, Change, FieldPath, Plan, Proposal, Safety, State, Step, Until};
 
 /// Refused at once, wherever the controller runs.
@@ -137,6 +137,30 @@ pub struct Removal {
     pub safety: Safety,
 }
 
+/// The edit without which the controller's event filter would discard the config's deletion.
+pub fn preparation(view: &View, fleet: &Fleet, config: &Config) -> Option<Step> {
+    let object = &config.object;
+    let unpause = config.is_paused().then(|| Change::remove(object, FieldPath::annotation(PAUSED)));
+    let filters = watch_filters(view);
+    let is_watched = object.label(WATCH_FILTER).is_some_and(|value| filters.contains(value));
+    let label = filters.first().filter(|_| !is_watched && !config.is_placeholder());
+    let label = label.map(|value| Change::set(object, FieldPath::label(WATCH_FILTER), value.as_str()));
+    let changes: Vec<Change> = unpause.into_iter().chain(label).collect();
+    (!changes.is_empty() && !fleet.is_cold && !is_down(view)).then(|| Step::edit(object, changes))
+}
+
+/// The Clusters whose deletion is under way, and would go on without this config's clean-up.
+pub fn released<'a>(view: &View, fleet: &'a Fleet, config: &Config) -> Vec<&'a ObjectRef> {
+    let has_hook = config.handlers.iter().any(|handler| handler.hook == Hook::BEFORE_DELETE.name);
+    let waits = |cluster: &&Arc<Object>| {
+        has_hook
+            && cluster.deleted.is_some()
+            && !cluster.annotations.contains_key(OK_TO_DELETE)
+            && Fleet::selects(view, config, &cluster.id.namespace) > Truth::False
+    };
+    fleet.clusters.iter().map(|(cluster, _)| cluster).filter(waits).map(|cluster| &cluster.id).collect()
+}
+
 /// Deletes a config in a way that the controller notices.
 pub fn remove(view: &View, fleet: &Fleet, config: &Config) -> Removal {
     let (object, delete) = (&config.object, Step::on(&config.object, Action::Delete));
@@ -150,13 +174,7 @@ pub fn remove(view: &View, fleet: &Fleet, config: &Config) -> Removal {
     let mut plan = if fleet.is_cold || is_down(view) {
         Plan { outdates, ..Plan::of([delete]) }
     } else {
-        let unpause = config.is_paused().then(|| Change::remove(object, FieldPath::annotation(PAUSED)));
-        let filters = watch_filters(view);
-        let is_watched = object.label(WATCH_FILTER).is_some_and(|value| filters.contains(value));
-        let label = filters.first().filter(|_| !is_watched && !config.is_placeholder());
-        let label = label.map(|value| Change::set(object, FieldPath::label(WATCH_FILTER), value.as_str()));
-        let changes: Vec<Change> = unpause.into_iter().chain(label).collect();
-        let prepare = (!changes.is_empty()).then(|| Step::edit(object, changes));
+        let prepare = preparation(view, fleet, config);
         // Those that never reached a handler, and need it by name, stay as they are.
         held.retain(|(_, stuck)| !matches!(stuck.symptom, Symptom::Unusable { .. }));
         let retry = retry(view, held);
@@ -167,15 +185,9 @@ pub fn remove(view: &View, fleet: &Fleet, config: &Config) -> Removal {
     if !hooks.is_empty() {
         effects.push(format!("its handlers for {} are no longer called", listing(&hooks, 6)));
     }
-    let is_released = |cluster: &&Arc<Object>| {
-        let waits = cluster.deleted.is_some() && !cluster.annotations.contains_key(OK_TO_DELETE);
-        waits
-            && hooks.contains(Hook::BEFORE_DELETE.name)
-            && Fleet::selects(view, config, &cluster.id.namespace) > Truth::False
-    };
-    let released: Vec<_> = fleet.clusters.iter().map(|(cluster, _)| cluster).filter(is_released).collect();
+    let released = released(view, fleet, config);
     if !released.is_empty() {
-        let names = listing(released.iter().map(|cluster| &cluster.id), 5);
+        let names = listing(&released, 5);
         effects.push(format!("the deletion of {names} goes on without its clean-up, and undo cannot stop that"));
     }
     Removal { plan, effects, safety: if released.is_empty() { Safety::Reversible } else { Safety::Irreversible } }

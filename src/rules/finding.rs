@@ -59,6 +59,9 @@ pub struct Finding {
     pub closed_now: Option<bool>,
     /// A rule lists candidates; the engine keeps those that pass their trial, the best first.
     pub fixes: Vec<Fix>,
+    /// It may have fixes, but too many graver findings came first.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fixes_untried: bool,
     /// What a person can do that extguard will not.
     pub advice: Vec<String>,
 }
@@ -80,6 +83,7 @@ impl Finding {
             chain: Vec::new(),
             closed_now: None,
             fixes: Vec::new(),
+            fixes_untried: false,
             advice: Vec::new(),
         }
     }

@@ -185,3 +185,61 @@ fn bad_requests_get_a_clear_error() {
     cluster.run("delete").says(2, "name what to delete");
     cluster.run("delete namespace/typo").says(0, "Not found");
 }
+
+#[test]
+fn an_editors_role_proves_nothing_beside_a_workload_that_may_do_everything() {
+    let stopped = with(deployment("system/portal"), json!({"spec": {"replicas": 0}, "status": null}));
+    let editor = [&account("portal", "db.example.com", &["databases"])[..], &[stopped, deleted(database())]].concat();
+    assert_eq!(Cluster::of(&editor).rules(), ["error finalizer-orphaned"]);
+    let cluster = Cluster::of(&[&editor, &account("admin", "*", &["*"])[..], &[deployment("system/admin")]].concat());
+    assert_eq!(cluster.rules(), ["warning finalizer-orphaned"]);
+    assert_eq!(cluster.waves("deploy/portal -n system --include-dependents"), [["deployment/portal"]]);
+}
+
+#[test]
+fn the_last_part_of_an_aggregated_role_is_needed_like_the_role() {
+    let [_, role, _] = account("operator", "db.example.com", &["databases", "databases/status"]);
+    let part = |name: &str| with(role.clone(), json!({"metadata": {"name": name, "labels": {"part": "of"}}}));
+    let whole =
+        with(role.clone(), json!({"aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"part": "of"}}]}}));
+    let cluster =
+        |parts: &[Value]| install(deployment("system/operator"), &[&[database(), whole.clone()], parts].concat());
+    cluster(&[part("a")]).run("delete clusterrole/a").says(1, "whose controller needs clusterrole/a");
+    assert_eq!(cluster(&[part("a"), part("b")]).waves("clusterrole/a"), [["clusterrole/a"]]);
+}
+
+#[test]
+fn a_built_in_object_with_a_finalizer_of_unknown_origin_goes_before_the_workloads() {
+    let ingress = object("networking.k8s.io/v1", "Ingress", "shop/web", json!({}));
+    let waves = |ingress: Value| Cluster::of(&[ingress, deployment("shop/lb")]).waves("deploy/lb ingress/web -n shop");
+    assert_eq!(waves(ingress.clone()), [["deployment/lb"], ["ingress/web"]]);
+    assert_eq!(waves(held(ingress, "lb.example.com/resources")), [["ingress/web"], ["deployment/lb"]]);
+}
+
+#[test]
+fn a_selector_picks_among_the_objects_of_some_types() {
+    let labelled = |object: Value| with(object, json!({"metadata": {"labels": {"app": "web"}}}));
+    let map = |id: &str| object("v1", "ConfigMap", id, json!({}));
+    let cluster = Cluster::of(&[
+        labelled(deployment("shop/web")),
+        labelled(map("shop/a")),
+        map("shop/b"),
+        labelled(map("other/c")),
+    ]);
+    assert_eq!(cluster.waves("deploy,cm -l app=web -n shop"), [["deployment/web"], ["configmap/a"]]);
+    cluster.run("delete cm/b -l app=web -n shop").says(2, "-l takes types");
+}
+
+#[test]
+fn an_extension_config_is_deleted_with_the_care_of_remove() {
+    let fields = json!({"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}, "spec": {"clientConfig": {"url": "https://127.0.0.1:1"}}});
+    let config = object("runtime.cluster.x-k8s.io/v1alpha1", "ExtensionConfig", "patcher", fields);
+    let patches = json!({"spec": {"patches": [{"name": "p", "external": {"generateExtension": "patch.patcher"}}]}});
+    let cluster = Cluster::of(&[config, object("cluster.x-k8s.io/v1beta1", "ClusterClass", "fleet/standard", patches)]);
+    cluster.run("delete extensionconfig/patcher").says(1, "clusterclass/standard (fleet) names its handlers");
+    let script = cluster.run("delete extensionconfig/patcher --force").says(0, "is removed").stdout;
+    let commands: Vec<&str> = script.lines().filter(|line| line.starts_with("kubectl")).collect();
+    assert!(commands[0].contains("paused") && commands[1].starts_with("kubectl delete"), "{script}");
+    let both = cluster.waves("extensionconfig/patcher clusterclass/standard -n fleet");
+    assert_eq!(both, [["clusterclass/standard"], ["extensionconfig/patcher"]]);
+}

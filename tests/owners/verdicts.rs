@@ -225,6 +225,10 @@ fn a_manifest_is_told_apart_from_its_owners_own_update() {
     assert!(with(&[])[0].starts_with("warning ownership-conflict"));
     assert_eq!(with(&[helm_mark("a")]), [""; 0]);
     assert_eq!(with(&[instance("a")]), [""; 0]);
+    let other = |parts: &[Value]| object("v1", "ConfigMap", "shop/other", parts);
+    let two = Files::of(&[settings(&[helm_mark("a"), instance("a")]), other(&[helm_mark("a")]), deployed("a")]);
+    let chart = json!({"apiVersion": "v1", "kind": "List", "items": [settings(&[instance("a")]), other(&[])]});
+    assert_eq!(two.write("new.json", chart).check("--with new.json"), [""; 0]);
     let elsewhere = object("v1", "ConfigMap", "shop/new", &[helm_mark("b")]);
     assert_eq!(files.write("new.json", elsewhere).check("--with new.json"), [""; 0]);
 }

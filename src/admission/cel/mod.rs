@@ -95,6 +95,10 @@ fn evaluate(tree: &IdedExpr, scope: &Scope) -> Verdict {
 fn evaluate_operand(tree: &IdedExpr, scope: &Scope) -> Verdict {
     thread_local!(static FUNCTIONS: Context<'static> = Context::default().with_all());
     let reads = reads::of(tree);
+    if reads.iter().any(|read| read.is_of_no_object(scope)) && !tree::descendants(tree).into_iter().any(may_skip_a_part)
+    {
+        return Verdict::Error;
+    }
     if reads.iter().any(|read| read.is_hidden(scope)) {
         return Verdict::Unknown;
     }
@@ -108,7 +112,7 @@ fn evaluate_operand(tree: &IdedExpr, scope: &Scope) -> Verdict {
     });
     // Elsewhere a missing key may be one that the server defaults, and macros may absorb the error.
     let is_exact = || {
-        reads.iter().all(reads::Read::is_of_exact_data)
+        reads.iter().all(|read| read.is_of_exact_data(scope))
             && !tree::descendants(tree).iter().any(|each| matches!(each.expr, Expr::Comprehension(_)))
     };
     match result {
@@ -116,6 +120,17 @@ fn evaluate_operand(tree: &IdedExpr, scope: &Scope) -> Verdict {
         Ok(Ok(cel::Value::Bool(false))) => Verdict::False,
         Ok(Err(ExecutionError::NoSuchKey(_))) if is_exact() => Verdict::Error,
         _ => Verdict::Unknown,
+    }
+}
+
+/// Whether a failing part of this expression might never be evaluated, or be forgiven.
+fn may_skip_a_part(tree: &IdedExpr) -> bool {
+    use operators::{CONDITIONAL, LOGICAL_AND, LOGICAL_OR, OPT_INDEX};
+    match &tree.expr {
+        Expr::Call(call) => {
+            [LOGICAL_AND, LOGICAL_OR, CONDITIONAL, OPT_INDEX, "or", "orValue"].contains(&&*call.func_name)
+        }
+        other => matches!(other, Expr::Comprehension(_)),
     }
 }
 

@@ -95,10 +95,37 @@ impl Read {
     }
 
     /// Whether a key that is missing here is certainly missing on the server too.
-    pub fn is_of_exact_data(&self) -> bool {
-        let is_exact = |field: &str| matches!(field, "labels" | "annotations" | "name" | "generateName");
-        self.variable == "request"
-            || matches!(self.path.as_slice(), [meta, field, ..] if meta == "metadata" && is_exact(field))
+    pub fn is_of_exact_data(&self, scope: &Scope) -> bool {
+        const NEVER_DEFAULTED: [&str; 9] = [
+            "hostNetwork",
+            "hostPID",
+            "hostIPC",
+            "hostUsers",
+            "hostAliases",
+            "initContainers",
+            "nodeName",
+            "runtimeClassName",
+            "shareProcessNamespace",
+        ];
+        let kind = scope.get(self.variable.as_str()).and_then(|object| object.get("kind")?.as_str());
+        match (kind, self.path.as_slice()) {
+            _ if self.variable == "request" => true,
+            (_, [meta, field, ..]) if meta == "metadata" => {
+                matches!(field.as_str(), "labels" | "annotations" | "name" | "generateName")
+            }
+            (Some("Pod"), [spec, field]) => spec == "spec" && NEVER_DEFAULTED.contains(&field.as_str()),
+            (Some("Binding"), [top, ..]) => top == "spec",
+            _ => false,
+        }
+    }
+
+    /// Whether it selects from the object that a creation or a deletion does not have.
+    pub fn is_of_no_object(&self, scope: &Scope) -> bool {
+        // The last step of a presence test may be on anything.
+        let selections = self.path.len().saturating_sub(usize::from(self.extent == Extent::Presence));
+        matches!(self.variable.as_str(), "object" | "oldObject")
+            && selections > 0
+            && scope.get(self.variable.as_str()).is_some_and(Value::is_null)
     }
 
     /// `None` for a look at a whole object: a snapshot does not keep that much. Where only keys or items are looked

@@ -1,5 +1,6 @@
 //! `delete`: tears objects down in an order that finishes.
 
+mod preflight;
 mod preview;
 mod waves;
 
@@ -9,14 +10,14 @@ use anyhow::{Result, bail};
 use console::style;
 
 use super::analysis::AnalysisArgs;
+use super::selector::SelectorArgs;
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::why::Next;
-use super::why::probe::probe;
 use super::write::{self, Mode, WriteArgs, Writer};
 use super::{Exit, target, terminal};
 use crate::deletion::{self, Root, Teardown};
-use crate::model::prose::{count, kubectl, listing};
-use crate::model::{Depth, Object, ObjectRef, Presence, Snapshot, View, kinds};
+use crate::model::prose::{count, listing};
+use crate::model::{Depth, ObjectRef, Origin, Presence, Snapshot, View, kinds};
 use crate::output::{self, Format};
 use crate::rules::{Context, Options};
 use crate::source::{self, Scope};
@@ -36,12 +37,17 @@ pub struct Args {
     /// Delete the objects that these manifests name: a file, a folder, or - for stdin
     #[arg(short = 'f', long = "filename", value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    selector: SelectorArgs,
     /// Read folders within folders too
     #[arg(short = 'R', long)]
     recursive: bool,
     /// Also delete what must go first and was not named
     #[arg(long)]
     include_dependents: bool,
+    /// Go ahead though admission refuses a namespace or CRD that is not empty yet, or an ExtensionConfig is in use
+    #[arg(long)]
+    force: bool,
     /// Plan for the cluster in this dump or snapshot, and write nothing
     #[arg(long, value_name = "FILE")]
     from: Vec<PathBuf>,
@@ -96,7 +102,8 @@ fn requested(args: &Args, session: &Session, snapshot: &Snapshot) -> Result<Opti
     if !args.files.is_empty() {
         let manifests =
             source::read_manifests(&session.source.intake, &args.files, args.recursive, namespace, catalog)?;
-        let ids: Vec<ObjectRef> = manifests.iter().map(|object| object.id.clone()).collect();
+        let ids: Vec<ObjectRef> =
+            manifests.iter().filter(|each| args.selector.matches(&each.labels)).map(|each| each.id.clone()).collect();
         let is_outside =
             |id: &&ObjectRef| session.namespace().is_some_and(|own| !id.namespace.is_empty() && id.namespace != own);
         match ids.iter().find(is_outside) {
@@ -105,12 +112,34 @@ fn requested(args: &Args, session: &Session, snapshot: &Snapshot) -> Result<Opti
             None => return Ok(Some(ids)),
         }
     }
+    if args.selector.is_given() {
+        return selected(args, snapshot, namespace).map(Some);
+    }
     if !args.objects.is_empty() {
         return target::objects(&args.objects, catalog, namespace).map(Some);
     }
     let containers = snapshot.list(&kinds::NAMESPACE, "").chain(snapshot.list(&kinds::CRD, ""));
     let choices: Vec<&ObjectRef> = containers.map(|object| &object.id).collect();
     Ok(terminal::pick("what to delete", &choices)?.and_then(|index| choices.get(index)).map(|id| vec![(*id).clone()]))
+}
+
+/// `TYPE[,TYPE...] -l SELECTOR`.
+fn selected(args: &Args, snapshot: &Snapshot, namespace: &str) -> Result<Vec<ObjectRef>> {
+    let types = match args.objects.as_slice() {
+        [types] if !types.contains('/') => types,
+        _ => bail!("-l takes types and no names, as in: delete deployments,services -l app=web"),
+    };
+    let mut ids = Vec::new();
+    for name in types.split(',') {
+        let resource = target::resource(name, &snapshot.catalog)?;
+        let within = if resource.namespaced { namespace } else { "" };
+        if snapshot.coverage.origin == Origin::Cluster && !snapshot.covers(&resource.kind, within) {
+            bail!("{} could not be listed, so nothing was deleted", resource.qualified_plural());
+        }
+        let objects = snapshot.list(&resource.kind, within).filter(|each| args.selector.matches(&each.labels));
+        ids.extend(objects.map(|each| each.id.clone()));
+    }
+    Ok(ids)
 }
 
 fn outlook(
@@ -152,7 +181,7 @@ async fn tear_down(
     if !outlook.absent.is_empty() {
         terminal::note(format!("Not found, so gone already or misspelt: {}", listing(&outlook.absent, 3)));
     }
-    let refusal = preview::refusal(teardown, args.include_dependents, args.output == Format::Wide);
+    let refusal = preview::refusal(teardown, args);
     preview::show(args, session, writer.mode, snapshot, &outlook, refusal.is_some())?;
     if let Some(refusal) = refusal {
         terminal::show(&refusal);
@@ -166,8 +195,11 @@ async fn tear_down(
         terminal::note("Nothing was deleted (dry run).");
         return Ok(Exit::Done);
     }
-    if let Some(answers) = foreseen_refusal(session, teardown).await {
-        return Ok(write::refuse("the server would not let these go, so nothing was deleted.", &answers));
+    if let Some(cluster) = session.cluster() {
+        let obstacles = preflight::obstacles(cluster, &session.packs, teardown, args.force).await;
+        if !obstacles.is_empty() {
+            return Ok(write::refuse("the server would not let these go, so nothing was deleted.", &obstacles));
+        }
     }
     if writer.mode == Mode::ServerDryRun {
         return Ok(waves::rehearse(writer, snapshot, teardown).await);
@@ -184,30 +216,4 @@ async fn tear_down(
     }
     let next = Next::new(global, &InputArgs::default(), &args.analysis);
     waves::Run { args, session, options: &options, next }.all(writer, snapshot, outlook.teardown).await
-}
-
-/// Emptying a namespace that may not go, or clearing the way for an object that lacks its confirmation, would do harm
-/// and no good. Other refusals may well end with the earlier waves.
-async fn foreseen_refusal(session: &Session, teardown: &Teardown) -> Option<Vec<String>> {
-    let members = || teardown.waves.iter().flat_map(|wave| &wave.members).map(AsRef::as_ref);
-    let annotation = |object: &Object| deletion::unconfirmed(&session.packs, object);
-    let is_suspect = |object: &&Object| {
-        annotation(object).is_some() || (object.id.is(&kinds::NAMESPACE) && object.deleted.is_none())
-    };
-    let suspects: Vec<&Object> = members().filter(is_suspect).collect();
-    let answers = probe(session.cluster()?, &suspects).await;
-    let removes_policies = members().any(|object| object.id.group == kinds::POLICY.group);
-    let line = |object: &&Object| {
-        let answer = answers.get(&object.id)?.as_ref()?;
-        let line = format!("{}: {answer}", object.id);
-        match annotation(object) {
-            Some(key) => answer.contains(key).then(|| {
-                let command = kubectl("annotate", &object.id, &[&format!("{key}=true")]);
-                vec![line, format!("  If it is meant to go, confirm that yourself: {command}")]
-            }),
-            None => (!answer.contains("webhook \"") && !removes_policies).then_some(vec![line]),
-        }
-    };
-    let lines: Vec<String> = suspects.iter().filter_map(line).flatten().collect();
-    (!lines.is_empty()).then_some(lines)
 }

@@ -33,11 +33,17 @@ struct Taken<'a> {
 }
 
 /// Why the waves must not be run.
-pub fn refusal(teardown: &Teardown, include_dependents: bool, wide: bool) -> Option<String> {
-    let lines: Vec<String> = if !teardown.dependents.is_empty() && !include_dependents {
+pub fn refusal(teardown: &Teardown, args: &Args) -> Option<String> {
+    let wide = args.output == Format::Wide;
+    let lines: Vec<String> = if !teardown.dependents.is_empty() && !args.include_dependents {
         let head = "Refused, and nothing was deleted: these must go first, and were not named.".to_owned();
         let tail = "Delete them yourself, or add --include-dependents.".to_owned();
         [head].into_iter().chain(output::why::dependents(&teardown.dependents, wide)).chain([tail]).collect()
+    } else if !teardown.objections.is_empty() && !args.force {
+        let head = "Refused, and nothing was deleted: these are still in use.".to_owned();
+        let tail = "`kubectl extguard extensions describe NAME` shows by whom; --force goes ahead.".to_owned();
+        let objections = teardown.objections.iter().map(|line| printable(format!("  {line}")));
+        [head].into_iter().chain(objections).chain([tail]).collect()
     } else {
         let drawn = tree::draw(teardown.cycles.first()?).into_iter().map(|line| format!("  {line}"));
         ["Refused, and nothing was deleted: no order works, since each of these must go first.".to_owned()]

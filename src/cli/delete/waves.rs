@@ -25,7 +25,8 @@ const RAREST_LOOK: Duration = Duration::from_secs(60);
 const MOST_EXPLAINED: usize = 5;
 
 pub fn plan(wave: &Wave) -> Plan {
-    let mut plan = Plan::of(wave.members.iter().map(|object| Step::on(object, Action::Delete)));
+    let deletions = wave.members.iter().map(|object| Step::on(object, Action::Delete));
+    let mut plan = Plan::of(wave.preparations.iter().cloned().chain(deletions));
     plan.expects = wave.objects().map(|object| Until { object: object.id.clone(), state: State::Gone }).collect();
     plan
 }

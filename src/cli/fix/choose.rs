@@ -60,6 +60,10 @@ fn named<'a>(id: &str, namespace: Option<&str>, candidates: &[&'a Finding]) -> R
 
 fn pick_findings<'a>(candidates: &[&'a Finding]) -> Result<Option<Vec<&'a Finding>>> {
     let (fixable, others): (Vec<&Finding>, Vec<&Finding>) = candidates.iter().partition(|each| !each.fixes.is_empty());
+    let (untried, others): (Vec<&Finding>, Vec<&Finding>) = others.into_iter().partition(|each| each.fixes_untried);
+    if !untried.is_empty() {
+        terminal::note(format!("{} more are not listed: name their ids, or narrow with -n.", untried.len()));
+    }
     let troubles: Vec<&Finding> = others.into_iter().filter(|each| each.severity > Severity::Info).collect();
     if fixable.is_empty() && !troubles.is_empty() {
         troubles.iter().for_each(|finding| terminal::show(&output::findings::explanation(finding, false)));

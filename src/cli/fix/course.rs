@@ -62,18 +62,19 @@ impl<'a> Course<'a> {
         }
     }
 
-    /// Finds the snapshot's findings, and tries the fixes of those that are `wanted` and have not been tried yet.
-    pub async fn survey(&mut self, wanted: impl Fn(&Finding) -> bool) {
+    /// Finds the snapshot's findings, and tries the fixes of the first `most` that are `wanted` and not tried yet.
+    pub async fn survey(&mut self, most: usize, wanted: impl Fn(&Finding) -> bool) {
         let (packs, options, tried) = (&self.session.packs, &self.options, &self.tried);
         let is_due = |finding: &Finding| wanted(finding) && !tried.contains_key(&finding.fingerprint);
         let plain = |view: &View| engine::findings(&Context::new(view, packs, options));
         self.findings = self.session.analyse(&mut self.snapshot, plain).await;
         // Trying fixes is the costly part, and while waiting there is mostly nothing new to try.
         if self.findings.iter().any(is_due) {
-            let check = |view: &View| engine::check_where(&Context::new(view, packs, options), is_due);
+            let check = |view: &View| engine::check_where(&Context::new(view, packs, options), most, is_due);
             self.findings = self.session.analyse(&mut self.snapshot, check).await;
         }
-        let new: Vec<Finding> = self.findings.iter().filter(|finding| is_due(finding)).cloned().collect();
+        let new: Vec<Finding> =
+            self.findings.iter().filter(|each| is_due(each) && !each.fixes_untried).cloned().collect();
         self.tried.extend(new.into_iter().map(|finding| (finding.fingerprint.clone(), finding)));
     }
 
@@ -112,7 +113,7 @@ impl<'a> Course<'a> {
             }
             self.snapshot = self.session.read(Scope::Full).await?;
             let settled: BTreeSet<String> = self.settled().map(|remedy| remedy.finding.fingerprint.clone()).collect();
-            self.survey(|finding| goal.covers(finding) && !settled.contains(&finding.fingerprint)).await;
+            self.survey(usize::MAX, |finding| goal.covers(finding) && !settled.contains(&finding.fingerprint)).await;
         }
     }
 

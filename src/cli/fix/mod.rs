@@ -10,6 +10,7 @@ use super::analysis::{self, AnalysisArgs, GapArgs};
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::write::{WriteArgs, Writer};
 use super::{Exit, terminal};
+use crate::engine;
 use crate::source::Scope;
 use course::Course;
 
@@ -56,7 +57,8 @@ async fn fix(args: &Args, session: &Session, writer: &mut Writer<'_>) -> Result<
     let (snapshot, command) =
         (session.read(Scope::Full).await?, analysis::fix_command(session.global(), &args.input, &args.analysis));
     let mut course = Course::new(session, args.analysis.options(), snapshot, args.write.wait, command);
-    course.survey(|finding| choose::may_be_meant(args, session.namespace(), finding)).await;
+    let most = if args.ids.is_empty() && !args.all { engine::affordable(&course.snapshot) } else { usize::MAX };
+    course.survey(most, |finding| choose::may_be_meant(args, session.namespace(), finding)).await;
     let Some(goal) = choose::goal(args, session.namespace(), &course.findings)? else { return Ok(Exit::Failed) };
     if !course.findings.iter().any(|finding| goal.covers(finding)) {
         terminal::note(if args.all { "No errors to fix." } else { "Nothing to fix." });

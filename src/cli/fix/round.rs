@@ -116,7 +116,7 @@ pub fn foresee(context: &Context, goal: &Goal, findings: &[Finding]) -> (Vec<Rem
         let view = View::new(&copy, context.view.now);
         let imagined = Context { view: &view, ..*context };
         if round > 0 {
-            findings = engine::check_where(&imagined, |finding| is_open(&all, finding));
+            findings = engine::check_where(&imagined, usize::MAX, |finding| is_open(&all, finding));
         }
         let next = batch(&imagined, &findings.iter().filter_map(|finding| goal.remedy(finding)).collect::<Vec<_>>());
         view.into_needs().into_iter().for_each(|need| context.view.need(need));

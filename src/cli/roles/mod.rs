@@ -112,7 +112,8 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
 
 async fn namespace_to_edit(session: &Session, name: Option<String>, key: &str) -> Result<Option<Text>> {
     if let Some(name) = name {
-        return Ok(Some(name.into()));
+        let bare = ["namespace/", "namespaces/", "ns/"].iter().find_map(|kind| name.strip_prefix(kind));
+        return Ok(Some(bare.unwrap_or(&name).into()));
     }
     let mut snapshot = session.read(Scope::AsNeeded).await?;
     let rows = session.analyse(&mut snapshot, |view| rows(view, key, None, |_| true)).await;

@@ -107,6 +107,13 @@ impl Undo<'_> {
         };
         left.iter().for_each(|line| terminal::note(format!("Left alone: {line}")));
         let complete = left.is_empty() && !failed;
+        if let Some(earlier) = select::before(self.all, self.run).filter(|_| !complete && !failed) {
+            let (id, command) = (&self.run.header.id, write::undo_command(self.session));
+            terminal::note(format!(
+                "No more of run {id} can be taken back. For the one before: {command} {}",
+                earlier.header.id
+            ));
+        }
         if writer.mode == Mode::Write {
             self.mark(writer, complete, failed)?;
         }

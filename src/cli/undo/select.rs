@@ -26,6 +26,18 @@ pub fn named<'a>(journals: &'a Listing, text: &str) -> Result<&'a Run> {
     }
 }
 
+fn has_effect(run: &Run) -> bool {
+    run.header.undoes.is_none() && run.undone != Some(true) && run.lasting().next().is_some()
+}
+
+/// The last run on the same cluster that came earlier and can be undone.
+pub fn before<'a>(all: &'a [Run], run: &Run) -> Option<&'a Run> {
+    let earlier = all.iter().take_while(|each| each.header.id != run.header.id);
+    earlier
+        .filter(|each| has_effect(each) && each.header.undoable && each.header.cluster.is(&run.header.cluster))
+        .last()
+}
+
 /// Without a name, the last run that is still in force, on whatever cluster: with the wrong context, taking this
 /// cluster's last run instead would undo something that the user is not thinking of.
 pub fn select<'a>(
@@ -37,7 +49,7 @@ pub fn select<'a>(
     let is_open = |run: &Run| run.left_open().next().is_some();
     let is_in_force = |run: &&Run| match close_only {
         true => is_open(run),
-        false => run.header.undoes.is_none() && run.undone != Some(true) && run.lasting().next().is_some(),
+        false => has_effect(run),
     };
     let last = journals.runs.iter().rfind(is_in_force);
     let is_later = |id: &String| last.is_none_or(|run| *id > run.header.id);

@@ -133,7 +133,7 @@ pub async fn ask(
     }
     let probes = probe::probe(cluster, &objects).await;
     let refused = probes.values().flatten().count();
-    terminal::note(format!("Sent {}, of which {refused} were refused.", count(probes.len(), "dry run")));
+    terminal::note(format!("Sent {}; refused: {refused}.", count(probes.len(), "dry run")));
     session.analyse(snapshot, |view| explain(view, &probes)).await
 }
 

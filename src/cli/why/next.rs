@@ -40,7 +40,9 @@ impl Next {
             |finding: &Finding| finding.objects.iter().any(|id| explanation.root_causes.binary_search(id).is_ok());
         let mut steps: Vec<(String, String)> = Vec::new();
         if !explanation.root_causes.is_empty() {
-            let check = |view: &View<'_>| engine::check_where(&Context::new(view, &session.packs, options), is_about);
+            let check = |view: &View<'_>| {
+                engine::check_where(&Context::new(view, &session.packs, options), MOST_OF_A_KIND, is_about)
+            };
             let findings = session.analyse(snapshot, check).await;
             for finding in findings.iter().filter(|each| !each.fixes.is_empty()).take(MOST_OF_A_KIND) {
                 let what = format!("{} for {}", count(finding.fixes.len(), "fix"), finding.rule);

@@ -14,10 +14,8 @@ const AT_ONCE: usize = 8;
 /// Tries the DELETE of a live object, and the removal of a finalizer from one that is being deleted. Where the answer
 /// says nothing about admission, the object is left out and a note says why.
 pub async fn probe(cluster: &Cluster, objects: &[&Object]) -> Probes {
-    let asked = objects.iter().filter(|object| object.deleted.is_none() || !object.finalizers.is_empty());
-    let answers = stream::iter(asked).map(|object| async move { (object, dry_run(cluster, object).await) });
     let (mut probes, mut failures) = (Probes::new(), Vec::new());
-    for (object, answer) in answers.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
+    for (object, answer) in dry_runs(cluster, objects).await {
         match answer {
             Ok(()) => drop(probes.insert(object.id.clone(), None)),
             Err(error) if is_refusal(&error) => drop(probes.insert(object.id.clone(), Some(error.message))),
@@ -28,6 +26,17 @@ pub async fn probe(cluster: &Cluster, objects: &[&Object]) -> Probes {
         terminal::note(format!("Could not probe {} of {} objects, such as {first}", failures.len(), objects.len()));
     }
     probes
+}
+
+/// The server's answers, in the order of the objects.
+pub async fn dry_runs<'a>(cluster: &Cluster, objects: &[&'a Object]) -> Vec<(&'a Object, Result<(), ApiError>)> {
+    let asked = objects.iter().filter(|object| object.deleted.is_none() || !object.finalizers.is_empty());
+    let answers = stream::iter(asked).map(|object| async move { (*object, dry_run(cluster, object).await) });
+    let mut answers: Vec<_> = answers.buffered(AT_ONCE).collect().await;
+    for error in answers.iter_mut().filter_map(|(_, answer)| answer.as_mut().err()) {
+        error.message = error.message.lines().collect::<Vec<&str>>().join("; ");
+    }
+    answers
 }
 
 async fn dry_run(cluster: &Cluster, object: &Object) -> Result<(), ApiError> {
@@ -43,8 +52,12 @@ async fn dry_run(cluster: &Cluster, object: &Object) -> Result<(), ApiError> {
 }
 
 /// As opposed to the user's lack of rights, an object that has gone, or no answer at all.
-fn is_refusal(error: &ApiError) -> bool {
-    let lacks_rights = error.is_forbidden() && error.message.contains("\" cannot ");
+pub fn is_refusal(error: &ApiError) -> bool {
     let names_admission = error.message.contains("webhook \"");
-    names_admission || (matches!(error.code, 400 | 403 | 422) && !lacks_rights && !error.message.contains("dry run"))
+    names_admission
+        || (matches!(error.code, 400 | 403 | 422) && !lacks_rights(error) && !error.message.contains("dry run"))
+}
+
+pub fn lacks_rights(error: &ApiError) -> bool {
+    error.is_forbidden() && error.message.contains("\" cannot ") && !error.message.contains("webhook \"")
 }

@@ -14,7 +14,7 @@ use anyhow::Result;
 pub use consent::answered;
 pub use flags::{Mode, WriteArgs};
 pub use openings::remind_of;
-pub use writer::{Writer, identity};
+pub use writer::{Writer, identity, undo_command};
 
 use super::session::Session;
 use super::{Exit, terminal};

@@ -231,7 +231,7 @@ pub async fn identity(session: &Session) -> Result<ClusterId> {
     Api(cluster).identity().await.with_context(|| format!("cannot read the cluster at {server} (context {context})"))
 }
 
-fn undo_command(session: &Session) -> String {
+pub fn undo_command(session: &Session) -> String {
     shell(analysis::command_words(session.global(), "undo"))
 }
 

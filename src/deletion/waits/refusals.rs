@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Builder;
-use crate::admission::{self, Refusal, Request, User, Webhooks};
+use crate::admission::{self, Refusal, Request, User, Webhook, Webhooks};
 use crate::backends;
 use crate::deletion::attribution::Attribution;
 use crate::deletion::cause::{Cause, Trouble};
@@ -37,20 +37,20 @@ pub fn unconfirmed<'a>(packs: &'a Packs, object: &Object) -> Option<&'a str> {
     lacking.filter(|_| object.deleted.is_none()).map(|each| each.annotation.as_str())
 }
 
-impl<'a> Builder<'a, '_> {
+impl<'a, 'b> Builder<'a, 'b> {
     pub(super) fn may_be_refused(&mut self, object: &'a Arc<Object>) -> bool {
         let by_pack = self.references.to(&object.id, |rule| rule.refuses);
         let refused = !by_pack.found.is_empty() || !self.predicted(object).is_empty();
         if !refused {
             self.waits.writes.push(object.id.clone());
         }
-        refused || matches!(self.probes.get(&object.id), Some(Some(_)))
+        refused || matches!(self.probed(object), Some(Some(_)))
     }
 
     pub(super) fn refusals(&mut self, object: &'a Arc<Object>) -> Vec<Cause> {
         self.waits.writes.push(object.id.clone());
         let mut causes = self.predicted(object);
-        let (write, asked) = (if object.deleted.is_some() { RELEASE } else { DELETE }, self.probes.get(&object.id));
+        let (write, asked) = (if object.deleted.is_some() { RELEASE } else { DELETE }, self.probed(object));
         let is_about_write = |cause: &Cause| cause.reason.starts_with(write);
         match asked {
             None => {}
@@ -73,17 +73,40 @@ impl<'a> Builder<'a, '_> {
         causes
     }
 
+    /// A dry run is sent as the user, so its refusal counts only if the real deletion would meet the same refuser.
+    fn probed(&self, object: &Object) -> Option<&'b Option<String>> {
+        let asked = self.probes.get(&object.id)?;
+        let agent = self.fates.get(&object.id).map_or(Agent::User, |fate| fate.agent);
+        let (Some(answer), None) = (asked, object.deleted) else { return Some(asked) };
+        let request = Request::delete(object, self.deleter(agent));
+        let webhooks = Webhooks::of(self.view);
+        let is_named = |webhook: &Webhook| answer.contains(&format!("webhook \"{}\"", webhook.name));
+        let is_spared = match agent {
+            Agent::User | Agent::Controller => false,
+            Agent::Definition => true,
+            _ if answer.contains("ValidatingAdmissionPolicy '") => admission::refusals(self.view, &request).is_empty(),
+            _ => {
+                webhooks.all.iter().any(|webhook| is_named(webhook))
+                    && webhooks.intercepting(self.view, &request, is_named).is_empty()
+            }
+        };
+        (!is_spared).then_some(asked)
+    }
+
+    fn deleter(&self, agent: Agent) -> User {
+        match agent {
+            Agent::Namespace => User::controller(self.view, "namespace-controller"),
+            Agent::Foreground | Agent::Background => User::controller(self.view, "generic-garbage-collector"),
+            Agent::User | Agent::Controller | Agent::Definition => User::Unknown,
+        }
+    }
+
     fn predicted(&self, object: &'a Arc<Object>) -> Vec<Cause> {
         let (view, mut causes) = (self.view, Vec::new());
         let agent = self.fates.get(&object.id).map_or(Agent::User, |fate| fate.agent);
         // The API server clears out a CRD's instances itself, past admission.
         if object.deleted.is_none() && agent != Agent::Definition {
-            let user = match agent {
-                Agent::Namespace => User::controller(view, "namespace-controller"),
-                Agent::Foreground | Agent::Background => User::controller(view, "generic-garbage-collector"),
-                _ => User::Unknown,
-            };
-            let refusals = admission::refusals(view, &Request::delete(object, user));
+            let refusals = admission::refusals(view, &Request::delete(object, self.deleter(agent)));
             causes.extend(refusals.into_iter().map(|refusal| refused(object, DELETE, refusal)));
             if let Some((definition, why)) = self.unconvertible().get(&object.id.group_kind()) {
                 let reason = format!("{DELETE} needs the conversion webhook of {definition}");

@@ -34,6 +34,9 @@ impl TryFrom<String> for Path {
                 Some(inside) => inside.split_once(']').ok_or_else(bad)?,
                 None => rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len())),
             };
+            if rest.starts_with('[') && (word == "*" || word.parse::<usize>().is_ok()) {
+                return Err(format!("{text:?} needs no [{word}]: a list on the way stands for each of its items"));
+            }
             parts.push(match word.split_once('=') {
                 _ if word.is_empty() || word.contains(char::is_whitespace) => return Err(bad()),
                 Some((key, value)) if rest.starts_with('[') => Part::Where(key.into(), value.into()),

@@ -4,6 +4,7 @@ mod api_service;
 mod certificate;
 mod conversion;
 mod parameter;
+mod prospects;
 mod shared;
 mod webhook;
 mod witnesses;

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use crate::admission::{Filter, Webhook};
-use crate::backends::{Endpoint, Health, Service, backing_workloads, service_health};
+use crate::admission::{Filter, Webhook, Webhooks};
+use crate::backends::{Endpoint, Health, Service, backing_workloads, conversion_endpoint, service_health};
 use crate::deletion;
 use crate::model::prose::{kubectl, listing};
-use crate::model::{Depth, Object, ObjectRef, View, kinds};
+use crate::model::{Depth, Json, Object, ObjectRef, View, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, Step};
 use crate::rules::{Context, Fix};
+
+const COMMON_NAMES: [&str; 6] = ["api", "server", "webhook", "webhooks", "webhook-server", "webhook-service"];
 
 /// The requests that a filter takes, in words: "CREATE of pods in namespaces with team=a".
 pub fn requests_of(filter: &Filter) -> String {
@@ -112,8 +114,27 @@ pub fn repoint(view: &View, endpoint: &Endpoint, references: &[(&Object, FieldPa
     };
     let summary = format!("point it at {}, where the Service now is", moved.id);
     let fix = Fix::new(Safety::Reversible, summary, Plan::of(references.iter().map(change)));
-    Some(fix.noting(format!(
-        "works only if the caBundle verifies a certificate for {}.{}.svc",
-        moved.id.name, moved.id.namespace
-    )))
+    let name = format!("{}.{}.svc", moved.id.name, moved.id.namespace);
+    let mut fix = fix.noting(format!("works only if the caBundle verifies a certificate for {name}"));
+    // Many vendors keep the name that their scaffolding gave them, so a namesake may be a stranger.
+    let doubt = match caller_of(view, &moved.id) {
+        Some(other) => Some(format!("it serves {other} already")),
+        None => COMMON_NAMES.contains(&moved.id.name.as_str()).then(|| "that name is a common one".to_owned()),
+    };
+    if let Some(doubt) = doubt {
+        fix = fix.noting(format!("{} may be another vendor's: {doubt}", moved.id)).attended();
+        fix.cost.side_effects += 1;
+    }
+    Some(fix)
+}
+
+/// A webhook configuration, APIService or CRD that has the API server call this Service.
+fn caller_of(view: &View, service: &ObjectRef) -> Option<ObjectRef> {
+    let calls = |endpoint: Option<&Endpoint>| endpoint.and_then(|each| each.service(view)).as_ref() == Some(service);
+    let webhook = Webhooks::of(view).all.iter().find(|each| calls(each.endpoint.as_ref())).cloned();
+    let mut apis = view.snapshot.list(&kinds::API_SERVICE, "");
+    let mut definitions = view.snapshot.list(&kinds::CRD, "");
+    let other = (apis.find(|api| calls(Endpoint::of(api.json().at("spec")).as_ref())))
+        .or_else(|| definitions.find(|each| calls(conversion_endpoint(each).as_ref())));
+    webhook.map(|each| each.configuration.clone()).or_else(|| other.map(|each| each.id.clone()))
 }

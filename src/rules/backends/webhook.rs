@@ -27,7 +27,10 @@ fn check(context: &Context) -> Vec<Finding> {
     for (endpoint, webhooks) in by_backend {
         match health(view, endpoint) {
             Health::NoEndpoints if is_held_by_cycle(context, endpoint) => {}
-            Health::Serving | Health::Unknown => findings.extend(reported_failure(context, endpoint, &webhooks)),
+            Health::Serving | Health::Unknown => findings.extend(
+                reported_failure(context, endpoint, &webhooks)
+                    .or_else(|| super::prospects::check(&RULE, context, endpoint, &webhooks)),
+            ),
             dead => findings.push(dead_backend(context, endpoint, dead, &webhooks)),
         }
     }

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use super::exemption::{Exemption, Reach};
 use crate::admission::Webhook;
 use crate::backends::Workload;
-use crate::coldstart::{Interception, LEADER_LEASES, Write};
+use crate::coldstart::{Interception, LEADER_LEASES, Write, names_test};
 use crate::model::prose::listing;
 use crate::model::{Json, View, kinds};
 use crate::rules::Context;
@@ -68,9 +68,8 @@ fn recognise(view: &View, write: &Write) -> Option<(Vec<String>, String)> {
             format!("{which} labelled {labels} in namespace {namespace}")
         }
         Write::Binding(workload) => {
-            let prefix = format!("{}-", workload.id.name);
-            tests.push(format!("request.name.startsWith({})", quoted(&prefix)));
-            format!("the binding of pods named {prefix}* in namespace {namespace}")
+            tests.push(format!("request.name.matches({})", quoted(&names_test(workload))));
+            format!("the binding of pods that are named like those of {}", workload.id)
         }
         Write::PodToken(_) => {
             tests.push(is("request.name", &request.target.name));

@@ -90,6 +90,10 @@ fn by_pod_label(context: &Context, Interception { webhook, write, .. }: &Interce
     let Some((workload, object)) = pod_of(write).and_then(|each| Some((each, view.snapshot.get(&each.id)?))) else {
         return Vec::new();
     };
+    // The ReplicaSet's owner would replace it.
+    if object.controller().is_some_and(|_| object.id.is(&kinds::REPLICA_SET)) {
+        return Vec::new();
+    }
     let namespace = &workload.id.namespace;
     let is_selected_on = |key: &str| {
         let mut services = view.list(&kinds::SERVICE, namespace, Depth::Listed).filter_map(|each| Service::of(each));

@@ -58,6 +58,15 @@ fn describe(rivals: &[&Owner], cases: &[&Case]) -> Option<Finding> {
         let effect = worst(claim, it).filter(|_| index > 0).map(|effect| format!("; {effect}"));
         finding.details.push(claim.grounds() + &effect.unwrap_or_default());
     }
+    let is_kept = |case: &&&Case| {
+        case.object
+            .as_deref()
+            .is_some_and(|object| claims.iter().any(|it| any_holds(&it.owner.installer.keeps, object)))
+    };
+    let kept: Vec<_> = cases.iter().filter(is_kept).map(|case| &case.id).collect();
+    if !kept.is_empty() && kept.len() < cases.len() {
+        finding.details.push(format!("Marked to outlive an uninstall: {}", listing(kept, 6)));
+    }
     if !is_certain {
         finding.details.push("Assumes that the mark is meant, and that this is no hand-over under way.".into());
     }

@@ -25,15 +25,22 @@ pub fn check<'a>(
     records: &impl Deref<Target = Records<'a>>,
 ) -> Vec<Finding> {
     let mut taken: BTreeMap<(&Owner, Taker), (&Claim, Vec<ObjectRef>)> = BTreeMap::new();
+    let mut upgraded: Vec<&Owner> = Vec::new();
     for case in cases {
         let manifest = context.view.snapshot.get(&case.id).and_then(|object| object.manifest.as_deref());
         let Some((manifest, live)) = manifest.zip(case.object.as_deref()) else { continue };
         let claims: Vec<&Claim> = case.claims.iter().filter(|claim| claim.is_exclusive()).collect();
         let present = claims.iter().max_by_key(|claim| (claim.holds(), claim.exists, claim.is_marked()));
-        if let Some((present, taker)) = present.zip(taker(records, manifest, live, &claims)) {
-            taken.entry((&present.owner, taker)).or_insert((present, Vec::new())).1.push(case.id.clone());
+        match present.map(|present| (present, taker(records, manifest, live, &claims))) {
+            Some((present, Some(taker))) => {
+                taken.entry((&present.owner, taker)).or_insert((present, Vec::new())).1.push(case.id.clone());
+            }
+            Some((present, None)) => upgraded.push(&present.owner),
+            None => {}
         }
     }
+    // Where one manifest is shown to be an owner's own, so are those beside it that name nobody.
+    taken.retain(|(owner, taker), _| *taker != Taker::Unnamed || !upgraded.contains(owner));
     taken.into_iter().filter_map(|((_, taker), (present, objects))| describe(rule, present, &taker, objects)).collect()
 }
 

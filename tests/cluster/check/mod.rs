@@ -2,6 +2,7 @@
 
 mod backends;
 mod demo;
+mod details;
 pub mod parts;
 mod seed;
 mod shapes;

@@ -3,7 +3,7 @@ kind: Pack
 name: kubernetes
 fields:
 - kinds: [Role.rbac.authorization.k8s.io, ClusterRole.rbac.authorization.k8s.io]
-  keep: [rules]
+  keep: [rules, aggregationRule]
 - kinds: [RoleBinding.rbac.authorization.k8s.io, ClusterRoleBinding.rbac.authorization.k8s.io]
   keep: [roleRef, subjects]
 deletion:

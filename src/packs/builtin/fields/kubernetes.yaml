@@ -40,6 +40,8 @@ fields:
   - spec.replicas
   - spec.selector
   - spec.ordinals
+  - spec.paused
+  - spec.updateStrategy
   - spec.serviceName
   - spec.volumeClaimTemplates.metadata.name
   - spec.template.metadata.labels

@@ -1,0 +1,61 @@
+//! Asks the server, before the first wave, whether the last ones would be let through. Emptying a namespace that may
+//! not go does harm and no good, where a plain `kubectl delete` would be refused and lose nothing.
+
+use crate::cli::why::probe::{dry_runs, is_refusal, lacks_rights};
+use crate::deletion::{self, Teardown, Wave};
+use crate::model::prose::kubectl;
+use crate::model::{Json, Object, kinds};
+use crate::operator::GUARD_WEBHOOK;
+use crate::packs::Packs;
+use crate::source::Cluster;
+
+/// Every dry run calls the live webhooks.
+const MOST_ASKED: usize = 200;
+
+/// The lines that say what would be refused in the end; none if the teardown may begin. With `force`, a refusal that
+/// might end once the earlier waves are gone does not count.
+pub async fn obstacles(cluster: &Cluster, packs: &Packs, teardown: &Teardown, force: bool) -> Vec<String> {
+    let is_container = |object: &Object| object.id.is(&kinds::NAMESPACE) || object.id.is(&kinds::CRD);
+    let is_cleared_for = |object: &Object| teardown.dependents.iter().any(|each| each.of == object.id);
+    let annotation = |object: &Object| deletion::unconfirmed(packs, object);
+    let mut asked: Vec<&Object> =
+        teardown.waves.iter().rev().flat_map(|wave| &wave.members).map(AsRef::as_ref).collect();
+    asked.retain(|each| {
+        each.deleted.is_none() && (is_container(each) || is_cleared_for(each) || annotation(each).is_some())
+    });
+    asked.truncate(MOST_ASKED);
+
+    let mut lines = Vec::new();
+    for (object, answer) in dry_runs(cluster, &asked).await {
+        let Err(error) = answer else { continue };
+        let (line, answer) = (format!("{}: {}", object.id, error.message), error.message.as_str());
+        let is_by_extension = answer.contains("webhook \"") || answer.contains("ValidatingAdmissionPolicy '");
+        let earlier = teardown.waves.iter().take_while(|wave| !wave.members.iter().any(|each| each.id == object.id));
+        match annotation(object).filter(|key| answer.contains(key)) {
+            Some(key) => {
+                let command = kubectl("annotate", &object.id, &[&format!("{key}=true")]);
+                lines.extend([line, format!("  If it is meant to go, confirm that yourself: {command}")]);
+            }
+            None if lacks_rights(&error) => lines.push(line),
+            // Any other object is most likely refused for the sake of the dependents that go before it.
+            None if !is_container(object) || !is_refusal(&error) => {}
+            None if !is_by_extension => lines.push(line),
+            None if force || ends_with(earlier, answer) => {}
+            None => lines.extend([line, "  If that ends once it is empty, --force goes ahead.".to_owned()]),
+        }
+    }
+    lines
+}
+
+/// Whether the refusal comes from something that these waves remove, or from the guard, which only wants their order.
+fn ends_with<'a>(waves: impl Iterator<Item = &'a Wave>, answer: &str) -> bool {
+    let is_by_webhook = |name: &str| answer.contains(&format!("webhook \"{name}\""));
+    let mut refusers = waves.flat_map(Wave::objects).filter(|object| object.id.group == kinds::POLICY.group);
+    is_by_webhook(GUARD_WEBHOOK)
+        || refusers.any(|object| {
+            let name = &object.id.name;
+            (object.id.is(&kinds::POLICY) && answer.contains(&format!("Policy '{name}'")))
+                || (object.id.is(&kinds::POLICY_BINDING) && answer.contains(&format!("binding '{name}'")))
+                || object.json().list("webhooks").iter().filter_map(|each| each.text("name")).any(is_by_webhook)
+        })
+}

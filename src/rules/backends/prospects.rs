@@ -1,0 +1,53 @@
+//! The part of `webhook-unavailable` that looks ahead: a backend that is not down, and is likely to be of no use.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::shared::{configurations, held_by_webhooks};
+use crate::admission::Webhook;
+use crate::backends::{Endpoint, is_headless, service_health};
+use crate::graph::NodeId;
+use crate::model::kinds;
+use crate::model::prose::listing;
+use crate::rules::{Context, Finding, Rule, Severity};
+
+/// `webhooks` are those of one backend.
+pub fn check(rule: &Rule, context: &Context, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Option<Finding> {
+    let (view, start) = (context.view, context.cold_start());
+    let closed: Vec<&Webhook> = webhooks.iter().copied().filter(|webhook| webhook.fails_closed).collect();
+    let (node, names) = (start.webhook(closed.first()?)?, listing(closed.iter().map(|each| &each.name), 2));
+    let (message, assumption, lacking) = if is_headless(view, endpoint) {
+        let message = format!("{endpoint} is headless, so the API server may be unable to call webhook {names}");
+        (message, "the API server runs without --enable-aggregator-routing, as by default", None)
+    } else {
+        // In files, what is missing is mostly made by something else.
+        let lack = *held_by_a_lack(context).0.get(&node).filter(|_| view.is_of_cluster())?;
+        let (object, reason) = (&start.graph.node(lack).object, &start.graph.dead_end(lack)?.reason);
+        let message =
+            format!("webhook {names} would not be back once its pods are lost, because of {object}: {reason}");
+        (message, "nothing puts that right before then", Some(object.clone()))
+    };
+    let mut finding = Finding::new(rule, format!("{endpoint} {}", endpoint.port()), Severity::Warning, message);
+    let backend: BTreeSet<_> = endpoint.service(view).into_iter().chain(lacking).collect();
+    finding.objects = configurations(&closed).into_iter().chain(backend).collect();
+    finding.affected = held_by_webhooks(context, &closed);
+    finding.details.push(format!("Assumed: {assumption}"));
+    Some(finding)
+}
+
+/// For each node that a lack holds, the node that has the lack.
+struct HeldByLack(BTreeMap<NodeId, NodeId>);
+
+fn held_by_a_lack(context: &Context) -> Rc<HeldByLack> {
+    let start = context.cold_start();
+    context.view.shared(|| {
+        let held =
+            |lack: &NodeId| start.solution.victims(&start.graph, *lack).into_iter().zip(std::iter::repeat(*lack));
+        // A backend that is down now has a finding of its own, with all that waits for it.
+        let is_new = |lack: &&NodeId| {
+            let object = &start.graph.node(**lack).object;
+            !object.is(&kinds::SERVICE) || !service_health(context.view, object, None).is_dead()
+        };
+        HeldByLack(start.lacks.iter().filter(is_new).flat_map(held).collect())
+    })
+}
