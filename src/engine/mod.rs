@@ -39,7 +39,8 @@ pub fn check(context: &Context) -> Vec<Finding> {
 /// For how many findings an overview tries fixes. A trial can cost as much as an analysis of the whole cluster, and a
 /// count, unlike a clock, gives the same report on every run.
 pub fn affordable(snapshot: &Snapshot) -> usize {
-    (1_000_000 / snapshot.objects().count().max(1)).max(5)
+    let weight: usize = snapshot.objects().map(|object| if object.deleted.is_some() { 20 } else { 1 }).sum();
+    (1_000_000 / weight.max(1)).max(3)
 }
 
 /// As [`findings`], with fixes for the gravest `most` of the findings that `wanted` accepts and that may have any.
