@@ -3,6 +3,7 @@
 //! What mutating webhooks do to an object cannot be known; later webhooks and policies are matched against the object
 //! as it was sent.
 
+pub mod answer;
 mod cel;
 mod matching;
 mod membership;

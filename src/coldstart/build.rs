@@ -226,9 +226,9 @@ impl Builder<'_> {
 
     fn pull_images(&mut self, id: NodeId, workload: &Workload) {
         let registries: BTreeSet<&str> = workload.pod.images.iter().map(|image| registry_of(image)).collect();
+        let doubt = revisions::doubt(workload);
         for registry in registries {
             for route in self.routes_to(registry).iter() {
-                let doubt = revisions::doubt(workload);
                 let seen = || format!("{registry} leads to {} by {}", route.service, route.by);
                 let because = Because {
                     reason: format!("its image comes from {}", route.service).into(),

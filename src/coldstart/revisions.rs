@@ -8,8 +8,10 @@ use crate::model::{Depth, Json, View, kinds};
 /// The ReplicaSets that have replicas, for a Deployment that is paused or halfway through a rollout. Otherwise none,
 /// and the template counts.
 pub fn in_force(view: &View, workload: &Workload) -> Vec<Arc<Workload>> {
-    let deployment = view.snapshot.get(&workload.id).filter(|_| workload.is_mid_rollout);
-    let Some(deployment) = deployment.filter(|each| each.id.is(&kinds::DEPLOYMENT) && !each.uid.is_empty()) else {
+    if !workload.is_mid_rollout || !workload.id.is(&kinds::DEPLOYMENT) {
+        return Vec::new();
+    }
+    let Some(deployment) = view.snapshot.get(&workload.id).filter(|each| !each.uid.is_empty()) else {
         return Vec::new();
     };
     let sets = view.list(&kinds::REPLICA_SET, &workload.id.namespace, Depth::Metadata);

@@ -40,7 +40,7 @@ pub fn dependents<'a>(view: &'a View<'a>, packs: &'a Packs, id: &ObjectRef) -> V
     let setting = &Setting::ageless(view, packs);
     let references = References::new(setting);
     let fates = Fates::of(setting.view, &references, setting.view.find(id, Depth::Metadata).found());
-    let mut found = precedences(setting, &references, &fates);
+    let mut found = precedences(setting, &references, &Controllers::new(setting), &fates);
     found.retain(|dependent| !fates.contains(&dependent.object));
     found
 }
@@ -67,7 +67,12 @@ fn orders(rule: &Reference) -> bool {
 }
 
 /// Everything that must go before one of the doomed objects, whether it is doomed itself or not.
-pub(super) fn precedences<'a>(setting: &Setting<'a>, references: &References<'a>, fates: &Fates<'a>) -> Vec<Dependent> {
+pub(super) fn precedences<'a>(
+    setting: &Setting<'a>,
+    references: &References<'a>,
+    controllers: &Controllers,
+    fates: &Fates<'a>,
+) -> Vec<Dependent> {
     let mut found = Vec::new();
     for fate in &fates.all {
         by_reference(setting.view, references, fate.object, &mut found);
@@ -80,7 +85,7 @@ pub(super) fn precedences<'a>(setting: &Setting<'a>, references: &References<'a>
                 .any(|kind| id.is(kind))
     };
     if fates.all.iter().any(|fate| runs_something(&fate.object.id)) {
-        by_finalizer(setting, fates, &mut found);
+        by_finalizer(setting.view, controllers, fates, &mut found);
         by_backend(setting.view, fates, &mut found);
     }
     by_extension(setting.view, fates, &mut found);
@@ -116,9 +121,8 @@ fn by_reference<'a>(view: &View<'a>, references: &References<'a>, target: &'a Ar
     }
 }
 
-fn by_finalizer(setting: &Setting, fates: &Fates, found: &mut Vec<Dependent>) {
-    let controllers = Controllers::new(setting);
-    for object in setting.view.snapshot.objects() {
+fn by_finalizer(view: &View, controllers: &Controllers, fates: &Fates, found: &mut Vec<Dependent>) {
+    for object in view.snapshot.objects() {
         for name in &object.finalizers {
             let attribution = controllers.of(object, name);
             let Attribution::Found { controllers, certain } = attribution.as_ref() else { continue };

@@ -78,6 +78,9 @@ pub fn grants(view: &View, resource: &Resource, namespace: &str) -> Grants {
 fn parts_of(view: &View, role: &Object, resource: &Resource) -> Vec<ObjectRef> {
     let written = role.json().list("aggregationRule.clusterRoleSelectors").iter();
     let selectors: Vec<LabelSelector> = written.filter_map(|each| LabelSelector::parse(each).ok()).collect();
+    if selectors.is_empty() {
+        return Vec::new();
+    }
     let parts = view.snapshot.list(&kinds::CLUSTER_ROLE, "").filter(|part| {
         part.id != role.id
             && selectors.iter().any(|selector| selector.matches(&part.labels))

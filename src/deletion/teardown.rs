@@ -54,11 +54,12 @@ pub struct Teardown {
 impl Teardown {
     pub fn of<'a>(setting: &Setting<'a>, requested: &[&'a Arc<Object>], include_dependents: bool) -> Teardown {
         let (references, mut seeds) = (References::new(setting), requested.to_vec());
-        let mut teardown = Teardown::default();
+        let (controllers, mut teardown) = (Controllers::new(setting), Teardown::default());
         loop {
             let fates = Fates::of(setting.view, &references, seeds.iter().copied());
-            let (inside, outside): (Vec<_>, Vec<_>) =
-                precedences(setting, &references, &fates).into_iter().partition(|each| fates.contains(&each.object));
+            let (inside, outside): (Vec<_>, Vec<_>) = precedences(setting, &references, &controllers, &fates)
+                .into_iter()
+                .partition(|each| fates.contains(&each.object));
             let (certain, doubts): (Vec<_>, Vec<_>) = outside.into_iter().partition(|each| each.because.certain);
             let known = seeds.len();
             if include_dependents {
@@ -67,7 +68,7 @@ impl Teardown {
             teardown.dependents.extend(certain);
             if seeds.len() == known {
                 teardown.doubts = doubts;
-                teardown.arrange(setting, &fates, &inside);
+                teardown.arrange(setting, &controllers, &fates, &inside);
                 teardown.mind_extensions(setting.view, &fates);
                 return teardown;
             }
@@ -91,7 +92,7 @@ impl Teardown {
         }
     }
 
-    fn arrange(&mut self, setting: &Setting, fates: &Fates, precedences: &[Dependent]) {
+    fn arrange(&mut self, setting: &Setting, controllers: &Controllers, fates: &Fates, precedences: &[Dependent]) {
         let carriers = carriers(fates, precedences);
         let carrier = |id: &ObjectRef| carriers.get(id).copied().unwrap_or(id).clone();
         let ordered: HashSet<&ObjectRef> = precedences.iter().flat_map(|each| [&each.object, &each.of]).collect();
@@ -127,7 +128,7 @@ impl Teardown {
             order.put(first, then, Because { reason: reason.into(), ..each.because.clone() });
         }
         order.put_dead_refusers_first(setting, fates);
-        let (waves, cycles) = order.solve(&unattributed(setting, fates));
+        let (waves, cycles) = order.solve(&unattributed(controllers, fates));
         self.cycles = cycles;
         for nodes in waves {
             let members = nodes.iter().filter_map(|node| fates.get(&order.graph.node(*node).object));
@@ -148,8 +149,7 @@ impl Teardown {
 }
 
 /// The doomed objects with a finalizer whose controller cannot be named, and so may be any doomed workload.
-fn unattributed<'a>(setting: &Setting, fates: &Fates<'a>) -> HashSet<&'a ObjectRef> {
-    let controllers = Controllers::new(setting);
+fn unattributed<'a>(controllers: &Controllers, fates: &Fates<'a>) -> HashSet<&'a ObjectRef> {
     let is_unknown = |object: &Object, name| matches!(*controllers.of(object, name), Attribution::Unknown { .. });
     let objects = fates.all.iter().map(|fate| fate.object);
     objects.filter(|each| each.finalizers.iter().any(|name| is_unknown(each, name))).map(|each| &each.id).collect()

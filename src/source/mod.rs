@@ -125,9 +125,10 @@ impl Source {
             let round = {
                 let view = View::new(snapshot, self.now(snapshot));
                 let result = analysis(&view);
-                let mut needs = view.into_needs();
-                needs.retain(|_| self.cluster().is_some());
-                let round = rounds.next(needs);
+                if self.cluster().is_none() {
+                    return result;
+                }
+                let round = rounds.next(view.into_needs());
                 if last_round || (round.fetch.is_empty() && round.refused.is_empty()) {
                     return result;
                 }

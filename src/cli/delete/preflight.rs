@@ -1,10 +1,13 @@
 //! Asks the server, before the first wave, whether the last ones would be let through. Emptying a namespace that may
 //! not go does harm and no good, where a plain `kubectl delete` would be refused and lose nothing.
 
+use std::collections::HashSet;
+
+use crate::admission::answer::{names_a_policy, names_a_webhook, names_webhook};
 use crate::cli::why::probe::{dry_runs, is_refusal, lacks_rights};
 use crate::deletion::{self, Teardown, Wave};
 use crate::model::prose::kubectl;
-use crate::model::{Json, Object, kinds};
+use crate::model::{Json, Object, ObjectRef, kinds};
 use crate::operator::GUARD_WEBHOOK;
 use crate::packs::Packs;
 use crate::source::Cluster;
@@ -16,12 +19,12 @@ const MOST_ASKED: usize = 200;
 /// might end once the earlier waves are gone does not count.
 pub async fn obstacles(cluster: &Cluster, packs: &Packs, teardown: &Teardown, force: bool) -> Vec<String> {
     let is_container = |object: &Object| object.id.is(&kinds::NAMESPACE) || object.id.is(&kinds::CRD);
-    let is_cleared_for = |object: &Object| teardown.dependents.iter().any(|each| each.of == object.id);
+    let cleared_for: HashSet<&ObjectRef> = teardown.dependents.iter().map(|each| &each.of).collect();
     let annotation = |object: &Object| deletion::unconfirmed(packs, object);
     let mut asked: Vec<&Object> =
         teardown.waves.iter().rev().flat_map(|wave| &wave.members).map(AsRef::as_ref).collect();
     asked.retain(|each| {
-        each.deleted.is_none() && (is_container(each) || is_cleared_for(each) || annotation(each).is_some())
+        each.deleted.is_none() && (is_container(each) || cleared_for.contains(&each.id) || annotation(each).is_some())
     });
     asked.truncate(MOST_ASKED);
 
@@ -29,7 +32,7 @@ pub async fn obstacles(cluster: &Cluster, packs: &Packs, teardown: &Teardown, fo
     for (object, answer) in dry_runs(cluster, &asked).await {
         let Err(error) = answer else { continue };
         let (line, answer) = (format!("{}: {}", object.id, error.message), error.message.as_str());
-        let is_by_extension = answer.contains("webhook \"") || answer.contains("ValidatingAdmissionPolicy '");
+        let is_by_extension = names_a_webhook(answer) || names_a_policy(answer);
         let earlier = teardown.waves.iter().take_while(|wave| !wave.members.iter().any(|each| each.id == object.id));
         match annotation(object).filter(|key| answer.contains(key)) {
             Some(key) => {
@@ -49,7 +52,7 @@ pub async fn obstacles(cluster: &Cluster, packs: &Packs, teardown: &Teardown, fo
 
 /// Whether the refusal comes from something that these waves remove, or from the guard, which only wants their order.
 fn ends_with<'a>(waves: impl Iterator<Item = &'a Wave>, answer: &str) -> bool {
-    let is_by_webhook = |name: &str| answer.contains(&format!("webhook \"{name}\""));
+    let is_by_webhook = |name: &str| names_webhook(answer, name);
     let mut refusers = waves.flat_map(Wave::objects).filter(|object| object.id.group == kinds::POLICY.group);
     is_by_webhook(GUARD_WEBHOOK)
         || refusers.any(|object| {

@@ -43,10 +43,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             terminal::note(why);
             return Ok(Exit::Done);
         }
-        Selection::Refuse(why) => {
-            terminal::note(format!("Refused: {why}"));
-            return Ok(Exit::Failed);
-        }
+        Selection::Refuse(why) => return Ok(write::refuse(&why, &[])),
     };
     let whole = run.header.undoable && !args.close_only;
     let undo = Undo { session: &session, store, all: &listing.runs, run, whole };

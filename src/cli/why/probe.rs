@@ -4,6 +4,7 @@ use futures::{StreamExt, stream};
 use http::Method;
 use serde_json::json;
 
+use crate::admission::answer::names_a_webhook;
 use crate::cli::terminal;
 use crate::deletion::Probes;
 use crate::model::Object;
@@ -53,11 +54,10 @@ async fn dry_run(cluster: &Cluster, object: &Object) -> Result<(), ApiError> {
 
 /// As opposed to the user's lack of rights, an object that has gone, or no answer at all.
 pub fn is_refusal(error: &ApiError) -> bool {
-    let names_admission = error.message.contains("webhook \"");
-    names_admission
+    names_a_webhook(&error.message)
         || (matches!(error.code, 400 | 403 | 422) && !lacks_rights(error) && !error.message.contains("dry run"))
 }
 
 pub fn lacks_rights(error: &ApiError) -> bool {
-    error.is_forbidden() && error.message.contains("\" cannot ") && !error.message.contains("webhook \"")
+    error.is_forbidden() && error.message.contains("\" cannot ") && !names_a_webhook(&error.message)
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Builder;
+use crate::admission::answer::{names_a_policy, names_webhook};
 use crate::admission::{self, Refusal, Request, User, Webhook, Webhooks};
 use crate::backends;
 use crate::deletion::attribution::Attribution;
@@ -80,11 +81,11 @@ impl<'a, 'b> Builder<'a, 'b> {
         let (Some(answer), None) = (asked, object.deleted) else { return Some(asked) };
         let request = Request::delete(object, self.deleter(agent));
         let webhooks = Webhooks::of(self.view);
-        let is_named = |webhook: &Webhook| answer.contains(&format!("webhook \"{}\"", webhook.name));
+        let is_named = |webhook: &Webhook| names_webhook(answer, &webhook.name);
         let is_spared = match agent {
             Agent::User | Agent::Controller => false,
             Agent::Definition => true,
-            _ if answer.contains("ValidatingAdmissionPolicy '") => admission::refusals(self.view, &request).is_empty(),
+            _ if names_a_policy(answer) => admission::refusals(self.view, &request).is_empty(),
             _ => {
                 webhooks.all.iter().any(|webhook| is_named(webhook))
                     && webhooks.intercepting(self.view, &request, is_named).is_empty()
@@ -176,7 +177,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     /// A refusal that only the server's own words show: a working webhook's, as a rule.
     fn denied(&self, object: &Arc<Object>, write: &str, answer: &str) -> Cause {
         let webhooks = Webhooks::of(self.view);
-        match webhooks.all.iter().find(|webhook| answer.contains(&format!("webhook \"{}\"", webhook.name))) {
+        match webhooks.all.iter().find(|webhook| names_webhook(answer, &webhook.name)) {
             Some(webhook) => {
                 let reason = format!("{write} is refused by webhook {} of {}", webhook.name, webhook.configuration);
                 Cause::new(object, Trouble::Refused, reason).on(&webhook.configuration, Goal::of("admitting"))

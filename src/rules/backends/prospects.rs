@@ -19,9 +19,11 @@ pub fn check(rule: &Rule, context: &Context, endpoint: &Endpoint, webhooks: &[&W
     let (message, assumption, lacking) = if is_headless(view, endpoint) {
         let message = format!("{endpoint} is headless, so the API server may be unable to call webhook {names}");
         (message, "the API server runs without --enable-aggregator-routing, as by default", None)
-    } else {
+    } else if !view.is_of_cluster() {
         // In files, what is missing is mostly made by something else.
-        let lack = *held_by_a_lack(context).0.get(&node).filter(|_| view.is_of_cluster())?;
+        return None;
+    } else {
+        let lack = *held_by_a_lack(context).0.get(&node)?;
         let (object, reason) = (&start.graph.node(lack).object, &start.graph.dead_end(lack)?.reason);
         let message =
             format!("webhook {names} would not be back once its pods are lost, because of {object}: {reason}");
