@@ -12,7 +12,7 @@ use crate::model::{Depth, Json, LabelSelector, Labels, Presence, Resource, Text,
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// A request that is, or may be, intercepted.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Match {
     /// What could not be decided, and is assumed to match. Empty for a certain match.
     pub assumptions: Vec<String>,

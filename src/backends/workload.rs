@@ -1,5 +1,6 @@
 //! Workloads, and the pods that they would create. A blocked pod does not exist, so its template must speak for it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -9,9 +10,11 @@ use crate::model::{Depth, GroupKind, Json, Labels, Object, ObjectRef, Text, View
 
 /// Stands for the hashes and random suffixes that controllers generate.
 const GENERATED: &str = "7d9c5b6f84";
+const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
+const POD_INDEX: &str = "apps.kubernetes.io/pod-index";
 
 /// The facts of a pod's spec that decide what it needs in order to start.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct PodShape {
     /// Those that a node may have to pull.
     pub images: Vec<Text>,
@@ -61,7 +64,7 @@ impl PodShape {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Workload {
     pub id: ObjectRef,
     /// The object that holds its pod template: itself, or one of its pods when its kind is not a built-in one.
@@ -75,6 +78,10 @@ pub struct Workload {
     /// What the names of its pods begin with; for a StatefulSet, the name of the first.
     pub pod_name: String,
     pub pod: PodShape,
+    /// The numbers of a StatefulSet's pods. Empty for other kinds.
+    pub ordinals: Range<i64>,
+    /// Whether a StatefulSet creates a pod without waiting until the one before is ready.
+    pub starts_in_parallel: bool,
     /// The label keys in its own selector.
     pub selects_on: Vec<String>,
     /// Whether some of its pods may be made from an earlier template.
@@ -99,16 +106,17 @@ impl Workload {
         let mut pod_labels = string_map(body.at("spec.template.metadata.labels"));
         let mut add = |key: &str, value: &str| drop(pod_labels.insert(key.into(), value.into()));
         let (mut replicas, mut ready) = (body.integer("spec.replicas"), body.integer("status.readyReplicas"));
-        let mut pod_name = format!("{name}-");
+        let (mut pod_name, mut ordinals) = (format!("{name}-"), 0..0);
         if id.is(&kinds::DEPLOYMENT) {
             add("pod-template-hash", GENERATED);
             pod_name = format!("{name}-{GENERATED}-");
         } else if id.is(&kinds::STATEFUL_SET) {
-            let first = body.integer("spec.ordinals.start").unwrap_or(0).to_string();
-            pod_name += &first;
+            let first = body.integer("spec.ordinals.start").unwrap_or(0).max(0);
+            ordinals = first..first.saturating_add(replicas.unwrap_or(1));
+            pod_name += &first.to_string();
             add("controller-revision-hash", &format!("{name}-{GENERATED}"));
-            add("statefulset.kubernetes.io/pod-name", &pod_name);
-            add("apps.kubernetes.io/pod-index", &first);
+            add(POD_NAME, &pod_name);
+            add(POD_INDEX, &first.to_string());
         } else if id.is(&kinds::DAEMON_SET) {
             add("controller-revision-hash", GENERATED);
             add("pod-template-generation", &object.generation.unwrap_or(1).to_string());
@@ -131,6 +139,8 @@ impl Workload {
             pod_labels,
             pod_name,
             pod: PodShape::of(body.at("spec.template.spec")),
+            ordinals,
+            starts_in_parallel: body.at("spec.podManagementPolicy") == "Parallel",
             selects_on: string_map(body.at(plain)).into_keys().chain(expressions.map(str::to_owned)).collect(),
             failure: failure.and_then(|each| each.text("message")).map(str::to_owned),
             template_in: id.clone(),
@@ -150,6 +160,8 @@ impl Workload {
                 scheduler: Some(PodShape::DEFAULT_SCHEDULER.into()),
                 ..PodShape::of(pod.json().at("spec"))
             },
+            ordinals: 0..0,
+            starts_in_parallel: false,
             selects_on: Vec::new(),
             is_mid_rollout: false,
             failure: None,
@@ -159,22 +171,31 @@ impl Workload {
 
     /// Whether the controller, not the template, gives pods this label.
     pub fn generates_label(key: &str) -> bool {
-        matches!(key, "pod-template-hash" | "controller-revision-hash" | "pod-template-generation")
-            || Workload::numbers_pods_by(key)
+        matches!(
+            key,
+            "pod-template-hash" | "controller-revision-hash" | "pod-template-generation" | POD_NAME | POD_INDEX
+        )
     }
 
-    fn numbers_pods_by(key: &str) -> bool {
-        matches!(key, "statefulset.kubernetes.io/pod-name" | "apps.kubernetes.io/pod-index")
+    /// A StatefulSet as seen through another of its pods than the first.
+    pub fn at_ordinal(&self, ordinal: i64) -> Workload {
+        let mut copy = Workload { pod_name: format!("{}-{ordinal}", self.id.name), ..self.clone() };
+        copy.pod_labels.extend([(POD_NAME.into(), copy.pod_name.clone()), (POD_INDEX.into(), ordinal.to_string())]);
+        copy
+    }
+
+    /// The one pod of a StatefulSet that the selector names, if there is such a pod.
+    pub fn ordinal_in(&self, selector: &Labels) -> Option<i64> {
+        let number = selector.get(POD_INDEX).map(String::as_str).or_else(|| selector.get(POD_NAME)?.rsplit('-').next());
+        number?.parse().ok().filter(|ordinal| self.ordinals.contains(ordinal))
     }
 
     /// Whether a Service with this selector picks any of its pods.
     pub fn is_selected_by(&self, selector: &Labels) -> bool {
-        let is_an_ordinal = |text: &str| text.parse::<i64>().is_ok_and(|n| n < self.replicas);
-        let matches = |(key, wanted): (&String, &String)| match self.pod_labels.get(key) {
+        let named = self.ordinal_in(selector).map(|ordinal| self.at_ordinal(ordinal));
+        let labels = &named.as_ref().unwrap_or(self).pod_labels;
+        let matches = |(key, wanted): (&String, &String)| match labels.get(key) {
             Some(value) if value == wanted => true,
-            Some(_) if Workload::numbers_pods_by(key) => {
-                is_an_ordinal(wanted.strip_prefix(&format!("{}-", self.id.name)).unwrap_or(wanted))
-            }
             // The real hash is unknown, so the selector's other labels decide.
             Some(value) => value.ends_with(GENERATED) && selector.len() > 1,
             None => false,

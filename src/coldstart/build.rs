@@ -8,7 +8,7 @@ use super::images::{registry_of, split_port};
 use super::services::{Backing, backing, wants_pods};
 use super::writes::{CONTROLLER_MANAGER, SCHEDULER, SLICE_CONTROLLER, any_node, controller_of};
 use super::{
-    ANSWERING, ColdStart, Interception, LEADER_LEASES, RegistryHost, Roots, Write, pod, revisions, utilities,
+    ANSWERING, ColdStart, Interception, LEADER_LEASES, RegistryHost, Roots, Write, ordinals, pod, revisions, utilities,
     webhook_node,
 };
 use crate::admission::{Operation, User, Webhook, Webhooks, policy_refusals};
@@ -23,6 +23,8 @@ enum Needed {
     Workload(Arc<Workload>),
     /// One of the ReplicaSets of a Deployment.
     Revision(Arc<Workload>, ObjectRef),
+    /// One pod of a StatefulSet.
+    Ordinal(Arc<Workload>, i64),
     /// With the name of the target port, if it has one.
     Service(ObjectRef, Text),
     Webhook(Arc<Webhook>),
@@ -82,6 +84,7 @@ pub fn build(view: &View, packs: &Packs, registries: &[RegistryHost], roots: Opt
         match needed {
             Needed::Workload(workload) => builder.workload(id, &workload),
             Needed::Revision(set, deployment) => builder.pods(id, &set, &deployment),
+            Needed::Ordinal(set, ordinal) => builder.ordinal(id, &set, ordinal),
             Needed::Service(service, target_port) => builder.service(id, &service, &target_port),
             Needed::Webhook(webhook) => builder.webhook(id, &webhook),
             Needed::Extension(_, endpoint) => builder.call(id, "it", &endpoint),
@@ -101,6 +104,9 @@ impl Builder<'_> {
         let node = match &needed {
             Needed::Workload(workload) => Node::new(&workload.id, Goal::RUNNING),
             Needed::Revision(set, _) => Node::new(&set.id, Goal::of("scaled")),
+            Needed::Ordinal(set, ordinal) => {
+                Node::new(&set.id, Goal::of("started")).part(format!("{}-{ordinal}", set.id.name))
+            }
             Needed::Service(service, target_port) => Node::new(service, Goal::SERVING).part(target_port),
             Needed::Webhook(webhook) => webhook_node(webhook),
             Needed::Extension(config, _) => Node::new(config, ANSWERING),
@@ -132,6 +138,13 @@ impl Builder<'_> {
     }
 
     fn workload(&mut self, id: NodeId, workload: &Arc<Workload>) {
+        if workload.starts_in_parallel && ordinals::differ(self.view, workload, ordinals::considered(workload)) {
+            for ordinal in ordinals::considered(workload) {
+                let because = Because::certain(format!("it is back with pod {}-{ordinal}", workload.id.name));
+                self.wait(id, Bond::Any, Needed::Ordinal(workload.clone(), ordinal), because);
+            }
+            return;
+        }
         let sets = revisions::in_force(self.view, workload);
         if sets.is_empty() {
             self.pods(id, workload, &workload.id);
@@ -139,6 +152,37 @@ impl Builder<'_> {
         for set in sets {
             let because = Because::certain(format!("its rollout is unfinished, and has pods from {}", set.id));
             self.wait(id, Bond::Any, Needed::Revision(set, workload.id.clone()), because);
+        }
+    }
+
+    fn ordinal(&mut self, id: NodeId, set: &Arc<Workload>, ordinal: i64) {
+        self.pods(id, &Arc::new(set.at_ordinal(ordinal)), &set.id);
+        for earlier in ordinals::created_before(set, ordinal) {
+            self.admit(id, &Write::PodCreation(Arc::new(set.at_ordinal(earlier))), revisions::doubt(set));
+        }
+        if let Some(earlier) = ordinals::ready_before(set, ordinal) {
+            let needed = match earlier == set.ordinals.start {
+                true => Needed::Workload(set.clone()),
+                false => Needed::Ordinal(set.clone(), earlier),
+            };
+            self.wait(
+                id,
+                Bond::All,
+                needed,
+                Because::certain(format!("it starts after pod {}-{earlier}", set.id.name)),
+            );
+        }
+    }
+
+    /// The workload, or the one pod of it that the Service names, where that pod's fate may be another.
+    fn backend(&self, service: &Service, workload: Arc<Workload>) -> Needed {
+        let stands_apart = |ordinal: &i64| {
+            (workload.starts_in_parallel || *ordinal != workload.ordinals.start)
+                && ordinals::differ(self.view, &workload, ordinals::considered(&workload).chain([*ordinal]))
+        };
+        match workload.ordinal_in(&service.selector).filter(stands_apart) {
+            Some(ordinal) => Needed::Ordinal(workload, ordinal),
+            None => Needed::Workload(workload),
         }
     }
 
@@ -323,7 +367,7 @@ impl Builder<'_> {
                         true => Because::certain(reason),
                         false => Because::assuming(reason, "no workload that could not be read serves it too"),
                     };
-                    self.wait(id, Bond::Any, Needed::Workload(workload), because);
+                    self.wait(id, Bond::Any, self.backend(&service, workload), because);
                 }
             }
         }

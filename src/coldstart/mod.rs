@@ -5,6 +5,7 @@
 
 mod build;
 mod images;
+mod ordinals;
 mod pod;
 mod revisions;
 mod services;

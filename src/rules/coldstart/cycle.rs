@@ -49,7 +49,8 @@ fn describe(context: &Context, start: &ColdStart, cycle: &Cycle) -> Finding {
     let nodes: BTreeSet<String> = cycle.members.iter().map(|id| graph.node(*id).to_string()).collect();
     let mut finding = Finding::new(&RULE, Vec::from_iter(nodes).join("\n"), Severity::error_if(cycle.certain), message);
     finding.chain = start.chain(cycle);
-    let others = graph.objects(cycle.members.iter().copied().filter(|id| graph.node(*id).goal != Goal::RUNNING));
+    let mut others = graph.objects(cycle.members.iter().copied());
+    others.retain(|id| members.binary_search(id).is_err());
     finding.objects = [members, others].concat();
     finding.affected = victims;
     finding.closed_now = Some(closed);

@@ -3,6 +3,7 @@
 mod backends;
 mod demo;
 mod details;
+mod ordinals;
 pub mod parts;
 mod seed;
 mod shapes;

@@ -41,6 +41,7 @@ fields:
   - spec.selector
   - spec.ordinals
   - spec.paused
+  - spec.podManagementPolicy
   - spec.updateStrategy
   - spec.serviceName
   - spec.volumeClaimTemplates.metadata.name
