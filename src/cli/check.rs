@@ -10,6 +10,7 @@ use serde::Serialize;
 use filter::{Filter, FilterArgs, Suppressed};
 
 use super::analysis::{self, AnalysisArgs, FailOn, GapArgs};
+use super::selector::SelectorArgs;
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, terminal};
 use crate::engine::{self, Suppressor};
@@ -42,6 +43,8 @@ pub struct Args {
     /// Report on every namespace, even with -n
     #[arg(short = 'A', long)]
     all_namespaces: bool,
+    #[command(flatten)]
+    selector: SelectorArgs,
     #[command(flatten)]
     filter: FilterArgs,
     #[command(flatten)]
@@ -77,9 +80,14 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let filter = Filter::load(&args.filter)?;
     let session = Session::open(global, &args.input).await?;
     let (options, namespace) = (args.analysis.options(), session.namespace().filter(|_| !args.all_namespaces));
-    let is_in_scope = |finding: &Finding| namespace.is_none_or(|name| finding.touches(name));
-    let is_reported =
-        |snapshot: &Snapshot, finding: &Finding| is_in_scope(finding) && filter.suppressor(snapshot, finding).is_none();
+    let is_in_scope = |snapshot: &Snapshot, finding: &Finding| {
+        let mut involved = finding.objects.iter().chain(&finding.affected).filter_map(|id| snapshot.get(id));
+        namespace.is_none_or(|name| finding.touches(name))
+            && (!args.selector.is_given() || involved.any(|object| args.selector.matches(&object.labels)))
+    };
+    let is_reported = |snapshot: &Snapshot, finding: &Finding| {
+        is_in_scope(snapshot, finding) && filter.suppressor(snapshot, finding).is_none()
+    };
     let mut snapshot = session.read(Scope::Full).await?;
     // Trying fixes is the costly part, so it waits until the findings have all that they need.
     let all =
@@ -95,7 +103,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         found = session.analyse(&mut snapshot, check).await;
     }
     found.retain(|finding| is_reported(&snapshot, finding));
-    let suppressed = filter.suppressed(&snapshot, all.iter().filter(|finding| is_in_scope(finding)));
+    let suppressed = filter.suppressed(&snapshot, all.iter().filter(|finding| is_in_scope(&snapshot, finding)));
 
     let report = Report { findings: &found, suppressed: &suppressed, gaps: &snapshot.coverage.gaps };
     let document = |format| output::document(format, "Check", &report);
@@ -138,7 +146,12 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             (true, false) => "No other findings".into(),
             (false, _) => findings::tally(&found),
         };
-        let about = namespace.map(|name| format!(" concerning namespace {name},")).unwrap_or_default();
+        let about = match (namespace, args.selector.is_given()) {
+            (Some(name), true) => format!(" concerning namespace {name} and objects with those labels,"),
+            (Some(name), false) => format!(" concerning namespace {name},"),
+            (None, true) => " concerning objects with those labels,".to_owned(),
+            (None, false) => String::new(),
+        };
         terminal::note(format!(
             "{tally}{about} in {}{}",
             count(snapshot.objects().count(), "object"),

@@ -24,6 +24,9 @@ pub struct Args {
     /// Where to write, readable by you alone; stdout by default
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
+    /// A snapshot is always JSON
+    #[arg(short, long = "output", value_name = "FORMAT", value_parser = ["json"], hide_short_help = true)]
+    output: Option<String>,
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]

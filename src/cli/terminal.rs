@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use anyhow::{Context, Result, bail};
 use dialoguer::theme::ColorfulTheme;
 
-use crate::output::printable;
+use crate::output::{Format, printable};
 
 /// Writes rendered output to stdout. A reader that has left, as `head` does, is no error.
 pub fn print(text: &str) -> Result<()> {
@@ -15,6 +15,15 @@ pub fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("writing the output"),
         _ => Ok(()),
     }
+}
+
+/// Writes rendered prose to stdout, or to stderr when stdout is for a program.
+pub fn tell(format: Format, text: &str) -> Result<()> {
+    if format.is_for_people() {
+        return print(text);
+    }
+    show(text);
+    Ok(())
 }
 
 /// Writes one line of plain text to stderr, after an empty one if it starts with a line break. No other break is kept:

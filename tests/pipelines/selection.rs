@@ -28,6 +28,29 @@ fn flags_choose_the_rules_that_are_reported() {
 }
 
 #[test]
+fn a_label_selector_keeps_the_findings_that_involve_a_matching_object() {
+    let labelled = |manifests: &str, name: &str| manifests.replacen(name, &format!("{name}, labels: {{team: a}}"), 1);
+    let rules = |manifests: String, selector: &str| {
+        let run = Folder::with(&manifests).run(&format!("check -f in.yaml --complete -o json -l {selector}"));
+        run.column("findings", "rule")
+    };
+    assert_eq!(rules(labelled(&seed(), VICTIM) + LEFTOVER, "team=a"), [CYCLE]);
+    assert_eq!(rules(seed() + &labelled(LEFTOVER, "name: leftover"), "team"), [DEAD_WEBHOOK]);
+    assert_eq!(rules(labelled(&seed(), VICTIM) + LEFTOVER, "team=b"), [""; 0]);
+}
+
+#[test]
+fn files_can_be_listed_with_commas_unless_one_is_named_so() {
+    let folder = Folder::with(&seed());
+    folder.write("more.yaml", LEFTOVER);
+    let rules = || folder.run("check -f in.yaml,more.yaml --complete -o json").column("findings", "rule");
+    assert_eq!(rules(), [CYCLE, DEAD_WEBHOOK]);
+    folder.write("in.yaml,more.yaml", seed());
+    assert_eq!(rules(), [CYCLE]);
+    folder.run("check -f in.yaml,absent.yaml").exits(2).notes("cannot read absent.yaml");
+}
+
+#[test]
 fn a_selection_that_would_check_less_than_it_says_is_refused() {
     let folder = Folder::with(&seed());
     folder.run("check -f in.yaml --rule coldstart-cycle").exits(2).notes(CYCLE);

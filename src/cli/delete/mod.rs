@@ -18,7 +18,7 @@ use super::{Exit, target, terminal};
 use crate::deletion::{self, Root, Teardown};
 use crate::model::prose::{count, listing};
 use crate::model::{Depth, ObjectRef, Origin, Presence, Snapshot, View, kinds};
-use crate::output::{self, Format};
+use crate::output;
 use crate::rules::{Context, Options};
 use crate::source::{self, Scope};
 
@@ -57,9 +57,6 @@ pub struct Args {
     /// Plan for a built-in snapshot of a troubled cluster
     #[arg(long, conflicts_with = "from")]
     demo: bool,
-    /// The format of the plan; all but `table` and `wide` need --dry-run=client
-    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
-    output: Format,
     #[command(flatten)]
     write: WriteArgs,
     #[command(flatten)]
@@ -85,11 +82,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let Args { recursive, demo, complete, .. } = args;
     let input = InputArgs { files: args.from.clone(), recursive, demo, complete, with: Vec::new() };
     let session = Session::open(global, &input).await?;
-    let only_prints = matches!(args.write.mode(&session), Mode::Script | Mode::ClientDryRun);
-    if !only_prints && !matches!(args.output, Format::Table | Format::Wide) {
-        bail!("this output format prints a plan: add --dry-run=client");
-    }
-    let mut writer = Writer::open(&session, &args.write).await?.without_undo();
+    let mut writer = Writer::open(&session, &args.write).await?.without_undo().without_report();
     let mut snapshot = session.read(Scope::Full).await?;
     let Some(requested) = requested(&args, &session, &snapshot)? else { return Ok(Exit::Done) };
     writer = writer.titled(&format!("Delete {}", listing(&requested, 2)));

@@ -34,7 +34,7 @@ struct Taken<'a> {
 
 /// Why the waves must not be run.
 pub fn refusal(teardown: &Teardown, args: &Args) -> Option<String> {
-    let wide = args.output == Format::Wide;
+    let wide = args.write.output == Format::Wide;
     let lines: Vec<String> = if !teardown.dependents.is_empty() && !args.include_dependents {
         let head = "Refused, and nothing was deleted: these must go first, and were not named.".to_owned();
         let tail = "Delete them yourself, or add --include-dependents.".to_owned();
@@ -62,7 +62,7 @@ pub fn show(
     outlook: &Outlook,
     refused: bool,
 ) -> Result<()> {
-    let (teardown, wide) = (&outlook.teardown, args.output == Format::Wide);
+    let (teardown, wide) = (&outlook.teardown, args.write.output == Format::Wide);
     let waves = teardown.waves.iter().filter(|_| !refused);
     let waves: Vec<Vec<&ObjectRef>> = waves.map(|wave| wave.objects().map(|object| &object.id).collect()).collect();
     let (cured, lasting): (Vec<&Root>, Vec<&Root>) = outlook.hazards.iter().partition(|root| root.is_cured_by_order());
@@ -84,7 +84,8 @@ pub fn show(
     }
     warnings += &output::why::hazards("warning: these may hang in any order", &lasting, wide);
 
-    match args.output {
+    let has_waves = !waves.is_empty();
+    match args.write.output {
         Format::Json | Format::Yaml => {
             let document = Document {
                 refused,
@@ -94,21 +95,22 @@ pub fn show(
                 cycles: &teardown.cycles,
                 warnings: &outlook.hazards,
             };
-            terminal::print(&output::document(args.output, "Teardown", &document)?)?;
+            terminal::print(&output::document(args.write.output, "Teardown", &document)?)?;
         }
         Format::Name => {
             terminal::print(&waves.iter().flatten().map(|id| printable(id.type_and_name()) + "\n").collect::<String>())?
         }
-        Format::Table | Format::Wide if waves.is_empty() => {}
-        Format::Table | Format::Wide => {
-            let context = session.cluster().map(|cluster| style(printable(cluster.context_name())).cyan().bold());
-            let text = context.map_or(String::new(), |name| format!("In context {name}:\n"))
-                + &output::why::teardown(teardown, wide);
-            match mode {
-                Mode::Write => terminal::show(&text),
-                Mode::Script => terminal::print(&script(snapshot, teardown, &text))?,
-                _ => terminal::print(&text)?,
-            }
+        Format::Table | Format::Wide => {}
+    }
+    // Whatever a program is told, a person has to see what is really deleted.
+    if has_waves && (args.write.output.is_for_people() || mode == Mode::Write) {
+        let context = session.cluster().map(|cluster| style(printable(cluster.context_name())).cyan().bold());
+        let text = context.map_or(String::new(), |name| format!("In context {name}:\n"))
+            + &output::why::teardown(teardown, wide);
+        match mode {
+            Mode::Write => terminal::show(&text),
+            Mode::Script => terminal::print(&script(snapshot, teardown, &text))?,
+            _ => terminal::print(&text)?,
         }
     }
     terminal::show(&warnings);

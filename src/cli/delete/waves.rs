@@ -128,7 +128,10 @@ impl Run<'_> {
             match self.worst(snapshot, &left).await? {
                 Some(worst) if is_late || worst.verdict == Verdict::Stuck => {
                     let next = self.next.steps(self.session, snapshot, self.options, &worst).await;
-                    terminal::print(&format!("\n{}{next}\n", output::why::explanation(&worst, false)))?;
+                    terminal::tell(
+                        self.args.write.output,
+                        &format!("\n{}{next}\n", output::why::explanation(&worst, false)),
+                    )?;
                     terminal::note(format!("Still there: {}", listing(left.iter().map(|until| &until.object), 5)));
                     return Ok(false);
                 }

@@ -37,17 +37,19 @@ pub struct Args {
 pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let (session, store) = (Session::open(global, &InputArgs::default()).await?, Store::of_user()?);
     let (listing, here) = (store.list()?, write::identity(&session).await?);
-    let run = match select::select(&listing, args.run.as_deref(), args.close_only, &here)? {
+    let selection = select::select(&listing, args.run.as_deref(), args.close_only, &here)?;
+    let writer = Writer::open(&session, &args.write).await?;
+    let run = match selection {
         Selection::Run(run) => run,
         Selection::Nothing(why) => {
             terminal::note(why);
-            return Ok(Exit::Done);
+            return writer.finish(Ok(Exit::Done));
         }
-        Selection::Refuse(why) => return Ok(write::refuse(&why, &[])),
+        Selection::Refuse(why) => return writer.finish(Ok(write::refuse(&why, &[]))),
     };
     let whole = run.header.undoable && !args.close_only;
     let undo = Undo { session: &session, store, all: &listing.runs, run, whole };
-    let mut writer = Writer::open(&session, &args.write).await?.undoing(&run.header.id);
+    let mut writer = writer.undoing(&run.header.id);
     let result = undo.drive(&mut writer).await;
     writer.finish(result)
 }
@@ -104,7 +106,8 @@ impl Undo<'_> {
         };
         left.iter().for_each(|line| terminal::note(format!("Left alone: {line}")));
         let complete = left.is_empty() && !failed;
-        if let Some(earlier) = select::before(self.all, self.run).filter(|_| !complete && !failed) {
+        let is_exhausted = !complete && !failed && writer.mode == Mode::Write;
+        if let Some(earlier) = select::before(self.all, self.run).filter(|_| is_exhausted) {
             let (id, command) = (&self.run.header.id, write::undo_command(self.session));
             terminal::note(format!(
                 "No more of run {id} can be taken back. For the one before: {command} {}",

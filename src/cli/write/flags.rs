@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::cli::analysis::duration;
 use crate::cli::session::Session;
+use crate::output::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum DryRun {
@@ -29,6 +30,9 @@ pub struct WriteArgs {
     /// How long to wait for the change to take effect
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = patience)]
     pub wait: Duration,
+    /// The output format; with json, yaml or name, the preview and the progress go to stderr
+    #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
+    pub output: Format,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,6 +6,7 @@ mod consent;
 mod flags;
 mod openings;
 mod progress;
+mod report;
 mod signals;
 mod writer;
 

@@ -8,13 +8,15 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::apply::{Event, Pending};
 use crate::cli::terminal;
-use crate::output::printable;
+use crate::output::{Format, printable};
 
 /// How often a log without a terminal hears that the wait goes on.
 const LOG_EVERY: Duration = Duration::from_secs(15);
 
-#[derive(Default)]
-pub struct Progress(Mutex<State>);
+pub struct Progress {
+    format: Format,
+    state: Mutex<State>,
+}
 
 #[derive(Default)]
 struct State {
@@ -23,14 +25,18 @@ struct State {
 }
 
 impl Progress {
+    pub fn new(format: Format) -> Progress {
+        Progress { format, state: Mutex::default() }
+    }
+
     pub fn show(&self, event: Event) {
-        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if !matches!(event, Event::Waiting([_, ..])) {
             state.spinner.take().iter().for_each(ProgressBar::finish_and_clear);
         }
         match event {
             // A reader that has left must not keep a webhook open.
-            Event::Did(text) => drop(terminal::print(&(printable(text) + "\n"))),
+            Event::Did(text) => drop(terminal::tell(self.format, &(printable(text) + "\n"))),
             Event::Warning(text) => terminal::note(format!("warning: {text}")),
             Event::Waiting([]) => (),
             Event::Waiting([first, others @ ..]) => state.wait(first, others.len()),

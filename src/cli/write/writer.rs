@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use console::style;
 
 use super::progress::Progress;
+use super::report::{Report, Shown};
 use super::signals::{self, Signals};
 use super::{Mode, WriteArgs, consent, openings};
 use crate::apply::journal::{ClusterId, Ending, Header, Record, Store};
@@ -30,6 +31,11 @@ pub struct Writer<'a> {
     signals: Signals,
     executor: Option<Executor<'a>>,
     agreed: Vec<Proposal>,
+    /// Those that the user has seen, whatever the answer was; and as kubectl commands, where nothing is written.
+    shown: Vec<Proposal>,
+    commands: Vec<String>,
+    /// Whether [`Writer::finish`] prints the document that `-o` asks for.
+    reports: bool,
 }
 
 impl<'a> Writer<'a> {
@@ -41,7 +47,9 @@ impl<'a> Writer<'a> {
             openings::remind(Api(cluster), &identity, &store, &undo_command(session)).await;
             journal = (mode == Mode::Write).then(|| (store, Header::new("", identity)));
         }
-        Ok(Writer { session, args, mode, journal, signals: Signals::listen()?, executor: None, agreed: Vec::new() })
+        let (signals, reports) = (Signals::listen()?, !args.output.is_for_people());
+        let (agreed, shown, commands) = Default::default();
+        Ok(Writer { session, args, mode, journal, signals, executor: None, agreed, shown, commands, reports })
     }
 
     /// What the history calls the run. The default is the summary of the first proposal.
@@ -56,6 +64,11 @@ impl<'a> Writer<'a> {
         self
     }
 
+    /// For a command that prints a document of its own.
+    pub fn without_report(self) -> Self {
+        Writer { reports: false, ..self }
+    }
+
     pub fn undoing(mut self, id: &str) -> Self {
         self.journal.iter_mut().for_each(|(_, header)| header.undoes = Some(id.into()));
         self
@@ -68,11 +81,15 @@ impl<'a> Writer<'a> {
             return Ok(None);
         }
         let previews = proposals.iter().map(output::plan::preview).collect::<Vec<String>>().join("\n");
+        self.shown.extend_from_slice(proposals);
+        if self.mode != Mode::Write {
+            self.commands = output::plan::commands(snapshot, proposals.iter().map(|proposal| &proposal.plan));
+        }
         if self.mode == Mode::Script {
             // As comments, which makes the whole output a script.
-            let commands = output::plan::commands(snapshot, proposals.iter().map(|proposal| &proposal.plan));
             let comments = previews.lines().map(|line| format!("# {line}").trim_end().to_owned());
-            terminal::print(&comments.chain(commands).map(|line| line + "\n").collect::<String>())?;
+            let script: String = comments.chain(self.commands.iter().cloned()).map(|line| line + "\n").collect();
+            terminal::tell(self.args.output, &script)?;
             terminal::note("Nothing was written: this plan is not made from a live cluster alone.");
             return Ok(Some(Exit::Done));
         }
@@ -80,7 +97,7 @@ impl<'a> Writer<'a> {
         if self.mode == Mode::Write {
             terminal::show(&text);
         } else {
-            terminal::print(&text)?;
+            terminal::tell(self.args.output, &text)?;
         }
         if self.mode == Mode::ClientDryRun {
             terminal::note("Nothing was written (dry run).");
@@ -180,7 +197,24 @@ impl<'a> Writer<'a> {
         if self.mode == Mode::ServerDryRun && self.executor.is_some() {
             terminal::note("Nothing was written (server dry run).");
         }
+        let result = result.and_then(|exit| self.report(exit == Exit::Done && received.is_none()).map(|()| exit));
         received.map_or(result, |number| signals::exit(number))
+    }
+
+    fn report(&self, succeeded: bool) -> Result<()> {
+        if !self.reports {
+            return Ok(());
+        }
+        let dry_run = self.mode != Mode::Write;
+        let report = Report {
+            context: self.session.cluster().map(|cluster| cluster.context_name()),
+            dry_run,
+            succeeded,
+            run: self.id().filter(|_| self.has_written()),
+            plans: self.shown.iter().map(Shown::of).collect(),
+            commands: dry_run.then_some(&self.commands),
+        };
+        terminal::print(&report.render(self.args.output)?)
     }
 
     async fn at_work<T: Default>(
@@ -207,7 +241,7 @@ impl<'a> Writer<'a> {
     }
 
     fn settings(&self) -> Settings {
-        let progress = Progress::default();
+        let progress = Progress::new(self.args.output);
         Settings {
             recorder: self.journal.clone().map(|(store, header)| Recorder::new(store, header)),
             patience: self.args.wait.max(LEAST_PATIENCE),

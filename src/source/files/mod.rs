@@ -43,6 +43,7 @@ pub struct Contents {
 impl Contents {
     /// `-` is standard input. Input without any object is an error, since it must not pass for a healthy cluster.
     pub fn read(intake: &Intake, paths: &[PathBuf], recursive: bool) -> Result<Contents, InputError> {
+        let paths: &[PathBuf] = &paths.iter().flat_map(|path| split_at_commas(path)).collect::<Vec<PathBuf>>();
         let mut reader = Reader::new(intake);
         for path in paths {
             match path.to_str() {
@@ -115,6 +116,14 @@ pub fn settle(mut objects: Vec<Arc<Object>>, catalog: &mut Catalog, default_name
         }
     }
     objects
+}
+
+/// As kubectl takes `-f a.yaml,b.yaml`, unless a file has that very name.
+fn split_at_commas(path: &Path) -> Vec<PathBuf> {
+    match path.to_str().filter(|text| !path.exists() && text.split(',').all(|part| !matches!(part, "" | "-"))) {
+        Some(text) => text.split(',').map(PathBuf::from).collect(),
+        None => vec![path.to_owned()],
+    }
 }
 
 fn read_file(reader: &mut Reader<'_>, path: &Path, in_folder: bool) -> Result<(), InputError> {

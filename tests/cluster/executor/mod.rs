@@ -6,6 +6,7 @@ mod proxy;
 mod races;
 mod recovery;
 mod rehearsals;
+mod reports;
 mod undo;
 
 use serde_json::{Value, json};

@@ -21,6 +21,18 @@ fn undo_leaves_and_names_a_field_that_someone_has_changed_since() {
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
+fn only_a_real_undo_says_that_no_more_of_a_run_can_be_taken_back() {
+    let lab = lab_with_cycles(&["one", "two"]);
+    lab.extguard("roles set default earlier --yes").exits(0);
+    lab.extguard(fix_by_label(&lab) + " --yes --wait=0").exits(0);
+    lab.patch("/api/v1/namespaces/one", &json!({"metadata": {"labels": {"exempt": "theirs"}}}));
+    let rehearsal = lab.extguard("undo --dry-run").exits(1).says("someone has changed");
+    assert!(!rehearsal.stderr.contains("No more of run"), "{rehearsal}");
+    lab.extguard("undo --yes").exits(1).says("No more of run").says(text(&runs(&lab)[0]["id"]));
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
 fn runs_are_listed_undone_by_name_and_redone() {
     let lab = lab_with_cycles(&["one", "two"]);
     lab.extguard("history").exits(0).says("No runs found");

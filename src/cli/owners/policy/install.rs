@@ -79,7 +79,7 @@ async fn write_and_probe(
     if let Some(cluster) = session.cluster().filter(|_| has_written) {
         result = match probe::wait(cluster, (&policy.name, &policy.label), args.wait.max(LEAST_PATIENCE), wanted).await
         {
-            Ok(()) => terminal::print(&(printable(done) + "\n")).map(|()| Exit::Done),
+            Ok(()) => terminal::tell(args.output, &(printable(done) + "\n")).map(|()| Exit::Done),
             Err(error) => {
                 terminal::note(format!("error: could not confirm that it has taken effect: {error:#}"));
                 Ok(Exit::Failed)
