@@ -74,10 +74,19 @@ pub struct Fetcher<'a> {
 
 #[derive(Deserialize)]
 struct Page<'a> {
+    #[serde(default)]
+    kind: String,
     metadata: Option<PageMetadata>,
-    /// Required, though it may be null: an answer without it is no list, and must not pass for an empty one.
-    #[serde(borrow, deserialize_with = "Option::deserialize")]
+    #[serde(borrow)]
     items: Option<Vec<&'a RawValue>>,
+}
+
+impl Page<'_> {
+    /// An answer that is no list must not pass for an empty one. A real one may lack `items`: Kubernetes 1.30 leaves
+    /// them out of an empty list of admission policies.
+    fn is_a_list(&self) -> bool {
+        self.items.is_some() || self.kind.ends_with("List")
+    }
 }
 
 #[derive(Deserialize)]
@@ -131,7 +140,7 @@ impl Fetcher<'_> {
             let (token_sender, token) = tokio::sync::oneshot::channel();
             let (intake, kind, at) = (Arc::clone(self.intake), kind.clone(), version.clone());
             let parsed = tokio::task::spawn_blocking(move || {
-                let page: Page<'_> = serde_json::from_slice(&answer).ok()?;
+                let page = serde_json::from_slice(&answer).ok().filter(Page::is_a_list)?;
                 // The next page is on its way while this one is taken in.
                 let _ = token_sender.send(page.metadata.and_then(|metadata| metadata.next));
                 let items = page.items.into_iter().flatten();

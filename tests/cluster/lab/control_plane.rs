@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 use super::pki::{Authority, new_key};
 use super::process::{Process, Watchdog};
+use super::tools::server_minor;
 use super::{Api, Options, audit, tool, wait_for, wait_until};
 
 /// The program under test and the harness are different users, so that the audit log tells them apart.
@@ -57,6 +58,8 @@ impl ControlPlane {
         let mut api_server_flags = vec![format!("--service-cluster-ip-range={service_range}/21")];
         api_server_flags.extend(options.api_server_flags.iter().cloned());
         let collector = if options.garbage_collector { ",garbagecollector" } else { "" };
+        // Older API servers judge an APIService by its Endpoints, not by its EndpointSlices.
+        let endpoints = if server_minor() < 34 { ",endpoint" } else { "" };
         let plane = Self {
             api: Api::new(format!("https://{address}:{API_PORT}"), &ca.pem(), token(&secret, HARNESS)),
             ca,
@@ -64,7 +67,7 @@ impl ControlPlane {
             service_range,
             secret,
             api_server_flags,
-            controller_names: format!("{CONTROLLERS}{collector}"),
+            controller_names: format!("{CONTROLLERS}{collector}{endpoints}"),
             controllers: Mutex::default(),
             api_server: Mutex::default(),
             etcd: Mutex::default(),

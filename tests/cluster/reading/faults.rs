@@ -104,6 +104,14 @@ fn an_answer_that_is_no_list_is_a_gap_and_is_never_shown() {
 }
 
 #[test]
+fn an_empty_list_may_lack_its_items() {
+    let server = Scripted::start(|call| {
+        lists_config_maps(call).then(|| Answer::Json(200, json!({"kind": "ConfigMapList", "metadata": {}})))
+    });
+    assert_eq!(server.run("check -o json").exits(0).json()["gaps"], json!([]));
+}
+
+#[test]
 fn an_expired_oidc_token_is_refreshed() {
     fn expiring(at: u64) -> String {
         format!("e30.{}.c2ln", BASE64_URL_SAFE_NO_PAD.encode(json!({"exp": at}).to_string()))
