@@ -177,9 +177,14 @@ impl Workload {
         )
     }
 
+    /// The name of a StatefulSet's pod.
+    pub fn pod_at(&self, ordinal: i64) -> String {
+        format!("{}-{ordinal}", self.id.name)
+    }
+
     /// A StatefulSet as seen through another of its pods than the first.
     pub fn at_ordinal(&self, ordinal: i64) -> Workload {
-        let mut copy = Workload { pod_name: format!("{}-{ordinal}", self.id.name), ..self.clone() };
+        let mut copy = Workload { pod_name: self.pod_at(ordinal), ..self.clone() };
         copy.pod_labels.extend([(POD_NAME.into(), copy.pod_name.clone()), (POD_INDEX.into(), ordinal.to_string())]);
         copy
     }

@@ -118,7 +118,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         Format::Yaml => document(output::Format::Yaml)?,
         Format::Name => {
             let objects: BTreeSet<&ObjectRef> = found.iter().flat_map(|finding| &finding.objects).collect();
-            objects.iter().map(|id| output::printable(id.type_and_name()) + "\n").collect()
+            output::names(objects)
         }
         Format::Dot => drawing::dot(&arrows(&found)),
         Format::Mermaid => drawing::mermaid(&arrows(&found)),

@@ -75,7 +75,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         Format::Table | Format::Wide => forecast.text(args.output == Format::Wide),
         Format::Json => document(output::Format::Json)?,
         Format::Yaml => document(output::Format::Yaml)?,
-        Format::Name => forecast.blocked.iter().map(|id| output::printable(id.type_and_name()) + "\n").collect(),
+        Format::Name => output::names(&forecast.blocked),
         Format::Dot => drawing::dot(&forecast.arrows),
         Format::Mermaid => drawing::mermaid(&forecast.arrows),
     })?;

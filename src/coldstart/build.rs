@@ -104,9 +104,7 @@ impl Builder<'_> {
         let node = match &needed {
             Needed::Workload(workload) => Node::new(&workload.id, Goal::RUNNING),
             Needed::Revision(set, _) => Node::new(&set.id, Goal::of("scaled")),
-            Needed::Ordinal(set, ordinal) => {
-                Node::new(&set.id, Goal::of("started")).part(format!("{}-{ordinal}", set.id.name))
-            }
+            Needed::Ordinal(set, ordinal) => Node::new(&set.id, Goal::of("started")).part(set.pod_at(*ordinal)),
             Needed::Service(service, target_port) => Node::new(service, Goal::SERVING).part(target_port),
             Needed::Webhook(webhook) => webhook_node(webhook),
             Needed::Extension(config, _) => Node::new(config, ANSWERING),
@@ -140,7 +138,7 @@ impl Builder<'_> {
     fn workload(&mut self, id: NodeId, workload: &Arc<Workload>) {
         if workload.starts_in_parallel && ordinals::differ(self.view, workload, ordinals::considered(workload)) {
             for ordinal in ordinals::considered(workload) {
-                let because = Because::certain(format!("it is back with pod {}-{ordinal}", workload.id.name));
+                let because = Because::certain(format!("it is back with pod {}", workload.pod_at(ordinal)));
                 self.wait(id, Bond::Any, Needed::Ordinal(workload.clone(), ordinal), because);
             }
             return;
@@ -165,12 +163,8 @@ impl Builder<'_> {
                 true => Needed::Workload(set.clone()),
                 false => Needed::Ordinal(set.clone(), earlier),
             };
-            self.wait(
-                id,
-                Bond::All,
-                needed,
-                Because::certain(format!("it starts after pod {}-{earlier}", set.id.name)),
-            );
+            let because = Because::certain(format!("it starts after pod {}", set.pod_at(earlier)));
+            self.wait(id, Bond::All, needed, because);
         }
     }
 

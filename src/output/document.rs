@@ -1,12 +1,13 @@
 //! Output for programs.
 
+use std::borrow::Borrow;
 use std::io::{self, Write};
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::text::is_unsafe;
-use crate::model::API_VERSION;
+use super::text::{is_unsafe, printable};
+use crate::model::{API_VERSION, ObjectRef};
 
 /// kubectl's output formats.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -47,6 +48,11 @@ pub fn document<T: Serialize>(format: Format, kind: &str, body: &T) -> Result<St
     let mut json = Vec::new();
     serde_json::to_writer_pretty(EscapedJson(&mut json), &document)?;
     Ok(String::from_utf8(json)? + "\n")
+}
+
+/// The lines of `-o name`.
+pub fn names(objects: impl IntoIterator<Item = impl Borrow<ObjectRef>>) -> String {
+    objects.into_iter().map(|id| printable(id.borrow().type_and_name()) + "\n").collect()
 }
 
 fn needs_escape(character: char) -> bool {

@@ -12,5 +12,5 @@ mod text;
 pub mod tree;
 pub mod why;
 
-pub use document::{EscapedJson, Format, document};
+pub use document::{EscapedJson, Format, document, names};
 pub use text::{Table, printable};

@@ -6,7 +6,7 @@ use console::style;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-pub use commands::commands;
+pub use commands::{commands, script};
 
 use super::printable;
 use crate::model::prose::listing;

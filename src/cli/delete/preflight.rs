@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use crate::admission::answer::{names_a_policy, names_a_webhook, names_webhook};
+use crate::admission::answer::{names_a_policy, names_a_webhook, names_binding, names_policy, names_webhook};
 use crate::cli::why::probe::{dry_runs, is_refusal, lacks_rights};
 use crate::deletion::{self, Teardown, Wave};
 use crate::model::prose::kubectl;
@@ -57,8 +57,8 @@ fn ends_with<'a>(waves: impl Iterator<Item = &'a Wave>, answer: &str) -> bool {
     is_by_webhook(GUARD_WEBHOOK)
         || refusers.any(|object| {
             let name = &object.id.name;
-            (object.id.is(&kinds::POLICY) && answer.contains(&format!("Policy '{name}'")))
-                || (object.id.is(&kinds::POLICY_BINDING) && answer.contains(&format!("binding '{name}'")))
+            (object.id.is(&kinds::POLICY) && names_policy(answer, name))
+                || (object.id.is(&kinds::POLICY_BINDING) && names_binding(answer, name))
                 || object.json().list("webhooks").iter().filter_map(|each| each.text("name")).any(is_by_webhook)
         })
 }

@@ -97,9 +97,7 @@ pub fn show(
             };
             terminal::print(&output::document(args.write.output, "Teardown", &document)?)?;
         }
-        Format::Name => {
-            terminal::print(&waves.iter().flatten().map(|id| printable(id.type_and_name()) + "\n").collect::<String>())?
-        }
+        Format::Name => terminal::print(&output::names(waves.into_iter().flatten()))?,
         Format::Table | Format::Wide => {}
     }
     // Whatever a program is told, a person has to see what is really deleted.
@@ -128,6 +126,5 @@ fn script(snapshot: &Snapshot, teardown: &Teardown, preview: &str) -> String {
             plan
         })
         .collect();
-    let comments = preview.lines().map(|line| format!("# {line}"));
-    comments.chain(output::plan::commands(snapshot, &plans)).map(|line| line + "\n").collect()
+    output::plan::script(preview, &output::plan::commands(snapshot, &plans))
 }

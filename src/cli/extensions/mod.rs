@@ -117,5 +117,5 @@ async fn name_or_pick(
 
 /// A line of `-o name`.
 fn name_line(name: &str) -> String {
-    crate::output::printable(EXTENSION_CONFIG.object("", name).type_and_name()) + "\n"
+    crate::output::names([EXTENSION_CONFIG.object("", name)])
 }

@@ -12,7 +12,7 @@ use crate::cli::{Exit, terminal};
 use crate::model::Catalog;
 use crate::model::prose::count;
 use crate::output::owners::{self, Claimed, Listing};
-use crate::output::{Format, document, printable};
+use crate::output::{Format, document, names};
 use crate::ownership::{Case, Records, Standing, Verdict};
 use crate::source::Scope;
 
@@ -71,7 +71,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             let objects = cases.iter().map(Claimed::from).collect();
             document(args.output, "OwnershipList", &Listing { objects, gaps: &snapshot.coverage.gaps })?
         }
-        Format::Name => cases.iter().map(|case| printable(case.id.type_and_name()) + "\n").collect(),
+        Format::Name => names(cases.iter().map(|case| &case.id)),
         _ if cases.is_empty() => String::new(),
         format => owners::table(&cases, namespace.is_none(), format == Format::Wide, !args.no_headers),
     })?;

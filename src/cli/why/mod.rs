@@ -15,7 +15,7 @@ use super::{Exit, target, terminal};
 use crate::deletion::{self, Explanation, Probes, Verdict};
 use crate::model::prose::count;
 use crate::model::{Depth, ObjectRef, Presence, Snapshot, View};
-use crate::output::{self, Format, printable};
+use crate::output::{self, Format};
 use crate::rules::{Context, Options};
 use crate::source::Scope;
 
@@ -68,10 +68,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
 
     match args.output {
         Format::Json | Format::Yaml => terminal::print(&output::document(args.output, "Why", &explanation)?)?,
-        Format::Name => {
-            let names = explanation.root_causes.iter().map(|id| printable(id.type_and_name()) + "\n");
-            terminal::print(&names.collect::<String>())?;
-        }
+        Format::Name => terminal::print(&output::names(&explanation.root_causes))?,
         Format::Table | Format::Wide => {
             let next = Next::new(global, &args.input, &args.analysis)
                 .steps(&session, &mut snapshot, &options, &explanation)

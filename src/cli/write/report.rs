@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::model::ObjectRef;
-use crate::output::{self, Format, printable};
+use crate::output::{self, Format};
 use crate::plan::{Action, Proposal, Safety};
 
 #[derive(Serialize)]
@@ -52,6 +52,6 @@ impl Report<'_> {
         // The next command of a pipe would take a name for an object that was changed.
         let plans = self.plans.iter().filter(|_| self.succeeded);
         let objects: BTreeSet<&ObjectRef> = plans.flat_map(|plan| &plan.objects).copied().collect();
-        Ok(objects.iter().map(|id| printable(id.type_and_name()) + "\n").collect())
+        Ok(output::names(objects))
     }
 }

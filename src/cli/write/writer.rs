@@ -86,10 +86,7 @@ impl<'a> Writer<'a> {
             self.commands = output::plan::commands(snapshot, proposals.iter().map(|proposal| &proposal.plan));
         }
         if self.mode == Mode::Script {
-            // As comments, which makes the whole output a script.
-            let comments = previews.lines().map(|line| format!("# {line}").trim_end().to_owned());
-            let script: String = comments.chain(self.commands.iter().cloned()).map(|line| line + "\n").collect();
-            terminal::tell(self.args.output, &script)?;
+            terminal::tell(self.args.output, &output::plan::script(&previews, &self.commands))?;
             terminal::note("Nothing was written: this plan is not made from a live cluster alone.");
             return Ok(Some(Exit::Done));
         }

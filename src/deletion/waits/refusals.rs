@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Builder;
-use crate::admission::answer::{names_a_policy, names_webhook};
+use crate::admission::answer::{denying_webhook, names_a_policy, names_webhook};
 use crate::admission::{self, Refusal, Request, User, Webhook, Webhooks};
 use crate::backends;
 use crate::deletion::attribution::Attribution;
@@ -189,7 +189,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     /// A working webhook's denial, as a namespace's condition reports it. Conditions lag, so it counts only while an
     /// object that the webhook sees is still there.
     pub(super) fn denial_in(&self, report: &str, namespace: &Arc<Object>, inside: &[&Arc<Object>]) -> Option<Cause> {
-        let (name, _) = report.split_once("admission webhook \"")?.1.split_once("\" denied")?;
+        let name = denying_webhook(report)?;
         let webhooks = Webhooks::of(self.view);
         let is_seen = |object: &Object| {
             let request = Request::delete(object, User::controller(self.view, "namespace-controller"));

@@ -30,6 +30,12 @@ pub fn commands<'a>(snapshot: &Snapshot, plans: impl IntoIterator<Item = &'a Pla
     script.lines.iter().map(printable).collect()
 }
 
+/// The preview as comments before its commands, which makes the whole output a script.
+pub fn script(preview: &str, commands: &[String]) -> String {
+    let comments = preview.lines().map(|line| format!("# {line}").trim_end().to_owned());
+    comments.chain(commands.iter().cloned()).map(|line| line + "\n").collect()
+}
+
 struct Script<'a> {
     snapshot: &'a Snapshot,
     /// What the commands so far have made of their targets, since later ones reach list items by index.

@@ -9,6 +9,7 @@ use http_body_util::BodyExt;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::admission::answer::{names_binding, names_policy};
 use crate::model::Json;
 use crate::ownership::policy::{Mode, PROBE};
 use crate::source::Cluster;
@@ -34,8 +35,7 @@ pub enum Answer {
 impl Answer {
     /// Whether this is the one that this mode gives. `message` is what the policy must have said.
     pub fn shows(&self, policy: &str, mode: Mode, message: &str) -> bool {
-        let is_from =
-            |text: &String, binding: &str| text.contains(&format!("binding '{binding}'")) && text.contains(message);
+        let is_from = |text: &String, binding: &str| names_binding(text, binding) && text.contains(message);
         match (mode, self) {
             (Mode::Deny, Answer::Denied(text)) => is_from(text, policy),
             (Mode::Warn, Answer::Warned(texts)) => texts.iter().any(|text| is_from(text, policy)),
@@ -56,7 +56,7 @@ async fn ask(cluster: &Cluster, policy: &str, label: &str) -> Result<Answer> {
     };
     let (head, body) = timeout(PATIENCE, exchange).await.map_err(|_| anyhow!("no answer within {PATIENCE:?}"))??;
 
-    let is_its = |text: &str| text.contains(&format!("ValidatingAdmissionPolicy '{policy}'"));
+    let is_its = |text: &str| names_policy(text, policy);
     let status: Value = serde_json::from_slice(&body).unwrap_or_default();
     let message = status.text("message").unwrap_or_default();
     let warnings = head.headers.get_all(WARNING).iter().filter_map(|value| value.to_str().ok());

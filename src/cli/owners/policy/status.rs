@@ -11,7 +11,7 @@ use crate::cli::session::Session;
 use crate::cli::{Exit, terminal};
 use crate::model::{Json, Object, kinds};
 use crate::output::owners::{self, Policies, PolicyStatus};
-use crate::output::{Format, document, printable};
+use crate::output::{Format, document, names};
 use crate::ownership::policy::{self, Mode, Policy};
 use crate::plan::patch::holds;
 use crate::source::Scope;
@@ -40,9 +40,7 @@ pub async fn status(session: &Session, format: Format) -> Result<Exit> {
     }
     terminal::print(&match format {
         Format::Json | Format::Yaml => document(format, "OwnershipPolicyList", &Policies { policies })?,
-        Format::Name => {
-            policies.iter().map(|it| printable(kinds::POLICY.object("", &it.name).type_and_name()) + "\n").collect()
-        }
+        Format::Name => names(policies.iter().map(|it| kinds::POLICY.object("", &it.name))),
         _ if policies.is_empty() => String::new(),
         Format::Table | Format::Wide => owners::policies(&policies),
     })?;
