@@ -3,6 +3,7 @@
 //! A snapshot is meant to be passed around, so it holds less than memory does: see [`Extra`].
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -12,8 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::intake::malformed::{self, Malformed};
-use super::intake::{Intake, redact};
+use super::intake::{Intake, malformed, redact};
 use crate::model::{
     API_VERSION, Coverage, Depth, Gap, GroupKind, Manager, OMITTED, Object, ObjectRef, Origin, Resource, Snapshot, Text,
 };
@@ -32,7 +32,7 @@ pub struct Extra {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct File {
+struct File<Raw> {
     api_version: String,
     kind: String,
     format: u64,
@@ -40,8 +40,8 @@ struct File {
     server_minor: Option<u32>,
     coverage: StoredCoverage,
     gaps: BTreeSet<Gap>,
-    catalog: Vec<Box<RawValue>>,
-    objects: Vec<Box<RawValue>>,
+    catalog: Vec<Raw>,
+    objects: Vec<Raw>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,7 +83,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn file(&self, snapshot: &Snapshot) -> serde_json::Result<File> {
+    fn file(&self, snapshot: &Snapshot) -> serde_json::Result<File<Box<RawValue>>> {
         use serde_json::value::to_raw_value;
         let Coverage { origin, mut listed, absent, discovered, stale_groups, gaps, failed_conversions } =
             snapshot.coverage.clone();
@@ -133,33 +133,53 @@ impl Writer<'_> {
     }
 }
 
-pub fn read(json: &str) -> Result<Snapshot, Malformed> {
+/// Why a snapshot cannot be read, and how many lines below its first that shows.
+pub struct Unreadable {
+    pub lines_below: u64,
+    pub cause: String,
+}
+
+pub fn read(json: &str) -> Result<Snapshot, Unreadable> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Version {
         api_version: String,
         format: u64,
     }
-    let damaged = |cause| Malformed(format!("the snapshot is damaged: {cause}"));
-    let Version { api_version, format } = malformed::parse("", json).map_err(damaged)?;
+    let Version { api_version, format } = parse(json, "", json)?;
     if api_version != API_VERSION || format != FORMAT {
-        return Err(Malformed(format!(
+        let cause = format!(
             "this snapshot has format {format} of {}, and this extguard reads format {FORMAT} of {API_VERSION}: \
              upgrade extguard",
             api_version.escape_debug()
-        )));
+        );
+        return Err(Unreadable { lines_below: 0, cause });
     }
-    malformed::parse("", json).and_then(restore).map_err(damaged)
+    restore(json, parse(json, "", json)?)
 }
 
-fn restore(file: File) -> Result<Snapshot, Malformed> {
+/// Parses `part`, a slice of `json` that holds the value at `path`.
+fn parse<'a, T: Deserialize<'a>>(json: &str, path: &str, part: &'a str) -> Result<T, Unreadable> {
+    serde_json::from_str(part)
+        .map_err(|error| damaged(json, part, error.line().saturating_sub(1), malformed::describe(path, part, &error)))
+}
+
+fn damaged(json: &str, part: &str, lines_into_part: usize, cause: impl Display) -> Unreadable {
+    let start = part.as_ptr().addr().saturating_sub(json.as_ptr().addr());
+    let lines_before = json.bytes().take(start).filter(|byte| *byte == b'\n').count();
+    let cause = format!("the snapshot is damaged: {cause}");
+    Unreadable { lines_below: (lines_before + lines_into_part) as u64, cause }
+}
+
+fn restore(json: &str, file: File<&RawValue>) -> Result<Snapshot, Unreadable> {
     let mut snapshot = Snapshot::default();
-    for (index, json) in file.objects.into_iter().enumerate() {
+    for (index, part) in file.objects.into_iter().map(RawValue::get).enumerate() {
         let path = format!("objects[{index}]");
-        let object = restore_object(malformed::parse(&path, json.get())?);
-        snapshot.insert(object.ok_or_else(|| Malformed(format!("{path} lacks its apiVersion, kind or name")))?);
+        let nameless = || damaged(json, part, 0, format!("{path} lacks its apiVersion, kind or name"));
+        snapshot.insert(restore_object(parse(json, &path, part)?).ok_or_else(nameless)?);
     }
-    let resources = file.catalog.iter().map(|json| malformed::parse::<Resource>("catalog", json.get()));
+    let resources = (file.catalog.iter().enumerate())
+        .map(|(index, part)| parse::<Resource>(json, &format!("catalog[{index}]"), part.get()));
     snapshot.catalog = Arc::new(resources.collect::<Result<_, _>>()?);
     let StoredCoverage { origin, discovered, stale_groups, listed, absent, failed_conversions } = file.coverage;
     snapshot.coverage =

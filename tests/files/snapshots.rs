@@ -20,6 +20,25 @@ fn a_newer_format_is_refused() {
 }
 
 #[test]
+fn damage_is_reported_on_its_own_line() {
+    let cases = [
+        (r#""serverMinor": 34"#, r#""serverMinor": "34""#, "serverMinor must be a whole number, not a string"),
+        (r#""origin": "cluster""#, r#""origin": "moon""#, "coverage.origin has a value that is not valid there"),
+        (r#""plural":"namespaces""#, r#""plural":7"#, "catalog[1].plural must be a string"),
+        (r#"{"depth":"listed""#, r#"{"depth":"deep""#, "objects[1].depth has a value that is not valid there"),
+        (r#""name":"shop","uid":"u2""#, r#""uid":"u2""#, "objects[1] lacks its apiVersion, kind or name"),
+    ];
+    for (good, bad, cause) in cases {
+        let line = FROZEN.lines().position(|line| line.contains(good)).unwrap() + 1;
+        for ending in ["\n", "\r\n"] {
+            let damaged = FROZEN.replacen(good, bad, 1).replace('\n', ending);
+            let said = Folder::with(&[("saved", damaged)]).run("check -f saved").exits(2).stderr;
+            assert!(said.contains(&format!("saved:{line}: the snapshot is damaged: {cause}")), "{said}");
+        }
+    }
+}
+
+#[test]
 fn secrets_are_left_out_and_their_places_marked() {
     let objects = read(SHOP);
     assert!(!json!(objects).to_string().contains("hunter2"));

@@ -87,7 +87,7 @@ impl Interpreter<'_> {
                 found.push(Found::EndOfList { item_type: api_version.zip(item_kind) });
             }
             (Some(api_version), Some(kind)) if wire::is_snapshot(&api_version, &kind) => {
-                let snapshot = wire::read(json).map_err(|cause| Fault::new(line, cause))?;
+                let snapshot = wire::read(json).map_err(|it| Fault::new(line + it.lines_below, it.cause))?;
                 found.push(Found::Snapshot(Box::new(snapshot), line));
             }
             (Some(api_version), Some(kind)) if nesting == 0 && configures_a_tool(&api_version, &kind, &document) => {

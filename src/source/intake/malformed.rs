@@ -36,7 +36,7 @@ pub fn describe(path: &str, text: &str, error: &serde_json::Error) -> Malformed 
         _ if message.starts_with("missing field") || message.starts_with("duplicate field") => {
             format!("{path}: {message}")
         }
-        _ => format!("{path} has a value that the API server would refuse"),
+        _ => format!("{path} has a value that is not valid there"),
     })
 }
 
