@@ -3,7 +3,6 @@
 //! A snapshot is meant to be passed around, so it holds less than memory does: see [`Extra`].
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -13,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::intake::{Intake, malformed, redact};
+use super::intake::{Fault, Intake, redact};
 use crate::model::{
     API_VERSION, Coverage, Depth, Gap, GroupKind, Manager, OMITTED, Object, ObjectRef, Origin, Resource, Snapshot, Text,
 };
@@ -133,53 +132,55 @@ impl Writer<'_> {
     }
 }
 
-/// Why a snapshot cannot be read, and how many lines below its first that shows.
-pub struct Unreadable {
-    pub lines_below: u64,
-    pub cause: String,
-}
-
-pub fn read(json: &str) -> Result<Snapshot, Unreadable> {
+/// Reads the snapshot in `json`, which begins on `line` of its file.
+pub fn read(json: &str, line: u64) -> Result<Snapshot, Fault> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Version {
         api_version: String,
         format: u64,
     }
-    let Version { api_version, format } = parse(json, "", json)?;
+    let reader = Reader { json, line };
+    let damaged = |fault: Fault| Fault::new(fault.line, format!("the snapshot is damaged: {}", fault.cause));
+    let Version { api_version, format } = reader.parse("", json).map_err(damaged)?;
     if api_version != API_VERSION || format != FORMAT {
         let cause = format!(
             "this snapshot has format {format} of {}, and this extguard reads format {FORMAT} of {API_VERSION}: \
              upgrade extguard",
             api_version.escape_debug()
         );
-        return Err(Unreadable { lines_below: 0, cause });
+        return Err(Fault::new(line, cause));
     }
-    restore(json, parse(json, "", json)?)
+    restore(&reader).map_err(damaged)
 }
 
-/// Parses `part`, a slice of `json` that holds the value at `path`.
-fn parse<'a, T: Deserialize<'a>>(json: &str, path: &str, part: &'a str) -> Result<T, Unreadable> {
-    serde_json::from_str(part)
-        .map_err(|error| damaged(json, part, error.line().saturating_sub(1), malformed::describe(path, part, &error)))
+struct Reader<'a> {
+    json: &'a str,
+    line: u64,
 }
 
-fn damaged(json: &str, part: &str, lines_into_part: usize, cause: impl Display) -> Unreadable {
-    let start = part.as_ptr().addr().saturating_sub(json.as_ptr().addr());
-    let lines_before = json.bytes().take(start).filter(|byte| *byte == b'\n').count();
-    let cause = format!("the snapshot is damaged: {cause}");
-    Unreadable { lines_below: (lines_before + lines_into_part) as u64, cause }
+impl<'a> Reader<'a> {
+    /// Parses `part`, a slice of `json` that holds the value at `path`.
+    fn parse<T: Deserialize<'a>>(&self, path: &str, part: &'a str) -> Result<T, Fault> {
+        serde_json::from_str(part).map_err(|error| Fault::in_json(self.line_of(part), path, part, &error))
+    }
+
+    fn line_of(&self, part: &str) -> u64 {
+        let start = part.as_ptr().addr().saturating_sub(self.json.as_ptr().addr());
+        self.line + self.json.bytes().take(start).filter(|byte| *byte == b'\n').count() as u64
+    }
 }
 
-fn restore(json: &str, file: File<&RawValue>) -> Result<Snapshot, Unreadable> {
+fn restore(reader: &Reader<'_>) -> Result<Snapshot, Fault> {
+    let file: File<&RawValue> = reader.parse("", reader.json)?;
     let mut snapshot = Snapshot::default();
     for (index, part) in file.objects.into_iter().map(RawValue::get).enumerate() {
         let path = format!("objects[{index}]");
-        let nameless = || damaged(json, part, 0, format!("{path} lacks its apiVersion, kind or name"));
-        snapshot.insert(restore_object(parse(json, &path, part)?).ok_or_else(nameless)?);
+        let nameless = || Fault::new(reader.line_of(part), format!("{path} lacks its apiVersion, kind or name"));
+        snapshot.insert(restore_object(reader.parse(&path, part)?).ok_or_else(nameless)?);
     }
     let resources = (file.catalog.iter().enumerate())
-        .map(|(index, part)| parse::<Resource>(json, &format!("catalog[{index}]"), part.get()));
+        .map(|(index, part)| reader.parse::<Resource>(&format!("catalog[{index}]"), part.get()));
     snapshot.catalog = Arc::new(resources.collect::<Result<_, _>>()?);
     let StoredCoverage { origin, discovered, stale_groups, listed, absent, failed_conversions } = file.coverage;
     snapshot.coverage =

@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::piece::{Fault, Piece, Syntax};
+use super::piece::{Piece, Syntax};
 use super::{schema, yaml};
 use crate::model::{API_VERSION, Depth, GroupKind, Location, Object, Snapshot, Text, kinds};
-use crate::source::intake::{Document, Intake, malformed};
+use crate::source::intake::{Document, Fault, Intake, malformed};
 use crate::source::wire;
 
 const MOST_NESTED_LISTS: usize = 8;
@@ -70,9 +70,7 @@ impl Interpreter<'_> {
             found.push(if nesting > 0 { Found::Untyped { json: json.into(), line } } else { Found::Foreign(fault) });
             return Ok(());
         }
-        let document = Document::parse(json).map_err(|error| {
-            Fault::new(line + (error.line() as u64).saturating_sub(1), malformed::describe("", json, &error))
-        })?;
+        let document = Document::parse(json).map_err(|error| Fault::in_json(line, "", json, &error))?;
         match (document.string("apiVersion"), document.string("kind")) {
             (api_version, Some(kind)) if is_list(&kind, &document) => {
                 if nesting >= MOST_NESTED_LISTS {
@@ -87,8 +85,7 @@ impl Interpreter<'_> {
                 found.push(Found::EndOfList { item_type: api_version.zip(item_kind) });
             }
             (Some(api_version), Some(kind)) if wire::is_snapshot(&api_version, &kind) => {
-                let snapshot = wire::read(json).map_err(|it| Fault::new(line + it.lines_below, it.cause))?;
-                found.push(Found::Snapshot(Box::new(snapshot), line));
+                found.push(Found::Snapshot(Box::new(wire::read(json, line)?), line));
             }
             (Some(api_version), Some(kind)) if nesting == 0 && configures_a_tool(&api_version, &kind, &document) => {
                 let cause = format!("this {kind:?} is neither a List nor an object that a cluster can hold");

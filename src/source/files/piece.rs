@@ -5,6 +5,8 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use crate::source::intake::Fault;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Syntax {
     Json,
@@ -25,19 +27,6 @@ pub struct Piece {
 impl Piece {
     pub fn new(text: Vec<u8>, syntax: Syntax, line: u64, is_item: bool) -> Piece {
         Piece { text, syntax, line, is_item, item_lines: Vec::new() }
-    }
-}
-
-/// What is wrong, and on which line.
-#[derive(Debug)]
-pub struct Fault {
-    pub line: u64,
-    pub cause: String,
-}
-
-impl Fault {
-    pub fn new(line: u64, cause: impl ToString) -> Fault {
-        Fault { line, cause: cause.to_string() }
     }
 }
 

@@ -6,10 +6,10 @@ use std::mem::take;
 use std::thread::{self, Scope, ScopedJoinHandle};
 
 use super::interpret::{Found, Interpreter};
-use super::piece::{self, Fault, Piece};
+use super::piece::{self, Piece};
 use super::{Contents, InputError, json, yaml};
 use crate::model::{Depth, Text};
-use crate::source::intake::{Document, Intake};
+use crate::source::intake::{Document, Fault, Intake};
 
 /// A file cannot be asked again, so whole bodies are held for this much input, and listed fields for the rest.
 const WHOLE_BUDGET: usize = 16 << 20;

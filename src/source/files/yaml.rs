@@ -6,7 +6,8 @@ use std::mem::take;
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, Error, NonFiniteFloatPolicy};
 
-use super::piece::{Fault, Piece, Sink, Syntax};
+use super::piece::{Piece, Sink, Syntax};
+use crate::source::intake::Fault;
 
 const LARGEST_DOCUMENT: usize = 64 << 20;
 /// A list beyond this size is a dump, and is read item by item. A smaller one may share anchors between its items.

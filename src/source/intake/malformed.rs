@@ -7,6 +7,24 @@ use serde_json::error::Category;
 #[error("{0}")]
 pub struct Malformed(pub String);
 
+/// What is wrong, and on which line.
+#[derive(Debug)]
+pub struct Fault {
+    pub line: u64,
+    pub cause: String,
+}
+
+impl Fault {
+    pub fn new(line: u64, cause: impl ToString) -> Fault {
+        Fault { line, cause: cause.to_string() }
+    }
+
+    /// An error in `text`, the value of the field at `path`, which begins on `first_line`.
+    pub fn in_json(first_line: u64, path: &str, text: &str, error: &serde_json::Error) -> Fault {
+        Fault::new(first_line + (error.line() as u64).saturating_sub(1), describe(path, text, error))
+    }
+}
+
 /// Parses `text`, the value of the field at `path` (empty: the whole object).
 pub fn parse<'a, T: Deserialize<'a>>(path: &str, text: &'a str) -> Result<T, Malformed> {
     serde_json::from_str(text).map_err(|error| describe(path, text, &error))

@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-pub use malformed::Malformed;
+pub use malformed::{Fault, Malformed};
 use metadata::{Metadata, Str, text, time};
 pub use selection::Selection;
 
