@@ -4,21 +4,20 @@ mod admission;
 mod apply;
 mod backends;
 mod cli;
-mod coldstart;
-mod deletion;
+mod cluster_api;
 mod engine;
 #[cfg(test)]
 mod fixture;
 mod graph;
 mod model;
 mod operator;
-mod output;
 mod ownership;
 mod packs;
 mod plan;
 mod probe;
-mod registry;
+mod render;
 mod rules;
 mod source;
+mod waits;
 
 pub use cli::main;

@@ -4,11 +4,11 @@ use jiff::SignedDuration;
 
 use super::session::{GlobalArgs, InputArgs};
 use super::{Exit, terminal};
-use crate::coldstart::RegistryHost;
 use crate::model::prose::shell;
 use crate::model::{Origin, Snapshot};
-use crate::output;
+use crate::render;
 use crate::rules::{Options, Severity};
+use crate::waits::startup::RegistryHost;
 
 #[derive(Clone, clap::Args)]
 pub struct AnalysisArgs {
@@ -43,7 +43,7 @@ impl GapArgs {
     /// Names the gaps on stderr, and gives the status of a command that found something or nothing.
     pub fn conclude(&self, snapshot: &Snapshot, found: bool) -> Exit {
         let gaps = &snapshot.coverage.gaps;
-        output::findings::gaps(gaps).iter().for_each(terminal::note);
+        render::findings::gaps(gaps).iter().for_each(terminal::note);
         if found {
             Exit::Failed
         } else if gaps.is_empty() || self.allow_gaps || snapshot.coverage.origin != Origin::Cluster {

@@ -16,8 +16,8 @@ use super::{Exit, terminal};
 use crate::engine::{self, Suppressor};
 use crate::model::prose::count;
 use crate::model::{Gap, ObjectRef, Snapshot, View, kinds};
-use crate::output::drawing::{self, Arrow};
-use crate::output::{self, findings, sarif};
+use crate::render::drawing::{self, Arrow};
+use crate::render::{self, findings, sarif};
 use crate::rules::{Context, Finding};
 use crate::source::Scope;
 
@@ -106,7 +106,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let suppressed = filter.suppressed(&snapshot, all.iter().filter(|finding| is_in_scope(&snapshot, finding)));
 
     let report = Report { findings: &found, suppressed: &suppressed, gaps: &snapshot.coverage.gaps };
-    let document = |format| output::document(format, "Check", &report);
+    let document = |format| render::document(format, "Check", &report);
     let fix_command = analysis::fix_command(global, &args.input, &args.analysis);
     terminal::print(&match args.output {
         Format::Table | Format::Wide => {
@@ -114,11 +114,11 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
                 |finding| findings::finding(finding, args.output == Format::Wide, &|id| format!("{fix_command} {id}"));
             found.iter().map(text).collect::<Vec<String>>().join("\n")
         }
-        Format::Json => document(output::Format::Json)?,
-        Format::Yaml => document(output::Format::Yaml)?,
+        Format::Json => document(render::Format::Json)?,
+        Format::Yaml => document(render::Format::Yaml)?,
         Format::Name => {
             let objects: BTreeSet<&ObjectRef> = found.iter().flat_map(|finding| &finding.objects).collect();
-            output::names(objects)
+            render::names(objects)
         }
         Format::Dot => drawing::dot(&arrows(&found)),
         Format::Mermaid => drawing::mermaid(&arrows(&found)),

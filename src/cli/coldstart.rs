@@ -10,8 +10,8 @@ use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, terminal};
 use crate::model::Gap;
 use crate::model::prose::count;
-use crate::output::coldstart::Forecast;
-use crate::output::{self, drawing};
+use crate::render::coldstart::Forecast;
+use crate::render::{self, drawing};
 use crate::rules::{self, Context, Severity};
 use crate::source::Scope;
 
@@ -70,12 +70,12 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         .await;
 
     let document =
-        |format| output::document(format, "ColdStart", &Report { forecast: &forecast, gaps: &snapshot.coverage.gaps });
+        |format| render::document(format, "ColdStart", &Report { forecast: &forecast, gaps: &snapshot.coverage.gaps });
     terminal::print(&match args.output {
         Format::Table | Format::Wide => forecast.text(args.output == Format::Wide),
-        Format::Json => document(output::Format::Json)?,
-        Format::Yaml => document(output::Format::Yaml)?,
-        Format::Name => output::names(&forecast.blocked),
+        Format::Json => document(render::Format::Json)?,
+        Format::Yaml => document(render::Format::Yaml)?,
+        Format::Name => render::names(&forecast.blocked),
         Format::Dot => drawing::dot(&forecast.arrows),
         Format::Mermaid => drawing::mermaid(&forecast.arrows),
     })?;

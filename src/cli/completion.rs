@@ -15,7 +15,7 @@ use line::{Line, Slot};
 use names::Names;
 
 use super::{Exit, terminal};
-use crate::output::printable;
+use crate::render::printable;
 
 /// The program that kubectl looks for on the PATH.
 const COMPLETER: &str = "kubectl_complete-extguard";

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::{Exit, terminal};
-use crate::output::Table;
+use crate::render::Table;
 use crate::rules;
 
 /// Print a rule's manual, or list the rules

@@ -11,7 +11,7 @@ use super::{Exit, terminal, undo, write};
 use crate::apply::journal::{ClusterId, Entry, Run, Store};
 use crate::model::ObjectRef;
 use crate::model::prose::listing;
-use crate::output::{self, Format, Table, printable};
+use crate::render::{self, Format, Table, printable};
 
 /// List the runs that have written to a cluster, or show the writes of one
 #[derive(clap::Args)]
@@ -67,7 +67,7 @@ pub async fn run(args: Args, _global: &GlobalArgs) -> Result<Exit> {
     match args.output {
         Format::Json | Format::Yaml => {
             let history = History { runs: runs.iter().map(|run| summarise(run)).collect() };
-            terminal::print(&output::document(args.output, "History", &history)?)?;
+            terminal::print(&render::document(args.output, "History", &history)?)?;
         }
         Format::Name => terminal::print(&runs.iter().map(|run| printable(&run.header.id) + "\n").collect::<String>())?,
         Format::Table | Format::Wide if runs.is_empty() => terminal::note("No runs found."),

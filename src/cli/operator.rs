@@ -16,7 +16,7 @@ use crate::model::names::is_dns_label;
 use crate::model::prose::listing;
 use crate::operator::manifests::{self, GUARD_PORT, Install, Readable};
 use crate::operator::{self, Address, GuardMode, GuardSettings, GuardUrl, Reader, Settings};
-use crate::output;
+use crate::render;
 use crate::source::{Intake, Scope, parse_duration};
 
 /// Keep watch from inside the cluster: metrics, Events and a deletion guard
@@ -166,7 +166,7 @@ async fn readable_resources(args: &ManifestsArgs, global: &GlobalArgs) -> Result
     let mut resources = if args.from_cluster {
         let session = Session::open(global, &InputArgs::default()).await?;
         let snapshot = session.read(Scope::AsNeeded).await?;
-        notes.extend(output::findings::gaps(&snapshot.coverage.gaps));
+        notes.extend(render::findings::gaps(&snapshot.coverage.gaps));
         if !snapshot.coverage.stale_groups.is_empty() {
             let groups = listing(&snapshot.coverage.stale_groups, 6);
             notes.push(format!("The kinds of {groups} are unknown while their API is down: name them with --read."));

@@ -13,8 +13,8 @@ pub use flags::{GlobalArgs, InputArgs};
 use super::terminal;
 use crate::model::prose::listing;
 use crate::model::{Snapshot, Text, View};
-use crate::output::printable;
 use crate::packs::Packs;
+use crate::render::printable;
 use crate::source::{self, Base, Cluster, Contents, Intake, Scope, Source};
 
 pub struct Session {

@@ -12,7 +12,8 @@ use super::{Exit, terminal};
 use crate::model::prose::count;
 use crate::rules::Context;
 use crate::source::{Scope, wire};
-use crate::{admission, deletion, engine, output};
+use crate::waits::deletion;
+use crate::{admission, engine, render};
 
 /// Save the cluster to a file that -f reads back, without Secret data or environment values
 #[derive(clap::Args)]
@@ -50,7 +51,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         .await;
 
     let write = |out: &mut dyn Write| {
-        let mut out = output::EscapedJson(BufWriter::new(out));
+        let mut out = render::EscapedJson(BufWriter::new(out));
         wire::write(&snapshot, &session.source.intake, &extra, &mut out).and_then(|()| out.flush())
     };
     match args.file.filter(|file| file.as_os_str() != "-") {
@@ -63,7 +64,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             written => written.context("writing the output")?,
         },
     }
-    output::findings::gaps(&snapshot.coverage.gaps).iter().for_each(terminal::note);
+    render::findings::gaps(&snapshot.coverage.gaps).iter().for_each(terminal::note);
     Ok(Exit::Done)
 }
 

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use anyhow::{Context, Result, bail};
 use dialoguer::theme::ColorfulTheme;
 
-use crate::output::{Format, printable};
+use crate::render::{Format, printable};
 
 /// Writes rendered output to stdout. A reader that has left, as `head` does, is no error.
 pub fn print(text: &str) -> Result<()> {

@@ -1,11 +1,11 @@
 //! What must be seen to move before a fix counts as having worked.
 
 use crate::backends::Workload;
-use crate::deletion;
 use crate::graph::{self, Goal, Node};
 use crate::model::{ObjectRef, kinds};
 use crate::plan::{State, Until};
 use crate::rules::{Context, Finding};
+use crate::waits::deletion;
 
 /// What the finding holds now and nothing holds on the fixed copy. What something else holds too will not move yet.
 pub fn expected(before: &Context, copy: &Context, finding: &Finding) -> Vec<Until> {

@@ -15,7 +15,7 @@ use super::NAME;
 use super::ledger::{LEDGER, Ledger, Turn};
 use super::status::{Notice, Report, Status};
 use crate::model::kinds;
-use crate::output::printable;
+use crate::render::printable;
 use crate::rules::Severity;
 use crate::source::{ApiError, Cluster};
 

@@ -14,9 +14,9 @@ use super::guard;
 use super::reader::Reader;
 use super::status::{Notice, Report, Status};
 use super::watchers::Watchers;
+use crate::cluster_api::{EXTENSION_CONFIG, Registry};
 use crate::engine;
 use crate::model::{Snapshot, View};
-use crate::registry::{EXTENSION_CONFIG, Registry};
 use crate::rules::{Context, Options};
 
 /// Counted from the first change, so that no stream of changes can put an analysis off.

@@ -12,7 +12,7 @@ use url::{Position, Url};
 use super::route::Stream;
 use super::tls::broken;
 use super::{Failure, Stage};
-use crate::registry::HOOK_API_VERSION;
+use crate::cluster_api::HOOK_API_VERSION;
 
 /// Several times the answer of a server with the most handlers that a config can hold.
 const MOST_BYTES: usize = 1 << 20;

@@ -22,8 +22,8 @@ use serde::Serialize;
 pub use route::Via;
 pub use tls::Identity;
 
+use crate::cluster_api::{Config, EXTENSION_CONFIG, Handler};
 use crate::model::{Depth, Json, Object};
-use crate::registry::{Config, EXTENSION_CONFIG, Handler};
 
 /// The controller's own deadline for Discovery.
 pub const TIMEOUT: Duration = Duration::from_secs(10);

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Failure, Stage};
+use crate::cluster_api::{HOOK_API_VERSION, Handler, Hook};
 use crate::model::names::is_dns_label;
 use crate::model::prose::listing;
-use crate::registry::{HOOK_API_VERSION, Handler, Hook};
 
 /// The limit that the CRD puts on `status.handlers`.
 const MOST_HANDLERS: usize = 512;

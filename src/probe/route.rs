@@ -11,9 +11,9 @@ use tokio::net::TcpStream;
 use url::Url;
 
 use super::{Failure, Stage};
+use crate::cluster_api::Config;
 use crate::model::names::is_dns_label;
 use crate::model::{Json, kinds};
-use crate::registry::Config;
 
 /// How a Service is reached. A URL is always called directly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -15,9 +15,9 @@ use jiff::SignedDuration;
 pub use coldstart::COLD_START_CYCLE;
 pub use finding::{Cost, Finding, Fix, Severity};
 
-use crate::coldstart::{ColdStart, RegistryHost, Roots};
 use crate::model::{ObjectRef, Text, View};
 use crate::packs::Packs;
+use crate::waits::startup::{ColdStart, RegistryHost, Roots};
 
 pub struct Rule {
     pub name: &'static str,

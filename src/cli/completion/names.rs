@@ -12,8 +12,8 @@ use super::{Candidate, takes_path, value_name};
 use crate::apply::journal::Store;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::target;
+use crate::cluster_api::{CLUSTER, EXTENSION_CONFIG};
 use crate::model::{Depth, View, kinds};
-use crate::registry::{CLUSTER, EXTENSION_CONFIG};
 use crate::rules;
 use crate::source::Scope;
 

@@ -15,12 +15,12 @@ use super::session::{GlobalArgs, InputArgs, Session};
 use super::why::Next;
 use super::write::{self, Mode, WriteArgs, Writer};
 use super::{Exit, target, terminal};
-use crate::deletion::{self, Root, Teardown};
 use crate::model::prose::{count, listing};
 use crate::model::{Depth, ObjectRef, Origin, Presence, Snapshot, View, kinds};
-use crate::output;
+use crate::render;
 use crate::rules::{Context, Options};
 use crate::source::{self, Scope};
+use crate::waits::deletion::{self, Root, Teardown};
 
 /// Delete objects, a namespace, a CRD or a whole install, in an order that finishes
 #[derive(clap::Args)]
@@ -167,7 +167,7 @@ async fn tear_down(
     let outlook =
         session.analyse(snapshot, |view| outlook(view, session, &options, requested, args.include_dependents)).await;
     let teardown = &outlook.teardown;
-    output::findings::gaps(&snapshot.coverage.gaps).iter().for_each(terminal::note);
+    render::findings::gaps(&snapshot.coverage.gaps).iter().for_each(terminal::note);
     if !outlook.unreadable.is_empty() {
         bail!("{} could not be read, so nothing was deleted", listing(&outlook.unreadable, 3));
     }

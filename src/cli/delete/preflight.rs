@@ -5,12 +5,12 @@ use std::collections::HashSet;
 
 use crate::admission::answer::{names_a_policy, names_a_webhook, names_binding, names_policy, names_webhook};
 use crate::cli::why::probe::{dry_runs, is_refusal, lacks_rights};
-use crate::deletion::{self, Teardown, Wave};
 use crate::model::prose::kubectl;
 use crate::model::{Json, Object, ObjectRef, kinds};
 use crate::operator::GUARD_WEBHOOK;
 use crate::packs::Packs;
 use crate::source::Cluster;
+use crate::waits::deletion::{self, Teardown, Wave};
 
 /// Every dry run calls the live webhooks.
 const MOST_ASKED: usize = 200;

@@ -8,11 +8,11 @@ use super::{Args, Outlook, waves};
 use crate::cli::session::Session;
 use crate::cli::terminal;
 use crate::cli::write::Mode;
-use crate::deletion::{Dependent, Root, Teardown};
 use crate::graph::Link;
 use crate::model::{ObjectRef, Snapshot};
-use crate::output::{self, Format, printable, tree};
 use crate::plan::{Action, Plan, State, Step};
+use crate::render::{self, Format, printable, tree};
+use crate::waits::deletion::{Dependent, Root, Teardown};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,7 +38,7 @@ pub fn refusal(teardown: &Teardown, args: &Args) -> Option<String> {
     let lines: Vec<String> = if !teardown.dependents.is_empty() && !args.include_dependents {
         let head = "Refused, and nothing was deleted: these must go first, and were not named.".to_owned();
         let tail = "Delete them yourself, or add --include-dependents.".to_owned();
-        [head].into_iter().chain(output::why::dependents(&teardown.dependents, wide)).chain([tail]).collect()
+        [head].into_iter().chain(render::why::dependents(&teardown.dependents, wide)).chain([tail]).collect()
     } else if !teardown.objections.is_empty() && !args.force {
         let head = "Refused, and nothing was deleted: these are still in use.".to_owned();
         let tail = "`kubectl extguard extensions describe NAME` shows by whom; --force goes ahead.".to_owned();
@@ -76,13 +76,13 @@ pub fn show(
     let (included, lasting): (Vec<&Root>, Vec<&Root>) = lasting.into_iter().partition(is_included);
     let mut warnings = String::new();
     if mode != Mode::Write {
-        warnings += &output::why::hazards(
+        warnings += &render::why::hazards(
             "warning: plain kubectl delete would hang or fail here",
             &[cured, included].concat(),
             wide,
         );
     }
-    warnings += &output::why::hazards("warning: these may hang in any order", &lasting, wide);
+    warnings += &render::why::hazards("warning: these may hang in any order", &lasting, wide);
 
     let has_waves = !waves.is_empty();
     match args.write.output {
@@ -95,16 +95,16 @@ pub fn show(
                 cycles: &teardown.cycles,
                 warnings: &outlook.hazards,
             };
-            terminal::print(&output::document(args.write.output, "Teardown", &document)?)?;
+            terminal::print(&render::document(args.write.output, "Teardown", &document)?)?;
         }
-        Format::Name => terminal::print(&output::names(waves.into_iter().flatten()))?,
+        Format::Name => terminal::print(&render::names(waves.into_iter().flatten()))?,
         Format::Table | Format::Wide => {}
     }
     // Whatever a program is told, a person has to see what is really deleted.
     if has_waves && (args.write.output.is_for_people() || mode == Mode::Write) {
         let context = session.cluster().map(|cluster| style(printable(cluster.context_name())).cyan().bold());
         let text = context.map_or(String::new(), |name| format!("In context {name}:\n"))
-            + &output::why::teardown(teardown, wide);
+            + &render::why::teardown(teardown, wide);
         match mode {
             Mode::Write => terminal::show(&text),
             Mode::Script => terminal::print(&script(snapshot, teardown, &text))?,
@@ -126,5 +126,5 @@ fn script(snapshot: &Snapshot, teardown: &Teardown, preview: &str) -> String {
             plan
         })
         .collect();
-    output::plan::script(preview, &output::plan::commands(snapshot, &plans))
+    render::plan::script(preview, &render::plan::commands(snapshot, &plans))
 }

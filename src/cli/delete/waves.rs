@@ -10,13 +10,13 @@ use crate::backends::Workload;
 use crate::cli::session::Session;
 use crate::cli::write::Writer;
 use crate::cli::{Exit, terminal, why};
-use crate::deletion::{Explanation, Teardown, Verdict, Wave};
 use crate::model::prose::{count, listing};
 use crate::model::{ObjectRef, Snapshot, View, kinds};
-use crate::output;
 use crate::plan::{Action, Plan, State, Step, Until};
+use crate::render;
 use crate::rules::Options;
 use crate::source::Scope;
+use crate::waits::deletion::{Explanation, Teardown, Verdict, Wave};
 
 /// How long a wave may take before the cluster is read to see whether it is stuck. It doubles each time.
 const FIRST_LOOK: Duration = Duration::from_secs(5);
@@ -130,7 +130,7 @@ impl Run<'_> {
                     let next = self.next.steps(self.session, snapshot, self.options, &worst).await;
                     terminal::tell(
                         self.args.write.output,
-                        &format!("\n{}{next}\n", output::why::explanation(&worst, false)),
+                        &format!("\n{}{next}\n", render::why::explanation(&worst, false)),
                     )?;
                     terminal::note(format!("Still there: {}", listing(left.iter().map(|until| &until.object), 5)));
                     return Ok(false);

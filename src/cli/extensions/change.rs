@@ -8,11 +8,11 @@ use super::{find, name_or_pick, none_found, syntax, why_unread};
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::write::{self, Decision, Mode, Proposal, WriteArgs, Writer};
 use crate::cli::{Exit, terminal};
+use crate::cluster_api::{self, CLUSTER, CLUSTER_CLASS, Config, EXTENSION_CONFIG, Fleet, PAUSED, plans};
 use crate::model::names::is_label_value;
 use crate::model::prose::listing;
 use crate::model::{Depth, Presence, View};
 use crate::plan::{Change, FieldPath, Plan, Safety, Step};
-use crate::registry::{self, CLUSTER, CLUSTER_CLASS, Config, EXTENSION_CONFIG, Fleet, PAUSED, plans};
 use crate::source::Scope;
 
 #[derive(clap::Args)]
@@ -119,7 +119,7 @@ async fn confirm_forgotten(session: &Session, name: &str, result: Result<Exit>) 
     let look = |view: &View| {
         let fleet = Fleet::of(view);
         let callers = if fleet.stale.contains_key(name) { fleet.victims(view, name) } else { Vec::new() };
-        (callers.iter().map(|victim| victim.object.id.clone()).collect::<Vec<_>>(), registry::is_down(view))
+        (callers.iter().map(|victim| victim.object.id.clone()).collect::<Vec<_>>(), cluster_api::is_down(view))
     };
     let (callers, is_down) = session.analyse(&mut snapshot, look).await;
     if is_down {
@@ -163,12 +163,12 @@ fn eviction(view: &View, name: &str, watch_filter: Option<&str>) -> Result<Decis
         Presence::Unknown if view.is_of_cluster() => bail!("{id} may exist{}", why_unread(view.snapshot)),
         Presence::Absent | Presence::Unknown => {}
     }
-    if registry::is_down(view) {
+    if cluster_api::is_down(view) {
         return Ok(Decision::Refuse("the controller is down, and its next start forgets the entry anyway".into()));
     }
     let filters = match watch_filter {
         Some(value) => Some(value.to_owned()).filter(|value| !value.is_empty()).into_iter().collect(),
-        None => registry::watch_filters(view),
+        None => cluster_api::watch_filters(view),
     };
     let victims = fleet.suspects_of(view, name);
     let proposal = plans::eviction(view, name, &filters, &victims);

@@ -12,10 +12,10 @@ use crate::cli::selector;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::write::{self, Decision, Proposal, WriteArgs};
 use crate::cli::{Exit, terminal};
+use crate::cluster_api::{self, Config, Fleet, Handler};
 use crate::model::prose::{count, listing};
 use crate::model::{ObjectRef, View};
 use crate::plan::{self, Plan, Safety, Step};
-use crate::registry::{self, Config, Fleet, Handler};
 use crate::source::Scope;
 
 /// Change a config, with a diff and the Clusters that gain or lose hooks
@@ -125,7 +125,7 @@ fn reach(before: &View, after: &View, config: &Config) -> Vec<String> {
     if !broken.is_empty() {
         lines.push(format!("{} will fail to reconcile: the class names its handlers", listing(broken, 20)));
     }
-    if !before.snapshot.covers(&registry::CLUSTER, "") {
+    if !before.snapshot.covers(&cluster_api::CLUSTER, "") {
         lines.push("not every Cluster was read, so others may gain or lose its hooks".into());
     } else if lines.is_empty() {
         lines.push("no Cluster gains or loses a hook".into());

@@ -8,8 +8,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::backends::certificate::Bundle;
+use crate::cluster_api::{self, Config, INJECT_CA};
 use crate::plan::{Change, FieldPath};
-use crate::registry::{self, Config, INJECT_CA};
 
 /// More than any `caBundle` may hold.
 const MOST_CA_BYTES: u64 = 64 * 1024;
@@ -78,7 +78,7 @@ impl Edits {
             change.path.set(&mut edited, change.after.clone());
         }
         let problems =
-            registry::problems(&Config::of(&object.rewritten(&edited).context("the edit is invalid")?.into()));
+            cluster_api::problems(&Config::of(&object.rewritten(&edited).context("the edit is invalid")?.into()));
         ensure!(problems.is_empty(), "the config would be invalid: {}", problems.join("; "));
         Ok(changes)
     }

@@ -10,8 +10,8 @@ use super::edits::{Edits, read_bundle};
 use super::syntax;
 use crate::cli::selector;
 use crate::cli::write::answered;
-use crate::output::printable;
-use crate::registry::Config;
+use crate::cluster_api::Config;
+use crate::render::printable;
 
 const DONE: &str = "Review the changes";
 const CHOICES: [&str; 7] =

@@ -6,9 +6,9 @@ use serde_json::json;
 use super::list::ReadArgs;
 use crate::cli::session::{GlobalArgs, Session};
 use crate::cli::{Exit, terminal};
+use crate::cluster_api::{CLUSTER, Call, Caller, Cluster, Fleet, HOOKS, Hook};
 use crate::model::{Depth, Presence, View, kinds};
-use crate::output::{self, Format, document, printable};
-use crate::registry::{CLUSTER, Call, Caller, Cluster, Fleet, HOOKS, Hook};
+use crate::render::{self, Format, document, printable};
 use crate::source::Scope;
 
 /// Show which handlers a hook would call, and whether each would block
@@ -45,7 +45,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         }
         Format::Name => calls.iter().map(|call| printable(&call.name) + "\n").collect(),
         _ if calls.is_empty() => String::new(),
-        _ => output::extensions::hooks::table(&calls, format == Format::Wide).render(true),
+        _ => render::extensions::hooks::table(&calls, format == Format::Wide).render(true),
     })?;
     if calls.is_empty() {
         terminal::note("No registered handler was found that would be called.");

@@ -8,11 +8,11 @@ use crate::cli::analysis::GapArgs;
 use crate::cli::selector::SelectorArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
+use crate::cluster_api::{Config, EXTENSION_CONFIG, Fleet};
 use crate::model::View;
 use crate::model::prose::shell;
-use crate::output::extensions::configs::{self, Summary};
-use crate::output::{Format, document};
-use crate::registry::{Config, EXTENSION_CONFIG, Fleet};
+use crate::render::extensions::configs::{self, Summary};
+use crate::render::{Format, document};
 use crate::source::Scope;
 
 /// List the ExtensionConfigs, with their health and what depends on them

@@ -13,9 +13,9 @@ use anyhow::{Result, bail};
 
 use super::session::{GlobalArgs, Session};
 use super::{Exit, terminal};
+use crate::cluster_api::{Config, EXTENSION_CONFIG, Registry};
 use crate::model::prose::listing;
 use crate::model::{Depth, Origin, Presence, Snapshot, View};
-use crate::registry::{Config, EXTENSION_CONFIG, Registry};
 use crate::source::Scope;
 
 /// Inspect, test and safely change Cluster API's runtime extensions
@@ -117,5 +117,5 @@ async fn name_or_pick(
 
 /// A line of `-o name`.
 fn name_line(name: &str) -> String {
-    crate::output::names([EXTENSION_CONFIG.object("", name)])
+    crate::render::names([EXTENSION_CONFIG.object("", name)])
 }

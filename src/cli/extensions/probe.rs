@@ -10,11 +10,11 @@ use super::list::sentence;
 use super::{find, name_line, none_found, syntax};
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
+use crate::cluster_api::{Config, EXTENSION_CONFIG, Registry};
 use crate::model::View;
-use crate::output::extensions::probes;
-use crate::output::{Format, document};
 use crate::probe::{self, Identity, Prober, Stage, Via};
-use crate::registry::{Config, EXTENSION_CONFIG, Registry};
+use crate::render::extensions::probes;
+use crate::render::{Format, document};
 use crate::source::{Scope, parse_duration};
 
 /// Send Discovery to extensions, as the controller does, and compare the answers with their status

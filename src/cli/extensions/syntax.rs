@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::cluster_api::EXTENSION_CONFIG;
 use crate::model::names::is_dns_label;
 use crate::model::{Catalog, Resource};
-use crate::registry::EXTENSION_CONFIG;
 
 /// `NAME`, or `TYPE/NAME` as `-o name` prints it.
 pub fn name(text: &str) -> Result<String, String> {

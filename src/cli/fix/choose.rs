@@ -11,7 +11,7 @@ use super::round::Goal;
 use crate::cli::terminal;
 use crate::cli::write::answered;
 use crate::model::prose::{count, listing};
-use crate::output::{self, printable};
+use crate::render::{self, printable};
 use crate::rules::{Finding, Fix, Severity};
 
 /// Whether the finding's fixes are worth trying before the goal is known.
@@ -42,7 +42,7 @@ pub fn goal(args: &Args, namespace: Option<&str>, findings: &[Finding]) -> Resul
         if fixes.contains_key(&finding.fingerprint) {
             continue;
         }
-        terminal::show(&output::findings::explanation(finding, false));
+        terminal::show(&render::findings::explanation(finding, false));
         let Some(fix) = choose_fix(args, finding)? else { return Ok(None) };
         fixes.insert(finding.fingerprint.clone(), fix.summary.clone());
     }
@@ -66,7 +66,7 @@ fn pick_findings<'a>(candidates: &[&'a Finding]) -> Result<Option<Vec<&'a Findin
     }
     let troubles: Vec<&Finding> = others.into_iter().filter(|each| each.severity > Severity::Info).collect();
     if fixable.is_empty() && !troubles.is_empty() {
-        troubles.iter().for_each(|finding| terminal::show(&output::findings::explanation(finding, false)));
+        troubles.iter().for_each(|finding| terminal::show(&render::findings::explanation(finding, false)));
         terminal::note("extguard has no fix to offer.");
         return Ok(None);
     } else if !troubles.is_empty() {

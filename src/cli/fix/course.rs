@@ -14,8 +14,8 @@ use crate::cli::{Exit, terminal};
 use crate::engine;
 use crate::model::prose::{count, listing};
 use crate::model::{Gap, Snapshot, View};
-use crate::output::{self, printable};
 use crate::plan::{Proposal, State, Until};
+use crate::render::{self, printable};
 use crate::rules::{Context, Finding, Options, Severity};
 use crate::source::Scope;
 
@@ -135,7 +135,7 @@ impl<'a> Course<'a> {
 
     fn offer(&self, goal: &Goal, writer: &mut Writer<'_>, remedies: &[Remedy]) -> Result<Option<Exit>> {
         for remedy in remedies.iter().filter(|_| matches!(goal, Goal::Errors { .. })) {
-            terminal::show(&(output::findings::headline(&remedy.finding) + "\n"));
+            terminal::show(&(render::findings::headline(&remedy.finding) + "\n"));
         }
         writer.offer(&self.snapshot, &remedies.iter().map(Remedy::proposal).collect::<Vec<Proposal>>())
     }
@@ -273,6 +273,6 @@ fn name_left(goal: &Goal, command: &str, left: &[&Finding]) {
             _ => vec![format!("Next: {command}")],
         };
         let lines = next.iter().map(|line| format!("  {}\n", printable(line)));
-        terminal::show(&(output::findings::headline(finding) + "\n" + &lines.collect::<String>()));
+        terminal::show(&(render::findings::headline(finding) + "\n" + &lines.collect::<String>()));
     }
 }

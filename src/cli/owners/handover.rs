@@ -13,10 +13,10 @@ use crate::cli::write::{self, Decision, Proposal, WriteArgs};
 use crate::cli::{Exit, target, terminal};
 use crate::model::prose::{count, listing};
 use crate::model::{Depth, ObjectRef, Presence, View};
-use crate::output::findings;
 use crate::ownership::handover::{self, Request};
 use crate::ownership::{Case, Owner, Records, Standing, Verdict, marks};
 use crate::plan::{Plan, Safety};
+use crate::render::findings;
 use crate::source::Scope;
 
 /// Give objects that have no owner to one

@@ -11,9 +11,9 @@ use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
 use crate::model::Catalog;
 use crate::model::prose::count;
-use crate::output::owners::{self, Claimed, Listing};
-use crate::output::{Format, document, names};
 use crate::ownership::{Case, Records, Standing, Verdict};
+use crate::render::owners::{self, Claimed, Listing};
+use crate::render::{Format, document, names};
 use crate::source::Scope;
 
 /// List the objects that someone claims

@@ -7,9 +7,9 @@ use crate::cli::analysis::GapArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, target, terminal};
 use crate::model::{Depth, Presence};
-use crate::output::owners::{self, Shown};
-use crate::output::{Format, document, findings, printable};
 use crate::ownership::{Claim, Records};
+use crate::render::owners::{self, Shown};
+use crate::render::{Format, document, findings, printable};
 use crate::source::Scope;
 
 /// Show everyone who claims an object, and on what evidence

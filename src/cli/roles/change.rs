@@ -9,7 +9,7 @@ use crate::model::prose::listing;
 use crate::model::{Depth, Object, Presence, Text, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, Step};
 use crate::rules::{COLD_START_CYCLE, Context, Finding, Severity};
-use crate::{output, ownership};
+use crate::{ownership, render};
 
 pub struct RoleChange {
     pub namespace: Text,
@@ -62,7 +62,7 @@ impl RoleChange {
             let why = format!("to {summary} would close a cold-start cycle; --force does it anyway.");
             return Ok(Decision::RefuseFor(why, effects.iter().map(|effect| format!("- {effect}")).collect()));
         }
-        let gaps = output::findings::gaps(&context.view.snapshot.coverage.gaps);
+        let gaps = render::findings::gaps(&context.view.snapshot.coverage.gaps);
         effects.extend(gaps.iter().map(|gap| format!("there may be more. {gap}")));
         plan.expects = outcome.expects;
         Ok(Decision::Write(Proposal::new(Safety::Reversible, summary, plan).noting(effects)))

@@ -16,7 +16,7 @@ use super::write::{self, WriteArgs};
 use super::{Exit, terminal};
 use crate::admission::Webhooks;
 use crate::model::{Depth, Gap, Labels, Text, View, kinds, names};
-use crate::output::{self, Format, Table};
+use crate::render::{self, Format, Table};
 use crate::rules::Context;
 use crate::source::Scope;
 
@@ -181,12 +181,12 @@ async fn list(args: &ListArgs, key: &str, global: &GlobalArgs) -> Result<Exit> {
         Format::Table | Format::Wide if rows.is_empty() => terminal::note("No namespaces found"),
         Format::Table | Format::Wide => terminal::print(&table.render(!args.no_headers))?,
         Format::Name => {
-            let names = rows.iter().map(|row| format!("namespace/{}\n", output::printable(&row.namespace)));
+            let names = rows.iter().map(|row| format!("namespace/{}\n", render::printable(&row.namespace)));
             terminal::print(&names.collect::<String>())?;
         }
         format => {
             let report = Report { key, namespaces: &rows, gaps: &snapshot.coverage.gaps };
-            terminal::print(&output::document(format, "Roles", &report)?)?;
+            terminal::print(&render::document(format, "Roles", &report)?)?;
         }
     }
     Ok(args.gaps.conclude(&snapshot, false))

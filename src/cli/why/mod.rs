@@ -12,12 +12,12 @@ pub use next::Next;
 use super::analysis::{AnalysisArgs, GapArgs};
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, target, terminal};
-use crate::deletion::{self, Explanation, Probes, Verdict};
 use crate::model::prose::count;
 use crate::model::{Depth, ObjectRef, Presence, Snapshot, View};
-use crate::output::{self, Format};
+use crate::render::{self, Format};
 use crate::rules::{Context, Options};
 use crate::source::Scope;
+use crate::waits::deletion::{self, Explanation, Probes, Verdict};
 
 /// Every probe calls the live webhooks.
 const MOST_PROBES: usize = 200;
@@ -67,13 +67,13 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     }
 
     match args.output {
-        Format::Json | Format::Yaml => terminal::print(&output::document(args.output, "Why", &explanation)?)?,
-        Format::Name => terminal::print(&output::names(&explanation.root_causes))?,
+        Format::Json | Format::Yaml => terminal::print(&render::document(args.output, "Why", &explanation)?)?,
+        Format::Name => terminal::print(&render::names(&explanation.root_causes))?,
         Format::Table | Format::Wide => {
             let next = Next::new(global, &args.input, &args.analysis)
                 .steps(&session, &mut snapshot, &options, &explanation)
                 .await;
-            terminal::print(&(output::why::explanation(&explanation, args.output == Format::Wide) + &next))?;
+            terminal::print(&(render::why::explanation(&explanation, args.output == Format::Wide) + &next))?;
         }
     }
     Ok(args.gaps.conclude(&snapshot, explanation.verdict == Verdict::Stuck))

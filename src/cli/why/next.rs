@@ -4,12 +4,12 @@ use console::style;
 
 use crate::cli::analysis::{AnalysisArgs, fix_command};
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
-use crate::deletion::{Explanation, Question, Root};
 use crate::engine;
 use crate::model::prose::{count, kubectl, shell};
 use crate::model::{Snapshot, View};
-use crate::output::printable;
+use crate::render::printable;
 use crate::rules::{Context, Finding, Options};
+use crate::waits::deletion::{Explanation, Question, Root};
 
 const MOST_OF_A_KIND: usize = 3;
 

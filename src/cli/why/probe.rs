@@ -6,9 +6,9 @@ use serde_json::json;
 
 use crate::admission::answer::names_a_webhook;
 use crate::cli::terminal;
-use crate::deletion::Probes;
 use crate::model::Object;
 use crate::source::{ApiError, Cluster};
+use crate::waits::deletion::Probes;
 
 const AT_ONCE: usize = 8;
 

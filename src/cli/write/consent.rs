@@ -8,7 +8,7 @@ use dialoguer::{Confirm, Input};
 
 use super::{WriteArgs, signals};
 use crate::cli::terminal;
-use crate::output::printable;
+use crate::render::printable;
 
 /// `irreversible` is the name to type for a change that cannot be undone.
 pub fn ask(args: &WriteArgs, question: &str, irreversible: Option<&str>) -> Result<bool> {

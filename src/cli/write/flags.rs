@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::cli::analysis::duration;
 use crate::cli::session::Session;
-use crate::output::Format;
+use crate::render::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum DryRun {

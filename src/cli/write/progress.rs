@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::apply::{Event, Pending};
 use crate::cli::terminal;
-use crate::output::{Format, printable};
+use crate::render::{Format, printable};
 
 /// How often a log without a terminal hears that the wait goes on.
 const LOG_EVERY: Duration = Duration::from_secs(15);

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::model::ObjectRef;
-use crate::output::{self, Format};
 use crate::plan::{Action, Proposal, Safety};
+use crate::render::{self, Format};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -47,11 +47,11 @@ impl Shown<'_> {
 impl Report<'_> {
     pub fn render(&self, format: Format) -> Result<String> {
         if format != Format::Name {
-            return output::document(format, "Change", self);
+            return render::document(format, "Change", self);
         }
         // The next command of a pipe would take a name for an object that was changed.
         let plans = self.plans.iter().filter(|_| self.succeeded);
         let objects: BTreeSet<&ObjectRef> = plans.flat_map(|plan| &plan.objects).copied().collect();
-        Ok(output::names(objects))
+        Ok(render::names(objects))
     }
 }

@@ -15,8 +15,8 @@ use crate::cli::session::Session;
 use crate::cli::{Exit, analysis, terminal};
 use crate::model::Snapshot;
 use crate::model::prose::{listing, shell};
-use crate::output::{self, printable};
 use crate::plan::{Action, Plan, Proposal, Safety, Until};
+use crate::render::{self, printable};
 
 /// `--wait=0` skips the wait for the effect, but a step that waits is part of the plan.
 const LEAST_PATIENCE: Duration = Duration::from_secs(10);
@@ -80,13 +80,13 @@ impl<'a> Writer<'a> {
         if proposals.iter().all(|proposal| proposal.is_part_of(&self.agreed)) {
             return Ok(None);
         }
-        let previews = proposals.iter().map(output::plan::preview).collect::<Vec<String>>().join("\n");
+        let previews = proposals.iter().map(render::plan::preview).collect::<Vec<String>>().join("\n");
         self.shown.extend_from_slice(proposals);
         if self.mode != Mode::Write {
-            self.commands = output::plan::commands(snapshot, proposals.iter().map(|proposal| &proposal.plan));
+            self.commands = render::plan::commands(snapshot, proposals.iter().map(|proposal| &proposal.plan));
         }
         if self.mode == Mode::Script {
-            terminal::tell(self.args.output, &output::plan::script(&previews, &self.commands))?;
+            terminal::tell(self.args.output, &render::plan::script(&previews, &self.commands))?;
             terminal::note("Nothing was written: this plan is not made from a live cluster alone.");
             return Ok(Some(Exit::Done));
         }

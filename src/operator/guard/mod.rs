@@ -26,11 +26,11 @@ use super::server::{self, Address, Reply, plain, reply};
 use super::status::Status;
 pub use registration::WEBHOOK;
 
-use crate::deletion;
 use crate::model::prose::kubectl;
 use crate::model::{Depth, GroupKind, Object, ObjectRef, Resource, Snapshot, View};
-use crate::output::printable;
 use crate::packs::Packs;
+use crate::render::printable;
+use crate::waits::deletion;
 use registration::Registrar;
 use verdict::{Deletion, Obstacles};
 

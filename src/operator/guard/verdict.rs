@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::deletion::{Dependent, dependents};
 use crate::model::{Depth, Object, ObjectRef, Resource, View};
 use crate::operator::cache::forget;
 use crate::operator::reader::Reader;
 use crate::packs::Packs;
+use crate::waits::deletion::{Dependent, dependents};
 
 const MOST_NAMED: usize = 3;
 /// Bounds each search. Where it is reached, the deletion passes.

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use crate::admission::{Filter, Webhook, Webhooks};
 use crate::backends::{Endpoint, Health, Service, backing_workloads, conversion_endpoint, service_health};
-use crate::deletion;
 use crate::model::prose::{kubectl, listing};
 use crate::model::{Depth, Json, Object, ObjectRef, View, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, Step};
 use crate::rules::{Context, Fix};
+use crate::waits::deletion;
 
 const COMMON_NAMES: [&str; 6] = ["api", "server", "webhook", "webhooks", "webhook-server", "webhook-service"];
 

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::shared::{configurations, held_by_webhooks, is_held_by_cycle, outage_advice, repoint, requests_of};
 use crate::admission::{Webhook, Webhooks};
 use crate::backends::{Endpoint, Health, health};
-use crate::coldstart::Interception;
 use crate::graph::NodeId;
 use crate::model::prose::{count, listing};
 use crate::model::{Json, ObjectRef, Text, View};
 use crate::plan::{Action, Change, Plan, Safety, State, Step};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::waits::startup::Interception;
 
 pub const RULE: Rule =
     Rule { name: "webhook-unavailable", manual: include_str!("../../../docs/rules/webhook-unavailable.md"), check };

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::exemption::Exemption;
 use super::precise;
 use super::styles::{STYLES, Style};
-use crate::coldstart::{ColdStart, Interception};
 use crate::graph::{Cycle, EdgeId, Goal, NodeId, State};
 use crate::model::ObjectRef;
 use crate::model::prose::listing;
 use crate::plan::{self, Action, Change, Plan, Safety, Step};
 use crate::rules::{Context, Cost, Fix};
+use crate::waits::startup::{ColdStart, Interception};
 
 /// The nodes to free, and whether assumed edges hold them too.
 struct Knot<'a> {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::cuts;
-use crate::coldstart::ColdStart;
 use crate::graph::{Cycle, Goal};
 use crate::model::prose::{count, listing};
 use crate::rules::{Context, Finding, Rule, Severity};
+use crate::waits::startup::ColdStart;
 
 pub const RULE: Rule =
     Rule { name: "cold-start-cycle", manual: include_str!("../../../docs/rules/cold-start-cycle.md"), check };

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::precise;
 use crate::admission::{Phase, Webhook, Webhooks};
-use crate::coldstart::{LEADER_LEASES, Write};
 use crate::model::prose::listing;
 use crate::model::{ObjectRef, View, kinds};
 use crate::plan::{Change, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::waits::startup::{LEADER_LEASES, Write};
 
 pub const RULE: Rule =
     Rule { name: "lease-webhook-timeout", manual: include_str!("../../../docs/rules/lease-webhook-timeout.md"), check };

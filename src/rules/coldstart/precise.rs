@@ -6,10 +6,10 @@ use sha2::{Digest, Sha256};
 use super::exemption::{Exemption, Reach};
 use crate::admission::Webhook;
 use crate::backends::Workload;
-use crate::coldstart::{Interception, LEADER_LEASES, Write, names_test};
 use crate::model::prose::listing;
 use crate::model::{Json, View, kinds};
 use crate::rules::Context;
+use crate::waits::startup::{Interception, LEADER_LEASES, Write, names_test};
 
 /// Older servers drop the field silently.
 const FIRST_MINOR_WITH_CONDITIONS: u32 = 28;

@@ -7,11 +7,11 @@ use super::exemption::{Exemption, Reach, verb};
 use super::precise;
 use crate::admission::{NAME_LABEL, Relabelling, Webhook, namespace_labels};
 use crate::backends::{Service, Workload, workloads};
-use crate::coldstart::{Interception, Write};
 use crate::model::prose::{count, listing};
 use crate::model::{Depth, Json, LabelSelector, kinds};
 use crate::plan::{Change, FieldPath};
 use crate::rules::{Context, Cost};
+use crate::waits::startup::{Interception, Write};
 
 pub type Style = fn(&Context, &Interception) -> Vec<Exemption>;
 

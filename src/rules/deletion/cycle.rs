@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::strip;
-use crate::deletion::{Hold, Trouble, Waits};
 use crate::graph::{Cycle, EdgeId};
 use crate::model::prose::{count, listing};
 use crate::model::{Object, ObjectRef};
 use crate::plan::{Action, Change, Edit, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::waits::deletion::{Hold, Trouble, Waits};
 
 pub const RULE: Rule =
     Rule { name: "deletion-cycle", manual: include_str!("../../../docs/rules/deletion-cycle.md"), check };

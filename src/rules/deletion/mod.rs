@@ -11,8 +11,8 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::{Context, Finding, Rule, Severity};
-use crate::deletion::{Cause, Setting, Waits};
 use crate::model::ObjectRef;
+use crate::waits::deletion::{Cause, Setting, Waits};
 
 pub const RULES: &[Rule] = &[cycle::RULE, refused::RULE, orphaned::RULE, stranded::RULE, waiting::RULE];
 

@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::strip;
 use crate::backends::Workload;
-use crate::deletion::{Cause, Condition, Trouble, is_stranded};
 use crate::model::{Object, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::waits::deletion::{Cause, Condition, Trouble, is_stranded};
 
 pub const RULE: Rule =
     Rule { name: "finalizer-orphaned", manual: include_str!("../../../docs/rules/finalizer-orphaned.md"), check };

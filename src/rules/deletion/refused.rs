@@ -1,9 +1,9 @@
 //! `deletion-refused`. A refusal that is meant is for its owner to lift, so this rule only advises.
 
-use crate::deletion::{Cause, Trouble};
 use crate::graph::Goal;
 use crate::model::kinds;
 use crate::rules::{Context, Finding, Rule, Severity};
+use crate::waits::deletion::{Cause, Trouble};
 
 pub const RULE: Rule =
     Rule { name: "deletion-refused", manual: include_str!("../../../docs/rules/deletion-refused.md"), check };

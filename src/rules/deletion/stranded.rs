@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::strip;
-use crate::deletion::{is_stranded, stranded};
 use crate::model::prose::{count, kubectl, listing};
 use crate::model::{Object, ObjectRef, Text, kinds};
 use crate::plan::{Action, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::waits::deletion::{is_stranded, stranded};
 
 pub const RULE: Rule =
     Rule { name: "object-stranded", manual: include_str!("../../../docs/rules/object-stranded.md"), check };

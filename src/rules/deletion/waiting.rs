@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::deletion::{Cause, Trouble, telling_causes};
 use crate::model::prose::listing;
 use crate::plan::{Action, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::waits::deletion::{Cause, Trouble, telling_causes};
 
 pub const RULE: Rule =
     Rule { name: "deletion-waiting", manual: include_str!("../../../docs/rules/deletion-waiting.md"), check };

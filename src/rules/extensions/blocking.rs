@@ -1,11 +1,11 @@
 //! A hook holds a Cluster although its extension is there: the handler defers, refuses or fails.
 
 use super::{link, remedies};
+use crate::cluster_api::{Cause, Fleet, Registration, Stuck, Symptom, plans};
 use crate::graph::Because;
 use crate::model::prose::listing;
 use crate::model::{Object, View};
 use crate::plan::Safety;
-use crate::registry::{Cause, Fleet, Registration, Stuck, Symptom, plans};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
 
 pub const RULE: Rule =

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{MOST_LINKS, link};
+use crate::cluster_api::{CLUSTER, Cause, EXTENSION_CONFIG, Fleet, Handler, Hook, Reference, Stuck, plans};
 use crate::graph::Because;
 use crate::model::prose::{count, listing};
 use crate::model::{Depth, Object, ObjectRef, Presence, Truth, View};
 use crate::plan::{Change, Safety, Step};
-use crate::registry::{CLUSTER, Cause, EXTENSION_CONFIG, Fleet, Handler, Hook, Reference, Stuck, plans};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
 
 pub const RULE: Rule = Rule {

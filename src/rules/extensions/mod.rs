@@ -11,11 +11,11 @@ mod unreachable;
 use std::collections::BTreeMap;
 
 use super::{Finding, Rule};
+use crate::cluster_api::plans::Victim;
+use crate::cluster_api::{CLUSTER, Fleet};
 use crate::graph::{Because, Bond, Goal, Link, Node};
 use crate::model::prose::{count, listing};
 use crate::model::{Object, ObjectRef};
-use crate::registry::plans::Victim;
-use crate::registry::{CLUSTER, Fleet};
 
 pub const RULES: &[Rule] = &[stale::RULE, unreachable::RULE, missing::RULE, blocking::RULE];
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::cluster_api::{self, EXTENSION_CONFIG, Fleet, OK_TO_DELETE, Stuck, plans};
 use crate::model::{Object, View};
 use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
-use crate::registry::{self, EXTENSION_CONFIG, Fleet, OK_TO_DELETE, Stuck, plans};
 use crate::rules::Fix;
 
 /// Lets one deletion go on without its hook. Never several at once: each is a cluster that is torn down.
@@ -15,7 +15,7 @@ pub fn skip_hook(cluster: &Object) -> Option<Fix> {
     let fix = Fix::new(Safety::Irreversible, summary, plan)
         .noting("no extension gets to clean up or back up for this Cluster")
         .noting("its machines and infrastructure are deleted at once");
-    (cluster.id.is(&registry::CLUSTER) && cluster.deleted.is_some()).then_some(fix)
+    (cluster.id.is(&cluster_api::CLUSTER) && cluster.deleted.is_some()).then_some(fix)
 }
 
 /// [`skip_hook`] for the first few deletions that one cause holds. Once those are gone, the next are offered.
@@ -30,7 +30,7 @@ pub fn restart<'a>(
     fleet: &Fleet,
     stuck: impl IntoIterator<Item = (&'a Arc<Object>, &'a Stuck)>,
 ) -> Option<Fix> {
-    let controllers = registry::controllers(view);
+    let controllers = cluster_api::controllers(view);
     let first = controllers.first().filter(|_| fleet.troubles.is_empty())?;
     let mut plan = plans::retry(view, stuck);
     let configs = EXTENSION_CONFIG.object("", "");

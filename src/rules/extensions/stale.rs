@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{add_victims, assumptions, remedies, what_is_held};
+use crate::cluster_api::{self, Cause, EXTENSION_CONFIG, Fleet, Stuck, Symptom, plans};
 use crate::model::prose::{count, listing};
 use crate::model::{Object, View};
-use crate::registry::{self, Cause, EXTENSION_CONFIG, Fleet, Stuck, Symptom, plans};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
 
 pub const RULE: Rule =
@@ -22,7 +22,7 @@ fn named(view: &View, fleet: &Fleet, name: &str, proved: bool) -> Finding {
     let (id, victims) = (EXTENSION_CONFIG.object("", name), fleet.victims(view, name));
     let state = if proved { "no longer exists" } else { "was not found" };
     let message = format!("{id} {state}, yet calls to its handlers hold {}", what_is_held(&victims));
-    let is_down = registry::is_down(view);
+    let is_down = cluster_api::is_down(view);
     let mut finding = Finding::new(&RULE, name, Severity::error_if(proved && !is_down), message);
     add_victims(&mut finding, fleet, &id, &victims);
     let errors = victims.iter().filter_map(|victim| match &victim.stuck.symptom {
@@ -40,7 +40,7 @@ fn named(view: &View, fleet: &Fleet, name: &str, proved: bool) -> Finding {
             .details
             .push("The controller is down, so these errors are frozen. Its next start forgets the entry.".into());
     } else if proved {
-        let eviction = plans::eviction(view, name, &registry::watch_filters(view), &victims);
+        let eviction = plans::eviction(view, name, &cluster_api::watch_filters(view), &victims);
         let evict = Fix::new(eviction.safety, eviction.summary, eviction.plan);
         finding.fixes.push(Fix { side_effects: eviction.side_effects, ..evict }.attended());
         finding.fixes.extend(remedies::restart(view, fleet, victims.iter().map(|each| (each.object, each.stuck))));
@@ -52,7 +52,7 @@ fn named(view: &View, fleet: &Fleet, name: &str, proved: bool) -> Finding {
 /// Up to v1.11 a failing delete hook leaves no error on the Cluster.
 fn suspected(view: &View, fleet: &Fleet) -> Option<Finding> {
     let is_suspect = |(object, stuck): &(&Arc<Object>, &Stuck)| {
-        registry::is_overdue(view, object)
+        cluster_api::is_overdue(view, object)
             && matches!(fleet.causes(view, object, stuck).as_slice(), [Cause::Unregistered])
     };
     let waiting: Vec<(&Arc<Object>, &Stuck)> = fleet.stuck().filter(is_suspect).collect();
@@ -67,7 +67,7 @@ fn suspected(view: &View, fleet: &Fleet) -> Option<Finding> {
     finding.objects = waiting.iter().map(|(object, _)| object.id.clone()).collect();
     finding.affected.clone_from(&finding.objects);
     finding.details.push("Assumes that the controller is running. No object names a handler or shows an error.".into());
-    let controllers = registry::controllers(view);
+    let controllers = cluster_api::controllers(view);
     let log = if controllers.is_empty() {
         "the core controller".into()
     } else {

@@ -2,12 +2,12 @@
 
 use super::{add_victims, assumptions, remedies, what_is_held};
 use crate::backends::{Service, backing_workloads};
+use crate::cluster_api::plans::{self, Victim};
+use crate::cluster_api::{self, Config, Fleet, Trouble};
 use crate::graph::{Because, Bond, Goal, Link, Node};
 use crate::model::prose::{listing, shell};
 use crate::model::{Depth, View};
 use crate::plan::{Action, Change, FieldPath, Safety, State, Step};
-use crate::registry::plans::{self, Victim};
-use crate::registry::{self, Config, Fleet, Trouble};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
 
 pub const RULE: Rule =
@@ -36,7 +36,7 @@ fn finding(context: &Context, fleet: &Fleet, config: &Config, trouble: &Trouble)
     let mut finding = Finding::new(&RULE, name, severity, format!("{id} {state}{held}; {outlook}"));
     finding.objects.push(id.clone());
     add_victims(&mut finding, fleet, id, &victims);
-    for controller in registry::controllers(view) {
+    for controller in cluster_api::controllers(view) {
         let (from, to) = (Node::new(&controller.id, Goal::RUNNING), Node::new(id, Goal::SERVING));
         let because = Because::certain(format!("its warm-up must discover {id}"));
         finding.chain.push(Link { from, to, bond: Bond::All, because });
@@ -88,7 +88,7 @@ fn add_fixes(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim], fi
             .push(format!("Deleting it would break {classes}: kubectl extguard extensions remove {word} --force"));
     }
     // While the controller is down nobody retries, and its webhooks refuse these writes.
-    if !fleet.is_cold && !registry::is_down(view) && config.object.observed {
+    if !fleet.is_cold && !cluster_api::is_down(view) && config.object.observed {
         let plan = plans::then_retry(view, rediscover(config), victims);
         let summary = "If its server is back: make the controller retry now";
         finding.fixes.extend((!plan.steps.is_empty()).then(|| Fix::new(Safety::Safe, summary, plan).first_aid()));
@@ -108,7 +108,7 @@ fn scale_up(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim]) -> 
     let workload = view.snapshot.get(&stopped.id).filter(|each| !each.id.is(&crate::model::kinds::DAEMON_SET))?;
     let start = Step::edit(workload, [Change::set(workload, FieldPath::of("spec.replicas"), 1)]);
     let mut plan = plans::then_retry(view, rediscover(config), victims);
-    if fleet.is_cold || registry::is_down(view) {
+    if fleet.is_cold || cluster_api::is_down(view) {
         (plan.steps, plan.expects) = (Vec::new(), Vec::new());
     }
     plan.steps.splice(0..0, [start, Step::on(service, Action::Wait(State::Serving))]);

@@ -14,11 +14,11 @@ use crate::cli::write::{self, Decision, Proposal, WriteArgs, Writer};
 use crate::cli::{Exit, terminal};
 use crate::model::prose::count;
 use crate::model::{Depth, Json, Object, View};
-use crate::output::{findings, owners, printable};
 use crate::ownership::Records;
 use crate::ownership::policy::{Mode, Policy};
 use crate::plan::patch::holds;
 use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
+use crate::render::{findings, owners, printable};
 use crate::source::Scope;
 
 /// The API server needs about a second, so even `--wait=0` waits this long.

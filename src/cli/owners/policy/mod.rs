@@ -17,9 +17,9 @@ use crate::cli::write::WriteArgs;
 use crate::cli::{Exit, terminal};
 use crate::model::prose::listing;
 use crate::model::{Depth, Object, View, kinds};
-use crate::output::{Format, findings};
 use crate::ownership::policy::{self, Mode, Policy};
 use crate::packs::ownership::Ownership;
+use crate::render::{Format, findings};
 
 /// Manage the admission policy that keeps an object with one owner
 #[derive(clap::Args)]

@@ -10,10 +10,10 @@ use super::probe::{self, Answer};
 use crate::cli::session::Session;
 use crate::cli::{Exit, terminal};
 use crate::model::{Json, Object, kinds};
-use crate::output::owners::{self, Policies, PolicyStatus};
-use crate::output::{Format, document, names};
 use crate::ownership::policy::{self, Mode, Policy};
 use crate::plan::patch::holds;
+use crate::render::owners::{self, Policies, PolicyStatus};
+use crate::render::{Format, document, names};
 use crate::source::Scope;
 
 /// A policy that was applied a moment ago is not loaded yet.

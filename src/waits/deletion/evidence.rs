@@ -11,9 +11,9 @@ use super::attribution::{
 };
 use super::rights::{Grant, Grants};
 use crate::backends::{self, Service, Workload};
-use crate::deletion::Setting;
 use crate::model::{Depth, Json, Object, ObjectRef, Resource, View, kinds};
 use crate::packs::{deletion, matches_pattern};
+use crate::waits::deletion::Setting;
 
 /// What each sign weighs. A candidate needs [`ENOUGH`] in all.
 const NAMED_BY_PACK: u32 = 10;

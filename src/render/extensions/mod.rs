@@ -5,7 +5,7 @@ pub mod hooks;
 pub mod probes;
 
 use super::Table;
-use crate::registry::Handler;
+use crate::cluster_api::Handler;
 
 /// Indented, to stand under a heading.
 fn handler_table(handlers: &[Handler]) -> String {

@@ -12,12 +12,12 @@ use super::fate::{Fates, maker};
 use super::references::References;
 use crate::admission::Webhooks;
 use crate::backends::{self, Endpoint, Service, Workload};
-use crate::deletion::Setting;
+use crate::cluster_api;
 use crate::graph::Because;
 use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, View, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::{Effect, Reference, any_matches};
-use crate::registry;
+use crate::waits::deletion::Setting;
 
 /// `object` must be gone before `of` is deleted.
 #[derive(Clone, Debug)]
@@ -182,21 +182,21 @@ fn lost_backends(view: &View, fates: &Fates, endpoint: &Endpoint) -> Vec<ObjectR
 
 /// Clusters go before the ExtensionConfigs that they call, and those before their servers.
 fn by_extension(view: &View, fates: &Fates, found: &mut Vec<Dependent>) {
-    for config in view.list(&registry::EXTENSION_CONFIG, "", Depth::Listed) {
-        for of in registry::servers(view, config).into_iter().filter(|id| fates.contains(id)) {
+    for config in view.list(&cluster_api::EXTENSION_CONFIG, "", Depth::Listed) {
+        for of in cluster_api::servers(view, config).into_iter().filter(|id| fates.contains(id)) {
             let because = Because::certain(format!("must be discoverable, for which it needs {of}"));
             found.push(Dependent { object: config.id.clone(), of, because });
         }
     }
-    for config in fates.all.iter().map(|fate| &fate.object.id).filter(|id| id.is(&registry::EXTENSION_CONFIG)) {
+    for config in fates.all.iter().map(|fate| &fate.object.id).filter(|id| id.is(&cluster_api::EXTENSION_CONFIG)) {
         // Never certain: including a class would take its Clusters along.
-        for (class, _) in registry::Fleet::of(view).references_to(&config.name) {
+        for (class, _) in cluster_api::Fleet::of(view).references_to(&config.name) {
             let because = Because::assuming(format!("names handlers of {config}"), "the class is still in use");
             found.push(Dependent { object: class.id.clone(), of: config.clone(), because });
         }
     }
-    for cluster in fates.all.iter().map(|fate| fate.object).filter(|object| object.id.is(&registry::CLUSTER)) {
-        let called = registry::deletion_waits(view, cluster).into_iter().map(|wait| wait.config);
+    for cluster in fates.all.iter().map(|fate| fate.object).filter(|object| object.id.is(&cluster_api::CLUSTER)) {
+        let called = cluster_api::deletion_waits(view, cluster).into_iter().map(|wait| wait.config);
         for of in called.filter(|config| fates.contains(config)) {
             let because = Because::certain(format!("has a deletion hook in {of}"));
             found.push(Dependent { object: cluster.id.clone(), of, because });

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{Builder, Hold};
-use crate::deletion::cause::{Cause, Trouble};
-use crate::deletion::fate::{Agent, maker};
-use crate::deletion::references::Tie;
 use crate::graph::{Goal, Node};
 use crate::model::prose::kubectl;
 use crate::model::{Depth, Object, Presence, Truth, kinds};
 use crate::packs::deletion::{Deadline, Effect, Expectation, Gate, Reference, Test, any_matches};
 use crate::plan::{Change, FieldPath};
+use crate::waits::deletion::cause::{Cause, Trouble};
+use crate::waits::deletion::fate::{Agent, maker};
+use crate::waits::deletion::references::Tie;
 
 impl<'a> Builder<'a, '_> {
     /// The objects that name this one, and must go first.

@@ -8,14 +8,14 @@ use super::Builder;
 use crate::admission::answer::{denying_webhook, names_a_policy, names_webhook};
 use crate::admission::{self, Refusal, Request, User, Webhook, Webhooks};
 use crate::backends;
-use crate::deletion::attribution::Attribution;
-use crate::deletion::cause::{Cause, Trouble};
-use crate::deletion::fate::Agent;
 use crate::graph::Goal;
 use crate::model::prose::kubectl;
 use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, Resource, Truth, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::{Test, any_matches};
+use crate::waits::deletion::attribution::Attribution;
+use crate::waits::deletion::cause::{Cause, Trouble};
+use crate::waits::deletion::fate::Agent;
 
 /// What the server said to a dry run of each object's next write: `None` if it accepted it.
 pub type Probes = BTreeMap<ObjectRef, Option<String>>;
@@ -131,7 +131,7 @@ impl<'a, 'b> Builder<'a, 'b> {
                 causes.push(refused(object, RELEASE, refusal));
             }
         }
-        if !object.finalizers.is_empty() && crate::deletion::is_stranded(view, object) {
+        if !object.finalizers.is_empty() && crate::waits::deletion::is_stranded(view, object) {
             let namespace = kinds::NAMESPACE.object("", &object.id.namespace);
             let reason = format!("every update is refused for want of {namespace}");
             causes.push(Cause::new(object, Trouble::Stranded, reason).on(&namespace, Goal::of("present")));

@@ -116,7 +116,7 @@ fn a_chain_of_a_hundred_thousand_owners_does_not_overflow_the_stack() {
     let explanation = explain(&setting, first, &Probes::new());
     assert_eq!((explanation.verdict, explanation.chain.len()), (Verdict::Stuck, 99_999));
     assert_eq!(explanation.root_causes, [kinds::CONFIG_MAP.object("a", "c99999")]);
-    assert!(crate::output::why::explanation(&explanation, false).lines().count() < 100);
+    assert!(crate::render::why::explanation(&explanation, false).lines().count() < 100);
     let teardown = Teardown::of(&setting, &[first], false);
     assert_eq!((teardown.waves.len(), teardown.waves[0].riders.len()), (1, 99_999));
 }

@@ -8,8 +8,8 @@ use std::rc::Rc;
 use super::attribution::Attribution;
 use super::evidence::{self, Question};
 use super::rights::{self, Grants};
-use crate::deletion::Setting;
 use crate::model::{GroupKind, Object, Resource, Text};
+use crate::waits::deletion::Setting;
 
 /// Kind, namespace, finalizer, and the field manager that added it.
 type Key = (GroupKind, Text, Text, Text);

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use console::style;
 
 use super::{printable, tree};
-use crate::deletion::{Dependent, Explanation, Question, Root, Teardown, Verdict};
 use crate::graph::{Link, Node};
 use crate::model::ObjectRef;
 use crate::model::prose::{count, listing};
+use crate::waits::deletion::{Dependent, Explanation, Question, Root, Teardown, Verdict};
 
 /// How much of a list is shown without `-o wide`.
 const MOST_BRANCHES: usize = 4;

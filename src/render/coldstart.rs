@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use super::drawing::Arrow;
 use super::{findings, printable};
-use crate::coldstart::ColdStart;
 use crate::graph::{Because, EdgeId, Link, NodeId, State};
 use crate::model::ObjectRef;
 use crate::model::prose::{count, listing};
 use crate::rules::Finding;
+use crate::waits::startup::ColdStart;
 
 /// The JSON form, and all that the other forms are drawn from.
 #[derive(Serialize)]

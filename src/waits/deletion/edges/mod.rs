@@ -19,11 +19,11 @@ use super::cause::{Cause, Trouble};
 use super::controllers::Controllers;
 use super::fate::{Agent, Fates};
 use super::references::References;
-use crate::deletion::Setting;
 use crate::graph::{Because, Bond, Cycle, EdgeId, Goal, Graph, Link, Node, NodeId};
 use crate::model::{GroupKind, Object, ObjectRef, Text, View, kinds};
 use crate::packs::deletion::Reference;
 use crate::plan::Change;
+use crate::waits::deletion::Setting;
 
 /// What an edge rests on, for a fix to undo.
 #[derive(Clone, Debug)]

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use crate::model::json::has_omissions;
 use crate::model::prose::{kubectl, shell};
 use crate::model::{ObjectRef, Snapshot, kinds};
-use crate::output::printable;
 use crate::plan::patch::{Guard, Patch, is_stamped};
 use crate::plan::secrecy::{withhold, withhold_change};
 use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, Plan, RESOURCE_VERSION, Segment, State, Step, Until};
+use crate::render::printable;
 
 /// Admission takes a moment to see a changed configuration.
 const PAUSE: &str = "sleep 2";

@@ -12,6 +12,7 @@ mod attribution;
 mod cause;
 mod controllers;
 mod dependents;
+mod edges;
 mod evidence;
 mod fate;
 mod order;
@@ -22,7 +23,6 @@ mod stranded;
 mod teardown;
 #[cfg(test)]
 mod tests;
-mod waits;
 mod why;
 
 use std::collections::{BTreeSet, HashSet};
@@ -32,10 +32,10 @@ use jiff::SignedDuration;
 pub use attribution::Condition;
 pub use cause::{Cause, Trouble};
 pub use dependents::{Dependent, dependents, ordered_kinds};
+pub use edges::{Hold, Probes, Waits, unconfirmed};
 pub use start::explain_start;
 pub use stranded::{is_stranded, stranded};
 pub use teardown::{Teardown, Wave, hazards};
-pub use waits::{Hold, Probes, Waits, unconfirmed};
 pub use why::{Explanation, Question, Root, Verdict, explain, telling_causes};
 
 use crate::graph::NodeId;

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::Builder;
-use crate::deletion::attribution::{Attribution, Condition, Controller};
-use crate::deletion::cause::{Cause, Trouble};
+use crate::cluster_api;
 use crate::graph::Goal;
 use crate::model::prose::{kubectl, listing};
 use crate::model::{Depth, Object, Text, kinds};
-use crate::registry;
+use crate::waits::deletion::attribution::{Attribution, Condition, Controller};
+use crate::waits::deletion::cause::{Cause, Trouble};
 
 impl<'a> Builder<'a, '_> {
     pub(super) fn finalizer(&mut self, object: &'a Arc<Object>, name: &Text) {
@@ -104,10 +104,10 @@ impl<'a> Builder<'a, '_> {
 
     /// The runtime extensions that a Cluster's controller asks before it deletes anything.
     pub(super) fn hooks(&mut self, object: &'a Arc<Object>) {
-        if !object.id.is(&registry::CLUSTER) {
+        if !object.id.is(&cluster_api::CLUSTER) {
             return;
         }
-        for wait in registry::deletion_waits(self.view, object) {
+        for wait in cluster_api::deletion_waits(self.view, object) {
             let trouble = if wait.dead.is_some() { Trouble::Broken } else { Trouble::Hooked };
             let mut cause = Cause::new(object, trouble, wait.because.reason.as_str()).on(&wait.config, Goal::SERVING);
             cause.evidence.extend(wait.dead.iter().map(|dead| format!("{}: {}", wait.config, dead.reason)));

@@ -1,7 +1,7 @@
 //! `extensions hooks`.
 
-use crate::output::Table;
-use crate::registry::Call;
+use crate::cluster_api::Call;
+use crate::render::Table;
 
 pub fn table(calls: &[Call], wide: bool) -> Table {
     let columns = ["HOOK", "HANDLER", "TIMEOUT", "POLICY", "BLOCKS", "WHY", "SELECTOR"];

@@ -13,11 +13,11 @@ use super::{
 };
 use crate::admission::{Operation, User, Webhook, Webhooks, policy_refusals};
 use crate::backends::{Endpoint, Health, Hosts, PodShape, Route, Service, Workload, health, is_headless, workloads};
+use crate::cluster_api;
 use crate::graph::{Because, Bond, EdgeId, Goal, Graph, Node, NodeId};
 use crate::model::{Depth, ObjectRef, Presence, Text, View, kinds};
 use crate::packs::Packs;
 use crate::packs::startup::Utility;
-use crate::registry;
 
 enum Needed {
     Workload(Arc<Workload>),
@@ -62,7 +62,7 @@ pub fn build(view: &View, packs: &Packs, registries: &[RegistryHost], roots: Opt
         hosts: Hosts::read(view, packs),
         routes_by_registry: HashMap::new(),
         providers: utilities::providers(packs, &all),
-        warm_ups: registry::warm_up_waits(view),
+        warm_ups: cluster_api::warm_up_waits(view),
         graph: Graph::default(),
         pending: Vec::new(),
         workloads: BTreeSet::new(),

@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::cause::{Cause, Trouble, Weight};
 use super::dependents::{Dependent, dependents};
-use super::waits::{Probes, Waits};
-use crate::deletion::Setting;
+use super::edges::{Probes, Waits};
 use crate::graph::{Link, NodeId};
 use crate::model::{Object, ObjectRef, Text};
+use crate::waits::deletion::Setting;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]

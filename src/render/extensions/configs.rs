@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::{handler_table, indented};
 use crate::backends::{Health, health};
+use crate::cluster_api::{Condition, Config, Fleet, Handler};
 use crate::model::prose::{listing, shell};
 use crate::model::{Json, ObjectRef, View};
-use crate::output::{Table, printable};
-use crate::registry::{Condition, Config, Fleet, Handler};
+use crate::render::{Table, printable};
 
 /// A config with all that is known about it. Of its settings only the keys, since values can be credentials.
 #[derive(Serialize)]

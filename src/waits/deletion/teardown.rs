@@ -10,16 +10,16 @@ use super::attribution::Attribution;
 use super::cause::Trouble;
 use super::controllers::Controllers;
 use super::dependents::{Dependent, precedences};
+use super::edges::{Probes, Waits};
 use super::fate::{Agent, Fate, Fates};
 use super::order::Order;
 use super::references::References;
-use super::waits::{Probes, Waits};
 use super::why::{Explanation, Root, summarise};
-use crate::deletion::Setting;
+use crate::cluster_api::{Config, EXTENSION_CONFIG, Fleet, plans};
 use crate::graph::{Because, Goal, Link, Node, NodeId};
 use crate::model::{Object, ObjectRef, View, kinds};
 use crate::plan::Step;
-use crate::registry::{Config, EXTENSION_CONFIG, Fleet, plans};
+use crate::waits::deletion::Setting;
 
 #[derive(Clone, Debug, Default)]
 pub struct Wave {

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::fate::Fates;
 use crate::admission::{self, Request, User};
 use crate::backends::Workload;
-use crate::deletion::Setting;
 use crate::graph::{Because, Bond, Goal, Graph, Link, Node, NodeId};
 use crate::model::{Catalog, ObjectRef, kinds};
+use crate::waits::deletion::Setting;
 
 /// The usual order of an uninstall, which holds wherever nothing more is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

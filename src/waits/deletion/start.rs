@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, VecDeque};
 use super::cause::Trouble;
 use super::why::{Explanation, Question, Root, Verdict};
 use crate::backends::{Workload, service_health};
-use crate::coldstart::{ColdStart, RegistryHost};
 use crate::graph::{Bond, EdgeId, Goal, NodeId, State};
 use crate::model::prose::kubectl;
 use crate::model::{Object, View, kinds};
 use crate::packs::Packs;
+use crate::waits::startup::{ColdStart, RegistryHost};
 
 /// `None` if the object is no workload, runs, or waits for nothing that is known to be down.
 pub fn explain_start(view: &View, packs: &Packs, registries: &[RegistryHost], object: &Object) -> Option<Explanation> {

@@ -4,8 +4,8 @@ use console::style;
 
 use super::handler_table;
 use crate::model::prose::count;
-use crate::output::printable;
 use crate::probe::Probe;
+use crate::render::printable;
 
 pub fn probe(probe: &Probe) -> String {
     let verdict = if probe.ok { style("ok    ").green() } else { style("failed").red() };

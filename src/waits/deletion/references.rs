@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::deletion::Setting;
 use crate::model::{Depth, GroupKind, Json, OMITTED, Object, ObjectRef, Text, Truth, View};
 use crate::packs::deletion::{Effect, Path, Reference, Test, any_matches};
+use crate::waits::deletion::Setting;
 
 /// One object naming another.
 #[derive(Clone)]

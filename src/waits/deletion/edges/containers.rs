@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{Builder, Hold};
 use crate::backends;
-use crate::deletion::cause::{Cause, Trouble};
-use crate::deletion::fate::{Agent, FOREGROUND, contents};
 use crate::graph::Goal;
 use crate::model::{Depth, Json, Object, Origin, Presence, Resource, kinds};
+use crate::waits::deletion::cause::{Cause, Trouble};
+use crate::waits::deletion::fate::{Agent, FOREGROUND, contents};
 
 impl<'a> Builder<'a, '_> {
     pub(super) fn contents(&mut self, container: &'a Arc<Object>) {
