@@ -138,8 +138,9 @@ impl Binding {
 pub fn bindings(view: &View) -> Rc<Vec<(Arc<Binding>, Arc<Policy>)>> {
     view.shared(|| {
         let policies: BTreeMap<&Text, &Arc<Object>> =
-            view.list(&kinds::POLICY, "", Depth::Listed).map(|policy| (&policy.id.name, policy)).collect();
-        let bindings = view.list(&kinds::POLICY_BINDING, "", Depth::Listed).map(|object| object.typed(Binding::read));
+            view.list(&kinds::POLICY, "", Depth::SelectedFields).map(|policy| (&policy.id.name, policy)).collect();
+        let bindings =
+            view.list(&kinds::POLICY_BINDING, "", Depth::SelectedFields).map(|object| object.typed(Binding::read));
         bindings
             .filter_map(|binding| Some((binding.clone(), policies.get(&binding.policy)?.typed(Policy::read))))
             .collect()

@@ -26,7 +26,7 @@ pub struct Webhook {
     pub(super) conditions: Vec<Condition>,
     bundle: Bundle,
     /// False for a manifest.
-    pub observed: bool,
+    pub from_server: bool,
 }
 
 impl Webhook {
@@ -41,7 +41,7 @@ impl Webhook {
             filter: Filter::of(entry, "rules"),
             conditions: Condition::list(entry.list("matchConditions"), "name", &BTreeMap::new()),
             bundle: Bundle::of(entry.at("clientConfig")),
-            observed: configuration.observed,
+            from_server: configuration.from_server,
         }
     }
 
@@ -57,7 +57,7 @@ impl Webhook {
     }
 
     pub fn certificate_flaw(&self, view: &View) -> Option<Flaw> {
-        self.bundle.flaw(self.endpoint.as_ref()?, self.observed, view.now)
+        self.bundle.flaw(self.endpoint.as_ref()?, self.from_server, view.now)
     }
 
     /// Why every call to it fails now, if that can be seen: "service/guard (shop) does not exist".
@@ -67,7 +67,7 @@ impl Webhook {
         if health.is_dead() {
             return Some(format!("{endpoint} {}", health.predicate()));
         }
-        let flaw = self.certificate_flaw(view).filter(|flaw| self.observed && flaw.fails_now())?;
+        let flaw = self.certificate_flaw(view).filter(|flaw| self.from_server && flaw.fails_now())?;
         Some(format!("its caBundle {flaw}"))
     }
 }
@@ -89,8 +89,8 @@ impl Webhooks {
             let read = |object: &Object| -> Vec<Arc<Webhook>> {
                 object.json().list("webhooks").iter().map(|entry| Arc::new(Webhook::read(object, entry))).collect()
             };
-            let configurations =
-                [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS].map(|kind| view.list(&kind, "", Depth::Listed));
+            let configurations = [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS]
+                .map(|kind| view.list(&kind, "", Depth::SelectedFields));
             let all = configurations.into_iter().flatten().flat_map(|object| object.typed(read).to_vec()).collect();
             Webhooks { all, by_shape: RefCell::default(), by_namespace: RefCell::default() }
         })

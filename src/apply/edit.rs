@@ -16,7 +16,7 @@ use crate::plan::secrecy::withhold_change;
 use crate::plan::{Alive, Change, Edit, Step, Until};
 
 /// How often a field is written again for a controller that keeps overwriting it.
-pub const MOST_REPEATS: u32 = 50;
+pub const MAX_REPEATS: u32 = 50;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -29,7 +29,7 @@ pub enum Purpose {
 
 /// A write that has to be taken back.
 #[derive(Clone)]
-pub struct Opening {
+pub struct TemporaryBypass {
     pub number: u32,
     pub purpose: Purpose,
     pub step: Step,
@@ -129,7 +129,13 @@ impl Executor<'_> {
         let changes = patch.changes.iter().rev().map(Change::reversed).collect();
         let back = Edit { changes, status: edit.status, places: patch.places.clone(), ..Edit::default() };
         let step = Step { uid: uid.into(), ..step.clone() };
-        self.memory().openings.extend(number.map(|number| Opening { number, purpose, step, back, confirmed: false }));
+        self.memory().openings.extend(number.map(|number| TemporaryBypass {
+            number,
+            purpose,
+            step,
+            back,
+            confirmed: false,
+        }));
         Ok(number)
     }
 
@@ -157,9 +163,9 @@ impl Executor<'_> {
 
     /// Writes the fields whenever their controller has overwritten them, until the state is reached.
     pub(super) async fn edit_until(&self, step: &Step, edit: &Edit, until: &Until) -> Result<(), Failure> {
-        let (deadline, mut writes) = (Instant::now() + self.settings.patience, 0);
+        let (deadline, mut writes) = (Instant::now() + self.settings.timeout, 0);
         while let Some(pending) = self.pending(until).await {
-            if Instant::now() > deadline || writes >= MOST_REPEATS {
+            if Instant::now() > deadline || writes >= MAX_REPEATS {
                 return Err(Failure::Failed(format!(
                     "gave up after {}, waiting until {pending}",
                     count(writes as usize, "write")
@@ -202,8 +208,8 @@ impl Executor<'_> {
         if still_open.is_empty() { Ok(()) } else { Err(Failure::Failed(listing(still_open, usize::MAX))) }
     }
 
-    pub(super) async fn close(&self, opening: &Opening) -> Result<(), Failure> {
-        let Opening { number, purpose, step, back, confirmed } = opening;
+    pub(super) async fn close(&self, opening: &TemporaryBypass) -> Result<(), Failure> {
+        let TemporaryBypass { number, purpose, step, back, confirmed } = opening;
         let closed = self.edit(step, back, Purpose::Close).await;
         self.memory().openings.retain(|each| each.number != *number);
         match closed {

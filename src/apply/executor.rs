@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::api::{Api, Diagnosis, Request};
-use super::edit::{Opening, Purpose};
+use super::edit::{Purpose, TemporaryBypass};
 use super::journal::{Effect, Record};
 use super::retry::Retry;
 use super::{Event, Failure, Recorder};
@@ -25,7 +25,7 @@ pub struct Settings {
     /// `None` asks the server for a dry run of each write.
     pub recorder: Option<Recorder>,
     /// How long a step may wait.
-    pub patience: Duration,
+    pub timeout: Duration,
     /// Turns true when the user wants out.
     pub stop: watch::Receiver<bool>,
     pub report: Box<dyn Fn(Event) + Send + Sync>,
@@ -45,7 +45,7 @@ pub(super) struct Memory {
     /// The uid and API version of each object that the run has written to.
     pub written: HashMap<ObjectRef, (Text, Text)>,
     pub created: HashMap<ObjectRef, Text>,
-    pub openings: Vec<Opening>,
+    pub openings: Vec<TemporaryBypass>,
     /// When the run last changed something that admission looks at.
     pub admission_changed: Option<Instant>,
     /// When each object that is waited for was last nudged, and how often since anything moved.
@@ -111,7 +111,7 @@ impl<'a> Executor<'a> {
             Action::Nudge => self.nudge_step(step).await,
             Action::Wait(state) => {
                 let until = Until { object: step.target.clone(), state: state.clone() };
-                if let Some(pending) = self.poll(&[until], self.settings.patience).await.first() {
+                if let Some(pending) = self.poll(&[until], self.settings.timeout).await.first() {
                     return Err(Failure::Failed(format!("gave up waiting until {pending}")));
                 }
             }

@@ -8,7 +8,7 @@ use super::api::Diagnosis;
 use crate::source::ApiError;
 
 /// Races are only lost to writes of the very fields, or under a resourceVersion, so this many mean a fight.
-const MOST_RACES: u32 = 25;
+const MAX_RACES: u32 = 25;
 /// Each API server takes a second or two to see a changed policy, webhook or namespace.
 const ADMISSION_LAG: Duration = Duration::from_secs(10);
 
@@ -36,7 +36,7 @@ impl Retry {
     pub async fn allows(&mut self, error: &ApiError) -> bool {
         let pause = if error.is_race() {
             self.races += 1;
-            (self.races < MOST_RACES).then(|| Duration::from_millis(u64::from(self.races) * 4))
+            (self.races < MAX_RACES).then(|| Duration::from_millis(u64::from(self.races) * 4))
         } else if error.is_passing() {
             self.faults += 1;
             (self.faults <= self.most_faults).then(|| Duration::from_millis(250 << self.faults.min(4)))

@@ -16,7 +16,7 @@ const AT_ONCE: usize = 8;
 const OVERRUN: Duration = Duration::from_secs(15);
 /// A controller that is nudged at once would meet admission as it was before the change.
 const FIRST_NUDGE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const MAX_PAUSE: Duration = Duration::from_secs(30);
 
 /// A state that has not been seen.
 #[derive(Clone, Debug)]
@@ -43,19 +43,19 @@ impl fmt::Display for Pending {
 
 impl Executor<'_> {
     /// Waits for all of them at once, nudging what is in back-off, and returns those that did not come true.
-    pub async fn wait(&self, expects: &[Until], patience: Duration) -> Result<Vec<Pending>, Failure> {
+    pub async fn wait(&self, expects: &[Until], timeout: Duration) -> Result<Vec<Pending>, Failure> {
         if self.is_dry() {
             return Ok(Vec::new());
         }
-        let pending = self.unless_stopped(self.poll(expects, patience)).await;
+        let pending = self.unless_stopped(self.poll(expects, timeout)).await;
         self.show_waiting(&[]);
         self.close_all().await?;
         pending
     }
 
-    pub(super) async fn poll(&self, expects: &[Until], patience: Duration) -> Vec<Pending> {
+    pub(super) async fn poll(&self, expects: &[Until], timeout: Duration) -> Vec<Pending> {
         let began = Instant::now();
-        let deadline = began + patience;
+        let deadline = began + timeout;
         let mut pending: Vec<Pending> = expects.iter().map(Pending::unseen).collect();
         loop {
             let count = pending.len();
@@ -100,7 +100,7 @@ impl Executor<'_> {
         let mut due = BTreeMap::new();
         for (object, each) in pending.iter().filter_map(|each| Some((each.until.nudged()?, each))) {
             let last = memory.nudged.get(&object).copied();
-            let pause = |times: u32| Duration::from_secs(1 << times.min(5)).min(LONGEST_PAUSE);
+            let pause = |times: u32| Duration::from_secs(1 << times.min(5)).min(MAX_PAUSE);
             if last.is_none_or(|(time, times)| time.elapsed() >= pause(times)) {
                 memory.nudged.insert(object.clone(), (Instant::now(), last.map_or(1, |(_, times)| times + 1)));
                 due.insert(object, &each.until);

@@ -24,7 +24,7 @@ impl Breakage {
 
 /// `None` for one that the API server serves itself. The `Available` condition lags, so the Service is read too.
 pub fn broken_api_service(view: &View, api: &Object) -> Option<Breakage> {
-    let unavailable = api.json().condition("Available").filter(|each| api.observed && each.at("status") == "False");
+    let unavailable = api.json().condition("Available").filter(|each| api.from_server && each.at("status") == "False");
     let reported = unavailable.map(|each| {
         format!("{}: {}", each.text("reason").unwrap_or("not available"), each.text("message").unwrap_or_default())
     });
@@ -50,5 +50,5 @@ pub fn broken_conversion(view: &View, definition: &Object) -> Option<Breakage> {
         Resource::defined_by(definition).and_then(|each| view.snapshot.coverage.failed_conversions.get(&each.kind));
     let reported = (flaw.map(|flaw| format!("its caBundle {flaw}")))
         .or_else(|| failed.map(|cause| format!("a read through {endpoint} failed: {cause}")));
-    Breakage::of(view, endpoint, reported.filter(|_| definition.observed))
+    Breakage::of(view, endpoint, reported.filter(|_| definition.from_server))
 }

@@ -38,7 +38,7 @@ impl Endpoint {
         match self {
             Endpoint::Service { service, .. } => Some(service.clone()),
             Endpoint::Url { host, .. } => {
-                service_named_by(host).filter(|id| view.find(id, Depth::Listed).found().is_some())
+                service_named_by(host).filter(|id| view.find(id, Depth::SelectedFields).found().is_some())
             }
         }
     }

@@ -48,7 +48,7 @@ pub fn is_headless(view: &View, endpoint: &Endpoint) -> bool {
 
 /// The health of one port, or of any.
 pub fn service_health(view: &View, id: &ObjectRef, port: Option<i64>) -> Health {
-    let object = match view.find(id, Depth::Listed) {
+    let object = match view.find(id, Depth::SelectedFields) {
         Presence::Found(object) => object,
         Presence::Absent => return Health::Gone,
         Presence::Unknown => return Health::Unknown,
@@ -61,7 +61,7 @@ pub fn service_health(view: &View, id: &ObjectRef, port: Option<i64>) -> Health 
         Some(Err(number)) => return Health::NoPort(number),
         None => None,
     };
-    if !object.observed {
+    if !object.from_server {
         return Health::Unknown;
     }
     let slices = service.slices(view);

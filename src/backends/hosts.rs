@@ -31,7 +31,7 @@ pub struct Hosts {
 impl Hosts {
     pub fn read(view: &View, packs: &Packs) -> Hosts {
         let mut hosts = Hosts { services: HashMap::new(), node_ports: HashMap::new(), ingresses: HashMap::new() };
-        for object in view.list(&kinds::SERVICE, "", Depth::Listed) {
+        for object in view.list(&kinds::SERVICE, "", Depth::SelectedFields) {
             let Some(service) = Service::of(object) else { continue };
             let addresses = service.addresses.iter().map(|each| (each.clone(), Text::Static("its address")));
             for (host, by) in addresses.chain(published_names(packs, object)) {
@@ -43,7 +43,7 @@ impl Hosts {
             let node_ports = service.ports.iter().filter_map(|port| Some((port.node_port?, port.number)));
             hosts.node_ports.extend(node_ports.map(|(outer, port)| (outer, (service.id.clone(), port))));
         }
-        for ingress in view.list(&kinds::INGRESS, "", Depth::Listed) {
+        for ingress in view.list(&kinds::INGRESS, "", Depth::SelectedFields) {
             let rules = ingress.json().list("spec.rules").iter().filter_map(|rule| rule.text("host")).map(Text::from);
             for host in rules.chain(published_names(packs, ingress).into_iter().map(|(host, _)| host)) {
                 hosts.ingresses.entry(host).or_default().push(ingress.clone());
@@ -57,7 +57,7 @@ impl Hosts {
         let host = host.trim_end_matches('.').to_lowercase();
         let route = |service: ObjectRef, by: &str, certain: bool| vec![Route { service, port, by: by.into(), certain }];
         if let Some(service) = service_named_by(&host) {
-            let certain = view.find(&service, Depth::Listed).found().is_some();
+            let certain = view.find(&service, Depth::SelectedFields).found().is_some();
             return route(service, "its cluster DNS name", certain);
         }
         let wildcard = host.split_once('.').map(|(_, domain)| format!("*.{domain}")).unwrap_or_default();
@@ -95,7 +95,7 @@ impl Hosts {
         let is_node = |node: &Arc<Object>| {
             node.id.name == host || node.json().list("status.addresses").iter().any(|each| each.at("address") == host)
         };
-        let certain = is_local || view.list(&kinds::NODE, "", Depth::Listed).any(is_node);
+        let certain = is_local || view.list(&kinds::NODE, "", Depth::SelectedFields).any(is_node);
         Some(Route { service: service.clone(), port: Some(*inner), by: format!("its node port {}", port?), certain })
     }
 

@@ -58,14 +58,14 @@ impl Service {
     }
 
     pub(super) fn slices<'a>(&self, view: &View<'a>) -> Vec<&'a Arc<Object>> {
-        let all = view.list(&kinds::ENDPOINT_SLICE, &self.id.namespace, Depth::Listed);
+        let all = view.list(&kinds::ENDPOINT_SLICE, &self.id.namespace, Depth::SelectedFields);
         all.filter(|slice| slice.label("kubernetes.io/service-name") == Some(&self.id.name)).collect()
     }
 
     /// Whether a cluster holds the Service and no EndpointSlice for it. A dump often leaves slices out.
     pub fn lacks_slices(&self, view: &View) -> bool {
         view.is_of_cluster()
-            && view.snapshot.get(&self.id).is_some_and(|object| object.observed)
+            && view.snapshot.get(&self.id).is_some_and(|object| object.from_server)
             && self.slices(view).is_empty()
             && view.snapshot.covers(&kinds::ENDPOINT_SLICE, &self.id.namespace)
     }

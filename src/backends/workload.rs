@@ -120,13 +120,13 @@ impl Workload {
         } else if id.is(&kinds::DAEMON_SET) {
             add("controller-revision-hash", GENERATED);
             add("pod-template-generation", &object.generation.unwrap_or(1).to_string());
-            let judged = object.observed && body.integer("status.observedGeneration").is_some();
+            let judged = object.from_server && body.integer("status.observedGeneration").is_some();
             (replicas, ready) =
                 (body.integer("status.desiredNumberScheduled").filter(|_| judged), body.integer("status.numberReady"));
         }
         let expressions = body.list("spec.selector.matchExpressions").iter().filter_map(|each| each.text("key"));
         let plain = if id.is(&kinds::REPLICATION_CONTROLLER) { "spec.selector" } else { "spec.selector.matchLabels" };
-        let failure = body.condition("ReplicaFailure").filter(|each| object.observed && each.at("status") == "True");
+        let failure = body.condition("ReplicaFailure").filter(|each| object.from_server && each.at("status") == "True");
         let progress = body.condition("Progressing").and_then(|each| each.text("reason"));
         let is_mid_rollout = body.at("spec.paused") == true
             || progress.is_some_and(|reason| reason != "NewReplicaSetAvailable")
@@ -135,7 +135,7 @@ impl Workload {
         Workload {
             is_mid_rollout,
             replicas: replicas.unwrap_or(1),
-            ready: object.observed.then(|| ready.unwrap_or(0)),
+            ready: object.from_server.then(|| ready.unwrap_or(0)),
             pod_labels,
             pod_name,
             pod: PodShape::of(body.at("spec.template.spec")),
@@ -214,11 +214,11 @@ impl Workload {
 pub fn workloads(view: &View, namespace: &str) -> Vec<Arc<Workload>> {
     let mut found: Vec<Arc<Workload>> = Vec::new();
     for kind in &Workload::KINDS {
-        let depth = if *kind == kinds::REPLICA_SET { Depth::Metadata } else { Depth::Listed };
+        let depth = if *kind == kinds::REPLICA_SET { Depth::Metadata } else { Depth::SelectedFields };
         for object in view.list(kind, namespace, depth).filter(|object| object.deleted.is_none()) {
             if object.controller().is_none_or(|owner| *kind != kinds::REPLICA_SET || owner.kind != "Deployment") {
-                if object.depth < Depth::Listed {
-                    view.find(&object.id, Depth::Listed);
+                if object.depth < Depth::SelectedFields {
+                    view.find(&object.id, Depth::SelectedFields);
                 }
                 found.extend(Workload::of(object));
             }

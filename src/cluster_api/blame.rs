@@ -1,15 +1,17 @@
 //! Gives each symptom its cause, so that no two rules report one stuck Cluster.
 
-use super::{Config, EXTENSION_CONFIG, Failure, FailurePolicy, Fleet, Handler, Hook, Stuck, Symptom, is_down};
-use crate::graph::Because;
+use super::{
+    Config, EXTENSION_CONFIG, Failure, FailurePolicy, Handler, Hook, RuntimeExtensions, Stuck, Symptom, is_down,
+};
+use crate::graph::Reason;
 use crate::model::{Object, ObjectRef, Truth, View};
 
 #[derive(Clone, Debug)]
 pub enum Cause {
     /// The controller calls a handler of this config, which is gone. The reason ends in the config's name.
-    Stale(ObjectRef, Because),
+    Stale(ObjectRef, Reason),
     /// This config exists, and is in [`super::Trouble`]. The reason ends in its name.
-    Unreachable(ObjectRef, Because),
+    Unreachable(ObjectRef, Reason),
     /// A deletion waits for a hook that no config handles. A stale entry would explain it, but nothing names one.
     Unregistered,
     /// A ClusterClass names a handler that cannot be used.
@@ -18,7 +20,7 @@ pub enum Cause {
     Hook,
 }
 
-impl Fleet {
+impl RuntimeExtensions {
     /// Several when several extensions are down; none when hooks may have nothing to do with it.
     pub fn causes(&self, view: &View, object: &Object, stuck: &Stuck) -> Vec<Cause> {
         let config = stuck.handler().and_then(Handler::config_of).unwrap_or_default();
@@ -29,20 +31,20 @@ impl Fleet {
                 Some(proved) => {
                     let reason = format!("its {holds} calls {handler}, left over from {id}");
                     let because = match proved {
-                        true => Because::certain(reason),
-                        false => Because::assuming(reason, "the config, which was not read, does not exist"),
+                        true => Reason::certain(reason),
+                        false => Reason::assuming(reason, "the config, which was not read, does not exist"),
                     };
                     vec![Cause::Stale(id, because)]
                 }
                 None if troubled && *failure != Failure::Answer => {
-                    let because = Because::certain(format!("its {holds} calls {handler} of {id}"));
+                    let because = Reason::certain(format!("its {holds} calls {handler} of {id}"));
                     vec![Cause::Unreachable(id, because)]
                 }
                 None => vec![Cause::Hook],
             },
             Symptom::Unusable { handler } => match self.registry.config(config) {
                 Some(config) if troubled && !config.has_been_discovered() => {
-                    let because = Because::certain(format!("its {holds} needs {handler} from the undiscovered {id}"));
+                    let because = Reason::certain(format!("its {holds} needs {handler} from the undiscovered {id}"));
                     vec![Cause::Unreachable(id, because)]
                 }
                 _ => vec![Cause::Reference],
@@ -57,7 +59,7 @@ impl Fleet {
     fn of_cold_registry(&self, holds: &str) -> Vec<Cause> {
         let blame = |name: &String| {
             let id = EXTENSION_CONFIG.object("", name);
-            let because = Because::certain(format!("its {holds} needs the controller's warm-up, which needs {id}"));
+            let because = Reason::certain(format!("its {holds} needs the controller's warm-up, which needs {id}"));
             Cause::Unreachable(id, because)
         };
         if self.troubles.is_empty() { vec![Cause::Hook] } else { self.troubles.keys().map(blame).collect() }
@@ -77,7 +79,7 @@ impl Fleet {
             causes.extend(self.stale.keys().map(|name| {
                 let id = EXTENSION_CONFIG.object("", name);
                 let reason = format!("its deletion waits for a BeforeClusterDelete handler left over from {id}");
-                Cause::Stale(id, Because::assuming(reason, "this is the handler: the Cluster names none"))
+                Cause::Stale(id, Reason::assuming(reason, "this is the handler: the Cluster names none"))
             }));
         }
         if causes.is_empty() && !matching.is_empty() {
@@ -96,10 +98,10 @@ impl Fleet {
     }
 }
 
-pub(super) fn deletion_calls(config: &Config, handler: &Handler, selects: Truth) -> Because {
+pub(super) fn deletion_calls(config: &Config, handler: &Handler, selects: Truth) -> Reason {
     let reason = format!("its deletion calls {} of {}", handler.name, config.id());
     match selects {
-        Truth::True => Because::certain(reason),
-        _ => Because::assuming(reason, "its namespace, which was not read, matches the config's selector"),
+        Truth::True => Reason::certain(reason),
+        _ => Reason::assuming(reason, "its namespace, which was not read, matches the config's selector"),
     }
 }

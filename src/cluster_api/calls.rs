@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Choice, Cluster, FailurePolicy, Fleet, HOOKS, Hook, Registration, Symptom};
+use super::{Choice, Cluster, FailurePolicy, HOOKS, Hook, Registration, RuntimeExtensions, Symptom};
 use crate::model::{Object, Truth, View};
 
 /// For whom the hooks are called.
@@ -32,7 +32,7 @@ pub struct Call {
     pub why: String,
 }
 
-impl Fleet {
+impl RuntimeExtensions {
     /// In the order of a Cluster's life.
     pub fn would_call(&self, view: &View, caller: Caller) -> Vec<Call> {
         HOOKS.iter().flat_map(|hook| self.calls_of(view, hook, caller)).collect()
@@ -41,7 +41,7 @@ impl Fleet {
     fn calls_of(&self, view: &View, hook: &'static Hook, caller: Caller) -> Vec<Call> {
         let is_called = |each: Registration| match caller {
             Caller::Any => Truth::True,
-            Caller::Namespace(namespace) => Fleet::selects(view, each.config, namespace),
+            Caller::Namespace(namespace) => RuntimeExtensions::selects(view, each.config, namespace),
             Caller::Cluster(cluster) => self.calls(view, each, cluster),
         };
         let mut called: Vec<_> =

@@ -23,7 +23,7 @@ impl Cluster {
         let reconciled = condition("TopologyReconciled");
         let paused = object.annotations.contains_key(PAUSED) || object.json().at("spec.paused") == true;
         let stuck = match reconciled.and_then(Stuck::read) {
-            _ if paused || !object.observed || name.is_none() => None,
+            _ if paused || !object.from_server || name.is_none() => None,
             stuck if object.deleted.is_none() => stuck,
             _ if object.annotations.contains_key(OK_TO_DELETE) => None,
             // An error from before the deletion began says nothing about it.

@@ -12,7 +12,7 @@ pub fn controllers<'a>(view: &View<'a>) -> Vec<&'a Arc<Object>> {
     let is_core = |object: &&Arc<Object>| {
         object.label("cluster.x-k8s.io/provider") == Some("cluster-api") || object.id.name == "capi-controller-manager"
     };
-    let candidates = view.list(&kinds::DEPLOYMENT, "", Depth::Listed).filter(is_core);
+    let candidates = view.list(&kinds::DEPLOYMENT, "", Depth::SelectedFields).filter(is_core);
     let whole = candidates.filter_map(|object| view.find(&object.id, Depth::Whole).found());
     let has_sdk_off = |object: &Object| flag(object, "--feature-gates").any(|gates| gates.contains("RuntimeSDK=false"));
     whole.filter(|object| !has_sdk_off(object)).collect()
@@ -35,7 +35,8 @@ pub fn watch_filters(view: &View) -> BTreeSet<String> {
     let all_known = !controllers.is_empty() && controllers.iter().all(is_readable);
     let mut filters: BTreeSet<&str> = stated.iter().copied().filter(|value| !value.contains('$')).collect();
     if !all_known || filters.len() < stated.len() {
-        filters.extend(view.list(&CLUSTER, "", Depth::Listed).filter_map(|cluster| cluster.label(WATCH_FILTER)));
+        filters
+            .extend(view.list(&CLUSTER, "", Depth::SelectedFields).filter_map(|cluster| cluster.label(WATCH_FILTER)));
     }
     filters.into_iter().filter(|value| !value.is_empty()).map(str::to_owned).collect()
 }

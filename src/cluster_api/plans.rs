@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{
-    CLUSTER, Cause, Config, EXTENSION_CONFIG, Fleet, Hook, OK_TO_DELETE, PAUSED, PLACEHOLDER, Stuck, Symptom,
-    WATCH_FILTER, is_down, watch_filters,
+    CLUSTER, Cause, Config, EXTENSION_CONFIG, Hook, OK_TO_DELETE, PAUSED, PLACEHOLDER, RuntimeExtensions, Stuck,
+    Symptom, WATCH_FILTER, is_down, watch_filters,
 };
-use crate::graph::Because;
+use crate::graph::Reason;
 use crate::model::prose::listing;
 use crate::model::{Object, ObjectRef, Truth, View};
 use crate::plan::{Action, Change, FieldPath, Plan, Proposal, Safety, State, Step, Until};
@@ -21,10 +21,10 @@ const NOWHERE: &str = "https://127.0.0.1:1";
 pub struct Victim<'a> {
     pub object: &'a Arc<Object>,
     pub stuck: &'a Stuck,
-    pub because: Because,
+    pub because: Reason,
 }
 
-impl Fleet {
+impl RuntimeExtensions {
     /// Those held by this config, because it is stale or unreachable.
     pub fn victims(&self, view: &View, config: &str) -> Vec<Victim<'_>> {
         let held = |(object, stuck)| {
@@ -44,7 +44,7 @@ impl Fleet {
         let unnamed = self
             .stuck()
             .filter(|(object, stuck)| matches!(self.causes(view, object, stuck).as_slice(), [Cause::Unregistered]));
-        let because = || Because::assuming("its deletion waits for a hook", "this config's entry is the cause");
+        let because = || Reason::assuming("its deletion waits for a hook", "this config's entry is the cause");
         let mut victims = self.victims(view, config);
         victims.extend(unnamed.map(|(object, stuck)| Victim { object, stuck, because: because() }));
         victims
@@ -58,9 +58,9 @@ pub fn moved(view: &View, object: &Object, stuck: &Stuck) -> Option<Until> {
         _ if object.deleted.is_none() => return None,
         // A handler that works may go on deferring the deletion, and with good reason.
         (_, condition) => {
-            let fleet = Fleet::of(view);
-            let handlers = fleet.matching(view, &Hook::BEFORE_DELETE, &object.id.namespace);
-            let all_dead = handlers.iter().all(|(each, _)| fleet.troubles.contains_key(each.config.name()));
+            let runtime = RuntimeExtensions::of(view);
+            let handlers = runtime.matching(view, &Hook::BEFORE_DELETE, &object.id.namespace);
+            let all_dead = handlers.iter().all(|(each, _)| runtime.troubles.contains_key(each.config.name()));
             match condition {
                 _ if !all_dead => return None,
                 Some(condition) => State::Lacks(condition.message_path(), Hook::BEFORE_DELETE.name.into()),
@@ -77,7 +77,7 @@ pub fn retry<'a>(view: &View, stuck: impl IntoIterator<Item = (&'a Arc<Object>, 
     for (object, stuck) in stuck {
         plan.steps.push(Step::on(object, Action::Nudge));
         plan.expects.extend(moved(view, object, stuck));
-        plan.outdates.push(object.id.clone());
+        plan.invalidates_status.push(object.id.clone());
     }
     plan
 }
@@ -138,7 +138,7 @@ pub struct Removal {
 }
 
 /// The edit without which the controller's event filter would discard the config's deletion.
-pub fn preparation(view: &View, fleet: &Fleet, config: &Config) -> Option<Step> {
+pub fn preparation(view: &View, runtime: &RuntimeExtensions, config: &Config) -> Option<Step> {
     let object = &config.object;
     let unpause = config.is_paused().then(|| Change::remove(object, FieldPath::annotation(PAUSED)));
     let filters = watch_filters(view);
@@ -146,46 +146,46 @@ pub fn preparation(view: &View, fleet: &Fleet, config: &Config) -> Option<Step> 
     let label = filters.first().filter(|_| !is_watched && !config.is_placeholder());
     let label = label.map(|value| Change::set(object, FieldPath::label(WATCH_FILTER), value.as_str()));
     let changes: Vec<Change> = unpause.into_iter().chain(label).collect();
-    (!changes.is_empty() && !fleet.is_cold && !is_down(view)).then(|| Step::edit(object, changes))
+    (!changes.is_empty() && !runtime.is_cold && !is_down(view)).then(|| Step::edit(object, changes))
 }
 
 /// The Clusters whose deletion is under way, and would go on without this config's clean-up.
-pub fn released<'a>(view: &View, fleet: &'a Fleet, config: &Config) -> Vec<&'a ObjectRef> {
+pub fn released<'a>(view: &View, runtime: &'a RuntimeExtensions, config: &Config) -> Vec<&'a ObjectRef> {
     let has_hook = config.handlers.iter().any(|handler| handler.hook == Hook::BEFORE_DELETE.name);
     let waits = |cluster: &&Arc<Object>| {
         has_hook
             && cluster.deleted.is_some()
             && !cluster.annotations.contains_key(OK_TO_DELETE)
-            && Fleet::selects(view, config, &cluster.id.namespace) > Truth::False
+            && RuntimeExtensions::selects(view, config, &cluster.id.namespace) > Truth::False
     };
-    fleet.clusters.iter().map(|(cluster, _)| cluster).filter(waits).map(|cluster| &cluster.id).collect()
+    runtime.clusters.iter().map(|(cluster, _)| cluster).filter(waits).map(|cluster| &cluster.id).collect()
 }
 
 /// Deletes a config in a way that the controller notices.
-pub fn remove(view: &View, fleet: &Fleet, config: &Config) -> Removal {
+pub fn remove(view: &View, runtime: &RuntimeExtensions, config: &Config) -> Removal {
     let (object, delete) = (&config.object, Step::on(&config.object, Action::Delete));
-    let mut held: Vec<_> = fleet.victims(view, config.name()).iter().map(|each| (each.object, each.stuck)).collect();
-    held.extend(fleet.stuck().filter(|(_, stuck)| stuck.called_config() == Some(config.name())));
+    let mut held: Vec<_> = runtime.victims(view, config.name()).iter().map(|each| (each.object, each.stuck)).collect();
+    held.extend(runtime.stuck().filter(|(_, stuck)| stuck.called_config() == Some(config.name())));
     held.sort_by_key(|(object, _)| &object.id);
     held.dedup_by_key(|(object, _)| &object.id);
-    let outdates = held.iter().map(|(object, _)| object.id.clone()).collect();
+    let invalidates_status = held.iter().map(|(object, _)| object.id.clone()).collect();
     let mut effects = Vec::new();
     // A controller that is starting lists the configs afresh, and its webhooks, which edits need, may be down.
-    let mut plan = if fleet.is_cold || is_down(view) {
-        Plan { outdates, ..Plan::of([delete]) }
+    let mut plan = if runtime.is_cold || is_down(view) {
+        Plan { invalidates_status, ..Plan::of([delete]) }
     } else {
-        let prepare = preparation(view, fleet, config);
+        let prepare = preparation(view, runtime, config);
         // Those that never reached a handler, and need it by name, stay as they are.
         held.retain(|(_, stuck)| !matches!(stuck.symptom, Symptom::Unusable { .. }));
         let retry = retry(view, held);
-        Plan { steps: prepare.into_iter().chain([delete]).chain(retry.steps).collect(), outdates, ..retry }
+        Plan { steps: prepare.into_iter().chain([delete]).chain(retry.steps).collect(), invalidates_status, ..retry }
     };
     plan.expects.insert(0, Until { object: object.id.clone(), state: State::Gone });
     let hooks: BTreeSet<&str> = config.handlers.iter().map(|handler| handler.hook.as_str()).collect();
     if !hooks.is_empty() {
         effects.push(format!("its handlers for {} are no longer called", listing(&hooks, 6)));
     }
-    let released = released(view, fleet, config);
+    let released = released(view, runtime, config);
     if !released.is_empty() {
         let names = listing(&released, 5);
         effects.push(format!("the deletion of {names} goes on without its clean-up, and undo cannot stop that"));

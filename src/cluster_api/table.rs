@@ -25,7 +25,7 @@ pub struct Registration<'a> {
 impl Registry {
     pub fn of(view: &View) -> Registry {
         let mut registry = Registry::default();
-        registry.resync(view.list(&EXTENSION_CONFIG, "", Depth::Listed).filter(|object| object.body.is_some()));
+        registry.resync(view.list(&EXTENSION_CONFIG, "", Depth::SelectedFields).filter(|object| object.body.is_some()));
         registry
     }
 

@@ -4,14 +4,14 @@ use super::symptom::without_url;
 use super::{Config, Failure, Stuck, Symptom};
 use crate::backends::certificate::{Bundle, Flaw};
 use crate::backends::health;
-use crate::graph::Because;
+use crate::graph::Reason;
 use crate::model::{Depth, Object, Presence, View};
 
 /// Why the controller's next discovery of a config fails.
 #[derive(Clone, Debug)]
 pub struct Trouble {
     /// Its reason is a clause that stands alone: "service/hooks (backup) does not exist".
-    pub because: Because,
+    pub because: Reason,
     /// Whether calls to its registered handlers fail too. They need neither the CA Secret nor a valid discovery.
     pub calls_fail: bool,
 }
@@ -25,7 +25,7 @@ pub(super) fn trouble(view: &View, config: &Config, callers: &[(&Object, &Stuck)
 }
 
 fn certain(reason: String, calls_fail: bool) -> Option<Trouble> {
-    Some(Trouble { because: Because::certain(reason), calls_fail })
+    Some(Trouble { because: Reason::certain(reason), calls_fail })
 }
 
 fn of_config(config: &Config) -> Option<Trouble> {
@@ -45,7 +45,7 @@ fn of_bundle(view: &View, config: &Config) -> Option<Trouble> {
     let flaw = Bundle::of(config.client_config()).flaw(&config.endpoint()?, false, view.now);
     let expired = flaw.filter(|flaw| matches!(flaw, Flaw::Expired(_)) && config.ca_secret().is_none())?;
     // A dump does not say when it was taken, and its bundle may have been valid then.
-    certain(format!("its caBundle {expired}"), true).filter(|_| view.is_of_cluster() || !config.object.observed)
+    certain(format!("its caBundle {expired}"), true).filter(|_| view.is_of_cluster() || !config.object.from_server)
 }
 
 /// A failed injection ends the reconciliation before discovery, and leaves `Discovered` as it was.
@@ -53,7 +53,7 @@ fn of_secret(view: &View, config: &Config) -> Option<Trouble> {
     match config.ca_secret()? {
         Err(problem) => certain(problem, false),
         // Dumps leave Secrets out, and beside a manifest the Secret is issued later.
-        Ok(_) if !view.is_of_cluster() || !config.object.observed => None,
+        Ok(_) if !view.is_of_cluster() || !config.object.from_server => None,
         Ok(id) if matches!(view.find(&id, Depth::Metadata), Presence::Absent) => {
             certain(format!("its CA comes from {id}, which does not exist"), false)
         }
@@ -67,9 +67,9 @@ fn of_discovery(config: &Config) -> Option<Trouble> {
     let cause = if error.is_empty() { condition.reason.clone() } else { without_url(error) };
     let reason = format!("its discovery fails: {cause}");
     let because = match () {
-        () if condition.outdated => Because::assuming(reason, "the edit since that discovery has not helped"),
-        () if config.is_paused() => Because::assuming(reason, "the server has not come back since it was paused"),
-        () => Because::certain(reason),
+        () if condition.outdated => Reason::assuming(reason, "the edit since that discovery has not helped"),
+        () if config.is_paused() => Reason::assuming(reason, "the server has not come back since it was paused"),
+        () => Reason::certain(reason),
     };
     Some(Trouble { because, calls_fail: Failure::of(&condition.message) != Failure::Answer })
 }
@@ -86,13 +86,10 @@ fn of_calls(config: &Config, callers: &[(&Object, &Stuck)]) -> Option<Trouble> {
         let because = match failure {
             Failure::Answer => return None,
             _ if is_older || stuck.is_outdated() || !stuck.message().to_lowercase().contains(&host) => {
-                Because::assuming(
-                    reason,
-                    "the error is current, although something has changed since it first appeared",
-                )
+                Reason::assuming(reason, "the error is current, although something has changed since it first appeared")
             }
-            Failure::Timeout => Because::assuming(reason, "the server is down, and not just slow for this hook"),
-            Failure::Connection => Because::certain(reason),
+            Failure::Timeout => Reason::assuming(reason, "the server is down, and not just slow for this hook"),
+            Failure::Connection => Reason::certain(reason),
         };
         Some(Trouble { because, calls_fail: true })
     };

@@ -1,9 +1,9 @@
 //! What hooks add to the graphs of deletion and cold start.
 
 use super::blame::deletion_calls;
-use super::{Cause, Cluster, Config, EXTENSION_CONFIG, Fleet, Hook, OK_TO_DELETE, Registry, controllers};
+use super::{Cause, Cluster, Config, EXTENSION_CONFIG, Hook, OK_TO_DELETE, Registry, RuntimeExtensions, controllers};
 use crate::backends::{Endpoint, Service, backing_workloads};
-use crate::graph::Because;
+use crate::graph::Reason;
 use crate::model::{Depth, Json, Object, ObjectRef, View};
 
 /// Stands for the config of a stale entry that no object names.
@@ -14,25 +14,27 @@ const UNKNOWN: &str = "<unknown>";
 pub struct Wait {
     /// The ExtensionConfig, even if it is gone.
     pub config: ObjectRef,
-    pub because: Because,
+    pub because: Reason,
     /// Why the answer never comes. The extension rules report this, so no other rule should.
-    pub dead: Option<Because>,
+    pub dead: Option<Reason>,
 }
 
 /// What a Cluster's deletion waits for among hooks, or would wait for if it began now.
 pub fn deletion_waits(view: &View, cluster: &Object) -> Vec<Wait> {
-    let Some(cluster) = view.find(&cluster.id, Depth::Listed).found().filter(|each| each.id.is(&super::CLUSTER)) else {
+    let Some(cluster) =
+        view.find(&cluster.id, Depth::SelectedFields).found().filter(|each| each.id.is(&super::CLUSTER))
+    else {
         return Vec::new();
     };
     let facts = cluster.typed(Cluster::of);
     if facts.class.is_none() || cluster.annotations.contains_key(OK_TO_DELETE) {
         return Vec::new();
     }
-    let fleet = Fleet::of(view);
-    let dead_end = |id: &ObjectRef| fleet.troubles.get(id.name.as_str()).map(|trouble| trouble.because.clone());
+    let runtime = RuntimeExtensions::of(view);
+    let dead_end = |id: &ObjectRef| runtime.troubles.get(id.name.as_str()).map(|trouble| trouble.because.clone());
     let stuck = facts.stuck.as_ref().filter(|_| cluster.deleted.is_some());
     let mut waits: Vec<Wait> = Vec::new();
-    for cause in stuck.map(|stuck| fleet.causes(view, cluster, stuck)).unwrap_or_default() {
+    for cause in stuck.map(|stuck| runtime.causes(view, cluster, stuck)).unwrap_or_default() {
         match cause {
             Cause::Stale(config, because) => waits.push(Wait { config, because, dead: Some(gone()) }),
             Cause::Unreachable(config, because) => waits.push(Wait { dead: dead_end(&config), config, because }),
@@ -40,8 +42,8 @@ pub fn deletion_waits(view: &View, cluster: &Object) -> Vec<Wait> {
             Cause::Unregistered | Cause::Reference | Cause::Hook => {}
         }
     }
-    for (each, selects) in fleet.matching(view, &Hook::BEFORE_DELETE, &cluster.id.namespace) {
-        let dead = dead_end(each.config.id()).filter(|_| fleet.blocks(each.config, each.handler));
+    for (each, selects) in runtime.matching(view, &Hook::BEFORE_DELETE, &cluster.id.namespace) {
+        let dead = dead_end(each.config.id()).filter(|_| runtime.blocks(each.config, each.handler));
         let known = waits.iter().position(|wait| wait.config == *each.config.id());
         let wait = Wait {
             config: each.config.id().clone(),
@@ -55,26 +57,26 @@ pub fn deletion_waits(view: &View, cluster: &Object) -> Vec<Wait> {
         }
     }
     if cluster.deleted.is_none() {
-        waits.extend(fleet.stale.keys().map(|name| {
+        waits.extend(runtime.stale.keys().map(|name| {
             let config = EXTENSION_CONFIG.object("", name);
             let reason = format!("its deletion would call a handler left over from {config}");
-            let because = Because::assuming(reason, "that config had a BeforeClusterDelete handler for this namespace");
+            let because = Reason::assuming(reason, "that config had a BeforeClusterDelete handler for this namespace");
             Wait { config, because, dead: Some(gone()) }
         }));
     }
     waits
 }
 
-fn gone() -> Because {
-    Because::certain("it no longer exists, but the controller still called its handlers")
+fn gone() -> Reason {
+    Reason::certain("it no longer exists, but the controller still called its handlers")
 }
 
 fn unnamed() -> Wait {
     let reason = "its deletion waits for the BeforeClusterDelete hook, which no existing config handles";
-    let dead = Some(Because::assuming("only the controller's log names it", "the controller holds a stale entry"));
+    let dead = Some(Reason::assuming("only the controller's log names it", "the controller holds a stale entry"));
     Wait {
         config: EXTENSION_CONFIG.object("", UNKNOWN),
-        because: Because::assuming(reason, "the controller is running"),
+        because: Reason::assuming(reason, "the controller is running"),
         dead,
     }
 }
@@ -86,9 +88,9 @@ pub fn is_overdue(view: &View, cluster: &Object) -> bool {
 
 /// The Service, workloads and CA Secret that must outlive a config, or the controller cannot restart.
 pub fn servers(view: &View, config: &Object) -> Vec<ObjectRef> {
-    let Some(config) = view.find(&config.id, Depth::Listed).found() else { return Vec::new() };
+    let Some(config) = view.find(&config.id, Depth::SelectedFields).found() else { return Vec::new() };
     let id = Endpoint::of(config.json().at("spec.clientConfig")).and_then(|endpoint| endpoint.service(view));
-    let service = id.and_then(|id| Service::of(view.find(&id, Depth::Listed).found()?));
+    let service = id.and_then(|id| Service::of(view.find(&id, Depth::SelectedFields).found()?));
     let workloads = service.iter().flat_map(|service| backing_workloads(view, service)).map(|each| each.id.clone());
     let secret = Config::of(config).ca_secret().and_then(Result::ok);
     let secret = secret.filter(|id| view.find(id, Depth::Metadata).found().is_some());

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 pub use baseline::{Baseline, Novelty, Suppressor};
 pub use ignore::{IGNORE, is_ignored};
-pub use refusals::clear_the_way;
+pub use refusals::bypass_broken_admission;
 pub use trial::{Outcome, try_plan};
 
 use crate::model::Snapshot;

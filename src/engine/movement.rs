@@ -15,7 +15,7 @@ pub fn expected(before: &Context, copy: &Context, finding: &Finding) -> Vec<Unti
         start.graph.find(&Node::new(id, goal)).is_some_and(|node| start.solution.state(node) == graph::State::Free)
     };
     let state = |id: &ObjectRef| {
-        let object = before.view.snapshot.get(id).filter(|object| object.observed)?;
+        let object = before.view.snapshot.get(id).filter(|object| object.from_server)?;
         if object.deleted.is_some() {
             return deletion::will_finish(copy.view, copy.packs, id).then_some(State::Gone);
         }

@@ -17,7 +17,7 @@ pub struct Cleared {
 ///
 /// Nothing intercepts a write to a policy binding, and only policies intercept one to a webhook configuration. So
 /// bindings come first, then configurations, then the rest, and each step finds the way cleared by those before it.
-pub fn clear_the_way(view: &View, plan: &Plan) -> Result<Cleared, String> {
+pub fn bypass_broken_admission(view: &View, plan: &Plan) -> Result<Cleared, String> {
     let mut steps = plan.steps.clone();
     // Other plans have an order of their own, such as a policy before its binding.
     if steps.iter().all(|step| matches!(step.action, Action::Edit(_) | Action::Open(_))) {

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::{clear_the_way, movement};
+use super::{bypass_broken_admission, movement};
 use crate::model::{View, kinds};
 use crate::ownership;
 use crate::plan::{self, Action, Change, FieldPath, Plan, Safety, Segment, Step, Until};
 use crate::rules::{Context, Finding, Fix, Focus, Severity};
 
 /// More choices than this help nobody at 3 a.m.
-const MOST_FIXES: usize = 8;
+const MAX_FIXES: usize = 8;
 
 /// The severity of each finding before a plan, by fingerprint.
 pub struct Before(HashMap<String, Severity>);
@@ -58,7 +58,7 @@ pub fn keep_working_fixes(context: &Context, before: &Before, finding: &mut Find
         if fix.cures && !passes(context, before, finding, &mut fix) {
             continue;
         }
-        match clear_the_way(context.view, &fix.plan) {
+        match bypass_broken_admission(context.view, &fix.plan) {
             Ok(cleared) => {
                 fix.cost.side_effects += cleared.notes.len();
                 fix.side_effects.extend(cleared.notes);
@@ -75,7 +75,7 @@ pub fn keep_working_fixes(context: &Context, before: &Before, finding: &mut Find
         }
     }
     finding.fixes.sort_by_key(|fix| (fix.safety == Safety::Irreversible, fix.cost));
-    finding.fixes.truncate(MOST_FIXES);
+    finding.fixes.truncate(MAX_FIXES);
 }
 
 /// Whether the fix ends the finding and causes no error. Warnings that it leaves become side effects.
@@ -147,14 +147,15 @@ fn name_keepers(context: &Context, fix: &mut Fix) {
             action => *action == Action::Delete,
         };
         let object = context.view.snapshot.get(&step.target).filter(|object| lasting && object.deleted.is_none());
-        let Some(keeper) = object.and_then(|object| ownership::keeper(context.view, context.packs, object)) else {
+        let Some(installer) = object.and_then(|object| ownership::managed_by(context.view, context.packs, object))
+        else {
             continue;
         };
-        let note = format!("{keeper} manages {} and may put this back: change it there too", step.target);
+        let note = format!("{installer} manages {} and may put this back: change it there too", step.target);
         if !fix.side_effects.contains(&note) {
             fix.side_effects.push(note);
         }
         fix.cost.fleeting = true;
-        fix.source_patches.extend(object.map(|object| plan::source_patch(object, step, &keeper)));
+        fix.source_patches.extend(object.map(|object| plan::source_patch(object, step, &installer)));
     }
 }

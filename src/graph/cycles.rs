@@ -6,7 +6,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::solve::Nodes;
-use super::{Bond, EdgeId, Graph, NodeId};
+use super::{EdgeId, EdgeKind, Graph, NodeId};
 
 /// Nodes that would hold each other even if everything else were free. Loops that share a node are one cycle.
 #[derive(Clone, Debug)]
@@ -74,10 +74,10 @@ impl Graph {
         while let Some(id) = pending.pop() {
             for &edge in self.incoming(id) {
                 let from = self.edge(edge).from;
-                let holds = || match self.edge(edge).bond {
-                    Bond::All => counts(edge),
-                    Bond::Any => self.holding(from, stuck, counts).contains(&edge),
-                    Bond::After => false,
+                let holds = || match self.edge(edge).edge_kind {
+                    EdgeKind::Required => counts(edge),
+                    EdgeKind::AnyOf => self.holding(from, stuck, counts).contains(&edge),
+                    EdgeKind::Ordering => false,
                 };
                 if stuck.contains(&from) && !causes.contains(&from) && !victims.contains(&from) && holds() {
                     victims.insert(from);

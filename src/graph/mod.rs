@@ -1,7 +1,7 @@
 //! The waits-for graph, shared by cold start and deletion.
 //!
-//! A node is an object and a goal. It reaches its goal once all its [`Bond::All`] edges and any one of its
-//! [`Bond::Any`] edges lead to nodes that have reached theirs. An edge is certain or assumed: a node is *blocked* if
+//! A node is an object and a goal. It reaches its goal once all its [`EdgeKind::Required`] edges and any one of its
+//! [`EdgeKind::AnyOf`] edges lead to nodes that have reached theirs. An edge is certain or assumed: a node is *blocked* if
 //! the certain edges alone hold it for good, and *at risk* if it takes an assumed one. Nothing here recurses, so a
 //! chain may be of any length.
 
@@ -74,18 +74,18 @@ pub struct NodeId(usize);
 pub struct EdgeId(usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Bond {
+pub enum EdgeKind {
     /// A wait that must end.
-    All,
+    Required,
     /// One of several alternatives. If any of them is assumed, so is the need for one.
-    Any,
+    AnyOf,
     /// Should come later, but does not wait: forms waves, and never a deadlock.
-    After,
+    Ordering,
 }
 
 /// Why an edge or a dead end is there.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Because {
+pub struct Reason {
     /// A clause about the waiting object: "pod creation needs webhook a.example.com".
     pub reason: Text,
     pub certain: bool,
@@ -93,13 +93,13 @@ pub struct Because {
     pub evidence: Vec<String>,
 }
 
-impl Because {
-    pub fn certain(reason: impl Into<Text>) -> Because {
-        Because { reason: reason.into(), certain: true, evidence: Vec::new() }
+impl Reason {
+    pub fn certain(reason: impl Into<Text>) -> Reason {
+        Reason { reason: reason.into(), certain: true, evidence: Vec::new() }
     }
 
-    pub fn assuming(reason: impl Into<Text>, assumption: impl Into<String>) -> Because {
-        Because { reason: reason.into(), certain: false, evidence: vec![assumption.into()] }
+    pub fn assuming(reason: impl Into<Text>, assumption: impl Into<String>) -> Reason {
+        Reason { reason: reason.into(), certain: false, evidence: vec![assumption.into()] }
     }
 }
 
@@ -107,8 +107,8 @@ impl Because {
 pub struct Edge {
     pub from: NodeId,
     pub to: NodeId,
-    pub bond: Bond,
-    pub because: Because,
+    pub edge_kind: EdgeKind,
+    pub because: Reason,
 }
 
 /// An edge that stands on its own. Serialised, it is the EDGE of the JSON output.
@@ -116,8 +116,8 @@ pub struct Edge {
 pub struct Link {
     pub from: Node,
     pub to: Node,
-    pub bond: Bond,
-    pub because: Because,
+    pub edge_kind: EdgeKind,
+    pub because: Reason,
 }
 
 impl Serialize for Link {
@@ -139,7 +139,7 @@ struct Vertex {
     node: Node,
     outgoing: Vec<EdgeId>,
     incoming: Vec<EdgeId>,
-    dead_end: Option<Because>,
+    dead_end: Option<Reason>,
     takes_a_wave: bool,
 }
 
@@ -161,16 +161,16 @@ impl Graph {
         })
     }
 
-    pub fn connect(&mut self, from: NodeId, bond: Bond, to: NodeId, because: Because) -> EdgeId {
+    pub fn connect(&mut self, from: NodeId, edge_kind: EdgeKind, to: NodeId, because: Reason) -> EdgeId {
         let id = EdgeId(self.edges.len());
-        self.edges.push(Edge { from, to, bond, because });
+        self.edges.push(Edge { from, to, edge_kind, because });
         self.vertices[from.0].outgoing.push(id);
         self.vertices[to.0].incoming.push(id);
         id
     }
 
     /// The node never reaches its goal, whatever the others do. A certain reason replaces an assumed one.
-    pub fn mark_dead_end(&mut self, id: NodeId, because: Because) {
+    pub fn mark_dead_end(&mut self, id: NodeId, because: Reason) {
         let kept = &mut self.vertices[id.0].dead_end;
         if kept.as_ref().is_none_or(|kept| because.certain && !kept.certain) {
             *kept = Some(because);
@@ -198,7 +198,7 @@ impl Graph {
         &self.edges[id.0]
     }
 
-    pub fn dead_end(&self, id: NodeId) -> Option<&Because> {
+    pub fn dead_end(&self, id: NodeId) -> Option<&Reason> {
         self.vertices[id.0].dead_end.as_ref()
     }
 
@@ -213,7 +213,7 @@ impl Graph {
     pub fn link(&self, id: EdgeId) -> Link {
         let edge = self.edge(id);
         let (from, to) = (self.node(edge.from).clone(), self.node(edge.to).clone());
-        Link { from, to, bond: edge.bond, because: edge.because.clone() }
+        Link { from, to, edge_kind: edge.edge_kind, because: edge.because.clone() }
     }
 
     /// The distinct objects of these nodes, in order.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Because, Bond, Cycle, EdgeId, Graph, NodeId};
+use super::{Cycle, EdgeId, EdgeKind, Graph, NodeId, Reason};
 
 pub(super) type Nodes = BTreeSet<NodeId>;
 
@@ -38,13 +38,13 @@ impl Graph {
         self.stuck_with(among, counts, &|_| false)
     }
 
-    fn stuck_with(&self, among: &Nodes, counts: &dyn Fn(EdgeId) -> bool, ends: &dyn Fn(&Because) -> bool) -> Nodes {
+    fn stuck_with(&self, among: &Nodes, counts: &dyn Fn(EdgeId) -> bool, ends: &dyn Fn(&Reason) -> bool) -> Nodes {
         // Each node's open waits, and whether it still lacks an alternative.
         let mut open: HashMap<NodeId, (usize, bool)> = HashMap::with_capacity(among.len());
         let mut freed: Vec<NodeId> = Vec::new();
         for &id in among {
             let holding = self.holding(id, among, counts);
-            let waits = holding.iter().filter(|edge| self.edge(**edge).bond == Bond::All).count();
+            let waits = holding.iter().filter(|edge| self.edge(**edge).edge_kind == EdgeKind::Required).count();
             let left = (waits + usize::from(self.dead_end(id).is_some_and(ends)), holding.len() > waits);
             if left == (0, false) {
                 freed.push(id);
@@ -55,10 +55,10 @@ impl Graph {
         while let Some(id) = freed.pop() {
             for edge in self.incoming(id).iter().filter(|edge| counts(**edge)).map(|edge| self.edge(*edge)) {
                 let Some(left) = open.get_mut(&edge.from) else { continue };
-                match edge.bond {
-                    Bond::All => left.0 -= 1,
-                    Bond::Any => left.1 = false,
-                    Bond::After => continue,
+                match edge.edge_kind {
+                    EdgeKind::Required => left.0 -= 1,
+                    EdgeKind::AnyOf => left.1 = false,
+                    EdgeKind::Ordering => continue,
                 }
                 if *left == (0, false) {
                     open.remove(&edge.from);
@@ -73,12 +73,12 @@ impl Graph {
     pub(super) fn holding(&self, id: NodeId, stuck: &Nodes, counts: &dyn Fn(EdgeId) -> bool) -> Vec<EdgeId> {
         let edges = || self.outgoing(id).iter().copied();
         let unmet = |edge: EdgeId| counts(edge) && stuck.contains(&self.edge(edge).to);
-        let no_alternative = edges().filter(|edge| self.edge(*edge).bond == Bond::Any).all(unmet);
+        let no_alternative = edges().filter(|edge| self.edge(*edge).edge_kind == EdgeKind::AnyOf).all(unmet);
         edges()
-            .filter(|edge| match self.edge(*edge).bond {
-                Bond::All => unmet(*edge),
-                Bond::Any => no_alternative,
-                Bond::After => false,
+            .filter(|edge| match self.edge(*edge).edge_kind {
+                EdgeKind::Required => unmet(*edge),
+                EdgeKind::AnyOf => no_alternative,
+                EdgeKind::Ordering => false,
             })
             .collect()
     }

@@ -5,13 +5,13 @@ use proptest::prelude::*;
 use super::*;
 use crate::model::kinds;
 
-fn graph(size: usize, edges: &[(usize, Bond, usize, bool)]) -> Graph {
+fn graph(size: usize, edges: &[(usize, EdgeKind, usize, bool)]) -> Graph {
     let mut graph = Graph::default();
     for number in 0..size {
         graph.add(Node::new(&kinds::POD.object("test", format!("{number:06}")), Goal::RUNNING));
     }
-    for &(from, bond, to, certain) in edges {
-        graph.connect(NodeId(from), bond, NodeId(to), Because { certain, ..Because::certain("test") });
+    for &(from, edge_kind, to, certain) in edges {
+        graph.connect(NodeId(from), edge_kind, NodeId(to), Reason { certain, ..Reason::certain("test") });
     }
     graph
 }
@@ -22,7 +22,8 @@ fn numbers<'a>(ids: impl IntoIterator<Item = &'a NodeId>) -> Vec<usize> {
 
 #[test]
 fn one_free_alternative_opens_a_loop() {
-    let graph = graph(3, &[(0, Bond::Any, 1, true), (0, Bond::Any, 2, true), (1, Bond::All, 0, true)]);
+    let graph =
+        graph(3, &[(0, EdgeKind::AnyOf, 1, true), (0, EdgeKind::AnyOf, 2, true), (1, EdgeKind::Required, 0, true)]);
     let solution = graph.solve();
     assert!(solution.cycles.is_empty());
     assert_eq!(solution.waves(&graph).iter().map(numbers).collect::<Vec<_>>(), [[2], [0], [1]]);
@@ -30,7 +31,12 @@ fn one_free_alternative_opens_a_loop() {
 
 #[test]
 fn a_loop_that_another_cycle_closes_is_that_cycles_victim() {
-    let edges = [(0, Bond::Any, 1, true), (0, Bond::Any, 2, true), (1, Bond::All, 0, true), (2, Bond::All, 2, true)];
+    let edges = [
+        (0, EdgeKind::AnyOf, 1, true),
+        (0, EdgeKind::AnyOf, 2, true),
+        (1, EdgeKind::Required, 0, true),
+        (2, EdgeKind::Required, 2, true),
+    ];
     let cycles = graph(3, &edges).solve().cycles;
     assert_eq!(cycles.len(), 1);
     assert_eq!((numbers(&cycles[0].members), numbers(&cycles[0].victims)), (vec![2], vec![0, 1]));
@@ -38,23 +44,23 @@ fn a_loop_that_another_cycle_closes_is_that_cycles_victim() {
 
 #[test]
 fn an_assumed_edge_puts_at_risk_and_never_blocks() {
-    let solution = graph(2, &[(0, Bond::All, 1, true), (1, Bond::All, 0, false)]).solve();
+    let solution = graph(2, &[(0, EdgeKind::Required, 1, true), (1, EdgeKind::Required, 0, false)]).solve();
     assert_eq!(solution.state(NodeId(0)), State::AtRisk);
     assert_eq!(solution.cycles.iter().map(|cycle| cycle.certain).collect::<Vec<_>>(), [false]);
 }
 
 #[test]
 fn a_chain_of_100_000_is_solved_open_and_closed() {
-    let mut edges: Vec<_> = (1..100_000).map(|number| (number, Bond::All, number - 1, true)).collect();
+    let mut edges: Vec<_> = (1..100_000).map(|number| (number, EdgeKind::Required, number - 1, true)).collect();
     let open = graph(100_000, &edges);
     assert_eq!(open.solve().waves(&open).len(), 100_000);
-    edges.push((0, Bond::All, 99_999, true));
+    edges.push((0, EdgeKind::Required, 99_999, true));
     assert_eq!(graph(100_000, &edges).solve().cycles[0].members.len(), 100_000);
 }
 
 fn any_graph() -> impl Strategy<Value = Graph> {
-    let bond = prop_oneof![Just(Bond::All), Just(Bond::Any), Just(Bond::After)];
-    let edge = (0..10usize, bond, 0..10usize, prop::bool::weighted(0.8));
+    let edge_kind = prop_oneof![Just(EdgeKind::Required), Just(EdgeKind::AnyOf), Just(EdgeKind::Ordering)];
+    let edge = (0..10usize, edge_kind, 0..10usize, prop::bool::weighted(0.8));
     prop::collection::vec(edge, 0..18).prop_map(|edges| graph(10, &edges))
 }
 
@@ -63,11 +69,13 @@ fn free_by_definition(graph: &Graph, assume: bool) -> BTreeSet<NodeId> {
     let mut free = BTreeSet::new();
     for _ in graph.ids() {
         for id in graph.ids() {
-            let met = |bond: Bond| -> Vec<bool> {
-                let edges = graph.edges.iter().filter(|edge| edge.from == id && edge.bond == bond);
+            let met = |edge_kind: EdgeKind| -> Vec<bool> {
+                let edges = graph.edges.iter().filter(|edge| edge.from == id && edge.edge_kind == edge_kind);
                 edges.map(|edge| free.contains(&edge.to) || !(assume || edge.because.certain)).collect()
             };
-            if !met(Bond::All).contains(&false) && (met(Bond::Any).is_empty() || met(Bond::Any).contains(&true)) {
+            if !met(EdgeKind::Required).contains(&false)
+                && (met(EdgeKind::AnyOf).is_empty() || met(EdgeKind::AnyOf).contains(&true))
+            {
                 free.insert(id);
             }
         }
@@ -106,10 +114,10 @@ proptest! {
         let earlier = |edge: &Edge| wave.get(&edge.to).is_some_and(|to| *to < wave[&edge.from]);
         for edge in graph.edges.iter().filter(|edge| free.contains(&edge.from)) {
             let on_loop = loops.iter().any(|nodes| nodes.contains(&edge.from) && nodes.contains(&edge.to));
-            let respected = match edge.bond {
-                Bond::All => earlier(edge),
-                Bond::Any => graph.edges.iter().any(|each| each.from == edge.from && each.bond == Bond::Any && earlier(each)),
-                Bond::After => earlier(edge) || on_loop || !free.contains(&edge.to),
+            let respected = match edge.edge_kind {
+                EdgeKind::Required => earlier(edge),
+                EdgeKind::AnyOf => graph.edges.iter().any(|each| each.from == edge.from && each.edge_kind == EdgeKind::AnyOf && earlier(each)),
+                EdgeKind::Ordering => earlier(edge) || on_loop || !free.contains(&edge.to),
             };
             prop_assert!(respected);
         }

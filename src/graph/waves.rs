@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap};
 
 use super::solve::Nodes;
-use super::{Bond, Graph, NodeId, Solution, State};
+use super::{EdgeKind, Graph, NodeId, Solution, State};
 
 /// What still keeps a node from its wave.
 #[derive(Default)]
@@ -17,24 +17,24 @@ struct Open {
 }
 
 impl Solution {
-    /// Each node comes after all it waits for. A [`Bond::After`] edge is given up only to open a loop that it lies on.
+    /// Each node comes after all it waits for. A [`EdgeKind::Ordering`] edge is given up only to open a loop that it lies on.
     pub fn waves(&self, graph: &Graph) -> Vec<Vec<NodeId>> {
         let free: Nodes = graph.ids().filter(|id| self.state(*id) == State::Free).collect();
         let groups = graph.components(&free, |id| graph.outgoing(id).to_vec());
         let group: HashMap<NodeId, usize> =
             groups.iter().enumerate().flat_map(|(number, ids)| ids.iter().map(move |id| (*id, number))).collect();
         let mut open: HashMap<NodeId, Open> = free.iter().map(|id| (*id, Open::default())).collect();
-        let count = |open: &mut Open, bond: Bond, on_loop: bool, added: bool| {
-            let counter = match bond {
-                Bond::Any => return open.lacks_alternative = added,
-                Bond::After if on_loop => &mut open.yielding,
-                Bond::All | Bond::After => &mut open.firm,
+        let count = |open: &mut Open, edge_kind: EdgeKind, on_loop: bool, added: bool| {
+            let counter = match edge_kind {
+                EdgeKind::AnyOf => return open.lacks_alternative = added,
+                EdgeKind::Ordering if on_loop => &mut open.yielding,
+                EdgeKind::Required | EdgeKind::Ordering => &mut open.firm,
             };
             *counter = if added { *counter + 1 } else { *counter - 1 };
         };
         for edge in graph.edges.iter().filter(|edge| free.contains(&edge.to)) {
             if let Some(open) = open.get_mut(&edge.from) {
-                count(open, edge.bond, group.get(&edge.from) == group.get(&edge.to), true);
+                count(open, edge.edge_kind, group.get(&edge.from) == group.get(&edge.to), true);
             }
         }
 
@@ -63,7 +63,7 @@ impl Solution {
                 wave = next;
                 for edge in graph.incoming(id).iter().map(|edge| graph.edge(*edge)) {
                     if let Some(open) = open.get_mut(&edge.from) {
-                        count(open, edge.bond, group.get(&edge.from) == group.get(&edge.to), false);
+                        count(open, edge.edge_kind, group.get(&edge.from) == group.get(&edge.to), false);
                         changed.push(edge.from);
                     }
                 }

@@ -54,7 +54,7 @@ impl Coverage {
     /// How deeply all objects of the kind in `namespace` (empty: everywhere) were read, if they were.
     pub fn depth(&self, kind: &GroupKind, namespace: &str) -> Option<Depth> {
         if self.origin == Origin::CompleteFiles {
-            return Some(Depth::Listed);
+            return Some(Depth::SelectedFields);
         }
         let lists = self.listed.get(kind)?;
         lists.get("").max(lists.get(namespace)).copied()

@@ -19,7 +19,8 @@ pub type Labels = BTreeMap<String, String>;
 pub enum Depth {
     Metadata,
     /// The fields that packs list for the kind. Every other field holds [`OMITTED`].
-    Listed,
+    #[serde(rename = "listed")]
+    SelectedFields,
     /// Every field, except those that are never held: Secret data and environment values.
     Whole,
 }
@@ -118,7 +119,7 @@ pub struct Object {
     pub depth: Depth,
     pub body: Option<Arc<Body>>,
     /// Whether a server wrote this, so that its status and surroundings mean something. False for a manifest.
-    pub observed: bool,
+    pub from_server: bool,
     pub location: Option<Location>,
     /// The object that this manifest was laid over by `--with`.
     pub replaces: Option<Arc<Object>>,
@@ -144,7 +145,7 @@ impl Object {
             managers: Vec::new(),
             depth: Depth::Metadata,
             body: None,
-            observed: false,
+            from_server: false,
             location: None,
             replaces: None,
             manifest: None,
@@ -169,7 +170,7 @@ impl Object {
         object.finalizers = meta.texts("finalizers").map(Text::from).collect();
         object.owners = meta.list("ownerReferences").iter().filter_map(|o| Deserialize::deserialize(o).ok()).collect();
         object.managers = meta.list("managedFields").iter().filter_map(manager).collect();
-        object.observed = !object.uid.is_empty() || !object.resource_version.is_empty() || object.created.is_some();
+        object.from_server = !object.uid.is_empty() || !object.resource_version.is_empty() || object.created.is_some();
         object.depth = depth;
         if depth > Depth::Metadata {
             let fields = value.as_object()?.iter();
@@ -206,8 +207,8 @@ impl Object {
     /// This object after an edit of its [`Object::to_json`], with all that the JSON does not show.
     pub fn rewritten(&self, value: &Value) -> Option<Object> {
         let (managers, location, replaces) = (self.managers.clone(), self.location.clone(), self.replaces.clone());
-        let (manifest, observed) = (self.manifest.clone(), self.observed);
-        Some(Object { managers, location, replaces, manifest, observed, ..Object::from_json(value, self.depth)? })
+        let (manifest, from_server) = (self.manifest.clone(), self.from_server);
+        Some(Object { managers, location, replaces, manifest, from_server, ..Object::from_json(value, self.depth)? })
     }
 
     /// The body, without `metadata`; null when only metadata was read.

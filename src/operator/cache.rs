@@ -98,24 +98,24 @@ impl Cache {
     }
 
     /// Takes in a survey, which did not read the kinds in `skipped`.
-    pub fn adopt(&self, survey: &Snapshot, skipped: &BTreeSet<GroupKind>) {
+    pub fn adopt(&self, discovered: &Snapshot, skipped: &BTreeSet<GroupKind>) {
         let State { snapshot, watched, .. } = &mut *self.state();
-        let mut coverage = Coverage { absent: BTreeSet::new(), ..survey.coverage.clone() };
+        let mut coverage = Coverage { absent: BTreeSet::new(), ..discovered.coverage.clone() };
         let held = snapshot.kinds().chain(snapshot.coverage.listed.keys());
-        for kind in held.chain(survey.kinds()).cloned().collect::<BTreeSet<_>>() {
-            if survey.catalog.get(&kind).is_none() {
+        for kind in held.chain(discovered.kinds()).cloned().collect::<BTreeSet<_>>() {
+            if discovered.catalog.get(&kind).is_none() {
                 watched.remove(&kind);
                 coverage.listed.remove(&kind);
                 self.replace(snapshot, &kind, Vec::new());
             } else if watched.contains(&kind) {
                 coverage.listed.extend(snapshot.coverage.listed.remove_entry(&kind));
             } else if !skipped.contains(&kind) {
-                self.replace(snapshot, &kind, survey.list(&kind, "").cloned().collect());
+                self.replace(snapshot, &kind, discovered.list(&kind, "").cloned().collect());
             }
         }
         snapshot.coverage = coverage;
-        snapshot.catalog = Arc::clone(&survey.catalog);
-        (snapshot.taken, snapshot.server_minor) = (survey.taken, survey.server_minor);
+        snapshot.catalog = Arc::clone(&discovered.catalog);
+        (snapshot.taken, snapshot.server_minor) = (discovered.taken, discovered.server_minor);
     }
 
     /// Keeps the bodies that an analysis fetched. That spares the next one the requests, and marks the objects of

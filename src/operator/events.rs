@@ -20,7 +20,7 @@ use crate::rules::Severity;
 use crate::source::{ApiError, Cluster};
 
 /// The server allows a note 1024 bytes.
-const LONGEST_SUMMARY: usize = 800;
+const MAX_SUMMARY_LENGTH: usize = 800;
 
 struct Announcer {
     cluster: Cluster,
@@ -114,7 +114,7 @@ impl Announcer {
         let note = match turn {
             Turn::Appeared => {
                 let mut summary = printable(&notice.summary);
-                summary.truncate(summary.floor_char_boundary(LONGEST_SUMMARY));
+                summary.truncate(summary.floor_char_boundary(MAX_SUMMARY_LENGTH));
                 format!("{} {rule} {id}: {summary}. See: kubectl extguard check", severity.name())
             }
             Turn::Cleared => format!("{rule} {id} has cleared"),

@@ -15,7 +15,7 @@ use crate::source::{ApiError, Cluster};
 pub const LEDGER: &str = "extguard-announced";
 const FORMAT: u64 = 1;
 /// What fits into a ConfigMap, with the longest names.
-const MOST_FINDINGS: usize = 1000;
+const MAX_FINDINGS: usize = 1000;
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
@@ -78,7 +78,7 @@ impl Ledger {
             self.announced.iter().filter(|(key, notice)| !report.findings.contains_key(*key) && is_seen(notice));
         let mut appeared = Vec::from_iter(report.findings.iter().filter(|(key, _)| !self.announced.contains_key(*key)));
         appeared.sort_by_key(|(_, notice)| std::cmp::Reverse(notice.severity));
-        appeared.truncate(MOST_FINDINGS.saturating_sub(self.announced.len()));
+        appeared.truncate(MAX_FINDINGS.saturating_sub(self.announced.len()));
         let news =
             cleared.map(|each| (Turn::Cleared, each)).chain(appeared.into_iter().map(|each| (Turn::Appeared, each)));
         news.map(|(turn, (key, notice))| (turn, key.clone(), notice.clone())).collect()
@@ -125,7 +125,7 @@ mod tests {
             guarded: Vec::new(),
         };
         assert!(stored(FORMAT_1).news(&report).is_empty());
-        report.extent.coverage.record_list(&kinds::DEPLOYMENT, "", Depth::Listed);
+        report.extent.coverage.record_list(&kinds::DEPLOYMENT, "", Depth::SelectedFields);
         assert!(matches!(stored(FORMAT_1).news(&report).as_slice(), [(Turn::Cleared, ..)]));
         assert!(stored(FORMAT_1).news(&Report { in_doubt: true, ..report }).is_empty());
     }

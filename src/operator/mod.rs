@@ -7,6 +7,7 @@
 //!
 //! Nothing here judges a cluster. It writes Events and objects of its own, and nothing else.
 
+mod analysis_loop;
 mod cache;
 mod events;
 mod guard;
@@ -14,7 +15,6 @@ mod leader;
 mod ledger;
 pub mod manifests;
 mod metrics;
-mod patrol;
 mod reader;
 mod server;
 mod status;
@@ -33,8 +33,8 @@ pub use reader::Reader;
 pub use server::Address;
 
 use crate::rules::Options;
+use analysis_loop::AnalysisLoop;
 use leader::Election;
-use patrol::Patrol;
 use status::Status;
 
 /// Of the Deployment, the Lease, the webhook configuration and most else that is installed.
@@ -71,7 +71,7 @@ pub async fn run(reader: Reader, settings: Settings, stop: impl Future<Output = 
     let ended = tokio::select! {
         () = stop => Ok(()),
         // It stays on this thread, so that a long analysis holds up neither the probes nor the Lease.
-        () = Patrol::new(reader, Arc::clone(&status), options, resync).run() => Ok(()),
+        () = AnalysisLoop::new(reader, Arc::clone(&status), options, resync).run() => Ok(()),
         ended = tasks.join_next() => Err(anyhow!("a part of the operator has ended: {ended:?}")),
     };
     campaign.abort();

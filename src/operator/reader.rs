@@ -9,7 +9,7 @@ use crate::packs::Packs;
 use crate::source::{Base, Cluster, Intake, Source};
 
 /// Beyond so many missing bodies, one list is cheaper than their GETs.
-const MOST_GETS: usize = 20;
+const MAX_GETS: usize = 20;
 
 pub struct Reader {
     pub(super) cluster: Cluster,
@@ -28,11 +28,11 @@ impl Reader {
     }
 
     /// Asks which kinds there are, and reads those that are not watched. Fails when the cluster is out of reach.
-    pub(super) async fn survey(&self) -> anyhow::Result<Snapshot> {
+    pub(super) async fn rediscover(&self) -> anyhow::Result<Snapshot> {
         let (held, skipped) = self.cache.watched_part();
-        let survey = self.source().read_beyond(held).await?;
-        self.cache.adopt(&survey, &skipped);
-        Ok(survey)
+        let discovered = self.source().read_beyond(held).await?;
+        self.cache.adopt(&discovered, &skipped);
+        Ok(discovered)
     }
 
     /// As [`Source::analyse`], but a list of which the cache has the names is made up from the bodies that it holds.
@@ -63,9 +63,9 @@ fn cheapest(snapshot: &Snapshot, need: Need) -> Vec<Need> {
     if let Need::List { kind, namespace, depth } = &need
         && snapshot.covers(kind, namespace)
     {
-        let shallow = snapshot.list(kind, namespace).filter(|object| object.depth < *depth).take(MOST_GETS + 1);
+        let shallow = snapshot.list(kind, namespace).filter(|object| object.depth < *depth).take(MAX_GETS + 1);
         let gets: Vec<Need> = shallow.map(|object| Need::Object { id: object.id.clone(), depth: *depth }).collect();
-        if gets.len() <= MOST_GETS {
+        if gets.len() <= MAX_GETS {
             return gets;
         }
     }

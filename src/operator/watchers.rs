@@ -58,12 +58,12 @@ impl Watchers {
     }
 
     /// Starts and stops watchers, so that they are those which this survey calls for.
-    pub async fn follow(&mut self, survey: &Snapshot) {
+    pub async fn follow(&mut self, discovered: &Snapshot) {
         let intake = &self.shared.reader.intake;
-        let watchable = survey.catalog.iter().filter(|each| is_scanned(each, intake) && each.allows("watch"));
+        let watchable = discovered.catalog.iter().filter(|each| is_scanned(each, intake) && each.allows("watch"));
         let mut before = std::mem::take(&mut self.started);
-        for resource in watchable.filter(|each| survey.covers(&each.kind, "")) {
-            let version = version_to_read(resource, survey);
+        for resource in watchable.filter(|each| discovered.covers(&each.kind, "")) {
+            let version = version_to_read(resource, discovered);
             let stays = |old: &Started| old.version == version && (!old.task.is_finished() || old.at.elapsed() < RETRY);
             let started = match before.remove(&resource.kind) {
                 Some(old) if stays(&old) => old,

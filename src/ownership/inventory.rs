@@ -45,7 +45,7 @@ impl Inventory {
     }
 
     fn encoded(view: &View, id: &ObjectRef) -> Inventory {
-        let fetch = |id: &ObjectRef| view.find(id, Depth::Listed).found();
+        let fetch = |id: &ObjectRef| view.find(id, Depth::SelectedFields).found();
         let Some(first) = fetch(id) else { return Inventory::default() };
         let names = first.json().texts("inventory.parts");
         let others: Vec<&Arc<Object>> =

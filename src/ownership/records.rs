@@ -129,7 +129,7 @@ impl<'a> Records<'a> {
         let mut found = Truth::False;
         for installer in self.ownership.installers.iter().filter(|each| each.drives_installer(&owner.installer)) {
             let Some(kind) = &installer.kind else { continue };
-            let objects = self.view.list(kind, "", Depth::Listed);
+            let objects = self.view.list(kind, "", Depth::SelectedFields);
             let mut drivers = objects.map(|each| Owner::new(installer, &each.id.namespace, &each.id.name));
             if drivers.any(|driver| self.drives(&driver, owner) == Truth::True) {
                 return Truth::True;
@@ -153,7 +153,8 @@ impl<'a> Records<'a> {
     pub fn driven(&self, driver: &Owner) -> Option<Driven<'a>> {
         let drives = driver.installer.drives.as_ref()?;
         let held = driver.id().filter(|id| self.view.snapshot.get(id).is_some());
-        let object = held.and_then(|id| self.view.find(&id, Depth::Listed).found()).filter(|each| each.body.is_some());
+        let object =
+            held.and_then(|id| self.view.find(&id, Depth::SelectedFields).found()).filter(|each| each.body.is_some());
         let value = |variable: &str| match variable {
             "name" => Some(driver.name.as_str()),
             "namespace" => Some(driver.namespace.as_str()),
@@ -242,7 +243,7 @@ fn identify<'a>(record: &'a Record, object: &'a Object) -> Option<Variables<'a>>
 
 /// Picked by their metadata, so that no old revision is ever fetched.
 fn in_force<'a>(view: &'a View<'a>, record: &'a Record) -> impl Iterator<Item = &'a Arc<Object>> {
-    let depth = if record.entries.is_some() { Depth::Listed } else { Depth::Metadata };
+    let depth = if record.entries.is_some() { Depth::SelectedFields } else { Depth::Metadata };
     let mut current = Vec::new();
     let mut histories: BTreeMap<(&str, &str), BTreeMap<u64, &Arc<Object>>> = BTreeMap::new();
     for object in record.kinds.iter().flat_map(|kind| view.list(kind, "", depth)) {

@@ -46,7 +46,7 @@ pub struct Plan {
     /// What must come true afterwards for the plan to have worked: what was stuck has moved.
     pub expects: Vec<Until>,
     /// Objects whose status says nothing once the plan has run. A trial forgets it.
-    pub outdates: Vec<ObjectRef>,
+    pub invalidates_status: Vec<ObjectRef>,
 }
 
 impl Plan {

@@ -16,12 +16,12 @@ pub fn simulate(snapshot: &Snapshot, plan: &Plan, now: Timestamp) -> Snapshot {
             copy.insert(object);
         }
     }
-    for id in &plan.outdates {
+    for id in &plan.invalidates_status {
         if let Some(object) = copy.get(id) {
             let mut body = object.json().as_object().cloned();
             body.iter_mut().for_each(|fields| drop(fields.remove("status")));
             let mut object = Object::clone(object);
-            (object.body, object.observed) = (body.as_ref().map(Body::new), false);
+            (object.body, object.from_server) = (body.as_ref().map(Body::new), false);
             copy.insert(object);
         }
     }

@@ -6,7 +6,7 @@ use super::{Action, Segment, Step};
 use crate::model::Object;
 
 /// A strategic merge patch in YAML, as Kustomize and Helm post-renderers take it.
-pub fn source_patch(object: &Object, step: &Step, keeper: &str) -> String {
+pub fn source_patch(object: &Object, step: &Step, installer: &str) -> String {
     let mut after = object.to_json();
     let mut patch =
         json!({"apiVersion": after["apiVersion"], "kind": object.id.kind, "metadata": {"name": object.id.name}});
@@ -22,7 +22,7 @@ pub fn source_patch(object: &Object, step: &Step, keeper: &str) -> String {
     for change in step.changes() {
         copy_path(&change.path.0, &after, &mut patch);
     }
-    format!("# For {keeper}\n{}", serde_saphyr::to_string(&patch).unwrap_or_else(|_| patch.to_string()))
+    format!("# For {installer}\n{}", serde_saphyr::to_string(&patch).unwrap_or_else(|_| patch.to_string()))
 }
 
 /// Copies what the path leads to. A list without a merge key can only be given whole.

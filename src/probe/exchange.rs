@@ -15,8 +15,8 @@ use super::{Failure, Stage};
 use crate::cluster_api::HOOK_API_VERSION;
 
 /// Several times the answer of a server with the most handlers that a config can hold.
-const MOST_BYTES: usize = 1 << 20;
-const MOST_QUOTED: usize = 200;
+const MAX_BYTES: usize = 1 << 20;
+const MAX_QUOTED: usize = 200;
 
 /// The body of the answer, if its status is 200.
 pub async fn discover(stream: impl Stream + 'static, url: &Url) -> Result<Bytes, Failure> {
@@ -53,10 +53,10 @@ async fn read(response: Response<Incoming>) -> Result<Bytes, Failure> {
     if status.is_redirection() {
         return Err(Stage::Status.failed(format!("HTTP {status}; redirects are not followed")));
     }
-    let body = Limited::new(response.into_body(), MOST_BYTES).collect().await.map(|body| body.to_bytes());
+    let body = Limited::new(response.into_body(), MAX_BYTES).collect().await.map(|body| body.to_bytes());
     match body {
         body if status != StatusCode::OK => {
-            let start: String = String::from_utf8_lossy(&body.unwrap_or_default()).chars().take(MOST_QUOTED).collect();
+            let start: String = String::from_utf8_lossy(&body.unwrap_or_default()).chars().take(MAX_QUOTED).collect();
             Err(Stage::Status.failed(format!("HTTP {status}: {:?}", start.trim())))
         }
         Ok(body) => Ok(body),

@@ -11,7 +11,7 @@ use crate::model::names::is_dns_label;
 use crate::model::prose::listing;
 
 /// The limit that the CRD puts on `status.handlers`.
-const MOST_HANDLERS: usize = 512;
+const MAX_HANDLERS: usize = 512;
 
 /// Keys are lower-cased and nulls dropped first, since Go's decoder ignores both.
 #[derive(Default, Deserialize)]
@@ -97,8 +97,8 @@ fn problems(offers: &[Offer]) -> Vec<String> {
             problems.push(format!("handler {name} requestHook {apiversion}/{hook} is not in the Runtime SDK catalog"));
         }
     }
-    if offers.len() > MOST_HANDLERS {
-        problems.push(format!("{} handlers are more than the {MOST_HANDLERS} that a config can hold", offers.len()));
+    if offers.len() > MAX_HANDLERS {
+        problems.push(format!("{} handlers are more than the {MAX_HANDLERS} that a config can hold", offers.len()));
     }
     problems
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::drawing::Arrow;
 use super::{findings, printable};
-use crate::graph::{Because, EdgeId, Link, NodeId, State};
+use crate::graph::{EdgeId, Link, NodeId, Reason, State};
 use crate::model::ObjectRef;
 use crate::model::prose::{count, listing};
 use crate::rules::Finding;
@@ -44,7 +44,7 @@ impl Forecast {
         let shown = |ids: Vec<ObjectRef>| -> Vec<ObjectRef> { ids.into_iter().filter(is_shown).collect() };
         cycles.retain(|finding| namespace.is_none_or(|name| finding.touches(name)));
         let dead_end = |id: NodeId| {
-            let Because { reason, certain, .. } = start.graph.dead_end(id)?;
+            let Reason { reason, certain, .. } = start.graph.dead_end(id)?;
             let held = shown(start.workloads_among(start.solution.victims(&start.graph, id).iter().chain([&id])));
             let object = start.graph.node(id).object.clone();
             (!held.is_empty()).then(|| DeadEnd {

@@ -73,13 +73,14 @@ pub fn mermaid(arrows: &[Arrow]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::graph::{Because, Bond, Goal};
+    use crate::graph::{EdgeKind, Goal, Reason};
     use crate::model::kinds;
 
     #[test]
     fn a_name_cannot_end_its_label() {
         let node = Node::new(&kinds::POD.object("a", "x\\\"];\nclick n0 <b>`"), Goal::RUNNING);
-        let link = Link { from: node.clone(), to: node, bond: Bond::All, because: Because::certain("waits") };
+        let link =
+            Link { from: node.clone(), to: node, edge_kind: EdgeKind::Required, because: Reason::certain("waits") };
         let arrows = [Arrow { link, on_cycle: true }];
         assert!(dot(&arrows).contains(r#"n0 [label="pod/x\\\"]; click n0 <b>` (a)"];"#));
         assert!(mermaid(&arrows).contains(r#"n0["pod/x#92;#34;#93;#59; click n0 #60;b#62;#96; (a)"]"#));

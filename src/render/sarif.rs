@@ -12,7 +12,7 @@ use crate::rules::{self, Finding, Rule, Severity};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 /// Viewers refuse a result with very many locations.
-const MOST_RELATED: usize = 100;
+const MAX_RELATED: usize = 100;
 
 /// Each finding comes with how it compares with the baseline, if there is one. Files under `root` get relative paths.
 pub fn log<'a>(
@@ -87,7 +87,7 @@ fn result(snapshot: &Snapshot, finding: &Finding, novelty: Option<Novelty>, root
         },
         "message": message([finding.message.clone()].into_iter().chain(below_headline).chain(fixes)),
         "locations": Vec::from_iter(locations.next()),
-        "relatedLocations": Vec::from_iter(locations.take(MOST_RELATED)),
+        "relatedLocations": Vec::from_iter(locations.take(MAX_RELATED)),
         "partialFingerprints": {"extguard/v1": finding.fingerprint},
         "baselineState": novelty.map(|novelty| match novelty {
             Novelty::New => "new",

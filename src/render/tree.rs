@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use console::style;
 
 use super::printable;
-use crate::graph::{Bond, Link, Node};
+use crate::graph::{EdgeKind, Link, Node};
 
 /// Beyond this many edges a drawing explains nothing. JSON has them all.
-const MOST_EDGES: usize = 40;
+const MAX_EDGES: usize = 40;
 
 /// The lines of the tree under the first link's `from`, then under any other object that it does not reach.
 /// `↺` marks a way back to an ancestor, `↑` an object that is unfolded further up.
@@ -18,7 +18,7 @@ pub fn draw(chain: &[Link]) -> Vec<String> {
         tree.links.entry(&link.from).or_default().push(link);
     }
     for link in chain {
-        if tree.drawn < MOST_EDGES && !tree.unfolded.contains(&link.from) {
+        if tree.drawn < MAX_EDGES && !tree.unfolded.contains(&link.from) {
             tree.lines.push(style(printable(&link.from.object)).bold().to_string());
             tree.unfold(&link.from, "", &mut Vec::new());
         }
@@ -42,7 +42,7 @@ impl<'a> Tree<'a> {
         let depth = ancestors.len();
         let links = self.links.get(node).cloned().unwrap_or_default();
         for (index, link) in links.iter().enumerate() {
-            if self.drawn >= MOST_EDGES {
+            if self.drawn >= MAX_EDGES {
                 break;
             }
             self.drawn += 1;
@@ -76,7 +76,7 @@ impl<'a> Tree<'a> {
     /// A webhook or Service that waits only for its one backend adds nothing to the story.
     fn skip_to_backend(&mut self, mut node: &'a Node, ancestors: &mut Vec<&'a Node>) -> &'a Node {
         while let Some([only]) = self.links.get(node).map(Vec::as_slice) {
-            if only.bond != Bond::Any || !only.because.certain || ancestors.contains(&node) {
+            if only.edge_kind != EdgeKind::AnyOf || !only.because.certain || ancestors.contains(&node) {
                 break;
             }
             self.drawn += usize::from(self.unfolded.insert(node));

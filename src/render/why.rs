@@ -11,9 +11,9 @@ use crate::model::prose::{count, listing};
 use crate::waits::deletion::{Dependent, Explanation, Question, Root, Teardown, Verdict};
 
 /// How much of a list is shown without `-o wide`.
-const MOST_BRANCHES: usize = 4;
-const MOST_CAUSES: usize = 5;
-const MOST_LINES: usize = 12;
+const MAX_BRANCHES: usize = 4;
+const MAX_CAUSES: usize = 5;
+const MAX_LINES: usize = 12;
 
 pub fn explanation(explanation: &Explanation, wide: bool) -> String {
     let mut lines = vec![headline(explanation)];
@@ -21,7 +21,7 @@ pub fn explanation(explanation: &Explanation, wide: bool) -> String {
     lines.extend(tree::draw(&shown).iter().map(|line| format!("  {line}")));
     lines.extend(more(explanation.chain.len(), shown.len()));
     let mut heading = "";
-    for root in explanation.causes.iter().take(limit(MOST_CAUSES, wide)) {
+    for root in explanation.causes.iter().take(limit(MAX_CAUSES, wide)) {
         let wanted = match explanation.verdict {
             Verdict::Free => "On the way",
             _ if root.decisive => "Root cause",
@@ -32,7 +32,7 @@ pub fn explanation(explanation: &Explanation, wide: bool) -> String {
         }
         lines.extend(cause(root, true));
     }
-    lines.extend(more(explanation.causes.len(), limit(MOST_CAUSES, wide)));
+    lines.extend(more(explanation.causes.len(), limit(MAX_CAUSES, wide)));
     if !explanation.dependents.is_empty() {
         lines.extend([String::new(), style("These should go first").bold().to_string()]);
         lines.extend(dependents(&explanation.dependents, wide));
@@ -45,7 +45,7 @@ fn thinned(chain: &[Link]) -> Vec<Link> {
     let mut branches: HashMap<&Node, usize> = chain.iter().take(1).map(|link| (&link.from, 0)).collect();
     let mut kept = Vec::new();
     for link in chain {
-        if let Some(number) = branches.get_mut(&link.from).filter(|number| **number < MOST_BRANCHES) {
+        if let Some(number) = branches.get_mut(&link.from).filter(|number| **number < MAX_BRANCHES) {
             *number += 1;
             branches.entry(&link.to).or_default();
             kept.push(link.clone());
@@ -96,13 +96,13 @@ pub fn dependents(all: &[Dependent], wide: bool) -> Vec<String> {
         let assumed = if each.because.certain { "" } else { " (assumed)" };
         printable(format!("  {} {}{assumed}", each.object, each.because.reason))
     };
-    let most = limit(MOST_LINES, wide);
+    let most = limit(MAX_LINES, wide);
     sorted.iter().take(most).map(line).chain(more(sorted.len(), most)).collect()
 }
 
 /// The waves, and all that goes with them.
 pub fn teardown(teardown: &Teardown, wide: bool) -> String {
-    let (mut lines, most) = (Vec::new(), limit(MOST_LINES, wide));
+    let (mut lines, most) = (Vec::new(), limit(MAX_LINES, wide));
     if !teardown.dependents.is_empty() {
         lines.push(style("Included, because they must go first").bold().to_string());
         lines.extend(dependents(&teardown.dependents, wide));
@@ -118,9 +118,9 @@ pub fn teardown(teardown: &Teardown, wide: bool) -> String {
                 lines.push(printable(format!("    {} {write}", change.path)));
             }
         }
-        if !wave.riders.is_empty() {
-            let riders = listing(wave.riders.iter().map(|each| &each.id), limit(3, wide));
-            lines.push(printable(format!("  and, deleted for them and awaited: {riders}")));
+        if !wave.deleted_with.is_empty() {
+            let deleted_with = listing(wave.deleted_with.iter().map(|each| &each.id), limit(3, wide));
+            lines.push(printable(format!("  and, deleted for them and awaited: {deleted_with}")));
         }
     }
     let listed: HashSet<&ObjectRef> =
@@ -163,7 +163,7 @@ fn by_kind(ids: &[&ObjectRef], each: bool, wide: bool) -> Vec<String> {
 
 /// What would hold a deletion, under a heading. Empty if nothing would.
 pub fn hazards(heading: &str, roots: &[&Root], wide: bool) -> String {
-    let most = limit(MOST_CAUSES, wide);
+    let most = limit(MAX_CAUSES, wide);
     let heading = roots.first().map(|_| style(heading).yellow().bold().to_string());
     let causes = roots.iter().take(most).flat_map(|root| cause(root, false));
     text(heading.into_iter().chain(causes).chain(more(roots.len(), most)).collect())

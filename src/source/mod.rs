@@ -18,7 +18,7 @@ use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use cluster::Patience;
+use cluster::Timeouts;
 pub use cluster::{ApiError, Cluster, ConnectionFlags, parse_duration};
 pub use files::Contents;
 pub use intake::Intake;
@@ -175,8 +175,8 @@ impl Source {
         // One silent resource may take a part of the time only, which leaves the rest for what the rules need.
         let share = (self.timeout / 3).max((self.timeout / 2).min(Duration::from_secs(10)));
         let deadline = started + self.timeout.saturating_sub(*lock(&self.waited));
-        let patience = Patience { request: cluster.request_timeout().unwrap_or(share), deadline };
-        Live::new(cluster, &self.intake, patience, &self.progress).falling_back_to(&self.namespaces)
+        let timeouts = Timeouts { request: cluster.request_timeout().unwrap_or(share), deadline };
+        Live::new(cluster, &self.intake, timeouts, &self.progress).falling_back_to(&self.namespaces)
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::model::{Depth, GroupKind, Need, Needs, Text, kinds};
 
-const MOST_ROUNDS: usize = 12;
-const MOST_REQUESTS: usize = 10_000;
+const MAX_ROUNDS: usize = 12;
+const MAX_REQUESTS: usize = 10_000;
 /// From so many requests for one kind, one list of the whole kind is cheaper.
 const MANY_LISTS: usize = 30;
 const MANY_OBJECTS: usize = 300;
@@ -28,7 +28,7 @@ impl Rounds {
         needs.retain(|need| !self.asked.contains(need));
         self.count += 1;
         let mut fetch = self.combined(needs);
-        let allowed = if self.count > MOST_ROUNDS { 0 } else { MOST_REQUESTS.saturating_sub(self.asked.len()) };
+        let allowed = if self.count > MAX_ROUNDS { 0 } else { MAX_REQUESTS.saturating_sub(self.asked.len()) };
         let refused = fetch.split_off(allowed.min(fetch.len()));
         self.asked.extend(fetch.iter().cloned());
         Round { fetch, refused }
@@ -71,24 +71,27 @@ mod tests {
     #[test]
     fn a_need_is_fetched_once() {
         let mut rounds = Rounds::default();
-        assert_eq!(rounds.next(pods(0..2, Depth::Listed)).fetch.len(), 2);
-        assert_eq!(rounds.next(pods(0..3, Depth::Listed)).fetch, Vec::from_iter(pods(2..3, Depth::Listed)));
+        assert_eq!(rounds.next(pods(0..2, Depth::SelectedFields)).fetch.len(), 2);
+        assert_eq!(
+            rounds.next(pods(0..3, Depth::SelectedFields)).fetch,
+            Vec::from_iter(pods(2..3, Depth::SelectedFields))
+        );
     }
 
     #[test]
     fn many_objects_of_a_kind_are_listed_and_what_stays_open_is_fetched_singly() {
         let mut rounds = Rounds::default();
-        let list = Need::List { kind: kinds::POD, namespace: Text::EMPTY, depth: Depth::Listed };
-        assert_eq!(rounds.next(pods(0..400, Depth::Listed)).fetch, [list]);
-        assert_eq!(rounds.next(pods(0..400, Depth::Listed)).fetch.len(), 400);
+        let list = Need::List { kind: kinds::POD, namespace: Text::EMPTY, depth: Depth::SelectedFields };
+        assert_eq!(rounds.next(pods(0..400, Depth::SelectedFields)).fetch, [list]);
+        assert_eq!(rounds.next(pods(0..400, Depth::SelectedFields)).fetch.len(), 400);
     }
 
     #[test]
     fn an_analysis_that_always_wants_more_is_stopped() {
         let mut rounds = Rounds::default();
         let stopped = (0..100).find(|&round| !rounds.next(pods(round..round + 1, Depth::Whole)).refused.is_empty());
-        assert_eq!(stopped, Some(MOST_ROUNDS));
-        let round = Rounds::default().next(pods(0..MOST_REQUESTS + 5, Depth::Whole));
-        assert_eq!((round.fetch.len(), round.refused.len()), (MOST_REQUESTS, 5));
+        assert_eq!(stopped, Some(MAX_ROUNDS));
+        let round = Rounds::default().next(pods(0..MAX_REQUESTS + 5, Depth::Whole));
+        assert_eq!((round.fetch.len(), round.refused.len()), (MAX_REQUESTS, 5));
     }
 }

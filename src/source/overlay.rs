@@ -30,7 +30,7 @@ fn applied(manifest: &Arc<Object>, old: Option<Arc<Object>>) -> Option<Object> {
         object.finalizers.extend(manifest.finalizers.iter().filter(|name| !old.finalizers.contains(name)).cloned());
         object.managers.clone_from(&old.managers);
     }
-    object.observed = false;
+    object.from_server = false;
     object.location.clone_from(&manifest.location);
     object.manifest = old.is_some().then(|| Arc::clone(manifest));
     object.replaces = old;

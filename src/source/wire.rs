@@ -86,7 +86,7 @@ impl Writer<'_> {
         use serde_json::value::to_raw_value;
         let Coverage { origin, mut listed, absent, discovered, stale_groups, gaps, failed_conversions } =
             snapshot.coverage.clone();
-        listed.values_mut().flat_map(BTreeMap::values_mut).for_each(|depth| *depth = Depth::Listed.min(*depth));
+        listed.values_mut().flat_map(BTreeMap::values_mut).for_each(|depth| *depth = Depth::SelectedFields.min(*depth));
         Ok(File {
             api_version: API_VERSION.into(),
             kind: KIND.into(),
@@ -123,8 +123,8 @@ impl Writer<'_> {
             });
         }
         Ok(StoredObject {
-            depth: object.depth.min(Depth::Listed),
-            observed: object.observed,
+            depth: object.depth.min(Depth::SelectedFields),
+            observed: object.from_server,
             object: json,
             managers: object.managers.clone(),
             replaces: object.replaces.as_ref().map(|old| self.object(old).map(Box::new)).transpose()?,
@@ -191,7 +191,7 @@ fn restore(reader: &Reader<'_>) -> Result<Snapshot, Fault> {
 
 fn restore_object(stored: StoredObject) -> Option<Object> {
     let mut object = Object::from_json(&stored.object, stored.depth)?;
-    object.observed = stored.observed;
+    object.from_server = stored.observed;
     object.managers = stored.managers;
     object.replaces = stored.replaces.and_then(|old| restore_object(*old)).map(Arc::new);
     Some(object)

@@ -9,19 +9,19 @@ use kube_cel::cel::parser::Parser;
 use super::Expression;
 
 /// Far above real expressions, and low enough for the recursive evaluator. Beyond them the answer is "unknown".
-const MOST_BYTES: usize = 16 * 1024;
-const MOST_NODES: usize = 10_000;
-const MOST_DEPTH: usize = 40;
+const MAX_BYTES: usize = 16 * 1024;
+const MAX_NODES: usize = 10_000;
+const MAX_DEPTH: usize = 40;
 /// The generated parser needs a very deep stack. Only the pages that it touches are ever allocated.
 const PARSER_STACK_BYTES: usize = 256 << 20;
 
 pub fn parse(source: &str, variables: &BTreeMap<String, Expression>) -> Option<IdedExpr> {
-    if source.len() > MOST_BYTES {
+    if source.len() > MAX_BYTES {
         return None;
     }
     let parse = || {
         let mut tree = Parser::new().enable_optional_syntax(true).parse(source).ok()?;
-        let mut budget = MOST_NODES;
+        let mut budget = MAX_NODES;
         prepare(&mut tree, variables, 0, &mut budget).then_some(tree)
     };
     thread::scope(|scope| {
@@ -54,7 +54,7 @@ fn prepare(tree: &mut IdedExpr, variables: &BTreeMap<String, Expression>, depth:
             })
             .collect(),
     };
-    *budget > 0 && depth < MOST_DEPTH && children.into_iter().all(|child| prepare(child, variables, depth + 1, budget))
+    *budget > 0 && depth < MAX_DEPTH && children.into_iter().all(|child| prepare(child, variables, depth + 1, budget))
 }
 
 /// The parts that the author wrote; the rest of a macro's expansion reads only its accumulator.

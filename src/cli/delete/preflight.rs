@@ -13,7 +13,7 @@ use crate::source::Cluster;
 use crate::waits::deletion::{self, Teardown, Wave};
 
 /// Every dry run calls the live webhooks.
-const MOST_ASKED: usize = 200;
+const MAX_ASKED: usize = 200;
 
 /// The lines that say what would be refused in the end; none if the teardown may begin. With `force`, a refusal that
 /// might end once the earlier waves are gone does not count.
@@ -26,7 +26,7 @@ pub async fn obstacles(cluster: &Cluster, packs: &Packs, teardown: &Teardown, fo
     asked.retain(|each| {
         each.deleted.is_none() && (is_container(each) || cleared_for.contains(&each.id) || annotation(each).is_some())
     });
-    asked.truncate(MOST_ASKED);
+    asked.truncate(MAX_ASKED);
 
     let mut lines = Vec::new();
     for (object, answer) in dry_runs(cluster, &asked).await {

@@ -22,7 +22,7 @@ use crate::waits::deletion::{Explanation, Teardown, Verdict, Wave};
 const FIRST_LOOK: Duration = Duration::from_secs(5);
 const RAREST_LOOK: Duration = Duration::from_secs(60);
 /// Each costs an analysis, and the rest are mostly alike.
-const MOST_EXPLAINED: usize = 5;
+const MAX_EXPLAINED: usize = 5;
 
 pub fn plan(wave: &Wave) -> Plan {
     let deletions = wave.members.iter().map(|object| Step::on(object, Action::Delete));
@@ -135,7 +135,7 @@ impl Run<'_> {
                     terminal::note(format!("Still there: {}", listing(left.iter().map(|until| &until.object), 5)));
                     return Ok(false);
                 }
-                None if is_late && left.len() <= MOST_EXPLAINED => return Ok(true),
+                None if is_late && left.len() <= MAX_EXPLAINED => return Ok(true),
                 _ => pause = (pause * 2).min(RAREST_LOOK),
             }
         }
@@ -144,7 +144,7 @@ impl Run<'_> {
     async fn worst(&self, snapshot: &mut Snapshot, left: &[Until]) -> Result<Option<Explanation>> {
         *snapshot = self.session.read_quietly(Scope::Full).await?;
         let mut explanations = Vec::new();
-        for until in left.iter().take(MOST_EXPLAINED) {
+        for until in left.iter().take(MAX_EXPLAINED) {
             explanations.extend(why::ask(self.session, snapshot, self.options, &until.object, false).await?);
         }
         Ok(explanations.into_iter().min_by_key(|each| std::cmp::Reverse(each.verdict)))

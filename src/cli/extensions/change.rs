@@ -8,7 +8,7 @@ use super::{find, name_or_pick, none_found, syntax, why_unread};
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::write::{self, Decision, Mode, Proposal, WriteArgs, Writer};
 use crate::cli::{Exit, terminal};
-use crate::cluster_api::{self, CLUSTER, CLUSTER_CLASS, Config, EXTENSION_CONFIG, Fleet, PAUSED, plans};
+use crate::cluster_api::{self, CLUSTER, CLUSTER_CLASS, Config, EXTENSION_CONFIG, PAUSED, RuntimeExtensions, plans};
 use crate::model::names::is_label_value;
 use crate::model::prose::listing;
 use crate::model::{Depth, Presence, View};
@@ -94,10 +94,10 @@ pub async fn remove(RemoveArgs { common: args, force }: RemoveArgs, global: &Glo
 }
 
 fn removal(view: &View, name: &str, force: bool) -> Result<Decision> {
-    let (fleet, config) = (Fleet::of(view), find(view, name)?);
-    let removal = plans::remove(view, &fleet, &config);
-    let classes: BTreeSet<_> = fleet.references_to(name).map(|(class, _)| &class.id).collect();
-    let users: Vec<_> = classes.iter().flat_map(|class| fleet.users_of(class)).map(|(each, _)| &each.id).collect();
+    let (runtime, config) = (RuntimeExtensions::of(view), find(view, name)?);
+    let removal = plans::remove(view, &runtime, &config);
+    let classes: BTreeSet<_> = runtime.references_to(name).map(|(class, _)| &class.id).collect();
+    let users: Vec<_> = classes.iter().flat_map(|class| runtime.users_of(class)).map(|(each, _)| &each.id).collect();
     let objection = if !classes.is_empty() {
         let broken = if users.is_empty() { "any Cluster that uses them".into() } else { listing(users, 5) };
         Some(format!("its handlers are named by {}, so {broken} would fail to reconcile", listing(classes, 5)))
@@ -117,8 +117,8 @@ fn removal(view: &View, name: &str, force: bool) -> Result<Decision> {
 async fn confirm_forgotten(session: &Session, name: &str, result: Result<Exit>) -> Result<Exit> {
     let (exit, mut snapshot) = (result?, session.read(Scope::AsNeeded).await?);
     let look = |view: &View| {
-        let fleet = Fleet::of(view);
-        let callers = if fleet.stale.contains_key(name) { fleet.victims(view, name) } else { Vec::new() };
+        let runtime = RuntimeExtensions::of(view);
+        let callers = if runtime.stale.contains_key(name) { runtime.victims(view, name) } else { Vec::new() };
         (callers.iter().map(|victim| victim.object.id.clone()).collect::<Vec<_>>(), cluster_api::is_down(view))
     };
     let (callers, is_down) = session.analyse(&mut snapshot, look).await;
@@ -141,8 +141,9 @@ pub async fn evict(EvictArgs { common: args, watch_filter }: EvictArgs, global: 
         Some(name) => name,
         None => {
             let mut snapshot = session.read(Scope::AsNeeded).await?;
-            let stale =
-                session.analyse(&mut snapshot, |view| Vec::from_iter(Fleet::of(view).stale.clone().into_keys())).await;
+            let stale = session
+                .analyse(&mut snapshot, |view| Vec::from_iter(RuntimeExtensions::of(view).stale.clone().into_keys()))
+                .await;
             let picked = terminal::pick("the name of the deleted config", &stale)?;
             let Some(name) = picked.and_then(|index| stale.get(index)) else { return Ok(Exit::Failed) };
             name.clone()
@@ -152,8 +153,8 @@ pub async fn evict(EvictArgs { common: args, watch_filter }: EvictArgs, global: 
 }
 
 fn eviction(view: &View, name: &str, watch_filter: Option<&str>) -> Result<Decision> {
-    let (id, fleet) = (EXTENSION_CONFIG.object("", name), Fleet::of(view));
-    match view.find(&id, Depth::Listed) {
+    let (id, runtime) = (EXTENSION_CONFIG.object("", name), RuntimeExtensions::of(view));
+    match view.find(&id, Depth::SelectedFields) {
         _ if view.snapshot.lacks_kind(&EXTENSION_CONFIG) => bail!("{}", none_found(view.snapshot)),
         Presence::Found(object) => {
             let what = if Config::of(object).is_placeholder() { "is a leftover placeholder" } else { "exists" };
@@ -170,7 +171,7 @@ fn eviction(view: &View, name: &str, watch_filter: Option<&str>) -> Result<Decis
         Some(value) => Some(value.to_owned()).filter(|value| !value.is_empty()).into_iter().collect(),
         None => cluster_api::watch_filters(view),
     };
-    let victims = fleet.suspects_of(view, name);
+    let victims = runtime.suspects_of(view, name);
     let proposal = plans::eviction(view, name, &filters, &victims);
     let unseen = victims.is_empty().then(|| "no object shows a call to it, so none will show the effect".to_owned());
     Ok(Decision::Write(proposal.noting(unseen)))

@@ -12,7 +12,7 @@ use crate::cli::selector;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::write::{self, Decision, Proposal, WriteArgs};
 use crate::cli::{Exit, terminal};
-use crate::cluster_api::{self, Config, Fleet, Handler};
+use crate::cluster_api::{self, Config, Handler, RuntimeExtensions};
 use crate::model::prose::{count, listing};
 use crate::model::{ObjectRef, View};
 use crate::plan::{self, Plan, Safety, Step};
@@ -95,7 +95,7 @@ fn decide(view: &View, name: &str, edits: &Edits) -> Result<Decision> {
         notes.push(format!(
             "it takes effect once discovery succeeds; test that: kubectl extguard extensions probe {name}"
         ));
-    } else if Fleet::of(view).troubles.contains_key(name) {
+    } else if RuntimeExtensions::of(view).troubles.contains_key(name) {
         notes.push("its discovery fails, and the controller keeps to the old values until that succeeds".into());
     }
     after.into_needs().into_iter().for_each(|need| view.need(need));
@@ -105,8 +105,8 @@ fn decide(view: &View, name: &str, edits: &Edits) -> Result<Decision> {
 /// Which Clusters gain or lose its hooks.
 fn reach(before: &View, after: &View, config: &Config) -> Vec<String> {
     let dependents = |view: &View| -> Vec<ObjectRef> {
-        let fleet = Fleet::of(view);
-        let clusters = fleet.registry.config(config.name()).map(|config| fleet.dependents(view, config));
+        let runtime = RuntimeExtensions::of(view);
+        let clusters = runtime.registry.config(config.name()).map(|config| runtime.dependents(view, config));
         clusters.into_iter().flatten().map(|cluster| cluster.id.clone()).collect()
     };
     let (old, new) = (dependents(before), dependents(after));
@@ -118,8 +118,8 @@ fn reach(before: &View, after: &View, config: &Config) -> Vec<String> {
         (!clusters.is_empty()).then(|| format!("{number} {verb} its hooks ({hooks}): {}", listing(clusters, 20)))
     };
     let mut lines: Vec<String> = line("gain", &new, &old).into_iter().chain(line("lose", &old, &new)).collect();
-    let fleet = Fleet::of(before);
-    let users = fleet.references_to(config.name()).flat_map(|(class, _)| fleet.users_of(&class.id));
+    let runtime = RuntimeExtensions::of(before);
+    let users = runtime.references_to(config.name()).flat_map(|(class, _)| runtime.users_of(&class.id));
     let broken: std::collections::BTreeSet<&ObjectRef> =
         users.map(|(cluster, _)| &cluster.id).filter(|id| old.contains(id) && !new.contains(id)).collect();
     if !broken.is_empty() {

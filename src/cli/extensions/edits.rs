@@ -12,7 +12,7 @@ use crate::cluster_api::{self, Config, INJECT_CA};
 use crate::plan::{Change, FieldPath};
 
 /// More than any `caBundle` may hold.
-const MOST_CA_BYTES: u64 = 64 * 1024;
+const MAX_CA_BYTES: u64 = 64 * 1024;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Edits {
@@ -27,7 +27,7 @@ pub struct Edits {
 
 pub fn read_bundle(path: &Path) -> Result<String> {
     let mut pem = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(MOST_CA_BYTES).read_to_end(&mut pem));
+    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_CA_BYTES).read_to_end(&mut pem));
     read.with_context(|| format!("cannot read {}", path.display()))?;
     let (file, bundle) = (path.display(), BASE64_STANDARD.encode(&pem));
     ensure!(!String::from_utf8_lossy(&pem).contains("PRIVATE KEY"), "{file} holds a private key: give only the CA");

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::list::ReadArgs;
 use crate::cli::session::{GlobalArgs, Session};
 use crate::cli::{Exit, terminal};
-use crate::cluster_api::{CLUSTER, Call, Caller, Cluster, Fleet, HOOKS, Hook};
+use crate::cluster_api::{CLUSTER, Call, Caller, Cluster, HOOKS, Hook, RuntimeExtensions};
 use crate::model::{Depth, Presence, View, kinds};
 use crate::render::{self, Format, document, printable};
 use crate::source::Scope;
@@ -54,25 +54,26 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
 }
 
 fn calls(view: &View, session: &Session, cluster: Option<&str>) -> Result<Vec<Call>> {
-    let fleet = Fleet::of(view);
+    let runtime = RuntimeExtensions::of(view);
     let Some(name) = cluster else {
-        let Some(namespace) = session.namespace() else { return Ok(fleet.would_call(view, Caller::Any)) };
+        let Some(namespace) = session.namespace() else { return Ok(runtime.would_call(view, Caller::Any)) };
         if view.is_of_cluster()
             && matches!(view.find(&kinds::NAMESPACE.object("", namespace), Depth::Metadata), Presence::Absent)
         {
             bail!("namespace {namespace} does not exist");
         }
-        return Ok(fleet.would_call(view, Caller::Namespace(namespace)));
+        return Ok(runtime.would_call(view, Caller::Namespace(namespace)));
     };
     // Without -n, a name that only one Cluster has is enough.
-    let namesakes: Vec<_> = view.list(&CLUSTER, "", Depth::Listed).filter(|each| each.id.name == name).collect();
+    let namesakes: Vec<_> =
+        view.list(&CLUSTER, "", Depth::SelectedFields).filter(|each| each.id.name == name).collect();
     let id = match (session.namespace(), namesakes.as_slice()) {
         (None, [only]) => only.id.clone(),
         _ => CLUSTER.object(session.default_namespace(), name),
     };
-    match view.find(&id, Depth::Listed).found().filter(|cluster| cluster.body.is_some()) {
+    match view.find(&id, Depth::SelectedFields).found().filter(|cluster| cluster.body.is_some()) {
         Some(cluster) if cluster.typed(Cluster::of).class.is_some() => {
-            Ok(fleet.would_call(view, Caller::Cluster(cluster)))
+            Ok(runtime.would_call(view, Caller::Cluster(cluster)))
         }
         Some(_) => Ok(Vec::new()),
         None if namesakes.is_empty() => bail!("{id} was not found"),

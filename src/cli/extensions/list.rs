@@ -8,7 +8,7 @@ use crate::cli::analysis::GapArgs;
 use crate::cli::selector::SelectorArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
-use crate::cluster_api::{Config, EXTENSION_CONFIG, Fleet};
+use crate::cluster_api::{Config, EXTENSION_CONFIG, RuntimeExtensions};
 use crate::model::View;
 use crate::model::prose::shell;
 use crate::render::extensions::configs::{self, Summary};
@@ -59,11 +59,14 @@ pub async fn list(args: ListArgs, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.common.input).await?;
     let mut snapshot = session.read(Scope::AsNeeded).await?;
     let summarise = |view: &View| {
-        let fleet = Fleet::of(view);
+        let runtime = RuntimeExtensions::of(view);
         let selected =
-            fleet.registry.configs().into_iter().filter(|config| args.selector.matches(&config.object.labels));
-        let summaries: Vec<Summary> = selected.map(|config| Summary::of(view, &fleet, config)).collect();
-        (summaries, fleet.stale.iter().filter(|(_, proved)| **proved).map(|(name, _)| name.clone()).collect::<Vec<_>>())
+            runtime.registry.configs().into_iter().filter(|config| args.selector.matches(&config.object.labels));
+        let summaries: Vec<Summary> = selected.map(|config| Summary::of(view, &runtime, config)).collect();
+        (
+            summaries,
+            runtime.stale.iter().filter(|(_, proved)| **proved).map(|(name, _)| name.clone()).collect::<Vec<_>>(),
+        )
     };
     let (summaries, stale) = session.analyse(&mut snapshot, summarise).await;
     let format = args.common.output;
@@ -100,11 +103,11 @@ pub async fn describe(mut args: DescribeArgs, global: &GlobalArgs) -> Result<Exi
     }
     let mut snapshot = session.read(Scope::AsNeeded).await?;
     let summarise = |view: &View| -> Result<Vec<Summary>> {
-        let fleet = Fleet::of(view);
-        let all = fleet.registry.configs().into_iter().map(Config::name).filter(|_| args.names.is_empty());
+        let runtime = RuntimeExtensions::of(view);
+        let all = runtime.registry.configs().into_iter().map(Config::name).filter(|_| args.names.is_empty());
         let found: Vec<Result<Config>> =
             all.chain(args.names.iter().map(String::as_str)).map(|name| find(view, name)).collect();
-        found.into_iter().map(|config| Ok(Summary::of(view, &fleet, &config?))).collect()
+        found.into_iter().map(|config| Ok(Summary::of(view, &runtime, &config?))).collect()
     };
     let summaries = session.analyse(&mut snapshot, summarise).await?;
     let (format, now) = (args.common.output, session.now(&snapshot));

@@ -1,7 +1,7 @@
 //! `fix`: choose fixes, apply them in rounds, and check that they worked.
 
 mod choose;
-mod course;
+mod fix_run;
 mod round;
 
 use anyhow::{Result, bail};
@@ -12,7 +12,7 @@ use super::write::{WriteArgs, Writer};
 use super::{Exit, terminal};
 use crate::engine;
 use crate::source::Scope;
-use course::Course;
+use fix_run::FixRun;
 
 /// Choose, preview, apply and verify fixes for findings
 #[derive(clap::Args)]
@@ -56,16 +56,16 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
 async fn fix(args: &Args, session: &Session, writer: &mut Writer<'_>) -> Result<Exit> {
     let (snapshot, command) =
         (session.read(Scope::Full).await?, analysis::fix_command(session.global(), &args.input, &args.analysis));
-    let mut course = Course::new(session, args.analysis.options(), snapshot, args.write.wait, command);
-    let most = if args.ids.is_empty() && !args.all { engine::affordable(&course.snapshot) } else { usize::MAX };
-    course.survey(most, |finding| choose::may_be_meant(args, session.namespace(), finding)).await;
-    let Some(goal) = choose::goal(args, session.namespace(), &course.findings)? else { return Ok(Exit::Failed) };
-    if !course.findings.iter().any(|finding| goal.covers(finding)) {
+    let mut fix_run = FixRun::new(session, args.analysis.options(), snapshot, args.write.wait, command);
+    let most = if args.ids.is_empty() && !args.all { engine::affordable(&fix_run.snapshot) } else { usize::MAX };
+    fix_run.survey(most, |finding| choose::may_be_meant(args, session.namespace(), finding)).await;
+    let Some(goal) = choose::goal(args, session.namespace(), &fix_run.findings)? else { return Ok(Exit::Failed) };
+    if !fix_run.findings.iter().any(|finding| goal.covers(finding)) {
         terminal::note(if args.all { "No errors to fix." } else { "Nothing to fix." });
-        return Ok(args.gaps.conclude(&course.snapshot, false));
+        return Ok(args.gaps.conclude(&fix_run.snapshot, false));
     }
-    let exit = course.follow(&goal, writer).await?;
+    let exit = fix_run.follow(&goal, writer).await?;
     // Something was found, so the gaps are named but do not decide the status.
-    args.gaps.conclude(&course.snapshot, true);
+    args.gaps.conclude(&fix_run.snapshot, true);
     Ok(exit)
 }

@@ -9,7 +9,7 @@ use crate::plan::{self, Action, Plan, Proposal, Safety, Step};
 use crate::rules::{Context, Finding, Fix, Severity};
 
 /// Fixes may uncover further errors, but not for ever.
-pub const MOST_ROUNDS: usize = 25;
+pub const MAX_ROUNDS: usize = 25;
 
 pub enum Goal {
     /// Each error's best unattended fix.
@@ -97,7 +97,7 @@ fn still_applies(copy: &Snapshot, step: &Step) -> bool {
 fn pass_together(context: &Context, batch: &[Remedy]) -> bool {
     let plans = || batch.iter().map(|remedy| &remedy.fix.plan);
     let whole = Plan {
-        outdates: plans().flat_map(|plan| plan.outdates.clone()).collect(),
+        invalidates_status: plans().flat_map(|plan| plan.invalidates_status.clone()).collect(),
         ..Plan::of(plans().flat_map(|plan| plan.steps.clone()))
     };
     let was_hidden = |new: &Finding| {
@@ -109,10 +109,10 @@ fn pass_together(context: &Context, batch: &[Remedy]) -> bool {
 
 /// Every round, each on a copy of what the last one left: the remedies in their order, and the findings that remain
 /// without one.
-pub fn foresee(context: &Context, goal: &Goal, findings: &[Finding]) -> (Vec<Remedy>, Vec<Finding>) {
+pub fn plan_offline(context: &Context, goal: &Goal, findings: &[Finding]) -> (Vec<Remedy>, Vec<Finding>) {
     let (mut copy, mut findings, mut all) = (context.view.snapshot.clone(), findings.to_vec(), Vec::<Remedy>::new());
     let is_open = |all: &[Remedy], finding: &Finding| goal.covers(finding) && !all.iter().any(|it| it.is_for(finding));
-    for round in 0..MOST_ROUNDS {
+    for round in 0..MAX_ROUNDS {
         let view = View::new(&copy, context.view.now);
         let imagined = Context { view: &view, ..*context };
         if round > 0 {

@@ -46,7 +46,7 @@ pub async fn owner(session: &Session, objects: &[ObjectRef]) -> Result<Option<Ha
     let owners: BTreeSet<Owner> = session
         .analyse(&mut snapshot, |view| {
             let kinds = ownership.installers.iter().filter(|each| each.hand_over).flat_map(|each| &each.kind);
-            kinds.for_each(|kind| drop(view.list(kind, "", Depth::Listed)));
+            kinds.for_each(|kind| drop(view.list(kind, "", Depth::SelectedFields)));
             let records = Records::read(view, ownership);
             let found = objects.iter().filter_map(|id| view.find(id, Depth::Metadata).found());
             let cases: Vec<Case> = found.map(|object| records.case(&object.id)).collect();

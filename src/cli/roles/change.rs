@@ -77,12 +77,12 @@ impl RoleChange {
             role.map(|role| context.packs.startup.role_effects(&self.key, role)).unwrap_or_default()
         };
         let (old, new) = (of_role(namespace.label(&self.key)), of_role(self.role.as_deref()));
-        let keeper = ownership::keeper(context.view, context.packs, namespace);
+        let installer = ownership::managed_by(context.view, context.packs, namespace);
         (moves.leaves.iter().map(|each| format!("the namespace leaves {each}")))
             .chain(moves.enters.iter().map(|each| format!("the namespace enters {each}")))
             .chain(new.iter().filter(|effect| !old.contains(effect)).map(|effect| (*effect).to_owned()))
             .chain(old.iter().filter(|effect| !new.contains(effect)).map(|effect| format!("no longer: {effect}")))
-            .chain(keeper.map(|keeper| format!("{keeper} manages the namespace and may put this back")))
+            .chain(installer.map(|installer| format!("{installer} manages the namespace and may put this back")))
             .collect()
     }
 }

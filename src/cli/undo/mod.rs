@@ -5,7 +5,7 @@ mod select;
 use anyhow::{Context as _, Result};
 
 use super::session::{GlobalArgs, InputArgs, Session};
-use super::write::{self, MOST_CONFLICTS, Mode, Proposal, WriteArgs, Writer};
+use super::write::{self, MAX_CONFLICTS, Mode, Proposal, WriteArgs, Writer};
 use super::{Exit, terminal};
 use crate::apply::journal::{Effect, Entry, Record, Run, Store};
 use crate::apply::reverse::{self, Live, Reversal};
@@ -94,7 +94,7 @@ impl Undo<'_> {
                 match writer.execute(&snapshot, stage).await {
                     Ok(()) => (),
                     Err(Failure::Stopped) => break 'planning (Vec::new(), true),
-                    Err(Failure::Conflict(what)) if conflicts < MOST_CONFLICTS => {
+                    Err(Failure::Conflict(what)) if conflicts < MAX_CONFLICTS => {
                         conflicts += 1;
                         write::replanning(&what);
                         continue 'planning;
@@ -153,7 +153,7 @@ impl Undo<'_> {
         let rank = |step: &Step| (step.target.group == kinds::POLICY.group).then(|| step.target.kind.clone());
         for steps in reversal.steps.chunk_by(|one, next| rank(one) == rank(next)) {
             let then = View::new(&copy, view.now);
-            let cleared = engine::clear_the_way(&then, &Plan::of(steps.to_vec()));
+            let cleared = engine::bypass_broken_admission(&then, &Plan::of(steps.to_vec()));
             then.into_needs().into_iter().for_each(|need| view.need(need));
             match cleared {
                 Ok(cleared) => {

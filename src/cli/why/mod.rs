@@ -20,7 +20,7 @@ use crate::source::Scope;
 use crate::waits::deletion::{self, Explanation, Probes, Verdict};
 
 /// Every probe calls the live webhooks.
-const MOST_PROBES: usize = 200;
+const MAX_PROBES: usize = 200;
 
 /// Show what an object waits for, or would wait for if it were deleted now
 #[derive(clap::Args)]
@@ -106,7 +106,7 @@ pub async fn ask(
     probe: bool,
 ) -> Result<Option<Explanation>> {
     let explain = |view: &View<'_>, probes: &Probes| {
-        let object = match view.find(id, Depth::Listed) {
+        let object = match view.find(id, Depth::SelectedFields) {
             Presence::Found(object) => object,
             Presence::Absent => return Ok(None),
             Presence::Unknown if view.is_of_cluster() => bail!("{id} could not be read"),
@@ -124,9 +124,9 @@ pub async fn ask(
     let suspects = first.causes.iter().flat_map(|root| &root.holds).filter(|id| first.writes.contains(id));
     let objects = suspects.chain(&first.writes).filter(|id| seen.insert(*id)).filter_map(|id| snapshot.get(id));
     let mut objects: Vec<_> = objects.map(AsRef::as_ref).collect();
-    if objects.len() > MOST_PROBES {
-        terminal::note(format!("Probing the first {MOST_PROBES} of {} objects.", objects.len()));
-        objects.truncate(MOST_PROBES);
+    if objects.len() > MAX_PROBES {
+        terminal::note(format!("Probing the first {MAX_PROBES} of {} objects.", objects.len()));
+        objects.truncate(MAX_PROBES);
     }
     let probes = probe::probe(cluster, &objects).await;
     let refused = probes.values().flatten().count();

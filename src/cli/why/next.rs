@@ -11,7 +11,7 @@ use crate::render::printable;
 use crate::rules::{Context, Finding, Options};
 use crate::waits::deletion::{Explanation, Question, Root};
 
-const MOST_OF_A_KIND: usize = 3;
+const MAX_OF_A_KIND: usize = 3;
 
 /// The flags that make another command see the same cluster, each with a space in front.
 pub struct Next {
@@ -41,16 +41,16 @@ impl Next {
         let mut steps: Vec<(String, String)> = Vec::new();
         if !explanation.root_causes.is_empty() {
             let check = |view: &View<'_>| {
-                engine::check_where(&Context::new(view, &session.packs, options), MOST_OF_A_KIND, is_about)
+                engine::check_where(&Context::new(view, &session.packs, options), MAX_OF_A_KIND, is_about)
             };
             let findings = session.analyse(snapshot, check).await;
-            for finding in findings.iter().filter(|each| !each.fixes.is_empty()).take(MOST_OF_A_KIND) {
+            for finding in findings.iter().filter(|each| !each.fixes.is_empty()).take(MAX_OF_A_KIND) {
                 let what = format!("{} for {}", count(finding.fixes.len(), "fix"), finding.rule);
                 steps.push((format!("kubectl extguard fix {}{}", finding.id, self.reading), what));
             }
         }
         let held = explanation.causes.iter().filter(|root| root.decisive).filter_map(|root| root.holds.first());
-        for id in held.filter(|id| id.cluster.is_some()).take(MOST_OF_A_KIND) {
+        for id in held.filter(|id| id.cluster.is_some()).take(MAX_OF_A_KIND) {
             steps.push((kubectl("extguard why", id, &[]), "go on in that cluster".into()));
         }
         if let Some((_, role)) = explanation.trails.first() {

@@ -28,7 +28,7 @@ pub struct WriteArgs {
     #[arg(long)]
     pub allow_irreversible: bool,
     /// How long to wait for the change to take effect
-    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = patience)]
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = timeout)]
     pub wait: Duration,
     /// The output format; with json, yaml or name, the preview and the progress go to stderr
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
@@ -55,7 +55,7 @@ impl WriteArgs {
     }
 }
 
-fn patience(text: &str) -> Result<Duration, String> {
+fn timeout(text: &str) -> Result<Duration, String> {
     const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
     duration(text).map(|duration| duration.unsigned_abs().min(LONGEST))
 }

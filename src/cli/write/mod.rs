@@ -26,7 +26,7 @@ pub use crate::plan::Proposal;
 use crate::source::Scope;
 
 /// How often a command plans again because the cluster has changed under it.
-pub const MOST_CONFLICTS: usize = 5;
+pub const MAX_CONFLICTS: usize = 5;
 
 /// What a planner makes of the cluster. An `Err` from it is bad usage, and exits 2.
 pub enum Decision {
@@ -85,7 +85,7 @@ pub async fn drive(
         expects.clone_from(&proposal.plan.expects);
         match writer.execute(&snapshot, &proposal.plan).await {
             Ok(()) => break,
-            Err(Failure::Conflict(what)) if conflicts < MOST_CONFLICTS => replanning(&what),
+            Err(Failure::Conflict(what)) if conflicts < MAX_CONFLICTS => replanning(&what),
             Err(failure) => return Ok(writer.fail(&failure)),
         }
         conflicts += 1;
@@ -101,7 +101,7 @@ pub fn refuse(why: &str, particulars: &[String]) -> Exit {
 
 /// The proposal with its steps in an order that admission lets through, or the denial that stands in its way.
 pub fn cleared(view: &View<'_>, proposal: Proposal) -> Result<Proposal, String> {
-    let cleared = engine::clear_the_way(view, &proposal.plan)?;
+    let cleared = engine::bypass_broken_admission(view, &proposal.plan)?;
     Ok(Proposal { plan: cleared.plan, ..proposal }.noting(cleared.notes))
 }
 

@@ -19,7 +19,7 @@ use crate::plan::{Action, Plan, Proposal, Safety, Until};
 use crate::render::{self, printable};
 
 /// `--wait=0` skips the wait for the effect, but a step that waits is part of the plan.
-const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+const MIN_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// All that it executes is one run in the history. End it with [`Writer::finish`].
 pub struct Writer<'a> {
@@ -138,8 +138,8 @@ impl<'a> Writer<'a> {
     }
 
     /// Waits with progress, nudges what [`Until::nudged`] names, and returns what has not come true.
-    pub async fn wait(&self, expects: &[Until], patience: Duration) -> Result<Vec<Pending>, Failure> {
-        self.at_work(async |executor| executor.wait(expects, patience).await).await
+    pub async fn wait(&self, expects: &[Until], timeout: Duration) -> Result<Vec<Pending>, Failure> {
+        self.at_work(async |executor| executor.wait(expects, timeout).await).await
     }
 
     /// Waits as long as `--wait` allows, and fails with what has not come true. `--wait=0` does not even look.
@@ -241,7 +241,7 @@ impl<'a> Writer<'a> {
         let progress = Progress::new(self.args.output);
         Settings {
             recorder: self.journal.clone().map(|(store, header)| Recorder::new(store, header)),
-            patience: self.args.wait.max(LEAST_PATIENCE),
+            timeout: self.args.wait.max(MIN_TIMEOUT),
             stop: self.signals.stop.clone(),
             report: Box::new(move |event| progress.show(event)),
         }

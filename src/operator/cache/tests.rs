@@ -32,7 +32,7 @@ fn a_change_of_body_matters_only_once_an_analysis_has_read_it_and_never_for_a_le
         assert!(has_changed(&cache));
         cache.apply(object(&kind, "a", 2, Depth::Metadata));
         assert!(!has_changed(&cache));
-        read_body(&cache, object(&kind, "a", 2, Depth::Listed));
+        read_body(&cache, object(&kind, "a", 2, Depth::SelectedFields));
         cache.apply(object(&kind, "a", 3, Depth::Metadata));
         assert_eq!(has_changed(&cache), matters);
         assert!(cache.snapshot().objects().all(|each| each.body.is_none()));
@@ -44,10 +44,13 @@ fn a_body_outlasts_a_relist_and_an_outdated_one_is_not_kept() {
     let cache = cache();
     let list = || ["a", "b"].map(|name| Arc::new(object(&kinds::POD, name, 2, Depth::Metadata))).to_vec();
     cache.relist(&kinds::POD, Depth::Metadata, list());
-    read_body(&cache, object(&kinds::POD, "a", 2, Depth::Listed));
-    read_body(&cache, object(&kinds::POD, "b", 1, Depth::Listed));
+    read_body(&cache, object(&kinds::POD, "a", 2, Depth::SelectedFields));
+    read_body(&cache, object(&kinds::POD, "b", 1, Depth::SelectedFields));
     cache.relist(&kinds::POD, Depth::Metadata, list());
-    assert_eq!(Vec::from_iter(cache.snapshot().objects().map(|each| each.depth)), [Depth::Listed, Depth::Metadata]);
+    assert_eq!(
+        Vec::from_iter(cache.snapshot().objects().map(|each| each.depth)),
+        [Depth::SelectedFields, Depth::Metadata]
+    );
 }
 
 #[test]
@@ -70,11 +73,11 @@ fn a_kind_whose_watcher_ended_is_covered_no_further_than_the_survey_read_it() {
     cache.unwatch(&kinds::POD);
     assert!(cache.take_survey_due());
 
-    let (mut survey, skipped) = cache.watched_part();
-    survey.catalog = Arc::new(Catalog::builtin());
-    survey.coverage.record_gap("pods", "forbidden");
+    let (mut discovered, skipped) = cache.watched_part();
+    discovered.catalog = Arc::new(Catalog::builtin());
+    discovered.coverage.record_gap("pods", "forbidden");
     cache.apply(object(&kinds::SERVICE, "meanwhile", 2, Depth::Metadata));
-    cache.adopt(&survey, &skipped);
+    cache.adopt(&discovered, &skipped);
     let snapshot = cache.snapshot();
     assert!(!snapshot.covers(&kinds::POD, "") && snapshot.covers(&kinds::SERVICE, ""));
     assert_eq!(

@@ -14,7 +14,7 @@ use rustls::pki_types::PrivatePkcs8KeyDer;
 /// Allows for an API server whose clock is behind.
 const BACKDATED: Duration = Duration::from_secs(3600);
 /// Every start adds one, so a crash loop must not fill the bundle. A live replica that is pushed out adds itself again.
-const MOST_AUTHORITIES: usize = 16;
+const MAX_AUTHORITIES: usize = 16;
 const PEM_END: &str = "-----END CERTIFICATE-----";
 
 pub struct Certificate {
@@ -66,7 +66,7 @@ pub fn bundle_with<'a>(bundle: &str, own: impl IntoIterator<Item = &'a str>, now
             blocks.push(authority.trim());
         }
     }
-    let newest = blocks.iter().skip(blocks.len().saturating_sub(MOST_AUTHORITIES));
+    let newest = blocks.iter().skip(blocks.len().saturating_sub(MAX_AUTHORITIES));
     BASE64_STANDARD.encode(newest.flat_map(|block| [block, "\n"]).collect::<String>())
 }
 
@@ -98,6 +98,6 @@ mod tests {
     #[test]
     fn a_crash_loop_does_not_grow_the_bundle_for_ever() {
         let bundle = (0..40).fold(String::new(), |bundle, _| bundle_with(&bundle, [&*authority(now())], now()));
-        assert_eq!(decoded(&bundle).matches(PEM_END).count(), MOST_AUTHORITIES);
+        assert_eq!(decoded(&bundle).matches(PEM_END).count(), MAX_AUTHORITIES);
     }
 }

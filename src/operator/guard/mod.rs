@@ -152,7 +152,7 @@ impl Guard {
         let old = request.old_object.as_ref().filter(|_| request.operation == Operation::Delete)?;
         let kind = GroupKind::new(&request.kind.group, &request.kind.kind);
         let json = serde_json::to_string(old).ok()?;
-        let object = self.reader.intake.served(&json, &kind, &request.kind.version, Depth::Listed).ok()?;
+        let object = self.reader.intake.served(&json, &kind, &request.kind.version, Depth::SelectedFields).ok()?;
         let is_exempt = EXEMPT_USERS.contains(&user(request))
             || *object.id.home() == self.namespace.as_str()
             || object.deleted.is_some()

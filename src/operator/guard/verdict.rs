@@ -8,9 +8,9 @@ use crate::operator::reader::Reader;
 use crate::packs::Packs;
 use crate::waits::deletion::{Dependent, dependents};
 
-const MOST_NAMED: usize = 3;
+const MAX_NAMED: usize = 3;
 /// Bounds each search. Where it is reached, the deletion passes.
-const MOST_STEPS: usize = 20;
+const MAX_STEPS: usize = 20;
 
 pub struct Deletion<'a> {
     pub object: Object,
@@ -32,7 +32,7 @@ impl Deletion<'_> {
         let mut snapshot = reader.cache.snapshot();
         snapshot.insert(self.object.clone());
         let mut fetched: BTreeSet<ObjectRef> = BTreeSet::new();
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             let found = reader.analyse(&mut snapshot, |view| self.in_the_way(view, &reader.packs)).await?;
             let named = found.confirmed.iter().map(|each| &each.object);
             let doubtful: Vec<ObjectRef> = named.filter(|each| fetched.insert((*each).clone())).cloned().collect();
@@ -41,7 +41,7 @@ impl Deletion<'_> {
                 return found.confirmed.iter().all(|each| snapshot.get(&each.object).is_some()).then_some(found);
             }
             doubtful.iter().for_each(|each| forget(&mut snapshot, each));
-            let fetch = |view: &View<'_>| doubtful.iter().for_each(|each| _ = view.find(each, Depth::Listed));
+            let fetch = |view: &View<'_>| doubtful.iter().for_each(|each| _ = view.find(each, Depth::SelectedFields));
             reader.analyse(&mut snapshot, fetch).await;
         }
         None
@@ -54,8 +54,8 @@ impl Deletion<'_> {
             all.retain(|each| harmed.contains(&each.object));
         }
         let mut all = all.into_iter();
-        let candidates = all.by_ref().take(MOST_STEPS).filter(|each| !self.leads_back(view, packs, &each.object));
-        let confirmed: Vec<Dependent> = candidates.take(MOST_NAMED).collect();
+        let candidates = all.by_ref().take(MAX_STEPS).filter(|each| !self.leads_back(view, packs, &each.object));
+        let confirmed: Vec<Dependent> = candidates.take(MAX_NAMED).collect();
         (!confirmed.is_empty()).then(|| Obstacles { confirmed, more: all.count() })
     }
 
@@ -75,7 +75,7 @@ impl Deletion<'_> {
     fn leads_back(&self, view: &View, packs: &Packs, dependent: &ObjectRef) -> bool {
         let (mut pending, mut followed) = (vec![dependent.clone()], BTreeSet::new());
         while let Some(next) = pending.pop() {
-            if next == self.object.id || followed.len() >= MOST_STEPS {
+            if next == self.object.id || followed.len() >= MAX_STEPS {
                 return true;
             }
             if self.guarded.iter().any(|resource| next.is(&resource.kind)) && followed.insert(next.clone()) {

@@ -226,7 +226,7 @@ mod tests {
             "apiVersion": "v1", "kind": "Thing", "metadata": {"name": "a", "annotations": {"hook.example.com/x": ""}},
             "spec": OMITTED, "status": {"conditions": [{"type": "A", "message": "a"}, {"type": "B", "message": "b"}]},
         });
-        Path::try_from(path.to_owned()).unwrap().read(&Object::from_json(&object, Depth::Listed).unwrap())
+        Path::try_from(path.to_owned()).unwrap().read(&Object::from_json(&object, Depth::SelectedFields).unwrap())
     }
 
     #[test]

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{handler_table, indented};
 use crate::backends::{Health, health};
-use crate::cluster_api::{Condition, Config, Fleet, Handler};
+use crate::cluster_api::{Condition, Config, Handler, RuntimeExtensions};
 use crate::model::prose::{listing, shell};
 use crate::model::{Json, ObjectRef, View};
 use crate::render::{Table, printable};
@@ -41,8 +41,8 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn of(view: &View, fleet: &Fleet, config: &Config) -> Summary {
-        let (endpoint, trouble) = (config.endpoint(), fleet.troubles.get(config.name()));
+    pub fn of(view: &View, runtime: &RuntimeExtensions, config: &Config) -> Summary {
+        let (endpoint, trouble) = (config.endpoint(), runtime.troubles.get(config.name()));
         Summary {
             name: config.name().to_owned(),
             version: config.object.version.to_string(),
@@ -66,9 +66,9 @@ impl Summary {
             setting_keys: config.setting_keys(),
             handlers: config.handlers.clone(),
             conditions: config.conditions.clone(),
-            cluster_classes: fleet.references_to(config.name()).map(|(class, _)| class.id.clone()).collect(),
-            clusters: fleet.dependents(view, config).iter().map(|cluster| cluster.id.clone()).collect(),
-            held: fleet.victims(view, config.name()).iter().map(|victim| victim.object.id.clone()).collect(),
+            cluster_classes: runtime.references_to(config.name()).map(|(class, _)| class.id.clone()).collect(),
+            clusters: runtime.dependents(view, config).iter().map(|cluster| cluster.id.clone()).collect(),
+            held: runtime.victims(view, config.name()).iter().map(|victim| victim.object.id.clone()).collect(),
             created: config.object.created,
         }
     }

@@ -78,7 +78,7 @@ impl Script<'_> {
         let mut object = object.unwrap_or_else(|| json!({}));
         // The shell fills it in.
         FieldPath::of("metadata.resourceVersion").set(&mut object, Some(RESOURCE_VERSION.into()));
-        let is_as_served = seen.is_some_and(|seen| seen.observed && seen.replaces.is_none());
+        let is_as_served = seen.is_some_and(|seen| seen.from_server && seen.replaces.is_none());
         let exact = Patch::new(&object, edit, Guard::Fields).ok().filter(|_| is_as_served);
         let exact = exact.filter(|patch| !patch.operations.iter().any(has_omissions));
         let Some(patch) = exact.or_else(|| Patch::new(&object, edit, Guard::Names).ok()) else {

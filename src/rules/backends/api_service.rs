@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context) -> Vec<Finding> {
-    let apis = context.view.list(&kinds::API_SERVICE, "", Depth::Listed);
+    let apis = context.view.list(&kinds::API_SERVICE, "", Depth::SelectedFields);
     let broken = apis.filter_map(|api| Some((api, broken_api_service(context.view, api)?)));
     let own = broken.filter(|(_, breakage)| !is_held_by_cycle(context, &breakage.endpoint));
     own.map(|(api, breakage)| report(context, api, &breakage)).collect()
@@ -28,7 +28,7 @@ fn report(context: &Context, api: &Object, Breakage { endpoint, health, cause }:
     finding.advice = outage_advice(view, endpoint, *health);
     if *health == Health::Gone {
         finding.fixes.extend(repoint(view, endpoint, &[(api, FieldPath::of("spec.service"))]));
-        finding.fixes.iter_mut().for_each(|fix| fix.plan.outdates.push(api.id.clone()));
+        finding.fixes.iter_mut().for_each(|fix| fix.plan.invalidates_status.push(api.id.clone()));
     }
     let mut removal = Fix::new(
         Safety::Reversible,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::reported_errors;
 use super::shared::{held_by_webhooks, requests_of};
-use super::witnesses;
 use crate::admission::{Webhook, Webhooks};
 use crate::backends::certificate::Flaw;
 use crate::backends::health;
@@ -36,7 +36,7 @@ fn flawed(context: &Context, configuration: &ObjectRef, webhooks: &[&Webhook]) -
     let flaws: Vec<(&Webhook, Flaw)> =
         webhooks.iter().filter_map(|each| Some((*each, each.certificate_flaw(view)?))).collect();
     let &(worst, flaw) = flaws.iter().rev().max_by_key(|(webhook, flaw)| (webhook.fails_closed, flaw.fails_now()))?;
-    let (severity, outcome) = match (worst.fails_closed, flaw.fails_now() && worst.observed) {
+    let (severity, outcome) = match (worst.fails_closed, flaw.fails_now() && worst.from_server) {
         (true, true) => (Severity::Error, "so it refuses every request"),
         (true, false) => (Severity::Warning, "and it refuses every request unless that is put right"),
         (false, true) => (Severity::Info, "so requests pass it unchecked"),
@@ -70,14 +70,14 @@ fn reported(context: &Context, configuration: &ObjectRef, webhooks: &[&Webhook])
     let (webhook, (witness, error)) = webhooks.iter().filter(|each| each.fails_closed).find_map(|webhook| {
         Some((
             webhook,
-            witnesses::failed_call(context.view, webhook)
-                .filter(|(_, error)| witnesses::is_about_certificates(error))?,
+            reported_errors::failed_call(context.view, webhook)
+                .filter(|(_, error)| reported_errors::is_about_certificates(error))?,
         ))
     })?;
     let message = format!("the API server has been rejecting the certificate of webhook {}", webhook.name);
     let mut finding = Finding::new(&RULE, configuration, Severity::Warning, message);
     finding.objects = vec![configuration.clone()];
-    finding.details = witnesses::details(&witness, &error);
+    finding.details = reported_errors::details(&witness, &error);
     finding.affected = vec![witness];
     finding.advice = vec![ADVICE.into()];
     Some(finding)

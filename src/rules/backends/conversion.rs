@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context) -> Vec<Finding> {
     let mut by_backend: BTreeMap<Endpoint, (Breakage, Vec<&Object>)> = BTreeMap::new();
-    for definition in context.view.list(&kinds::CRD, "", Depth::Listed) {
+    for definition in context.view.list(&kinds::CRD, "", Depth::SelectedFields) {
         if let Some(breakage) = broken_conversion(context.view, definition) {
             by_backend.entry(breakage.endpoint.clone()).or_insert((breakage, Vec::new())).1.push(definition);
         }
@@ -54,7 +54,7 @@ fn report(context: &Context, Breakage { endpoint, health, cause }: &Breakage, de
         finding
             .fixes
             .iter_mut()
-            .for_each(|fix| fix.plan.outdates.extend(definitions.iter().map(|each| each.id.clone())));
+            .for_each(|fix| fix.plan.invalidates_status.extend(definitions.iter().map(|each| each.id.clone())));
     }
     finding.fixes.extend(delete_held_instances(view, &in_use));
     finding

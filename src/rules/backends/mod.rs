@@ -3,11 +3,11 @@
 mod api_service;
 mod certificate;
 mod conversion;
+mod latent_failure;
 mod parameter;
-mod prospects;
+mod reported_errors;
 mod shared;
 mod webhook;
-mod witnesses;
 
 use super::Rule;
 

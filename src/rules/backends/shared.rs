@@ -104,7 +104,8 @@ pub fn outage_advice(view: &View, endpoint: &Endpoint, health: Health) -> Vec<St
 /// reference is an object and the path of its `service` field.
 pub fn repoint(view: &View, endpoint: &Endpoint, references: &[(&Object, FieldPath)]) -> Option<Fix> {
     let Endpoint::Service { service, port } = endpoint else { return None };
-    let mut namesakes = view.list(&kinds::SERVICE, "", Depth::Listed).filter(|each| each.id.name == service.name);
+    let mut namesakes =
+        view.list(&kinds::SERVICE, "", Depth::SelectedFields).filter(|each| each.id.name == service.name);
     let moved = namesakes.next().filter(|_| namesakes.next().is_none())?;
     if service_health(view, &moved.id, Some(*port)) != Health::Serving {
         return None;

@@ -29,7 +29,7 @@ fn check(context: &Context) -> Vec<Finding> {
             Health::NoEndpoints if is_held_by_cycle(context, endpoint) => {}
             Health::Serving | Health::Unknown => findings.extend(
                 reported_failure(context, endpoint, &webhooks)
-                    .or_else(|| super::prospects::check(&RULE, context, endpoint, &webhooks)),
+                    .or_else(|| super::latent_failure::check(&RULE, context, endpoint, &webhooks)),
             ),
             dead => findings.push(dead_backend(context, endpoint, dead, &webhooks)),
         }
@@ -116,13 +116,13 @@ fn outage_fixes(view: &View, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Vec<
 /// A backend outside the cluster, or one that is ready and does not answer, shows only in others' conditions.
 fn reported_failure(context: &Context, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Option<Finding> {
     let (webhook, witness, error) = webhooks.iter().filter(|each| each.fails_closed).find_map(|webhook| {
-        let (witness, error) = super::witnesses::failed_call(context.view, webhook)?;
-        (!super::witnesses::is_about_certificates(&error)).then_some((webhook, witness, error))
+        let (witness, error) = super::reported_errors::failed_call(context.view, webhook)?;
+        (!super::reported_errors::is_about_certificates(&error)).then_some((webhook, witness, error))
     })?;
     let message = format!("calls to webhook {} at {endpoint} have been failing", webhook.name);
     let mut finding = Finding::new(&RULE, format!("{endpoint} {}", endpoint.port()), Severity::Warning, message);
     finding.objects = configurations(webhooks);
-    finding.details = super::witnesses::details(&witness, &error);
+    finding.details = super::reported_errors::details(&witness, &error);
     finding.affected = vec![witness];
     Some(finding)
 }

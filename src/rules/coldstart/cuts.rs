@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::exemption::Exemption;
-use super::precise;
-use super::styles::{STYLES, Style};
+use super::match_condition;
+use super::strategies::{ExemptionStrategy, STRATEGIES};
 use crate::graph::{Cycle, EdgeId, Goal, NodeId, State};
 use crate::model::ObjectRef;
 use crate::model::prose::listing;
@@ -14,15 +14,15 @@ use crate::rules::{Context, Cost, Fix};
 use crate::waits::startup::{ColdStart, Interception};
 
 /// The nodes to free, and whether assumed edges hold them too.
-struct Knot<'a> {
+struct CycleCut<'a> {
     start: &'a ColdStart,
     nodes: BTreeSet<NodeId>,
     assume: bool,
 }
 
-impl Knot<'_> {
-    fn of<'a>(start: &'a ColdStart, cycle: &Cycle) -> Knot<'a> {
-        Knot { start, nodes: cycle.members.clone(), assume: !cycle.certain }
+impl CycleCut<'_> {
+    fn of<'a>(start: &'a ColdStart, cycle: &Cycle) -> CycleCut<'a> {
+        CycleCut { start, nodes: cycle.members.clone(), assume: !cycle.certain }
     }
 
     fn counts(&self, edge: EdgeId) -> bool {
@@ -58,11 +58,11 @@ impl Knot<'_> {
         Some(choices.into_iter().map(|(choice, _)| choice).collect())
     }
 
-    fn fix(&self, context: &Context, style: Style) -> Option<Fix> {
+    fn fix(&self, context: &Context, strategy: ExemptionStrategy) -> Option<Fix> {
         // One exemption may cut several edges.
         let mut choices: BTreeMap<(Cost, String), (Exemption, BTreeSet<EdgeId>)> = BTreeMap::new();
         for (edge, interception) in self.interceptions() {
-            for exemption in style(context, interception) {
+            for exemption in strategy(context, interception) {
                 let key = (exemption.cost, format!("{} {:?}", exemption.object.id, exemption.change));
                 choices.entry(key).or_insert_with(|| (exemption, BTreeSet::new())).1.insert(edge);
             }
@@ -73,13 +73,14 @@ impl Knot<'_> {
 
 /// The cheapest fix in each style of exemption that has one.
 pub fn fixes(context: &Context, start: &ColdStart, cycle: &Cycle) -> Vec<Fix> {
-    let knot = Knot::of(start, cycle);
-    let mut fixes: Vec<Fix> = STYLES.iter().filter_map(|style| knot.fix(context, *style)).collect();
+    let cut = CycleCut::of(start, cycle);
+    let mut fixes: Vec<Fix> = STRATEGIES.iter().filter_map(|strategy| cut.fix(context, *strategy)).collect();
     // A webhook that blocks its own pod often blocks the pod network too, and then freeing the pod is not enough.
     if cycle.certain && !fixes.is_empty() {
         let held = start.graph.ids().filter(|id| start.solution.state(*id) != State::Free).collect();
         let wider = start.graph.deadlocks(&held, &|_| true).into_iter().find(|nodes| nodes.is_superset(&cycle.members));
-        let thorough = wider.and_then(|nodes| Knot { start, nodes, assume: true }.fix(context, precise::by_condition));
+        let thorough =
+            wider.and_then(|nodes| CycleCut { start, nodes, assume: true }.fix(context, match_condition::by_condition));
         fixes.extend(thorough.filter(|thorough| fixes.iter().all(|fix| fix.plan != thorough.plan)));
     }
     fixes
@@ -104,12 +105,12 @@ pub fn join(exemptions: &[Exemption]) -> Fix {
 
 /// Opens as few webhooks as will do until the members are back, which leaves the cycle for the next cold start.
 pub fn first_aid(context: &Context, start: &ColdStart, cycle: &Cycle) -> Option<Fix> {
-    let (knot, graph) = (Knot::of(start, cycle), &start.graph);
+    let (cut, graph) = (CycleCut::of(start, cycle), &start.graph);
     let mut choices: BTreeMap<NodeId, (&Interception, BTreeSet<EdgeId>)> = BTreeMap::new();
-    for (edge, interception) in knot.interceptions() {
+    for (edge, interception) in cut.interceptions() {
         choices.entry(graph.edge(edge).to).or_insert((interception, BTreeSet::new())).1.insert(edge);
     }
-    let opened = knot.smallest_cut(choices.into_values().collect())?;
+    let opened = cut.smallest_cut(choices.into_values().collect())?;
     let mut steps: Vec<Step> = opened.iter().map(|each| each.webhook.opened(context.view)).collect::<Option<_>>()?;
     let services = graph.objects(cycle.members.iter().copied().filter(|id| graph.node(*id).goal == Goal::SERVING));
     let services = services.iter().filter_map(|id| context.view.snapshot.get(id));

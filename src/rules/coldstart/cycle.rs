@@ -76,7 +76,7 @@ fn add_fixes(context: &Context, start: &ColdStart, cycle: &Cycle, finding: &mut 
     }
     if finding.closed_now == Some(true) {
         finding.fixes.extend(cuts::first_aid(context, start, cycle));
-        let outdates = start.stateful(cycle);
-        finding.fixes.iter_mut().for_each(|fix| fix.plan.outdates.clone_from(&outdates));
+        let invalidates_status = start.stateful(cycle);
+        finding.fixes.iter_mut().for_each(|fix| fix.plan.invalidates_status.clone_from(&invalidates_status));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::precise;
+use super::match_condition;
 use crate::admission::{Phase, Webhook, Webhooks};
 use crate::model::prose::listing;
 use crate::model::{ObjectRef, View, kinds};
@@ -81,6 +81,7 @@ fn lower_timeouts(view: &View, webhooks: &[Arc<Webhook>]) -> Option<Fix> {
 }
 
 fn exempt_leases(view: &View, webhooks: &[Arc<Webhook>]) -> Option<Fix> {
-    let exemptions = webhooks.iter().map(|webhook| precise::exempt(view, webhook, &Write::Lease(LEADER_LEASES[0])));
+    let exemptions =
+        webhooks.iter().map(|webhook| match_condition::exempt(view, webhook, &Write::Lease(LEADER_LEASES[0])));
     Some(super::cuts::join(&exemptions.collect::<Option<Vec<_>>>()?))
 }

@@ -4,8 +4,8 @@ mod cuts;
 mod cycle;
 mod exemption;
 mod lease_timeout;
-mod precise;
-mod styles;
+mod match_condition;
+mod strategies;
 
 pub use cycle::RULE as COLD_START_CYCLE;
 

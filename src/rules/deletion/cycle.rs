@@ -9,13 +9,13 @@ use crate::model::prose::{count, listing};
 use crate::model::{Object, ObjectRef};
 use crate::plan::{Action, Change, Edit, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
-use crate::waits::deletion::{Hold, Trouble, Waits};
+use crate::waits::deletion::{BlockReason, Hold, Waits};
 
 pub const RULE: Rule =
     Rule { name: "deletion-cycle", manual: include_str!("../../../docs/rules/deletion-cycle.md"), check };
 
 /// Each candidate costs a trial, and a long cycle has many that are alike.
-const MOST_OF_A_KIND: usize = 2;
+const MAX_OF_A_KIND: usize = 2;
 
 fn check(context: &Context) -> Vec<Finding> {
     let waits = super::waits(context);
@@ -34,7 +34,7 @@ fn report(context: &Context, waits: &Waits, cycle: &Cycle) -> Option<Finding> {
     finding.affected = graph.objects(cycle.victims.iter().copied());
     finding.chain = cycle.edges.iter().map(|edge| graph.link(*edge)).collect();
     if context.wants_fixes {
-        let ring = Ring { context, waits, cycle, members: &members };
+        let ring = DeletionCycle { context, waits, cycle, members: &members };
         finding.fixes.extend(ring.open_gates(&mut finding.advice));
         finding.fixes.extend(ring.unblock_owners());
         finding.fixes.extend(ring.strip_finalizers(&mut finding.advice));
@@ -46,14 +46,14 @@ fn report(context: &Context, waits: &Waits, cycle: &Cycle) -> Option<Finding> {
 /// An edge, the waiting object, the one waited for, and what the wait rests on.
 type Held<'a> = (EdgeId, &'a Arc<Object>, &'a Arc<Object>, &'a Hold);
 
-struct Ring<'a> {
+struct DeletionCycle<'a> {
     context: &'a Context<'a>,
     waits: &'a Waits,
     cycle: &'a Cycle,
     members: &'a [ObjectRef],
 }
 
-impl Ring<'_> {
+impl DeletionCycle<'_> {
     /// The cycle's edges that a fix could undo.
     fn holds(&self) -> impl Iterator<Item = Held<'_>> {
         let (graph, snapshot) = (&self.waits.graph, self.context.view.snapshot);
@@ -72,7 +72,7 @@ impl Ring<'_> {
                 .waits
                 .causes
                 .iter()
-                .find(|cause| cause.held.id == waiter.id && matches!(cause.trouble, Trouble::Paused(_)));
+                .find(|cause| cause.held.id == waiter.id && matches!(cause.trouble, BlockReason::Paused(_)));
             if let Some(pause) = pause {
                 advice.push(format!(
                     "The cycle can be ended without loss only once {} is due: {}.",
@@ -102,7 +102,7 @@ impl Ring<'_> {
         let graph = &self.waits.graph;
         let owned: Vec<_> = self.holds().filter(|(.., hold)| matches!(hold, Hold::Owner)).collect();
         let is_enough = |cut: EdgeId| graph.stuck(&self.cycle.members, &|edge| edge != cut).is_empty();
-        let single = owned.iter().take(20).filter(|(edge, ..)| is_enough(*edge)).take(MOST_OF_A_KIND);
+        let single = owned.iter().take(20).filter(|(edge, ..)| is_enough(*edge)).take(MAX_OF_A_KIND);
         let mut cuts: Vec<Vec<_>> = single.map(|each| vec![each]).collect();
         if cuts.is_empty() && !owned.is_empty() {
             // Every loop has an edge that does not lead to a later name.
@@ -155,7 +155,7 @@ impl Ring<'_> {
                 Ok(fix) => fixes.push(fix),
                 Err(why) => advice.extend(Some(why).filter(|why| !advice.contains(why))),
             }
-            if fixes.len() == MOST_OF_A_KIND {
+            if fixes.len() == MAX_OF_A_KIND {
                 break;
             }
         }

@@ -12,13 +12,13 @@ use std::rc::Rc;
 
 use super::{Context, Finding, Rule, Severity};
 use crate::model::ObjectRef;
-use crate::waits::deletion::{Cause, Setting, Waits};
+use crate::waits::deletion::{Cause, DeletionContext, Waits};
 
 pub const RULES: &[Rule] = &[cycle::RULE, refused::RULE, orphaned::RULE, stranded::RULE, waiting::RULE];
 
 impl<'a> Context<'a> {
-    pub fn for_deletion(&self) -> Setting<'a> {
-        Setting { view: self.view, packs: self.packs, stuck_after: self.options.stuck_after }
+    pub fn for_deletion(&self) -> DeletionContext<'a> {
+        DeletionContext { view: self.view, packs: self.packs, stuck_after: self.options.stuck_after }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::backends::Workload;
 use crate::model::{Object, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
-use crate::waits::deletion::{Cause, Condition, Trouble, is_stranded};
+use crate::waits::deletion::{BlockReason, Cause, Condition, is_stranded};
 
 pub const RULE: Rule =
     Rule { name: "finalizer-orphaned", manual: include_str!("../../../docs/rules/finalizer-orphaned.md"), check };
@@ -17,10 +17,14 @@ pub const RULE: Rule =
 fn check(context: &Context) -> Vec<Finding> {
     let waits = super::waits(context);
     let groups = waits.grouped(|cause| {
-        let is_orphaned =
-            matches!(cause.trouble, Trouble::Unclaimed | Trouble::Unattended(_) | Trouble::Missing | Trouble::Race);
-        let counts =
-            is_orphaned && cause.is_ripe() && cause.held.deleted.is_some() && !is_stranded(context.view, &cause.held);
+        let is_orphaned = matches!(
+            cause.trouble,
+            BlockReason::Unclaimed | BlockReason::Unattended(_) | BlockReason::Missing | BlockReason::Race
+        );
+        let counts = is_orphaned
+            && cause.is_reportable()
+            && cause.held.deleted.is_some()
+            && !is_stranded(context.view, &cause.held);
         let lacking = || cause.culprit().map_or_else(|| cause.held.id.group_kind().to_string(), ToString::to_string);
         counts.then(|| format!("{} {}", cause.finalizer, lacking()))
     });
@@ -51,13 +55,13 @@ fn check(context: &Context) -> Vec<Finding> {
 /// Ends a reason that names what is lacking.
 fn state(cause: &Cause) -> &'static str {
     match cause.trouble {
-        Trouble::Missing | Trouble::Unattended(Condition::Gone) => ", which is gone",
-        Trouble::Race => ", which may not outlast it",
-        Trouble::Unattended(Condition::NotReady) => ", which is down",
-        Trouble::Unattended(Condition::ScaledToZero) => ", which is scaled to zero",
-        Trouble::Unattended(Condition::LacksAccount) => ", whose ServiceAccount is gone",
-        Trouble::Unattended(Condition::LacksRights) => ", which lacks the rights",
-        Trouble::Unattended(Condition::NoWorkload) => ", which nothing uses any more",
+        BlockReason::Missing | BlockReason::Unattended(Condition::Gone) => ", which is gone",
+        BlockReason::Race => ", which may not outlast it",
+        BlockReason::Unattended(Condition::NotReady) => ", which is down",
+        BlockReason::Unattended(Condition::ScaledToZero) => ", which is scaled to zero",
+        BlockReason::Unattended(Condition::LacksAccount) => ", whose ServiceAccount is gone",
+        BlockReason::Unattended(Condition::LacksRights) => ", which lacks the rights",
+        BlockReason::Unattended(Condition::NoWorkload) => ", which nothing uses any more",
         _ => "",
     }
 }
@@ -71,21 +75,21 @@ fn restore(context: &Context, cause: &Cause, held: &[&Arc<Object>]) -> Option<Fi
         return None;
     }
     match cause.trouble {
-        Trouble::Unattended(Condition::ScaledToZero) if !id.is(&kinds::DAEMON_SET) => {
+        BlockReason::Unattended(Condition::ScaledToZero) if !id.is(&kinds::DAEMON_SET) => {
             let mut plan = Plan::of([Step::edit(object, [Change::set(object, FieldPath::of("spec.replicas"), 1)])]);
-            plan.outdates.push(id.clone());
+            plan.invalidates_status.push(id.clone());
             plan.expects.push(Until { object: id.clone(), state: State::Running });
             let released = held.iter().filter(|each| each.finalizers.len() == 1);
             plan.expects.extend(released.map(|each| Until { object: each.id.clone(), state: State::Gone }));
             let fix = Fix::new(Safety::Reversible, format!("Scale {id} to 1, so that it does its clean-up"), plan);
             Some(fix.noting("the controller acts on all of its other objects again too"))
         }
-        Trouble::Unattended(Condition::LacksAccount) => {
+        BlockReason::Unattended(Condition::LacksAccount) => {
             let account = kinds::SERVICE_ACCOUNT.object(&id.namespace, &Workload::of(object)?.pod.service_account);
             let metadata = json!({"name": account.name, "namespace": account.namespace});
             let body = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
             let mut plan = Plan::of([Step::create(account.clone(), "v1", body)]);
-            plan.outdates.push(id.clone());
+            plan.invalidates_status.push(id.clone());
             let fix = Fix::new(Safety::Safe, format!("Create {account} again"), plan);
             let fix = fix.noting("its former annotations and pull secrets are not restored");
             Some(fix.noting(format!("pods of {id} that still run hold a void token until they are restarted")))

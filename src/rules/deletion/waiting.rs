@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::model::prose::listing;
 use crate::plan::{Action, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
-use crate::waits::deletion::{Cause, Trouble, telling_causes};
+use crate::waits::deletion::{BlockReason, Cause, telling_causes};
 
 pub const RULE: Rule =
     Rule { name: "deletion-waiting", manual: include_str!("../../../docs/rules/deletion-waiting.md"), check };
@@ -13,19 +13,23 @@ pub const RULE: Rule =
 fn check(context: &Context) -> Vec<Finding> {
     let waits = super::waits(context);
     let mut groups: BTreeMap<String, Vec<&Cause>> = BTreeMap::new();
-    for cause in telling_causes(&waits).into_iter().filter(|cause| cause.is_ripe() && cause.held.deleted.is_some()) {
+    for cause in
+        telling_causes(&waits).into_iter().filter(|cause| cause.is_reportable() && cause.held.deleted.is_some())
+    {
         let held = &cause.held.id;
         let key = match (&cause.trouble, cause.culprit()) {
-            (Trouble::InUse, _) => format!("in use {held}"),
-            (Trouble::Paused(_), _) => format!("paused {held}"),
-            (Trouble::Delayed, Some(culprit)) => format!("behind {culprit}"),
-            (Trouble::Working | Trouble::Elsewhere(_), _) => format!("slow {} {}", held.group_kind(), cause.finalizer),
+            (BlockReason::InUse, _) => format!("in use {held}"),
+            (BlockReason::Paused(_), _) => format!("paused {held}"),
+            (BlockReason::Delayed, Some(culprit)) => format!("behind {culprit}"),
+            (BlockReason::Working | BlockReason::Elsewhere(_), _) => {
+                format!("slow {} {}", held.group_kind(), cause.finalizer)
+            }
             _ => continue,
         };
         groups.entry(key).or_default().push(cause);
     }
     let report = |(key, causes): (&String, &Vec<&Cause>)| {
-        let is_slow = |cause: &Cause| cause.trouble == Trouble::Working;
+        let is_slow = |cause: &Cause| cause.trouble == BlockReason::Working;
         // That a controller is merely slow is no cause for alarm, however it was identified.
         let doubtful = causes.iter().any(|cause| !cause.certain && !is_slow(cause));
         let severity = if doubtful { Severity::Warning } else { Severity::Info };
@@ -34,8 +38,8 @@ fn check(context: &Context) -> Vec<Finding> {
             finding.details.clone_from(&slow.evidence);
             finding.advice.clone_from(&slow.advice);
         }
-        if let Some(Trouble::Elsewhere(role)) =
-            causes.iter().map(|cause| &cause.trouble).find(|each| matches!(each, Trouble::Elsewhere(_)))
+        if let Some(BlockReason::Elsewhere(role)) =
+            causes.iter().map(|cause| &cause.trouble).find(|each| matches!(each, BlockReason::Elsewhere(_)))
         {
             finding
                 .advice

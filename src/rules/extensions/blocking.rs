@@ -1,8 +1,8 @@
 //! A hook holds a Cluster although its extension is there: the handler defers, refuses or fails.
 
 use super::{link, remedies};
-use crate::cluster_api::{Cause, Fleet, Registration, Stuck, Symptom, plans};
-use crate::graph::Because;
+use crate::cluster_api::{Cause, Registration, RuntimeExtensions, Stuck, Symptom, plans};
+use crate::graph::Reason;
 use crate::model::prose::listing;
 use crate::model::{Object, View};
 use crate::plan::Safety;
@@ -15,12 +15,12 @@ pub const RULE: Rule =
 const HOLDS_UPGRADE: &str = "before-upgrade.hook.cluster.cluster.x-k8s.io";
 
 fn check(context: &Context) -> Vec<Finding> {
-    let (view, fleet) = (context.view, Fleet::of(context.view));
+    let (view, runtime) = (context.view, RuntimeExtensions::of(context.view));
     let mut findings = Vec::new();
     let matters = |object: &Object| context.focus.is_none_or(|focus| focus.objects.contains(&object.id));
-    for (object, stuck) in fleet.stuck().filter(|(object, _)| matters(object)) {
-        if matches!(fleet.causes(view, object, stuck).as_slice(), [Cause::Hook]) {
-            let mut finding = finding(view, &fleet, object, stuck);
+    for (object, stuck) in runtime.stuck().filter(|(object, _)| matters(object)) {
+        if matches!(runtime.causes(view, object, stuck).as_slice(), [Cause::Hook]) {
+            let mut finding = finding(view, &runtime, object, stuck);
             if matches!(stuck.symptom, Symptom::CallFailed { .. }) {
                 let retry = plans::retry(view, [(object, stuck)]);
                 finding.fixes.push(Fix::new(Safety::Safe, "Retry now, without the back-off", retry).first_aid());
@@ -32,7 +32,7 @@ fn check(context: &Context) -> Vec<Finding> {
     findings
 }
 
-fn finding(view: &View, fleet: &Fleet, object: &Object, stuck: &Stuck) -> Finding {
+fn finding(view: &View, runtime: &RuntimeExtensions, object: &Object, stuck: &Stuck) -> Finding {
     let (id, holds) = (&object.id, stuck.holds());
     let hook = stuck.hook.map_or("a hook".into(), |hook| format!("hook {}", hook.name));
     let (severity, what, detail) = match &stuck.symptom {
@@ -42,7 +42,7 @@ fn finding(view: &View, fleet: &Fleet, object: &Object, stuck: &Stuck) -> Findin
             vec![format!("Last call: {error}"), "Assumes that the next call fails too.".into()],
         ),
         Symptom::ColdRegistry => (
-            if fleet.registry.configs().is_empty() { Severity::Info } else { Severity::Warning },
+            if runtime.registry.configs().is_empty() { Severity::Info } else { Severity::Warning },
             "waits for the controller's warm-up".into(),
             vec![
                 "If that takes more than seconds, a config fails its discovery: kubectl extguard extensions probe"
@@ -62,10 +62,10 @@ fn finding(view: &View, fleet: &Fleet, object: &Object, stuck: &Stuck) -> Findin
     };
     let mut finding = Finding::new(&RULE, format!("{id} {holds}"), severity, format!("the {holds} of {id} {what}"));
     (finding.objects, finding.affected, finding.details) = (vec![id.clone()], vec![id.clone()], detail);
-    let suspects = suspects(view, fleet, object, stuck);
+    let suspects = suspects(view, runtime, object, stuck);
     for each in &suspects {
         let reason = format!("its {holds} calls {} of {}", each.handler.name, each.config.id());
-        finding.chain.push(link(object, Because::certain(reason), each.config.id()));
+        finding.chain.push(link(object, Reason::certain(reason), each.config.id()));
         if !finding.objects.contains(each.config.id()) {
             finding.objects.push(each.config.id().clone());
         }
@@ -82,11 +82,11 @@ fn finding(view: &View, fleet: &Fleet, object: &Object, stuck: &Stuck) -> Findin
     finding
 }
 
-fn suspects<'a>(view: &View, fleet: &'a Fleet, object: &Object, stuck: &Stuck) -> Vec<Registration<'a>> {
+fn suspects<'a>(view: &View, runtime: &'a RuntimeExtensions, object: &Object, stuck: &Stuck) -> Vec<Registration<'a>> {
     match (stuck.handler(), stuck.hook) {
-        (Some(name), _) => fleet.registry.get(name).into_iter().collect(),
+        (Some(name), _) => runtime.registry.get(name).into_iter().collect(),
         (None, Some(hook)) if stuck.symptom != Symptom::ColdRegistry => {
-            fleet.matching(view, hook, &object.id.namespace).into_iter().map(|(each, _)| each).collect()
+            runtime.matching(view, hook, &object.id.namespace).into_iter().map(|(each, _)| each).collect()
         }
         _ => Vec::new(),
     }

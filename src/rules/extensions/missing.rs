@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{MOST_LINKS, link};
-use crate::cluster_api::{CLUSTER, Cause, EXTENSION_CONFIG, Fleet, Handler, Hook, Reference, Stuck, plans};
-use crate::graph::Because;
+use super::{MAX_LINKS, link};
+use crate::cluster_api::{CLUSTER, Cause, EXTENSION_CONFIG, Handler, Hook, Reference, RuntimeExtensions, Stuck, plans};
+use crate::graph::Reason;
 use crate::model::prose::{count, listing};
 use crate::model::{Depth, Object, ObjectRef, Presence, Truth, View};
 use crate::plan::{Change, Safety, Step};
@@ -26,20 +26,20 @@ struct Dangling<'a> {
 }
 
 fn check(context: &Context) -> Vec<Finding> {
-    let (view, fleet) = (context.view, Fleet::of(context.view));
+    let (view, runtime) = (context.view, RuntimeExtensions::of(context.view));
     let mut complaints: BTreeMap<&str, Vec<(&Arc<Object>, &Stuck)>> = BTreeMap::new();
-    for (object, stuck) in fleet.stuck() {
-        if let (Some(handler), [Cause::Reference]) = (stuck.handler(), fleet.causes(view, object, stuck).as_slice()) {
+    for (object, stuck) in runtime.stuck() {
+        if let (Some(handler), [Cause::Reference]) = (stuck.handler(), runtime.causes(view, object, stuck).as_slice()) {
             complaints.entry(handler).or_default().push((object, stuck));
         }
     }
     // Keyed by what is wrong, so that one missing config is one finding.
     let mut by_flaw: BTreeMap<String, Vec<Dangling>> = BTreeMap::new();
-    for (class, facts) in &fleet.classes {
+    for (class, facts) in &runtime.classes {
         for reference in &facts.references {
-            let users = fleet.users_of(&class.id).map(|(object, _)| object).collect();
+            let users = runtime.users_of(&class.id).map(|(object, _)| object).collect();
             let mut dangling = Dangling { class, reference, users };
-            if let Some(flaw) = flaw(view, &fleet, &mut dangling) {
+            if let Some(flaw) = flaw(view, &runtime, &mut dangling) {
                 by_flaw.entry(flaw).or_default().push(dangling);
             }
         }
@@ -48,23 +48,24 @@ fn check(context: &Context) -> Vec<Finding> {
     for (flaw, group) in &by_flaw {
         let stuck: Vec<_> =
             group.iter().filter_map(|each| complaints.remove(&*each.reference.handler)).flatten().collect();
-        findings.push(dangling(view, &fleet, flaw, group, &stuck));
+        findings.push(dangling(view, &runtime, flaw, group, &stuck));
     }
-    findings.extend(complaints.iter().map(|(handler, stuck)| only_reported(view, &fleet, handler, stuck)));
+    findings.extend(complaints.iter().map(|(handler, stuck)| only_reported(view, &runtime, handler, stuck)));
     findings
 }
 
 /// Why the reference cannot be used, if the objects show that. Narrows `users` to those that it fails for.
-fn flaw(view: &View, fleet: &Fleet, dangling: &mut Dangling) -> Option<String> {
+fn flaw(view: &View, runtime: &RuntimeExtensions, dangling: &mut Dangling) -> Option<String> {
     let Reference { handler, hook, .. } = dangling.reference;
     let Some(name) = Handler::config_of(handler) else {
         return Some(format!("{handler:?} is not of the form HANDLER.CONFIG"));
     };
     let id = EXTENSION_CONFIG.object("", name);
-    let Some(config) = fleet.registry.config(name) else {
-        return matches!(view.find(&id, Depth::Listed), Presence::Absent).then(|| format!("{id} does not exist"));
+    let Some(config) = runtime.registry.config(name) else {
+        return matches!(view.find(&id, Depth::SelectedFields), Presence::Absent)
+            .then(|| format!("{id} does not exist"));
     };
-    let Some(registered) = fleet.registry.get(handler) else {
+    let Some(registered) = runtime.registry.get(handler) else {
         return match config.object.deleted {
             Some(_) => Some(format!("{id} is being deleted")),
             None => config.has_been_discovered().then(|| format!("{id} does not offer {handler}")),
@@ -73,7 +74,7 @@ fn flaw(view: &View, fleet: &Fleet, dangling: &mut Dangling) -> Option<String> {
     if registered.handler.hook != hook.name {
         return Some(format!("{handler} handles {}, not {}", registered.handler.hook, hook.name));
     }
-    let is_left_out = |object: &Object| Fleet::selects(view, config, &object.id.namespace) == Truth::False;
+    let is_left_out = |object: &Object| RuntimeExtensions::selects(view, config, &object.id.namespace) == Truth::False;
     let fails = if **hook == Hook::DISCOVER_VARIABLES {
         is_left_out(dangling.class)
     } else {
@@ -83,7 +84,13 @@ fn flaw(view: &View, fleet: &Fleet, dangling: &mut Dangling) -> Option<String> {
     fails.then(|| format!("the namespaceSelector of {id} leaves their namespace out"))
 }
 
-fn dangling(view: &View, fleet: &Fleet, flaw: &str, group: &[Dangling], stuck: &[(&Arc<Object>, &Stuck)]) -> Finding {
+fn dangling(
+    view: &View,
+    runtime: &RuntimeExtensions,
+    flaw: &str,
+    group: &[Dangling],
+    stuck: &[(&Arc<Object>, &Stuck)],
+) -> Finding {
     let classes = distinct(group.iter().map(|each| each.class.id.clone()));
     let handlers = distinct(group.iter().map(|each| each.reference.handler.as_str()));
     let configs =
@@ -102,31 +109,36 @@ fn dangling(view: &View, fleet: &Fleet, flaw: &str, group: &[Dangling], stuck: &
         let Some(config) = configs.first() else { continue };
         let reason = format!("its {} calls {} of {config}", each.reference.hook.holds, each.reference.handler);
         let callers = if each.users.is_empty() { std::slice::from_ref(&each.class) } else { &each.users };
-        finding.chain.extend(callers.iter().map(|caller| link(caller, Because::certain(reason.as_str()), config)));
+        finding.chain.extend(callers.iter().map(|caller| link(caller, Reason::certain(reason.as_str()), config)));
     }
-    finding.chain.truncate(MOST_LINKS);
+    finding.chain.truncate(MAX_LINKS);
     if !certain {
         let when = if affected.is_empty() { "a Cluster will use the class" } else { "a Cluster will be upgraded" };
         finding.details.push(format!("Assumes that {when}; nothing calls the handler until then."));
     }
-    if configs.iter().all(|id| !fleet.stale.contains_key(id.name.as_str())) {
+    if configs.iter().all(|id| !runtime.stale.contains_key(id.name.as_str())) {
         finding.details.push("This is no stale entry: neither a restart nor an eviction helps.".into());
     }
     finding
         .advice
         .push("Install or correct the extension, or change the class; see: kubectl extguard extensions hooks".into());
-    finding.fixes.extend(repoint(view, fleet, group, stuck));
+    finding.fixes.extend(repoint(view, runtime, group, stuck));
     (finding.objects, finding.affected) = ([classes, configs].concat(), affected);
     finding
 }
 
 /// For a handler or a config that was renamed: only if each reference has exactly one successor.
-fn repoint(view: &View, fleet: &Fleet, group: &[Dangling], stuck: &[(&Arc<Object>, &Stuck)]) -> Option<Fix> {
+fn repoint(
+    view: &View,
+    runtime: &RuntimeExtensions,
+    group: &[Dangling],
+    stuck: &[(&Arc<Object>, &Stuck)],
+) -> Option<Fix> {
     let mut plan = plans::retry(view, stuck.iter().copied());
     let mut successors = Vec::new();
     for (index, Dangling { class, reference, .. }) in group.iter().enumerate() {
         let (short, config) = reference.handler.split_once('.').unwrap_or((&reference.handler, ""));
-        let mut candidates = fleet.registry.list(reference.hook.name);
+        let mut candidates = runtime.registry.list(reference.hook.name);
         candidates.retain(|each| each.config.name() == config || each.handler.name.split('.').next() == Some(short));
         let [successor] = candidates.as_slice() else { return None };
         let name = successor.handler.name.as_str();
@@ -142,13 +154,13 @@ fn repoint(view: &View, fleet: &Fleet, group: &[Dangling], stuck: &[(&Arc<Object
 }
 
 /// The controller says that it cannot use a handler, and the objects do not show why.
-fn only_reported(view: &View, fleet: &Fleet, handler: &str, stuck: &[(&Arc<Object>, &Stuck)]) -> Finding {
+fn only_reported(view: &View, runtime: &RuntimeExtensions, handler: &str, stuck: &[(&Arc<Object>, &Stuck)]) -> Finding {
     let ids: Vec<ObjectRef> = stuck.iter().map(|(object, _)| object.id.clone()).collect();
     let message = format!("the controller could not use {handler} for {}", listing(&ids, 2));
     let mut finding = Finding::new(&RULE, format!("reported {handler}"), Severity::Warning, message);
     finding.details.extend(stuck.first().map(|(_, stuck)| format!("Last error: {}", stuck.message())));
     finding.details.push("Assumes that the error is current: an object keeps its last one until it retries.".into());
-    let config = Handler::config_of(handler).and_then(|name| fleet.registry.config(name));
+    let config = Handler::config_of(handler).and_then(|name| runtime.registry.config(name));
     if let Some(config) = config {
         finding.advice.push(format!(
             "The controller does not load {} while it is paused or outside --watch-filter.",

@@ -12,28 +12,28 @@ use std::collections::BTreeMap;
 
 use super::{Finding, Rule};
 use crate::cluster_api::plans::Victim;
-use crate::cluster_api::{CLUSTER, Fleet};
-use crate::graph::{Because, Bond, Goal, Link, Node};
+use crate::cluster_api::{CLUSTER, RuntimeExtensions};
+use crate::graph::{EdgeKind, Goal, Link, Node, Reason};
 use crate::model::prose::{count, listing};
 use crate::model::{Object, ObjectRef};
 
 pub const RULES: &[Rule] = &[stale::RULE, unreachable::RULE, missing::RULE, blocking::RULE];
 
 /// The chains of a fleet's Clusters all look alike, and `affected` has every one.
-const MOST_LINKS: usize = 4;
+const MAX_LINKS: usize = 4;
 
-fn link(from: &Object, because: Because, to: &ObjectRef) -> Link {
+fn link(from: &Object, because: Reason, to: &ObjectRef) -> Link {
     let goal = if from.deleted.is_some() { Goal::GONE } else { Goal::of("reconciled") };
-    Link { from: Node::new(&from.id, goal), to: Node::new(to, Goal::SERVING), bond: Bond::All, because }
+    Link { from: Node::new(&from.id, goal), to: Node::new(to, Goal::SERVING), edge_kind: EdgeKind::Required, because }
 }
 
 /// Fills in the chain and the victims of a config, with the Clusters that wait for a stuck class.
-fn add_victims(finding: &mut Finding, fleet: &Fleet, config: &ObjectRef, victims: &[Victim]) {
+fn add_victims(finding: &mut Finding, runtime: &RuntimeExtensions, config: &ObjectRef, victims: &[Victim]) {
     finding.chain =
-        victims.iter().take(MOST_LINKS).map(|each| link(each.object, each.because.clone(), config)).collect();
+        victims.iter().take(MAX_LINKS).map(|each| link(each.object, each.because.clone(), config)).collect();
     finding.affected.extend(victims.iter().map(|victim| victim.object.id.clone()));
     for victim in victims.iter().filter(|victim| !victim.object.id.is(&CLUSTER)) {
-        let users = fleet.users_of(&victim.object.id).filter(|(_, cluster)| cluster.waits_for_class);
+        let users = runtime.users_of(&victim.object.id).filter(|(_, cluster)| cluster.waits_for_class);
         finding.affected.extend(users.map(|(object, _)| object.id.clone()));
     }
     finding.affected.sort();
@@ -62,7 +62,7 @@ fn stages(victims: &[&Victim]) -> String {
     listing(by_stage.iter().map(part), 4)
 }
 
-fn assumptions<'a>(reasons: impl IntoIterator<Item = &'a Because>) -> Vec<String> {
+fn assumptions<'a>(reasons: impl IntoIterator<Item = &'a Reason>) -> Vec<String> {
     let assumed = reasons.into_iter().filter(|because| !because.certain).flat_map(|because| &because.evidence);
     let distinct: std::collections::BTreeSet<&String> = assumed.collect();
     distinct.into_iter().map(|assumption| format!("Assumes that {assumption}.")).collect()

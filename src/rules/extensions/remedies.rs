@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::cluster_api::{self, EXTENSION_CONFIG, Fleet, OK_TO_DELETE, Stuck, plans};
+use crate::cluster_api::{self, EXTENSION_CONFIG, OK_TO_DELETE, RuntimeExtensions, Stuck, plans};
 use crate::model::{Object, View};
 use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
 use crate::rules::Fix;
@@ -11,7 +11,7 @@ use crate::rules::Fix;
 pub fn skip_hook(cluster: &Object) -> Option<Fix> {
     let change = Change::set(cluster, FieldPath::annotation(OK_TO_DELETE), "");
     let summary = format!("Mark {} ok-to-delete, skipping its BeforeClusterDelete hook", cluster.id);
-    let plan = Plan { outdates: vec![cluster.id.clone()], ..Plan::of([Step::edit(cluster, [change])]) };
+    let plan = Plan { invalidates_status: vec![cluster.id.clone()], ..Plan::of([Step::edit(cluster, [change])]) };
     let fix = Fix::new(Safety::Irreversible, summary, plan)
         .noting("no extension gets to clean up or back up for this Cluster")
         .noting("its machines and infrastructure are deleted at once");
@@ -27,11 +27,11 @@ pub fn first_aid<'a>(held: impl Iterator<Item = &'a Arc<Object>>) -> impl Iterat
 /// beside a config in trouble, and it probes every config before it writes.
 pub fn restart<'a>(
     view: &View,
-    fleet: &Fleet,
+    runtime: &RuntimeExtensions,
     stuck: impl IntoIterator<Item = (&'a Arc<Object>, &'a Stuck)>,
 ) -> Option<Fix> {
     let controllers = cluster_api::controllers(view);
-    let first = controllers.first().filter(|_| fleet.troubles.is_empty())?;
+    let first = controllers.first().filter(|_| runtime.troubles.is_empty())?;
     let mut plan = plans::retry(view, stuck);
     let configs = EXTENSION_CONFIG.object("", "");
     let probe = Step { action: Action::Probe, ..Step::create(configs, plans::config_version(view), ().into()) };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{add_victims, assumptions, remedies, what_is_held};
-use crate::cluster_api::{self, Cause, EXTENSION_CONFIG, Fleet, Stuck, Symptom, plans};
+use crate::cluster_api::{self, Cause, EXTENSION_CONFIG, RuntimeExtensions, Stuck, Symptom, plans};
 use crate::model::prose::{count, listing};
 use crate::model::{Object, View};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
@@ -13,18 +13,18 @@ pub const RULE: Rule =
     Rule { name: "extension-stale", manual: include_str!("../../../docs/rules/extension-stale.md"), check };
 
 fn check(context: &Context) -> Vec<Finding> {
-    let fleet = Fleet::of(context.view);
-    let named = fleet.stale.iter().map(|(name, proved)| named(context.view, &fleet, name, *proved));
-    named.chain(suspected(context.view, &fleet)).collect()
+    let runtime = RuntimeExtensions::of(context.view);
+    let named = runtime.stale.iter().map(|(name, proved)| named(context.view, &runtime, name, *proved));
+    named.chain(suspected(context.view, &runtime)).collect()
 }
 
-fn named(view: &View, fleet: &Fleet, name: &str, proved: bool) -> Finding {
-    let (id, victims) = (EXTENSION_CONFIG.object("", name), fleet.victims(view, name));
+fn named(view: &View, runtime: &RuntimeExtensions, name: &str, proved: bool) -> Finding {
+    let (id, victims) = (EXTENSION_CONFIG.object("", name), runtime.victims(view, name));
     let state = if proved { "no longer exists" } else { "was not found" };
     let message = format!("{id} {state}, yet calls to its handlers hold {}", what_is_held(&victims));
     let is_down = cluster_api::is_down(view);
     let mut finding = Finding::new(&RULE, name, Severity::error_if(proved && !is_down), message);
-    add_victims(&mut finding, fleet, &id, &victims);
+    add_victims(&mut finding, runtime, &id, &victims);
     let errors = victims.iter().filter_map(|victim| match &victim.stuck.symptom {
         Symptom::CallFailed { handler, error, .. } => Some(format!("Last call to {handler}: {error}")),
         _ => None,
@@ -43,19 +43,19 @@ fn named(view: &View, fleet: &Fleet, name: &str, proved: bool) -> Finding {
         let eviction = plans::eviction(view, name, &cluster_api::watch_filters(view), &victims);
         let evict = Fix::new(eviction.safety, eviction.summary, eviction.plan);
         finding.fixes.push(Fix { side_effects: eviction.side_effects, ..evict }.attended());
-        finding.fixes.extend(remedies::restart(view, fleet, victims.iter().map(|each| (each.object, each.stuck))));
+        finding.fixes.extend(remedies::restart(view, runtime, victims.iter().map(|each| (each.object, each.stuck))));
         finding.fixes.extend(remedies::first_aid(victims.iter().map(|victim| victim.object)));
     }
     finding
 }
 
 /// Up to v1.11 a failing delete hook leaves no error on the Cluster.
-fn suspected(view: &View, fleet: &Fleet) -> Option<Finding> {
+fn suspected(view: &View, runtime: &RuntimeExtensions) -> Option<Finding> {
     let is_suspect = |(object, stuck): &(&Arc<Object>, &Stuck)| {
         cluster_api::is_overdue(view, object)
-            && matches!(fleet.causes(view, object, stuck).as_slice(), [Cause::Unregistered])
+            && matches!(runtime.causes(view, object, stuck).as_slice(), [Cause::Unregistered])
     };
-    let waiting: Vec<(&Arc<Object>, &Stuck)> = fleet.stuck().filter(is_suspect).collect();
+    let waiting: Vec<(&Arc<Object>, &Stuck)> = runtime.stuck().filter(is_suspect).collect();
     let who = match waiting.as_slice() {
         [] => return None,
         [(only, _)] => format!("{} waits", only.id),
@@ -77,7 +77,7 @@ fn suspected(view: &View, fleet: &Fleet) -> Option<Finding> {
         format!("Search the log of {log} for: failed to call extension handler \"HANDLER.NAME\""),
         "Then: kubectl extguard extensions evict NAME".into(),
     ];
-    finding.fixes.extend(remedies::restart(view, fleet, waiting.iter().copied()));
+    finding.fixes.extend(remedies::restart(view, runtime, waiting.iter().copied()));
     finding.fixes.extend(remedies::first_aid(waiting.iter().map(|(object, _)| *object)));
     Some(finding)
 }

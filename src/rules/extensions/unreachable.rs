@@ -3,8 +3,8 @@
 use super::{add_victims, assumptions, remedies, what_is_held};
 use crate::backends::{Service, backing_workloads};
 use crate::cluster_api::plans::{self, Victim};
-use crate::cluster_api::{self, Config, Fleet, Trouble};
-use crate::graph::{Because, Bond, Goal, Link, Node};
+use crate::cluster_api::{self, Config, RuntimeExtensions, Trouble};
+use crate::graph::{EdgeKind, Goal, Link, Node, Reason};
 use crate::model::prose::{listing, shell};
 use crate::model::{Depth, View};
 use crate::plan::{Action, Change, FieldPath, Safety, State, Step};
@@ -14,48 +14,49 @@ pub const RULE: Rule =
     Rule { name: "extension-unreachable", manual: include_str!("../../../docs/rules/extension-unreachable.md"), check };
 
 fn check(context: &Context) -> Vec<Finding> {
-    let fleet = Fleet::of(context.view);
-    let troubled = fleet.troubles.iter().filter_map(|(name, trouble)| Some((fleet.registry.config(name)?, trouble)));
-    troubled.map(|(config, trouble)| finding(context, &fleet, config, trouble)).collect()
+    let runtime = RuntimeExtensions::of(context.view);
+    let troubled =
+        runtime.troubles.iter().filter_map(|(name, trouble)| Some((runtime.registry.config(name)?, trouble)));
+    troubled.map(|(config, trouble)| finding(context, &runtime, config, trouble)).collect()
 }
 
-fn finding(context: &Context, fleet: &Fleet, config: &Config, trouble: &Trouble) -> Finding {
+fn finding(context: &Context, runtime: &RuntimeExtensions, config: &Config, trouble: &Trouble) -> Finding {
     let (view, id, name) = (context.view, config.id(), config.name());
-    let victims = fleet.victims(view, name);
+    let victims = runtime.victims(view, name);
     let state = match () {
         () if config.is_placeholder() => "is a leftover placeholder",
         () if trouble.calls_fail => "is unreachable",
         () => "cannot be discovered",
     };
     let held = if victims.is_empty() { String::new() } else { format!(" and holds {}", what_is_held(&victims)) };
-    let outlook = match fleet.is_cold {
+    let outlook = match runtime.is_cold {
         true => "the controller cannot finish its warm-up, and crash-loops",
         false => "the controller will crash-loop at its next restart",
     };
     let severity = Severity::error_if(trouble.because.certain);
     let mut finding = Finding::new(&RULE, name, severity, format!("{id} {state}{held}; {outlook}"));
     finding.objects.push(id.clone());
-    add_victims(&mut finding, fleet, id, &victims);
+    add_victims(&mut finding, runtime, id, &victims);
     for controller in cluster_api::controllers(view) {
         let (from, to) = (Node::new(&controller.id, Goal::RUNNING), Node::new(id, Goal::SERVING));
-        let because = Because::certain(format!("its warm-up must discover {id}"));
-        finding.chain.push(Link { from, to, bond: Bond::All, because });
+        let because = Reason::certain(format!("its warm-up must discover {id}"));
+        finding.chain.push(Link { from, to, edge_kind: EdgeKind::Required, because });
         finding.affected.push(controller.id.clone());
     }
-    finding.details = details(fleet, config, trouble, &victims);
+    finding.details = details(runtime, config, trouble, &victims);
     if context.wants_fixes {
-        add_fixes(view, fleet, config, &victims, &mut finding);
+        add_fixes(view, runtime, config, &victims, &mut finding);
     }
     finding
 }
 
-fn details(fleet: &Fleet, config: &Config, trouble: &Trouble, victims: &[Victim]) -> Vec<String> {
+fn details(runtime: &RuntimeExtensions, config: &Config, trouble: &Trouble, victims: &[Victim]) -> Vec<String> {
     let mut lines = vec![format!("At {}: {}", config.address(), trouble.because.reason)];
     lines.extend(assumptions(victims.iter().map(|victim| &victim.because).chain([&trouble.because])));
     if trouble.because.certain && config.discovered().is_some_and(|condition| condition.is_true()) {
         lines.push("Its Discovered=True is out of date.".into());
     }
-    if fleet.is_cold {
+    if runtime.is_cold {
         lines.push(
             "The controller exits after 60 s of warm-up; while it is down, so are Cluster API's webhooks.".into(),
         );
@@ -66,8 +67,8 @@ fn details(fleet: &Fleet, config: &Config, trouble: &Trouble, victims: &[Victim]
     lines
 }
 
-fn add_fixes(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim], finding: &mut Finding) {
-    let (name, removal) = (config.name(), plans::remove(view, fleet, config));
+fn add_fixes(view: &View, runtime: &RuntimeExtensions, config: &Config, victims: &[Victim], finding: &mut Finding) {
+    let (name, removal) = (config.name(), plans::remove(view, runtime, config));
     if config.is_placeholder() {
         finding.fixes.push(Fix::new(Safety::Safe, format!("Delete the placeholder {}", config.id()), removal.plan));
         return;
@@ -76,8 +77,8 @@ fn add_fixes(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim], fi
     finding.advice.push(format!(
         "Restore its server, or correct its address; test it with: kubectl extguard extensions probe {word}"
     ));
-    finding.fixes.extend(scale_up(view, fleet, config, victims));
-    let classes: std::collections::BTreeSet<_> = fleet.references_to(name).map(|(class, _)| &class.id).collect();
+    finding.fixes.extend(scale_up(view, runtime, config, victims));
+    let classes: std::collections::BTreeSet<_> = runtime.references_to(name).map(|(class, _)| &class.id).collect();
     if classes.is_empty() {
         let fix = Fix::new(removal.safety, format!("Delete {}", config.id()), removal.plan).attended();
         finding.fixes.push(removal.effects.into_iter().fold(fix, Fix::noting));
@@ -88,7 +89,7 @@ fn add_fixes(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim], fi
             .push(format!("Deleting it would break {classes}: kubectl extguard extensions remove {word} --force"));
     }
     // While the controller is down nobody retries, and its webhooks refuse these writes.
-    if !fleet.is_cold && !cluster_api::is_down(view) && config.object.observed {
+    if !runtime.is_cold && !cluster_api::is_down(view) && config.object.from_server {
         let plan = plans::then_retry(view, rediscover(config), victims);
         let summary = "If its server is back: make the controller retry now";
         finding.fixes.extend((!plan.steps.is_empty()).then(|| Fix::new(Safety::Safe, summary, plan).first_aid()));
@@ -101,17 +102,17 @@ fn rediscover(config: &Config) -> Option<Step> {
 }
 
 /// For a server that was scaled to zero.
-fn scale_up(view: &View, fleet: &Fleet, config: &Config, victims: &[Victim]) -> Option<Fix> {
-    let service = view.find(&config.endpoint()?.service(view)?, Depth::Listed).found()?;
+fn scale_up(view: &View, runtime: &RuntimeExtensions, config: &Config, victims: &[Victim]) -> Option<Fix> {
+    let service = view.find(&config.endpoint()?.service(view)?, Depth::SelectedFields).found()?;
     let workloads = backing_workloads(view, &*Service::of(service)?);
     let stopped = workloads.first().filter(|_| workloads.iter().all(|workload| workload.replicas == 0))?;
     let workload = view.snapshot.get(&stopped.id).filter(|each| !each.id.is(&crate::model::kinds::DAEMON_SET))?;
     let start = Step::edit(workload, [Change::set(workload, FieldPath::of("spec.replicas"), 1)]);
     let mut plan = plans::then_retry(view, rediscover(config), victims);
-    if fleet.is_cold || cluster_api::is_down(view) {
+    if runtime.is_cold || cluster_api::is_down(view) {
         (plan.steps, plan.expects) = (Vec::new(), Vec::new());
     }
     plan.steps.splice(0..0, [start, Step::on(service, Action::Wait(State::Serving))]);
-    plan.outdates.extend([service.id.clone(), workload.id.clone(), config.id().clone()]);
+    plan.invalidates_status.extend([service.id.clone(), workload.id.clone(), config.id().clone()]);
     Some(Fix::new(Safety::Safe, format!("Scale {} up from 0 to 1", workload.id), plan).attended())
 }

@@ -21,7 +21,7 @@ fn check(context: &Context) -> Vec<Finding> {
         let is_settled = case
             .object
             .as_deref()
-            .is_some_and(|object| object.deleted.is_none() && (object.observed || !context.view.is_of_cluster()));
+            .is_some_and(|object| object.deleted.is_none() && (object.from_server || !context.view.is_of_cluster()));
         for claim in case.with(Standing::Stale).filter(|_| is_settled) {
             by_owner.entry(&claim.owner).or_insert((claim, Vec::new())).1.push(case);
         }

@@ -33,7 +33,7 @@ struct Credential {
 }
 
 /// `patience` bounds each run of the plugin, which may be waiting for a login in a browser.
-pub async fn client(mut config: Config, patience: Duration) -> Result<Client> {
+pub async fn client(mut config: Config, timeouts: Duration) -> Result<Client> {
     config.default_retry = false;
     config
         .headers
@@ -43,7 +43,7 @@ pub async fn client(mut config: Config, patience: Duration) -> Result<Client> {
     let Some(plugin) = user.exec.take().filter(|_| user.token.is_none() && user.token_file.is_none()) else {
         return build(config);
     };
-    let credential = run(&plugin, patience).await?;
+    let credential = run(&plugin, timeouts).await?;
     if let (Some(certificate), Some(key)) = (&credential.client_certificate_data, &credential.client_key_data) {
         user.client_certificate_data = Some(STANDARD.encode(certificate));
         user.client_key_data = Some(STANDARD.encode(key).into());
@@ -57,7 +57,7 @@ pub async fn client(mut config: Config, patience: Duration) -> Result<Client> {
             let (client, plugin, credential) = &*shared;
             let mut credential = credential.lock().await;
             if credential.expiration_timestamp.is_some_and(|end| Timestamp::now().duration_until(end) < RENEW_EARLY) {
-                *credential = run(plugin, patience).await?;
+                *credential = run(plugin, timeouts).await?;
             }
             if let Some(token) = &credential.token {
                 let mut header = HeaderValue::try_from(format!("Bearer {token}"))?;
@@ -82,7 +82,7 @@ impl Drop for Running {
     }
 }
 
-async fn run(plugin: &ExecConfig, patience: Duration) -> Result<Credential, ApiError> {
+async fn run(plugin: &ExecConfig, timeouts: Duration) -> Result<Credential, ApiError> {
     #[derive(Deserialize)]
     struct Output {
         status: Credential,
@@ -106,8 +106,8 @@ async fn run(plugin: &ExecConfig, patience: Duration) -> Result<Credential, ApiE
             }
         }
     };
-    match tokio::time::timeout(patience, ended).await {
-        Err(_) => Err(failure(format!("gave no answer within {patience:.0?}"))),
+    match tokio::time::timeout(timeouts, ended).await {
+        Err(_) => Err(failure(format!("gave no answer within {timeouts:.0?}"))),
         Ok((_, Err(error))) => Err(failure(format!("failed: {error}"))),
         Ok((_, Ok(status))) if !status.success() => Err(failure(format!("failed ({status})"))),
         Ok((printed, Ok(_))) => (serde_saphyr::from_str::<Output>(&printed).map(|output| output.status))

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use kube::core::discovery::v2::ACCEPT_AGGREGATED_DISCOVERY_V2;
 use serde_json::Value;
 
-use super::{ApiError, Cluster, JSON, Patience};
+use super::{ApiError, Cluster, JSON, Timeouts};
 use crate::model::{Catalog, GroupKind, Json, Resource, Text};
 
 #[derive(Clone, Debug, Default)]
@@ -28,11 +28,11 @@ struct GroupVersion {
 }
 
 /// Fails only when the server tells nothing at all.
-pub async fn run(cluster: &Cluster, patience: Patience) -> Result<Discovery, ApiError> {
+pub async fn run(cluster: &Cluster, timeouts: Timeouts) -> Result<Discovery, ApiError> {
     let (core, groups, version) = tokio::join!(
-        root(cluster, "/api", patience),
-        root(cluster, "/apis", patience),
-        cluster.fetch_json("/version", JSON, patience)
+        root(cluster, "/api", timeouts),
+        root(cluster, "/apis", timeouts),
+        cluster.fetch_json("/version", JSON, timeouts)
     );
     if let (Err(error), Err(_)) = (&core, &groups) {
         return Err(error.clone());
@@ -70,8 +70,8 @@ pub async fn run(cluster: &Cluster, patience: Patience) -> Result<Discovery, Api
 }
 
 /// The versions under `/api` or `/apis`, each group's preferred one first.
-async fn root(cluster: &Cluster, path: &str, patience: Patience) -> Result<Vec<GroupVersion>, ApiError> {
-    let answer = cluster.fetch_json(path, ACCEPT_AGGREGATED_DISCOVERY_V2, patience).await?;
+async fn root(cluster: &Cluster, path: &str, timeouts: Timeouts) -> Result<Vec<GroupVersion>, ApiError> {
+    let answer = cluster.fetch_json(path, ACCEPT_AGGREGATED_DISCOVERY_V2, timeouts).await?;
     let mut names: Vec<(Text, Text)> = Vec::new();
     match answer.text("kind") {
         Some("APIGroupDiscoveryList") => return Ok(answer.list("items").iter().flat_map(aggregated).collect()),
@@ -87,7 +87,7 @@ async fn root(cluster: &Cluster, path: &str, patience: Patience) -> Result<Vec<G
         _ => return Err(ApiError::undecodable()),
     }
     Ok(stream::iter(names)
-        .map(|(group, version)| legacy(cluster, group, version, patience))
+        .map(|(group, version)| legacy(cluster, group, version, timeouts))
         .buffered(32)
         .collect()
         .await)
@@ -107,8 +107,8 @@ fn aggregated(group: &Value) -> Vec<GroupVersion> {
 }
 
 /// Servers before 1.30, and some proxies, are asked version by version.
-async fn legacy(cluster: &Cluster, group: Text, version: Text, patience: Patience) -> GroupVersion {
-    let answer = cluster.fetch_json(&super::path::root(&group, &version), JSON, patience).await;
+async fn legacy(cluster: &Cluster, group: Text, version: Text, timeouts: Timeouts) -> GroupVersion {
+    let answer = cluster.fetch_json(&super::path::root(&group, &version), JSON, timeouts).await;
     let resources = answer.ok().map(|answer| {
         let each = |each: &Value| {
             resource(&group, each.text("kind")?, each.text("name")?, each.at("namespaced") == true, each)

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::model::Json;
 
-const LONGEST_MESSAGE: usize = 2000;
+const MAX_MESSAGE_LENGTH: usize = 2000;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
@@ -56,7 +56,7 @@ impl ApiError {
         {
             message.truncate(value + "Invalid value".len());
         }
-        message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE_LENGTH));
         let reason = status.text("reason").or(code.canonical_reason()).unwrap_or_default().replace(' ', "");
         ApiError { code: code.as_u16(), reason, message }
     }

@@ -24,12 +24,12 @@ use crate::model::{Catalog, ObjectRef};
 pub(super) const JSON: &str = "application/json";
 /// Longer than the 30 seconds that a webhook may take, so that the server gets to say which one failed.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(40);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const MAX_PAUSE: Duration = Duration::from_secs(5);
 const LARGEST_ANSWER: usize = 1 << 30;
 
 /// How long one request may take, retries included, and when all of them must have ended.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Patience {
+pub(super) struct Timeouts {
     pub request: Duration,
     pub deadline: Instant,
 }
@@ -50,10 +50,10 @@ type Failure = (ApiError, Option<Duration>);
 
 impl Cluster {
     /// Sends nothing yet. `patience` bounds a credential plugin.
-    pub async fn connect(flags: &ConnectionFlags, patience: Duration) -> anyhow::Result<Cluster> {
+    pub async fn connect(flags: &ConnectionFlags, timeouts: Duration) -> anyhow::Result<Cluster> {
         let (context, config) = flags.resolve()?;
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        let client = credentials::client(config, patience).await?;
+        let client = credentials::client(config, timeouts).await?;
         let request_timeout = flags.request_timeout;
         Ok(Cluster(Arc::new(Connection { client, context, server, request_timeout, discovery: RwLock::default() })))
     }
@@ -78,15 +78,15 @@ impl Cluster {
 
     /// The kinds, as of the last discovery.
     pub async fn catalog(&self) -> Result<Arc<Catalog>, ApiError> {
-        Ok(Arc::clone(&self.discovery(self.patience()).await?.catalog))
+        Ok(Arc::clone(&self.discovery(self.timeouts()).await?.catalog))
     }
 
     /// The URL path of an object, at `version` (empty: the preferred one). "Not found" if the kind is not served.
     pub async fn path(&self, id: &ObjectRef, version: &str) -> Result<String, ApiError> {
         let kind = id.group_kind();
-        let mut discovery = self.discovery(self.patience()).await?;
+        let mut discovery = self.discovery(self.timeouts()).await?;
         if discovery.catalog.get(&kind).is_none() {
-            discovery = self.discover(self.patience()).await?;
+            discovery = self.discover(self.timeouts()).await?;
         }
         match discovery.catalog.get(&kind) {
             Some(resource) if path::is_name(&id.name) && (!resource.namespaced || path::is_name(&id.namespace)) => {
@@ -103,7 +103,7 @@ impl Cluster {
 
     /// The object as the server has it, untrimmed: the caller must not print or store a Secret's data.
     pub async fn get(&self, id: &ObjectRef, version: &str) -> Result<Option<Value>, ApiError> {
-        let answer = async { self.fetch_json(&self.path(id, version).await?, JSON, self.patience()).await };
+        let answer = async { self.fetch_json(&self.path(id, version).await?, JSON, self.timeouts()).await };
         match answer.await {
             Err(error) if error.is_not_found() => Ok(None),
             other => other.map(Some),
@@ -119,39 +119,39 @@ impl Cluster {
         body: Option<&Value>,
     ) -> Result<Value, ApiError> {
         let body = body.map(|body| (content_type, body.to_string()));
-        decode(&self.exchange(method, path, JSON, body, self.patience()).await?)
+        decode(&self.exchange(method, path, JSON, body, self.timeouts()).await?)
     }
 
     pub(super) fn request_timeout(&self) -> Option<Duration> {
         self.0.request_timeout
     }
 
-    fn patience(&self) -> Patience {
+    fn timeouts(&self) -> Timeouts {
         let request = self.0.request_timeout.unwrap_or(REQUEST_TIMEOUT);
-        Patience { request, deadline: Instant::now() + request }
+        Timeouts { request, deadline: Instant::now() + request }
     }
 
-    pub(super) async fn discovery(&self, patience: Patience) -> Result<Arc<Discovery>, ApiError> {
+    pub(super) async fn discovery(&self, timeouts: Timeouts) -> Result<Arc<Discovery>, ApiError> {
         let cached = self.0.discovery.read().unwrap_or_else(PoisonError::into_inner).clone();
         match cached {
             Some(discovery) => Ok(discovery),
-            None => self.discover(patience).await,
+            None => self.discover(timeouts).await,
         }
     }
 
     /// Asks anew, since kinds come and go.
-    pub(super) async fn discover(&self, patience: Patience) -> Result<Arc<Discovery>, ApiError> {
-        let discovery = Arc::new(discovery::run(self, patience).await?);
+    pub(super) async fn discover(&self, timeouts: Timeouts) -> Result<Arc<Discovery>, ApiError> {
+        let discovery = Arc::new(discovery::run(self, timeouts).await?);
         *self.0.discovery.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::clone(&discovery));
         Ok(discovery)
     }
 
-    pub(super) async fn fetch(&self, path: &str, accept: &str, patience: Patience) -> Result<Vec<u8>, ApiError> {
-        self.exchange(Method::GET, path, accept, None, patience).await
+    pub(super) async fn fetch(&self, path: &str, accept: &str, timeouts: Timeouts) -> Result<Vec<u8>, ApiError> {
+        self.exchange(Method::GET, path, accept, None, timeouts).await
     }
 
-    async fn fetch_json(&self, path: &str, accept: &str, patience: Patience) -> Result<Value, ApiError> {
-        decode(&self.fetch(path, accept, patience).await?)
+    async fn fetch_json(&self, path: &str, accept: &str, timeouts: Timeouts) -> Result<Value, ApiError> {
+        decode(&self.fetch(path, accept, timeouts).await?)
     }
 
     async fn exchange(
@@ -160,10 +160,10 @@ impl Cluster {
         path: &str,
         accept: &str,
         body: Option<(&str, String)>,
-        patience: Patience,
+        timeouts: Timeouts,
     ) -> Result<Vec<u8>, ApiError> {
         let started = Instant::now();
-        let end = patience.deadline.min(started + patience.request);
+        let end = timeouts.deadline.min(started + timeouts.request);
         let mut attempts = 0;
         loop {
             let mut request = Request::builder().method(&method).uri(path).header(ACCEPT, accept);
@@ -185,7 +185,7 @@ impl Cluster {
                 Err(failure) => failure,
             };
             attempts += 1;
-            let pause = asked_pause.unwrap_or(Duration::from_millis(50 << attempts)).min(LONGEST_PAUSE);
+            let pause = asked_pause.unwrap_or(Duration::from_millis(50 << attempts)).min(MAX_PAUSE);
             if attempts >= most_attempts(&method, &error) || Instant::now() + pause >= end {
                 return Err(error);
             }

@@ -11,7 +11,7 @@ use crate::model::{API_VERSION, Depth, GroupKind, Location, Object, Snapshot, Te
 use crate::source::intake::{Document, Fault, Intake, malformed};
 use crate::source::wire;
 
-const MOST_NESTED_LISTS: usize = 8;
+const MAX_NESTED_LISTS: usize = 8;
 /// The bulk of a large definition is its schema, which nothing reads.
 const LARGEST_WHOLE_DEFINITION: usize = 16 << 10;
 
@@ -73,7 +73,7 @@ impl Interpreter<'_> {
         let document = Document::parse(json).map_err(|error| Fault::in_json(line, "", json, &error))?;
         match (document.string("apiVersion"), document.string("kind")) {
             (api_version, Some(kind)) if is_list(&kind, &document) => {
-                if nesting >= MOST_NESTED_LISTS {
+                if nesting >= MAX_NESTED_LISTS {
                     return Err(Fault::new(line, "lists are nested more than 8 deep"));
                 }
                 let items: Vec<&RawValue> = malformed::parse("items", document.field("items").unwrap_or("[]"))
@@ -109,11 +109,11 @@ impl Interpreter<'_> {
         let kind = GroupKind::from_api_version(api_version, kind);
         schema::check_type(&kind).map_err(|cause| Fault::new(line, cause))?;
         let is_bulky = kind == kinds::CRD && document.text.len() > LARGEST_WHOLE_DEFINITION;
-        let depth = if is_bulky { Depth::Listed } else { self.depth };
+        let depth = if is_bulky { Depth::SelectedFields } else { self.depth };
         let mut object = (self.intake.object(document, &kind, version, depth))
             .map_err(|cause| Fault::new(line, format!("{}: {cause}", kind.kind)))?;
         // Decoding again what a server wrote is not worth its time in a large dump.
-        if !object.observed || depth == Depth::Whole {
+        if !object.from_server || depth == Depth::Whole {
             schema::check(&kind, document.text).map_err(|cause| {
                 Fault::new(line, format!("{} {}: {cause}", kind.kind, object.id.name.escape_debug()))
             })?;

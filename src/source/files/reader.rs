@@ -89,7 +89,7 @@ impl<'scope, 'env: 'scope, 'a: 'env> Stream<'scope, 'env, 'a> {
     }
 
     fn start_batch(&mut self, scope: &'scope Scope<'scope, '_>) -> Result<(), Fault> {
-        let depth = if self.reader.bytes_read < WHOLE_BUDGET { Depth::Whole } else { Depth::Listed };
+        let depth = if self.reader.bytes_read < WHOLE_BUDGET { Depth::Whole } else { Depth::SelectedFields };
         self.reader.bytes_read += take(&mut self.batch_bytes);
         let (interpreter, batch) = (self.interpreter(depth), take(&mut self.batch));
         let parse = move || {

@@ -25,9 +25,9 @@ use crate::packs::Packs;
 use crate::packs::deletion::any_matches;
 
 /// Longer annotation values are held only when a pack names their key.
-const LONGEST_ANNOTATION: usize = 1024;
+const MAX_ANNOTATION_LENGTH: usize = 1024;
 /// Bounds the pool of shared names in a process that runs for months.
-const MOST_SHARED_NAMES: usize = 50_000;
+const MAX_SHARED_NAMES: usize = 50_000;
 
 /// An object's top-level fields, not yet parsed.
 pub struct Document<'a> {
@@ -77,7 +77,7 @@ impl Intake {
         &self.packs
     }
 
-    /// The fields that [`Depth::Listed`] stands for.
+    /// The fields that [`Depth::SelectedFields`] stands for.
     pub fn listed_fields(&self, kind: &GroupKind) -> &Selection {
         let patterns = [(kind.group.as_str(), "*"), ("*", kind.kind.as_str()), ("", "*")];
         let by_pattern = || patterns.iter().find_map(|(group, kind)| self.listed.get(&GroupKind::new(*group, *kind)));
@@ -87,14 +87,14 @@ impl Intake {
     /// How deeply a full scan reads the kind.
     pub fn scan_depth(&self, kind: &GroupKind) -> Depth {
         let always = self.packs.fields.iter().any(|fields| fields.always && fields.kinds.contains(kind));
-        if always { Depth::Listed } else { Depth::Metadata }
+        if always { Depth::SelectedFields } else { Depth::Metadata }
     }
 
     /// An object that an API server sent. The caller names its type: items of lists and metadata-only answers do not.
     pub fn served(&self, json: &str, kind: &GroupKind, version: &str, depth: Depth) -> Result<Object, Malformed> {
         let document = Document::parse(json).map_err(|error| malformed::describe("", json, &error))?;
         let mut object = self.object(&document, kind, version, depth)?;
-        object.observed = true;
+        object.from_server = true;
         Ok(object)
     }
 
@@ -161,7 +161,7 @@ impl Intake {
         object.generation = meta.generation;
         object.created = time("creationTimestamp", &meta.creation_timestamp)?;
         object.deleted = time("deletionTimestamp", &meta.deletion_timestamp)?;
-        object.observed = !object.uid.is_empty() || !object.resource_version.is_empty() || object.created.is_some();
+        object.from_server = !object.uid.is_empty() || !object.resource_version.is_empty() || object.created.is_some();
         object.annotations = annotations;
         for (key, value) in meta.labels.iter().flatten() {
             object.labels.insert(key.0.to_string(), text(value).to_owned());
@@ -176,7 +176,7 @@ impl Intake {
         let mut annotations = Labels::new();
         for (Str(key), json) in meta.annotations.iter().flatten() {
             let json = json.get();
-            let sensitive = of_secret || json.len() > LONGEST_ANNOTATION;
+            let sensitive = of_secret || json.len() > MAX_ANNOTATION_LENGTH;
             let dropped = redact::copies_object(key) || (sensitive && !self.packs.keeps_annotation(key));
             let value = if dropped && json.starts_with('"') {
                 OMITTED.to_owned()
@@ -227,7 +227,7 @@ fn shared(names: &mut HashSet<Text>, name: &str) -> Text {
     if let Some(known) = names.get(name) {
         return known.clone();
     }
-    if names.len() >= MOST_SHARED_NAMES {
+    if names.len() >= MAX_SHARED_NAMES {
         names.clear();
     }
     let name = Text::from(name);

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use crate::model::ObjectRef;
 
 /// Bounds what waits for the rest of its data, which may never come.
-const MOST_WAITING_BYTES: usize = 128 << 20;
-const MOST_PARTS: usize = 64;
+const MAX_WAITING_BYTES: usize = 128 << 20;
+const MAX_PARTS: usize = 64;
 
 #[derive(Default)]
 pub struct Chunks {
@@ -26,7 +26,7 @@ impl Chunks {
         if later.is_empty() {
             return Ok(Some(chunk));
         }
-        if later.len() > MOST_PARTS {
+        if later.len() > MAX_PARTS {
             return Err("it is spread over more than 64 Secrets");
         }
         self.keep(id, chunk);
@@ -42,7 +42,7 @@ impl Chunks {
     }
 
     fn keep(&mut self, id: &ObjectRef, chunk: Vec<u8>) {
-        if self.waiting.values().map(Vec::len).sum::<usize>() > MOST_WAITING_BYTES {
+        if self.waiting.values().map(Vec::len).sum::<usize>() > MAX_WAITING_BYTES {
             *self = Chunks::default();
         }
         self.waiting.insert(id.clone(), chunk);

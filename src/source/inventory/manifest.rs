@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use serde_saphyr::DuplicateKeyPolicy;
 
-const MOST_OBJECTS: usize = 100_000;
+const MAX_OBJECTS: usize = 100_000;
 
 /// All of an object that is read.
 #[derive(Default, Deserialize)]
@@ -32,7 +32,7 @@ impl Header {
         if let Some(namespace) = namespace {
             object["namespace"] = namespace.into();
         }
-        if objects.len() < MOST_OBJECTS {
+        if objects.len() < MAX_OBJECTS {
             objects.push(object);
         }
     }
@@ -50,7 +50,7 @@ pub fn objects(manifest: &str) -> (Vec<Value>, bool) {
             None => is_complete = false,
         }
     }
-    let is_complete = is_complete && objects.len() < MOST_OBJECTS;
+    let is_complete = is_complete && objects.len() < MAX_OBJECTS;
     (objects, is_complete)
 }
 

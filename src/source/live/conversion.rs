@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 
-use super::MOST_UNDER_WAY;
+use super::MAX_UNDER_WAY;
 use super::fetch::{Fetcher, METADATA, Target};
 use super::record::{Record, TIMED_OUT};
 use crate::model::{Resource, Snapshot};
-use crate::source::cluster::{Patience, path};
+use crate::source::cluster::{Timeouts, path};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// A server that takes this long over a read without conversion is slow for everything.
@@ -19,14 +19,14 @@ pub async fn check(fetcher: &Fetcher<'_>, snapshot: &mut Snapshot) {
     let convertible = snapshot.catalog.iter().filter(|resource| resource.versions.len() > 1);
     let targets = convertible.map(|resource| Target::new(resource, snapshot)).filter(|each| each.converts_by_webhook);
     let checks: Vec<_> = targets.map(|target| failure(fetcher, snapshot, target)).collect();
-    let failures: Vec<_> = stream::iter(checks).buffer_unordered(MOST_UNDER_WAY).collect().await;
+    let failures: Vec<_> = stream::iter(checks).buffer_unordered(MAX_UNDER_WAY).collect().await;
     for (resource, cause) in failures.into_iter().flatten() {
         snapshot.coverage.failed_conversions.insert(resource.kind, cause);
     }
 }
 
 async fn failure(fetcher: &Fetcher<'_>, snapshot: &Snapshot, target: Target) -> Option<(Resource, String)> {
-    let within = |request| Patience { request, ..fetcher.patience };
+    let within = |request| Timeouts { request, ..fetcher.timeouts };
     let resource = target.resource;
     let cause = match Record::lasting_failure(snapshot, &resource) {
         Some(reason) => reason.to_owned(),

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::Progress;
 use crate::model::{Catalog, Depth, GroupKind, Json, Object, ObjectRef, Resource, Snapshot, Text, kinds};
 use crate::source::Intake;
-use crate::source::cluster::{ApiError, Cluster, JSON, Patience, path};
+use crate::source::cluster::{ApiError, Cluster, JSON, Timeouts, path};
 
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 pub const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
@@ -22,7 +22,7 @@ pub const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s
 pub const LANES: usize = 6;
 /// A request that takes longer gives up its lane, so that a few silent APIs cannot hold up all the others.
 const SLOW: Duration = Duration::from_secs(2);
-const MOST_RESTARTS: usize = 2;
+const MAX_RESTARTS: usize = 2;
 
 /// A resource, and the versions at which to try it.
 pub struct Target {
@@ -49,7 +49,7 @@ impl Target {
                 versions.sort_by_key(|version| (Some(version.as_str()) != storage, !was_stored(version)));
             }
             None if versions.len() > 1 && Catalog::builtin().get(&resource.kind).is_none() => {
-                let worked = snapshot.list(&resource.kind, "").find(|object| object.observed);
+                let worked = snapshot.list(&resource.kind, "").find(|object| object.from_server);
                 versions.sort_by_key(|version| Some(version) != worked.map(|object| &object.version));
             }
             _ => versions.truncate(1),
@@ -67,7 +67,7 @@ pub struct Listing {
 pub struct Fetcher<'a> {
     pub cluster: &'a Cluster,
     pub intake: &'a Arc<Intake>,
-    pub patience: Patience,
+    pub timeouts: Timeouts,
     pub progress: &'a Progress,
     pub lanes: Semaphore,
 }
@@ -114,7 +114,7 @@ impl Fetcher<'_> {
             let error = self.pages(target, namespace, depth, &mut objects).await.err();
             match error {
                 // The continue token has expired.
-                Some(ApiError { code: 410, .. }) if restarts < MOST_RESTARTS => objects.clear(),
+                Some(ApiError { code: 410, .. }) if restarts < MAX_RESTARTS => objects.clear(),
                 // The kind was removed since discovery, and its objects with it.
                 Some(ApiError { code: 404, .. }) if objects.is_empty() => return Listing { objects, error: None },
                 _ => return Listing { objects, error },
@@ -201,9 +201,9 @@ impl Fetcher<'_> {
     }
 
     /// Objects that are stored at several versions cannot be listed at any while their converter hangs.
-    fn patience_for(&self, target: &Target) -> Patience {
+    fn patience_for(&self, target: &Target) -> Timeouts {
         let shortened = target.converts_by_webhook && self.cluster.request_timeout().is_none();
-        Patience { request: self.patience.request / if shortened { 2 } else { 1 }, ..self.patience }
+        Timeouts { request: self.timeouts.request / if shortened { 2 } else { 1 }, ..self.timeouts }
     }
 }
 

@@ -16,12 +16,12 @@ use fetch::{Fetcher, LANES, Listing, Target};
 use record::Record;
 pub use record::TOO_MANY;
 
-use super::cluster::{ApiError, Cluster, Discovery, Patience, path};
+use super::cluster::{ApiError, Cluster, Discovery, Timeouts, path};
 use super::{Intake, Scope};
 use crate::model::{Catalog, Depth, Need, Object, ObjectRef, Origin, Resource, Snapshot, Text, kinds};
 
 /// Bounds the requests that have become slow, and so hold no lane.
-const MOST_UNDER_WAY: usize = 48;
+const MAX_UNDER_WAY: usize = 48;
 
 /// How far a read has come, for whoever shows it.
 #[derive(Debug, Default)]
@@ -59,8 +59,8 @@ enum Answer {
 }
 
 impl<'a> Live<'a> {
-    pub fn new(cluster: &'a Cluster, intake: &'a Arc<Intake>, patience: Patience, progress: &'a Progress) -> Live<'a> {
-        let fetcher = Fetcher { cluster, intake, patience, progress, lanes: Semaphore::new(LANES) };
+    pub fn new(cluster: &'a Cluster, intake: &'a Arc<Intake>, timeouts: Timeouts, progress: &'a Progress) -> Live<'a> {
+        let fetcher = Fetcher { cluster, intake, timeouts, progress, lanes: Semaphore::new(LANES) };
         Live { fetcher, own_namespaces: &[] }
     }
 
@@ -73,7 +73,7 @@ impl<'a> Live<'a> {
     }
 
     pub async fn read_into(&self, mut snapshot: Snapshot, scope: Scope) -> Result<Snapshot, ApiError> {
-        let discovery = self.fetcher.cluster.discover(self.fetcher.patience).await?;
+        let discovery = self.fetcher.cluster.discover(self.fetcher.timeouts).await?;
         snapshot.taken = Some(Timestamp::now());
         snapshot.catalog = Arc::clone(&discovery.catalog);
         snapshot.server_minor = discovery.server_minor;
@@ -112,7 +112,7 @@ impl<'a> Live<'a> {
 
         let mut needs: Vec<Need> = later.into_iter().map(list).collect();
         if !snapshot.covers(&kinds::NAMESPACE, "") {
-            let own = |name| Need::Object { id: kinds::NAMESPACE.object("", name), depth: Depth::Listed };
+            let own = |name| Need::Object { id: kinds::NAMESPACE.object("", name), depth: Depth::SelectedFields };
             needs.extend(self.own_namespaces.iter().map(own));
         }
         self.meet(needs, snapshot).await;
@@ -122,7 +122,7 @@ impl<'a> Live<'a> {
     /// Fetches what is needed. Afterwards each need is met, or its resource has a gap.
     pub async fn meet(&self, needs: Vec<Need>, snapshot: &mut Snapshot) {
         let mut record = Record { snapshot };
-        let discovery = match self.fetcher.cluster.discovery(self.fetcher.patience).await {
+        let discovery = match self.fetcher.cluster.discovery(self.fetcher.timeouts).await {
             Ok(discovery) => discovery,
             Err(error) => return record.gap("API discovery".into(), error.to_string()),
         };
@@ -133,7 +133,7 @@ impl<'a> Live<'a> {
             }
         }
         self.fetcher.progress.planned.fetch_add(requests.len(), Relaxed);
-        let mut answers = stream::iter(requests).buffer_unordered(MOST_UNDER_WAY);
+        let mut answers = stream::iter(requests).buffer_unordered(MAX_UNDER_WAY);
         while let Some(answer) = answers.next().await {
             self.fetcher.progress.done.fetch_add(1, Relaxed);
             match answer {

@@ -34,7 +34,7 @@ impl Record<'_> {
         let names: std::collections::HashSet<_> =
             listed.iter().map(|each| (&each.id.namespace, &each.id.name)).collect();
         let held = self.snapshot.list(&resource.kind, namespace);
-        let gone = held.filter(|old| old.observed && !names.contains(&(&old.id.namespace, &old.id.name)));
+        let gone = held.filter(|old| old.from_server && !names.contains(&(&old.id.namespace, &old.id.name)));
         for id in gone.map(|old| old.id.clone()).collect::<Vec<_>>() {
             self.snapshot.remove(&id);
         }
@@ -43,14 +43,14 @@ impl Record<'_> {
     /// Never replaces a manifest that was laid over the cluster, nor an object with a shallower copy of itself.
     pub fn object(&mut self, object: Object) {
         let held = self.snapshot.get(&object.id);
-        if held.is_none_or(|held| held.observed && (held.depth <= object.depth || held.uid != object.uid)) {
+        if held.is_none_or(|held| held.from_server && (held.depth <= object.depth || held.uid != object.uid)) {
             self.snapshot.coverage.gaps.extend(inventory::gap(&object));
             self.snapshot.insert(object);
         }
     }
 
     pub fn absent(&mut self, id: &ObjectRef) {
-        if self.snapshot.get(id).is_none_or(|held| held.observed) {
+        if self.snapshot.get(id).is_none_or(|held| held.from_server) {
             self.snapshot.remove(id);
         }
     }

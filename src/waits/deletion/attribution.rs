@@ -90,7 +90,7 @@ pub(super) fn without_workload(view: &View, account: &ObjectRef) -> (Option<Obje
     if is_absent(view, account) {
         return (None, Condition::Gone);
     }
-    let pod = view.list(&kinds::POD, &account.namespace, Depth::Listed).find(|pod| {
+    let pod = view.list(&kinds::POD, &account.namespace, Depth::SelectedFields).find(|pod| {
         let runs = pod.deleted.is_none() && !matches!(pod.json().text("status.phase"), Some("Succeeded" | "Failed"));
         runs && pod.json().text("spec.serviceAccountName").unwrap_or("default") == account.name.as_str()
     });

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::attribution::Condition;
-use crate::graph::{Because, Bond, Goal, Link, Node};
+use crate::graph::{EdgeKind, Goal, Link, Node, Reason};
 use crate::model::{Object, ObjectRef, Text};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Trouble {
+pub enum BlockReason {
     /// No controller can be pointed at.
     Unclaimed,
     /// Its controller is known, and cannot act.
@@ -56,7 +56,7 @@ pub enum Weight {
 #[derive(Clone, Debug)]
 pub struct Cause {
     pub held: Arc<Object>,
-    pub trouble: Trouble,
+    pub trouble: BlockReason,
     /// The finalizer that it holds the object by; empty if none.
     pub finalizer: Text,
     /// A clause about the held object. If there is a `target`, it should end in that object's name.
@@ -64,7 +64,7 @@ pub struct Cause {
     /// What is waited for.
     pub target: Option<Node>,
     /// Other objects that are to blame.
-    pub accomplices: Vec<ObjectRef>,
+    pub related_objects: Vec<ObjectRef>,
     pub certain: bool,
     /// Only time can tell whether this lasts.
     pub needs_time: bool,
@@ -75,14 +75,14 @@ pub struct Cause {
 }
 
 impl Cause {
-    pub(super) fn new(held: &Arc<Object>, trouble: Trouble, reason: impl Into<String>) -> Cause {
+    pub(super) fn new(held: &Arc<Object>, trouble: BlockReason, reason: impl Into<String>) -> Cause {
         Cause {
             held: Arc::clone(held),
             trouble,
             finalizer: Text::EMPTY,
             reason: reason.into(),
             target: None,
-            accomplices: Vec::new(),
+            related_objects: Vec::new(),
             certain: true,
             needs_time: false,
             overdue: false,
@@ -119,16 +119,18 @@ impl Cause {
     }
 
     /// Whether enough is known, or enough time has passed, to report it.
-    pub fn is_ripe(&self) -> bool {
+    pub fn is_reportable(&self) -> bool {
         self.overdue || !self.needs_time
     }
 
     pub fn weight(&self) -> Weight {
         match self.trouble {
-            Trouble::Working | Trouble::Hooked | Trouble::Elsewhere(_) | Trouble::Skips => Weight::Passing,
-            Trouble::InUse | Trouble::Paused(_) | Trouble::Delayed => Weight::Waiting,
-            Trouble::Race | Trouble::Unseen => Weight::Doubtful,
-            _ if self.is_ripe() => Weight::Stuck,
+            BlockReason::Working | BlockReason::Hooked | BlockReason::Elsewhere(_) | BlockReason::Skips => {
+                Weight::Passing
+            }
+            BlockReason::InUse | BlockReason::Paused(_) | BlockReason::Delayed => Weight::Waiting,
+            BlockReason::Race | BlockReason::Unseen => Weight::Doubtful,
+            _ if self.is_reportable() => Weight::Stuck,
             _ => Weight::Doubtful,
         }
     }
@@ -139,16 +141,21 @@ impl Cause {
 
     /// The objects to look at, the main one first.
     pub fn objects(&self) -> Vec<&ObjectRef> {
-        let (held, others) = ([&self.held.id], self.culprit().into_iter().chain(&self.accomplices));
+        let (held, others) = ([&self.held.id], self.culprit().into_iter().chain(&self.related_objects));
         match self.trouble {
-            Trouble::Broken | Trouble::InUse => others.collect(),
-            Trouble::Refused => others.chain(held).collect(),
+            BlockReason::Broken | BlockReason::InUse => others.collect(),
+            BlockReason::Refused => others.chain(held).collect(),
             _ => held.into_iter().chain(others).collect(),
         }
     }
 
     pub fn link(&self) -> Option<Link> {
-        let because = Because { reason: (&self.reason).into(), certain: self.certain, evidence: self.evidence.clone() };
-        Some(Link { from: Node::new(&self.held.id, Goal::GONE), to: self.target.clone()?, bond: Bond::All, because })
+        let because = Reason { reason: (&self.reason).into(), certain: self.certain, evidence: self.evidence.clone() };
+        Some(Link {
+            from: Node::new(&self.held.id, Goal::GONE),
+            to: self.target.clone()?,
+            edge_kind: EdgeKind::Required,
+            because,
+        })
     }
 }

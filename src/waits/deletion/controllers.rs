@@ -9,19 +9,19 @@ use super::attribution::Attribution;
 use super::evidence::{self, Question};
 use super::rights::{self, Grants};
 use crate::model::{GroupKind, Object, Resource, Text};
-use crate::waits::deletion::Setting;
+use crate::waits::deletion::DeletionContext;
 
 /// Kind, namespace, finalizer, and the field manager that added it.
 type Key = (GroupKind, Text, Text, Text);
 
 pub struct Controllers<'a> {
-    setting: Setting<'a>,
+    setting: DeletionContext<'a>,
     grants: RefCell<HashMap<(GroupKind, Text), Rc<Grants>>>,
     answers: RefCell<HashMap<Key, Rc<Attribution>>>,
 }
 
 impl<'a> Controllers<'a> {
-    pub fn new(setting: &Setting<'a>) -> Controllers<'a> {
+    pub fn new(setting: &DeletionContext<'a>) -> Controllers<'a> {
         Controllers { setting: *setting, grants: RefCell::default(), answers: RefCell::default() }
     }
 

@@ -7,17 +7,17 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::attribution::{Attribution, Condition};
+use super::cascade::{Cascade, maker};
 use super::controllers::Controllers;
-use super::fate::{Fates, maker};
 use super::references::References;
 use crate::admission::Webhooks;
 use crate::backends::{self, Endpoint, Service, Workload};
 use crate::cluster_api;
-use crate::graph::Because;
+use crate::graph::Reason;
 use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, View, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::{Effect, Reference, any_matches};
-use crate::waits::deletion::Setting;
+use crate::waits::deletion::DeletionContext;
 
 /// `object` must be gone before `of` is deleted.
 #[derive(Clone, Debug)]
@@ -25,7 +25,7 @@ pub struct Dependent {
     pub object: ObjectRef,
     pub of: ObjectRef,
     /// A clause about `object` that ends in the name of `of`. An assumed one must not refuse a deletion.
-    pub because: Because,
+    pub because: Reason,
 }
 
 impl Serialize for Dependent {
@@ -37,11 +37,11 @@ impl Serialize for Dependent {
 
 /// The objects that must go before this one, and that its own deletion does not take care of.
 pub fn dependents<'a>(view: &'a View<'a>, packs: &'a Packs, id: &ObjectRef) -> Vec<Dependent> {
-    let setting = &Setting::ageless(view, packs);
+    let setting = &DeletionContext::ageless(view, packs);
     let references = References::new(setting);
-    let fates = Fates::of(setting.view, &references, setting.view.find(id, Depth::Metadata).found());
-    let mut found = precedences(setting, &references, &Controllers::new(setting), &fates);
-    found.retain(|dependent| !fates.contains(&dependent.object));
+    let cascade = Cascade::of(setting.view, &references, setting.view.find(id, Depth::Metadata).found());
+    let mut found = precedences(setting, &references, &Controllers::new(setting), &cascade);
+    found.retain(|dependent| !cascade.contains(&dependent.object));
     found
 }
 
@@ -68,14 +68,14 @@ fn orders(rule: &Reference) -> bool {
 
 /// Everything that must go before one of the doomed objects, whether it is doomed itself or not.
 pub(super) fn precedences<'a>(
-    setting: &Setting<'a>,
+    setting: &DeletionContext<'a>,
     references: &References<'a>,
     controllers: &Controllers,
-    fates: &Fates<'a>,
+    cascade: &Cascade<'a>,
 ) -> Vec<Dependent> {
     let mut found = Vec::new();
-    for fate in &fates.all {
-        by_reference(setting.view, references, fate.object, &mut found);
+    for removal in &cascade.all {
+        by_reference(setting.view, references, removal.object, &mut found);
     }
     let runs_something = |id: &ObjectRef| {
         id.group == kinds::ROLE.group
@@ -84,11 +84,11 @@ pub(super) fn precedences<'a>(
                 .chain(&Workload::KINDS)
                 .any(|kind| id.is(kind))
     };
-    if fates.all.iter().any(|fate| runs_something(&fate.object.id)) {
-        by_finalizer(setting.view, controllers, fates, &mut found);
-        by_backend(setting.view, fates, &mut found);
+    if cascade.all.iter().any(|removal| runs_something(&removal.object.id)) {
+        by_finalizer(setting.view, controllers, cascade, &mut found);
+        by_backend(setting.view, cascade, &mut found);
     }
-    by_extension(setting.view, fates, &mut found);
+    by_extension(setting.view, cascade, &mut found);
     found.retain(|dependent| dependent.object != dependent.of);
     found.sort_by(|a, b| (&a.object, &a.of, !a.because.certain).cmp(&(&b.object, &b.of, !b.because.certain)));
     found.dedup_by(|a, b| a.object == b.object && a.of == b.of);
@@ -97,7 +97,7 @@ pub(super) fn precedences<'a>(
 
 fn by_reference<'a>(view: &View<'a>, references: &References<'a>, target: &'a Arc<Object>, found: &mut Vec<Dependent>) {
     let mut add = |object: &'a Arc<Object>, of: &ObjectRef, lead: &str| {
-        let because = Because::certain(format!("{lead} {of}"));
+        let because = Reason::certain(format!("{lead} {of}"));
         found.push(Dependent { object: maker(view, object).id.clone(), of: of.clone(), because });
     };
     for tie in references.to(&target.id, orders).found {
@@ -121,14 +121,14 @@ fn by_reference<'a>(view: &View<'a>, references: &References<'a>, target: &'a Ar
     }
 }
 
-fn by_finalizer(view: &View, controllers: &Controllers, fates: &Fates, found: &mut Vec<Dependent>) {
+fn by_finalizer(view: &View, controllers: &Controllers, cascade: &Cascade, found: &mut Vec<Dependent>) {
     for object in view.snapshot.objects() {
         for name in &object.finalizers {
             let attribution = controllers.of(object, name);
             let Attribution::Found { controllers, certain } = attribution.as_ref() else { continue };
             let alive = controllers.iter().filter(|controller| controller.condition < Condition::Gone);
             let losses: Vec<_> =
-                alive.map(|controller| (controller, controller.losses(|id| fates.contains(id)))).collect();
+                alive.map(|controller| (controller, controller.losses(|id| cascade.contains(id)))).collect();
             // Which of several controllers is the one cannot be told. If one stays, the order is only a precaution.
             let certain = *certain && losses.iter().all(|(_, lost)| !lost.is_empty());
             for (controller, of) in losses.iter().flat_map(|(each, lost)| lost.iter().map(move |id| (each, *id))) {
@@ -136,7 +136,7 @@ fn by_finalizer(view: &View, controllers: &Controllers, fates: &Fates, found: &m
                     true => format!("has finalizer {name}, which is cleared by {of}"),
                     false => format!("has finalizer {name}, whose controller needs {of}"),
                 };
-                let because = Because { reason: reason.into(), certain, evidence: controller.evidence.clone() };
+                let because = Reason { reason: reason.into(), certain, evidence: controller.evidence.clone() };
                 found.push(Dependent { object: object.id.clone(), of: of.clone(), because });
             }
         }
@@ -144,10 +144,10 @@ fn by_finalizer(view: &View, controllers: &Controllers, fates: &Fates, found: &m
 }
 
 /// Whatever the API server calls must be unregistered before its backend goes.
-fn by_backend(view: &View, fates: &Fates, found: &mut Vec<Dependent>) {
+fn by_backend(view: &View, cascade: &Cascade, found: &mut Vec<Dependent>) {
     let mut add = |object: &ObjectRef, endpoint: Option<&Endpoint>, lead: String, certain: bool| {
-        for of in endpoint.map(|endpoint| lost_backends(view, fates, endpoint)).unwrap_or_default() {
-            let because = Because { reason: format!("{lead} {of}").into(), certain, evidence: Vec::new() };
+        for of in endpoint.map(|endpoint| lost_backends(view, cascade, endpoint)).unwrap_or_default() {
+            let because = Reason { reason: format!("{lead} {of}").into(), certain, evidence: Vec::new() };
             found.push(Dependent { object: object.clone(), of, because });
         }
     };
@@ -155,24 +155,24 @@ fn by_backend(view: &View, fates: &Fates, found: &mut Vec<Dependent>) {
         let lead = format!("has webhook {}, which is served by", webhook.name);
         add(&webhook.configuration, webhook.endpoint.as_ref(), lead, webhook.fails_closed);
     }
-    for api in view.list(&kinds::API_SERVICE, "", Depth::Listed) {
+    for api in view.list(&kinds::API_SERVICE, "", Depth::SelectedFields) {
         add(&api.id, Endpoint::of(api.json().at("spec")).as_ref(), "is served by".into(), true);
     }
-    for definition in view.list(&kinds::CRD, "", Depth::Listed).filter(|each| !fates.contains(&each.id)) {
+    for definition in view.list(&kinds::CRD, "", Depth::SelectedFields).filter(|each| !cascade.contains(&each.id)) {
         // Never certain: including it would erase every instance, which is too much to do in passing.
         add(&definition.id, backends::conversion_endpoint(definition).as_ref(), "is converted by".into(), false);
     }
 }
 
 /// The doomed objects behind an endpoint, if it would not answer without them.
-fn lost_backends(view: &View, fates: &Fates, endpoint: &Endpoint) -> Vec<ObjectRef> {
+fn lost_backends(view: &View, cascade: &Cascade, endpoint: &Endpoint) -> Vec<ObjectRef> {
     let Some(service) = endpoint.service(view).and_then(|id| Service::of(view.snapshot.get(&id)?)) else {
         return Vec::new();
     };
     let workloads = backends::backing_workloads(view, &service);
     let mut lost: Vec<ObjectRef> =
-        workloads.iter().map(|each| each.id.clone()).filter(|id| fates.contains(id)).collect();
-    if fates.contains(&service.id) {
+        workloads.iter().map(|each| each.id.clone()).filter(|id| cascade.contains(id)).collect();
+    if cascade.contains(&service.id) {
         lost.push(service.id.clone());
     } else if lost.len() < workloads.len() {
         lost.clear();
@@ -181,24 +181,27 @@ fn lost_backends(view: &View, fates: &Fates, endpoint: &Endpoint) -> Vec<ObjectR
 }
 
 /// Clusters go before the ExtensionConfigs that they call, and those before their servers.
-fn by_extension(view: &View, fates: &Fates, found: &mut Vec<Dependent>) {
-    for config in view.list(&cluster_api::EXTENSION_CONFIG, "", Depth::Listed) {
-        for of in cluster_api::servers(view, config).into_iter().filter(|id| fates.contains(id)) {
-            let because = Because::certain(format!("must be discoverable, for which it needs {of}"));
+fn by_extension(view: &View, cascade: &Cascade, found: &mut Vec<Dependent>) {
+    for config in view.list(&cluster_api::EXTENSION_CONFIG, "", Depth::SelectedFields) {
+        for of in cluster_api::servers(view, config).into_iter().filter(|id| cascade.contains(id)) {
+            let because = Reason::certain(format!("must be discoverable, for which it needs {of}"));
             found.push(Dependent { object: config.id.clone(), of, because });
         }
     }
-    for config in fates.all.iter().map(|fate| &fate.object.id).filter(|id| id.is(&cluster_api::EXTENSION_CONFIG)) {
+    for config in
+        cascade.all.iter().map(|removal| &removal.object.id).filter(|id| id.is(&cluster_api::EXTENSION_CONFIG))
+    {
         // Never certain: including a class would take its Clusters along.
-        for (class, _) in cluster_api::Fleet::of(view).references_to(&config.name) {
-            let because = Because::assuming(format!("names handlers of {config}"), "the class is still in use");
+        for (class, _) in cluster_api::RuntimeExtensions::of(view).references_to(&config.name) {
+            let because = Reason::assuming(format!("names handlers of {config}"), "the class is still in use");
             found.push(Dependent { object: class.id.clone(), of: config.clone(), because });
         }
     }
-    for cluster in fates.all.iter().map(|fate| fate.object).filter(|object| object.id.is(&cluster_api::CLUSTER)) {
+    for cluster in cascade.all.iter().map(|removal| removal.object).filter(|object| object.id.is(&cluster_api::CLUSTER))
+    {
         let called = cluster_api::deletion_waits(view, cluster).into_iter().map(|wait| wait.config);
-        for of in called.filter(|config| fates.contains(config)) {
-            let because = Because::certain(format!("has a deletion hook in {of}"));
+        for of in called.filter(|config| cascade.contains(config)) {
+            let because = Reason::certain(format!("has a deletion hook in {of}"));
             found.push(Dependent { object: cluster.id.clone(), of, because });
         }
     }

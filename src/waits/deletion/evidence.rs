@@ -13,7 +13,7 @@ use super::rights::{Grant, Grants};
 use crate::backends::{self, Service, Workload};
 use crate::model::{Depth, Json, Object, ObjectRef, Resource, View, kinds};
 use crate::packs::{deletion, matches_pattern};
-use crate::waits::deletion::Setting;
+use crate::waits::deletion::DeletionContext;
 
 /// What each sign weighs. A candidate needs [`ENOUGH`] in all.
 const NAMED_BY_PACK: u32 = 10;
@@ -32,14 +32,14 @@ pub struct Question<'a> {
 }
 
 #[derive(Default)]
-struct Signs {
+struct Evidence {
     score: u32,
     /// One of them is enough to rely on.
     telling: bool,
     lines: Vec<String>,
 }
 
-impl Signs {
+impl Evidence {
     fn add(&mut self, weight: u32, telling: bool, line: String) {
         self.score += weight;
         self.telling |= telling;
@@ -47,8 +47,8 @@ impl Signs {
     }
 }
 
-struct Scales<'a> {
-    setting: &'a Setting<'a>,
+struct ControllerScorer<'a> {
+    setting: &'a DeletionContext<'a>,
     question: &'a Question<'a>,
     /// The kind's CRD, if the finalizer belongs to the kind's own API.
     definition: Option<&'a Arc<Object>>,
@@ -56,14 +56,14 @@ struct Scales<'a> {
     converters: Vec<Arc<Workload>>,
 }
 
-pub fn weigh(setting: &Setting, question: &Question) -> Attribution {
+pub fn weigh(setting: &DeletionContext, question: &Question) -> Attribution {
     let (view, group) = (setting.view, &question.resource.kind.group);
     let definition = view.snapshot.get(&kinds::CRD.object("", question.resource.qualified_plural()));
     let is_extension = definition.is_some() || (group.contains('.') && !group.ends_with(".k8s.io"));
     let native = is_extension && vendor(question.finalizer).is_none_or(|own| Some(own) == vendor(group));
     let definition = definition.filter(|_| native);
     let converters = definition.and_then(|definition| converters(view, definition)).unwrap_or_default();
-    let scales = Scales { setting, question, definition, native, converters };
+    let scales = ControllerScorer { setting, question, definition, native, converters };
 
     let mut candidates = scales.candidates();
     let best = candidates.iter().map(|(signs, _)| signs.score).max().unwrap_or_default();
@@ -86,8 +86,8 @@ pub fn weigh(setting: &Setting, question: &Question) -> Attribution {
     Attribution::Found { controllers, certain }
 }
 
-impl Scales<'_> {
-    fn candidates(&self) -> Vec<(Signs, Controller)> {
+impl ControllerScorer<'_> {
+    fn candidates(&self) -> Vec<(Evidence, Controller)> {
         let (view, grants) = (self.setting.view, self.question.grants);
         let grants_of = |account: &ObjectRef| -> Vec<Grant> {
             grants.found.iter().filter(|grant| grant.account == *account).cloned().collect()
@@ -128,8 +128,8 @@ impl Scales<'_> {
         all_workloads(view).iter().any(|workload| general.contains(&account_of(workload)) && runs(workload))
     }
 
-    fn signs_of_rights(&self, grants: &[Grant]) -> Signs {
-        let (mut signs, plural) = (Signs::default(), self.question.resource.qualified_plural());
+    fn signs_of_rights(&self, grants: &[Grant]) -> Evidence {
+        let (mut signs, plural) = (Evidence::default(), self.question.resource.qualified_plural());
         if self.native {
             if let Some(grant) = grants.iter().filter(|grant| grant.specific).max_by_key(|grant| grant.reconciles) {
                 let (weight, more) = if grant.reconciles { (2 * STRONG, " and their status") } else { (STRONG, "") };
@@ -145,7 +145,7 @@ impl Scales<'_> {
         signs
     }
 
-    fn add_signs_of(&self, workload: &Workload, may_write: bool, signs: &mut Signs) {
+    fn add_signs_of(&self, workload: &Workload, may_write: bool, signs: &mut Evidence) {
         let (view, id, question) = (self.setting.view, &workload.id, self.question);
         let Some(object) = view.snapshot.get(id) else { return };
         if let Some(known) = question.known.filter(|known| known.runs_as(object)) {
@@ -218,7 +218,7 @@ fn lease_of(view: &View, workload: &Workload, finalizer: &str) -> Option<ObjectR
     let (vendor, pods) = (vendor(finalizer)?, format!("{}-", workload.id.name));
     let named =
         view.snapshot.list(&kinds::LEASE, &workload.id.namespace).filter(|lease| lease.id.name.contains(vendor));
-    let mut leases = named.filter_map(|lease| view.find(&lease.id, Depth::Listed).found());
+    let mut leases = named.filter_map(|lease| view.find(&lease.id, Depth::SelectedFields).found());
     let held =
         leases.find(|lease| lease.json().text("spec.holderIdentity").is_some_and(|name| name.starts_with(&pods)));
     held.map(|lease| lease.id.clone())

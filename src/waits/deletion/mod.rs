@@ -9,12 +9,12 @@
 //! | `dependents`, `order`, `teardown` | What must go first, and in which waves? |
 
 mod attribution;
+mod cascade;
 mod cause;
 mod controllers;
 mod dependents;
 mod edges;
 mod evidence;
-mod fate;
 mod order;
 mod references;
 mod rights;
@@ -30,7 +30,7 @@ use std::collections::{BTreeSet, HashSet};
 use jiff::SignedDuration;
 
 pub use attribution::Condition;
-pub use cause::{Cause, Trouble};
+pub use cause::{BlockReason, Cause};
 pub use dependents::{Dependent, dependents, ordered_kinds};
 pub use edges::{Hold, Probes, Waits, unconfirmed};
 pub use start::explain_start;
@@ -44,24 +44,24 @@ use crate::packs::Packs;
 
 /// What every analysis here works from.
 #[derive(Clone, Copy)]
-pub struct Setting<'a> {
+pub struct DeletionContext<'a> {
     pub view: &'a View<'a>,
     pub packs: &'a Packs,
     /// How long a deletion may take before it counts as stuck, where only time can tell.
     pub stuck_after: SignedDuration,
 }
 
-impl<'a> Setting<'a> {
-    fn ageless(view: &'a View<'a>, packs: &'a Packs) -> Setting<'a> {
-        Setting { view, packs, stuck_after: SignedDuration::ZERO }
+impl<'a> DeletionContext<'a> {
+    fn ageless(view: &'a View<'a>, packs: &'a Packs) -> DeletionContext<'a> {
+        DeletionContext { view, packs, stuck_after: SignedDuration::ZERO }
     }
 }
 
 /// The objects whose deletion is under way and stuck behind a broken webhook configuration, APIService, CRD, policy
 /// binding or extension: those that it holds itself, and those that wait for them.
 pub fn held_by<'a>(view: &'a View<'a>, packs: &'a Packs, cause: &ObjectRef) -> Vec<ObjectRef> {
-    let waits = Waits::now(&Setting::ageless(view, packs));
-    let is_its = |each: &&Cause| each.trouble == Trouble::Broken && each.culprit() == Some(cause);
+    let waits = Waits::now(&DeletionContext::ageless(view, packs));
+    let is_its = |each: &&Cause| each.trouble == BlockReason::Broken && each.culprit() == Some(cause);
     let causes: Vec<&Cause> = waits.causes.iter().filter(is_its).collect();
     let held = causes.iter().map(|each| each.held.id.clone());
     held.chain(waits.victims(&causes)).collect::<BTreeSet<_>>().into_iter().collect()
@@ -70,7 +70,7 @@ pub fn held_by<'a>(view: &'a View<'a>, packs: &'a Packs, cause: &ObjectRef) -> V
 /// Whether the object's deletion is under way or will be, and nothing is seen or suspected to hold it, however young.
 pub fn will_finish<'a>(view: &'a View<'a>, packs: &'a Packs, id: &ObjectRef) -> bool {
     struct Held(HashSet<NodeId>);
-    let waits = Waits::now(&Setting::ageless(view, packs));
+    let waits = Waits::now(&DeletionContext::ageless(view, packs));
     let held = view.shared(|| {
         let causes = waits.causes.iter().filter(|cause| cause.weight() > cause::Weight::Passing);
         let loops = waits.cycles.iter().flat_map(|cycle| &cycle.members).copied();
@@ -89,5 +89,5 @@ pub fn ask_for_bodies(view: &View, packs: &Packs) {
     let has_finalizers = |kind| view.snapshot.list(kind, "").any(|object| !object.finalizers.is_empty());
     let referring =
         view.snapshot.kinds().filter(|kind| **kind != kinds::POD && is_read(*kind) && has_finalizers(*kind));
-    rbac.iter().chain(referring).for_each(|kind| _ = view.list(kind, "", Depth::Listed));
+    rbac.iter().chain(referring).for_each(|kind| _ = view.list(kind, "", Depth::SelectedFields));
 }

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::fate::Fates;
+use super::cascade::Cascade;
 use crate::admission::{self, Request, User};
 use crate::backends::Workload;
-use crate::graph::{Because, Bond, Goal, Graph, Link, Node, NodeId};
+use crate::graph::{EdgeKind, Goal, Graph, Link, Node, NodeId, Reason};
 use crate::model::{Catalog, ObjectRef, kinds};
-use crate::waits::deletion::Setting;
+use crate::waits::deletion::DeletionContext;
 
 /// The usual order of an uninstall, which holds wherever nothing more is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,19 +52,26 @@ impl Order {
     }
 
     /// An assumed order is kept unless that would close a cycle.
-    pub fn put(&mut self, first: NodeId, then: NodeId, because: Because) {
+    pub fn put(&mut self, first: NodeId, then: NodeId, because: Reason) {
         if first != then && (!because.certain || self.linked.insert((first, then))) {
-            self.graph.connect(then, if because.certain { Bond::All } else { Bond::After }, first, because);
+            self.graph.connect(
+                then,
+                if because.certain { EdgeKind::Required } else { EdgeKind::Ordering },
+                first,
+                because,
+            );
         }
     }
 
     /// A webhook or binding that goes anyway should go before what it would refuse.
-    pub fn put_dead_refusers_first(&mut self, setting: &Setting, fates: &Fates) {
-        if !fates.all.iter().any(|fate| fate.object.id.group == kinds::POLICY.group) {
+    pub fn put_dead_refusers_first(&mut self, setting: &DeletionContext, cascade: &Cascade) {
+        if !cascade.all.iter().any(|removal| removal.object.id.group == kinds::POLICY.group) {
             return;
         }
         for node in self.graph.ids() {
-            let Some(object) = fates.get(&self.graph.node(node).object).map(|fate| fate.object) else { continue };
+            let Some(object) = cascade.get(&self.graph.node(node).object).map(|removal| removal.object) else {
+                continue;
+            };
             let release =
                 Some(Request::update(object, object, User::Unknown)).filter(|_| !object.finalizers.is_empty());
             let requests = [Request::delete(object, User::Unknown)].into_iter().chain(release);
@@ -75,7 +82,7 @@ impl Order {
                     self.put(
                         refuser,
                         node,
-                        Because::assuming(format!("it is refused by {}", refusal.by), refusal.reason),
+                        Reason::assuming(format!("it is refused by {}", refusal.by), refusal.reason),
                     );
                 }
             }
@@ -112,10 +119,10 @@ impl Order {
                 self.graph.add(Node::new(&kinds::NAMESPACE.object("", ""), Goal::of("tier")).part(format!("{tier:?}")));
             self.graph.mark_instant(end);
             for (node, _) in tiers.iter().filter(|(_, own)| *own == tier) {
-                self.graph.connect(end, Bond::After, *node, Because::certain(""));
+                self.graph.connect(end, EdgeKind::Ordering, *node, Reason::certain(""));
                 previous
                     .into_iter()
-                    .for_each(|start| _ = self.graph.connect(*node, Bond::After, start, Because::certain("")));
+                    .for_each(|start| _ = self.graph.connect(*node, EdgeKind::Ordering, start, Reason::certain("")));
             }
             previous = Some(end);
         }

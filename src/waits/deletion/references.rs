@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use crate::model::{Depth, GroupKind, Json, OMITTED, Object, ObjectRef, Text, Truth, View};
 use crate::packs::deletion::{Effect, Path, Reference, Test, any_matches};
-use crate::waits::deletion::Setting;
+use crate::waits::deletion::DeletionContext;
 
 /// One object naming another.
 #[derive(Clone)]
-pub struct Tie<'a> {
+pub struct ResolvedReference<'a> {
     pub rule: &'a Reference,
     pub referrer: &'a Arc<Object>,
     pub target: ObjectRef,
@@ -21,7 +21,7 @@ pub struct Tie<'a> {
 
 #[derive(Default)]
 pub struct Ties<'a> {
-    pub found: Vec<Tie<'a>>,
+    pub found: Vec<ResolvedReference<'a>>,
     /// The kinds that may hold more, but were not read.
     pub unseen: BTreeSet<GroupKind>,
 }
@@ -40,7 +40,7 @@ pub struct References<'a> {
 }
 
 impl<'a> References<'a> {
-    pub fn new(setting: &Setting<'a>) -> References<'a> {
+    pub fn new(setting: &DeletionContext<'a>) -> References<'a> {
         References { view: setting.view, rules: &setting.packs.deletion.references, indexes: RefCell::default() }
     }
 
@@ -53,7 +53,9 @@ impl<'a> References<'a> {
         for rule in self.rules.iter().filter(applies) {
             self.view.find(&referrer.id, depth_of(rule));
             match self.targets(rule, referrer) {
-                Some(targets) => ties.found.extend(targets.into_iter().map(|target| Tie { rule, referrer, target })),
+                Some(targets) => {
+                    ties.found.extend(targets.into_iter().map(|target| ResolvedReference { rule, referrer, target }))
+                }
                 None => drop(ties.unseen.insert(kind.clone())),
             }
         }
@@ -69,7 +71,11 @@ impl<'a> References<'a> {
             for from in self.referring_kinds(rule, &kind) {
                 let index = self.index(number, rule, &from, &scope);
                 let referrers = index.referrers.get(target).into_iter().flatten();
-                ties.found.extend(referrers.map(|referrer| Tie { rule, referrer, target: target.clone() }));
+                ties.found.extend(referrers.map(|referrer| ResolvedReference {
+                    rule,
+                    referrer,
+                    target: target.clone(),
+                }));
                 if !index.complete {
                     ties.unseen.insert(from);
                 }
@@ -134,7 +140,7 @@ impl<'a> References<'a> {
         let name = value.as_str().or_else(|| value.text("name")).filter(|name| !name.is_empty())?;
         let kind = self.kind(rule, referrer, value)?;
         if let Some(field) = &rule.target_field {
-            let mut all = self.view.list(&kind, "", Depth::Listed);
+            let mut all = self.view.list(&kind, "", Depth::SelectedFields);
             return all.find(|each| field.texts(each).iter().any(|text| text == name)).map(|each| each.id.clone());
         }
         let stated = value.text("namespace").filter(|namespace| !namespace.is_empty()).map(str::to_owned);
@@ -176,5 +182,5 @@ fn domains(group: &str) -> impl Iterator<Item = &str> {
 }
 
 fn depth_of(rule: &Reference) -> Depth {
-    if rule.paths().all(Path::is_in_metadata) { Depth::Metadata } else { Depth::Listed }
+    if rule.paths().all(Path::is_in_metadata) { Depth::Metadata } else { Depth::SelectedFields }
 }

@@ -41,13 +41,13 @@ pub fn grants(view: &View, resource: &Resource, namespace: &str) -> Grants {
     let kind = if namespace.is_empty() { kinds::CLUSTER_ROLE_BINDING } else { kinds::ROLE_BINDING };
     let mut grants = Grants { found: Vec::new(), complete: view.snapshot.covers(&kind, namespace) };
     // One list is cheaper than a GET for each binding.
-    let _ = view.list(&kinds::CLUSTER_ROLE, "", Depth::Listed);
-    for binding in view.list(&kind, namespace, Depth::Listed) {
+    let _ = view.list(&kinds::CLUSTER_ROLE, "", Depth::SelectedFields);
+    for binding in view.list(&kind, namespace, Depth::SelectedFields) {
         grants.complete &= binding.body.is_some();
         let accounts: Vec<ObjectRef> =
             binding.json().list("subjects").iter().filter_map(|subject| account(subject, namespace)).collect();
         let Some(id) = role_of(binding).filter(|_| !accounts.is_empty()) else { continue };
-        let role = match view.find(&id, Depth::Listed) {
+        let role = match view.find(&id, Depth::SelectedFields) {
             Presence::Found(role) if role.body.is_some() => role,
             Presence::Absent => continue,
             Presence::Found(_) | Presence::Unknown => {

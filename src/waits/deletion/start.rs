@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::cause::Trouble;
+use super::cause::BlockReason;
 use super::why::{Explanation, Question, Root, Verdict};
 use crate::backends::{Workload, service_health};
-use crate::graph::{Bond, EdgeId, Goal, NodeId, State};
+use crate::graph::{EdgeId, EdgeKind, Goal, NodeId, State};
 use crate::model::prose::kubectl;
 use crate::model::{Object, View, kinds};
 use crate::packs::Packs;
@@ -24,7 +24,7 @@ pub fn explain_start(view: &View, packs: &Packs, registries: &[RegistryHost], ob
     }
 
     let nodes: BTreeSet<NodeId> = edges.iter().map(|edge| graph.edge(*edge).to).chain([first]).collect();
-    let root = |holds: Vec<_>, reason: String, certain: bool, trouble: Option<Trouble>| Root {
+    let root = |holds: Vec<_>, reason: String, certain: bool, trouble: Option<BlockReason>| Root {
         objects: holds.clone(),
         holds,
         reason,
@@ -47,7 +47,7 @@ pub fn explain_start(view: &View, packs: &Packs, registries: &[RegistryHost], ob
         let reason =
             end.map_or("it is down, for a reason that lies outside this graph".into(), |end| end.reason.to_string());
         let advice = end.is_none().then(|| format!("Look at it: {}", kubectl("describe", object, &[])));
-        let cause = root(vec![object.clone()], reason, end.is_none_or(|end| end.certain), Some(Trouble::Broken));
+        let cause = root(vec![object.clone()], reason, end.is_none_or(|end| end.certain), Some(BlockReason::Broken));
         causes.push(Root { advice: advice.into_iter().collect(), ..cause });
     }
     if let (Some(cause), Some(failure)) = (causes.first_mut(), &workload.failure) {
@@ -76,7 +76,8 @@ fn waits_of(view: &View, cold: &ColdStart, first: NodeId) -> Vec<EdgeId> {
     let (mut seen, mut queue, mut edges) = (BTreeSet::from([first]), VecDeque::from([first]), Vec::new());
     let mut down: Vec<NodeId> = Vec::new();
     while let Some(id) = queue.pop_front() {
-        for edge in graph.outgoing(id).iter().copied().filter(|edge| graph.edge(*edge).bond != Bond::After) {
+        for edge in graph.outgoing(id).iter().copied().filter(|edge| graph.edge(*edge).edge_kind != EdgeKind::Ordering)
+        {
             let to = graph.edge(edge).to;
             let state = is_down(view, cold, to);
             if state != Some(false) {
@@ -100,7 +101,7 @@ fn waits_of(view: &View, cold: &ColdStart, first: NodeId) -> Vec<EdgeId> {
 fn is_down(view: &View, cold: &ColdStart, id: NodeId) -> Option<bool> {
     let node = cold.graph.node(id);
     match view.snapshot.get(&node.object) {
-        Some(object) if !object.observed => Some(cold.solution.state(id) != State::Free),
+        Some(object) if !object.from_server => Some(cold.solution.state(id) != State::Free),
         Some(object) if node.goal == Goal::RUNNING => Workload::of(object).map(|each| each.ready == Some(0)),
         _ if node.object.is(&kinds::SERVICE) => Some(service_health(view, &node.object, None).is_dead()),
         _ => cold.graph.dead_end(id).map(|_| true),

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::fate::is_stored;
+use super::cascade::is_stored;
 use crate::model::{Depth, Object, Presence, Text, View, kinds};
 
 pub fn is_stranded(view: &View, object: &Object) -> bool {
     // A dump of some objects seldom holds their namespaces. One that holds `kube-system` was meant to hold all.
     let has_namespaces =
         || view.is_of_cluster() || view.snapshot.get(&kinds::NAMESPACE.object("", "kube-system")).is_some();
-    object.observed
+    object.from_server
         && !object.id.namespace.is_empty()
         && has_namespaces()
         && matches!(view.find(&kinds::NAMESPACE.object("", &object.id.namespace), Depth::Metadata), Presence::Absent)
@@ -22,7 +22,7 @@ pub fn stranded<'a>(view: &View<'a>) -> BTreeMap<Text, Vec<&'a Arc<Object>>> {
     for kind in view.snapshot.kinds().filter(|kind| is_stored(view, kind)) {
         // The list is in order of namespace, so each is judged once.
         let mut judged = (&Text::EMPTY, false);
-        for object in view.snapshot.list(kind, "").filter(|object| object.observed) {
+        for object in view.snapshot.list(kind, "").filter(|object| object.from_server) {
             if *judged.0 != object.id.namespace {
                 judged = (&object.id.namespace, is_stranded(view, object));
             }

@@ -7,32 +7,32 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::attribution::Attribution;
-use super::cause::Trouble;
+use super::cascade::{Cascade, DeletedBy, Removal};
+use super::cause::BlockReason;
 use super::controllers::Controllers;
 use super::dependents::{Dependent, precedences};
 use super::edges::{Probes, Waits};
-use super::fate::{Agent, Fate, Fates};
 use super::order::Order;
 use super::references::References;
 use super::why::{Explanation, Root, summarise};
-use crate::cluster_api::{Config, EXTENSION_CONFIG, Fleet, plans};
-use crate::graph::{Because, Goal, Link, Node, NodeId};
+use crate::cluster_api::{Config, EXTENSION_CONFIG, RuntimeExtensions, plans};
+use crate::graph::{Goal, Link, Node, NodeId, Reason};
 use crate::model::{Object, ObjectRef, View, kinds};
 use crate::plan::Step;
-use crate::waits::deletion::Setting;
+use crate::waits::deletion::DeletionContext;
 
 #[derive(Clone, Debug, Default)]
 pub struct Wave {
     pub members: Vec<Arc<Object>>,
     /// Deleted for a member by its controller or the garbage collector, and awaited with it.
-    pub riders: Vec<Arc<Object>>,
+    pub deleted_with: Vec<Arc<Object>>,
     /// The edits that come before the members' DELETEs.
     pub preparations: Vec<Step>,
 }
 
 impl Wave {
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
-        self.members.iter().chain(&self.riders)
+        self.members.iter().chain(&self.deleted_with)
     }
 }
 
@@ -52,14 +52,14 @@ pub struct Teardown {
 }
 
 impl Teardown {
-    pub fn of<'a>(setting: &Setting<'a>, requested: &[&'a Arc<Object>], include_dependents: bool) -> Teardown {
+    pub fn of<'a>(setting: &DeletionContext<'a>, requested: &[&'a Arc<Object>], include_dependents: bool) -> Teardown {
         let (references, mut seeds) = (References::new(setting), requested.to_vec());
         let (controllers, mut teardown) = (Controllers::new(setting), Teardown::default());
         loop {
-            let fates = Fates::of(setting.view, &references, seeds.iter().copied());
-            let (inside, outside): (Vec<_>, Vec<_>) = precedences(setting, &references, &controllers, &fates)
+            let cascade = Cascade::of(setting.view, &references, seeds.iter().copied());
+            let (inside, outside): (Vec<_>, Vec<_>) = precedences(setting, &references, &controllers, &cascade)
                 .into_iter()
-                .partition(|each| fates.contains(&each.object));
+                .partition(|each| cascade.contains(&each.object));
             let (certain, doubts): (Vec<_>, Vec<_>) = outside.into_iter().partition(|each| each.because.certain);
             let known = seeds.len();
             if include_dependents {
@@ -68,79 +68,86 @@ impl Teardown {
             teardown.dependents.extend(certain);
             if seeds.len() == known {
                 teardown.doubts = doubts;
-                teardown.arrange(setting, &controllers, &fates, &inside);
-                teardown.mind_extensions(setting.view, &fates);
+                teardown.arrange(setting, &controllers, &cascade, &inside);
+                teardown.mind_extensions(setting.view, &cascade);
                 return teardown;
             }
         }
     }
 
     /// An ExtensionConfig is deleted with the care of `extensions remove`.
-    fn mind_extensions(&mut self, view: &View, fates: &Fates) {
+    fn mind_extensions(&mut self, view: &View, cascade: &Cascade) {
         for wave in &mut self.waves {
             for object in wave.members.iter().filter(|object| object.id.is(&EXTENSION_CONFIG)) {
-                let (fleet, config, id) = (Fleet::of(view), Config::of(object), &object.id);
+                let (runtime, config, id) = (RuntimeExtensions::of(view), Config::of(object), &object.id);
                 wave.preparations
-                    .extend(plans::preparation(view, &fleet, &config).filter(|_| object.deleted.is_none()));
-                let classes: BTreeSet<&ObjectRef> = fleet.references_to(&id.name).map(|(class, _)| &class.id).collect();
+                    .extend(plans::preparation(view, &runtime, &config).filter(|_| object.deleted.is_none()));
+                let classes: BTreeSet<&ObjectRef> =
+                    runtime.references_to(&id.name).map(|(class, _)| &class.id).collect();
                 let named = classes.into_iter().map(|class| (class, "names its handlers"));
                 let awaited =
-                    plans::released(view, &fleet, &config).into_iter().map(|each| (each, "waits for its hook"));
-                let staying = named.chain(awaited).filter(|(user, _)| !fates.contains(user));
+                    plans::released(view, &runtime, &config).into_iter().map(|each| (each, "waits for its hook"));
+                let staying = named.chain(awaited).filter(|(user, _)| !cascade.contains(user));
                 self.objections.extend(staying.map(|(user, how)| format!("{id}: {user} {how}")));
             }
         }
     }
 
-    fn arrange(&mut self, setting: &Setting, controllers: &Controllers, fates: &Fates, precedences: &[Dependent]) {
-        let carriers = carriers(fates, precedences);
-        let carrier = |id: &ObjectRef| carriers.get(id).copied().unwrap_or(id).clone();
+    fn arrange(
+        &mut self,
+        setting: &DeletionContext,
+        controllers: &Controllers,
+        cascade: &Cascade,
+        precedences: &[Dependent],
+    ) {
+        let deletion_roots = deletion_roots(cascade, precedences);
+        let carrier = |id: &ObjectRef| deletion_roots.get(id).copied().unwrap_or(id).clone();
         let ordered: HashSet<&ObjectRef> = precedences.iter().flat_map(|each| [&each.object, &each.of]).collect();
-        let matters = |fate: &&Fate| {
-            matches!(fate.agent, Agent::User | Agent::Definition)
-                || !fate.object.finalizers.is_empty()
-                || ordered.contains(&fate.object.id)
+        let matters = |removal: &&Removal| {
+            matches!(removal.deleted_by, DeletedBy::User | DeletedBy::Definition)
+                || !removal.object.finalizers.is_empty()
+                || ordered.contains(&removal.object.id)
         };
         let mut order = Order::default();
-        let mut riders: HashMap<NodeId, Vec<Arc<Object>>> = HashMap::new();
-        for fate in fates.all.iter().filter(matters) {
-            let (id, top) = (&fate.object.id, carrier(&fate.object.id));
+        let mut deleted_with: HashMap<NodeId, Vec<Arc<Object>>> = HashMap::new();
+        for removal in cascade.all.iter().filter(matters) {
+            let (id, top) = (&removal.object.id, carrier(&removal.object.id));
             let node = order.add(&top);
             if top != *id {
-                riders.entry(node).or_default().push(Arc::clone(fate.object));
+                deleted_with.entry(node).or_default().push(Arc::clone(removal.object));
             }
         }
-        for fate in &fates.all {
-            let (id, top) = (&fate.object.id, carrier(&fate.object.id));
+        for removal in &cascade.all {
+            let (id, top) = (&removal.object.id, carrier(&removal.object.id));
             let Some(node) = order.graph.find(&Node::new(&top, Goal::GONE)) else { continue };
             let resource = setting.view.snapshot.catalog.get(&id.group_kind());
             let definition = resource.map(|resource| kinds::CRD.object("", resource.qualified_plural()));
             for container in [kinds::NAMESPACE.object("", &id.namespace)].into_iter().chain(definition) {
-                if fates.contains(&container) {
+                if cascade.contains(&container) {
                     let container = order.add(&carrier(&container));
-                    order.put(node, container, Because::certain(format!("it holds {top}")));
+                    order.put(node, container, Reason::certain(format!("it holds {top}")));
                 }
             }
         }
         for each in precedences {
             let (first, then) = (order.add(&carrier(&each.object)), order.add(&carrier(&each.of)));
             let reason = format!("it must outlive {}", carrier(&each.object));
-            order.put(first, then, Because { reason: reason.into(), ..each.because.clone() });
+            order.put(first, then, Reason { reason: reason.into(), ..each.because.clone() });
         }
-        order.put_dead_refusers_first(setting, fates);
-        let (waves, cycles) = order.solve(&unattributed(controllers, fates));
+        order.put_dead_refusers_first(setting, cascade);
+        let (waves, cycles) = order.solve(&unattributed(controllers, cascade));
         self.cycles = cycles;
         for nodes in waves {
-            let members = nodes.iter().filter_map(|node| fates.get(&order.graph.node(*node).object));
-            let members = members.map(|fate| Arc::clone(fate.object)).collect();
+            let members = nodes.iter().filter_map(|node| cascade.get(&order.graph.node(*node).object));
+            let members = members.map(|removal| Arc::clone(removal.object)).collect();
             self.waves.push(Wave {
                 members,
-                riders: nodes.iter().filter_map(|node| riders.remove(node)).flatten().collect(),
+                deleted_with: nodes.iter().filter_map(|node| deleted_with.remove(node)).flatten().collect(),
                 preparations: Vec::new(),
             });
         }
         let mut tops: HashMap<&ObjectRef, &ObjectRef> = HashMap::new();
-        for (id, parent) in fates.all.iter().filter_map(|fate| Some((&fate.object.id, &fate.parent?.id))) {
+        for (id, parent) in cascade.all.iter().filter_map(|removal| Some((&removal.object.id, &removal.parent?.id))) {
             let top = tops.get(parent).copied().unwrap_or(parent);
             tops.insert(id, top);
             self.taken.entry(top.clone()).or_default().push(id.clone());
@@ -149,22 +156,22 @@ impl Teardown {
 }
 
 /// The doomed objects with a finalizer whose controller cannot be named, and so may be any doomed workload.
-fn unattributed<'a>(controllers: &Controllers, fates: &Fates<'a>) -> HashSet<&'a ObjectRef> {
+fn unattributed<'a>(controllers: &Controllers, cascade: &Cascade<'a>) -> HashSet<&'a ObjectRef> {
     let is_unknown = |object: &Object, name| matches!(*controllers.of(object, name), Attribution::Unknown { .. });
-    let objects = fates.all.iter().map(|fate| fate.object);
+    let objects = cascade.all.iter().map(|removal| removal.object);
     objects.filter(|each| each.finalizers.iter().any(|name| is_unknown(each, name))).map(|each| &each.id).collect()
 }
 
 /// For each object that goes with its keeper, the topmost keeper.
-fn carriers<'a>(fates: &Fates<'a>, precedences: &[Dependent]) -> HashMap<&'a ObjectRef, &'a ObjectRef> {
+fn deletion_roots<'a>(cascade: &Cascade<'a>, precedences: &[Dependent]) -> HashMap<&'a ObjectRef, &'a ObjectRef> {
     let climb = |alone: &HashSet<&ObjectRef>| {
         let mut tops: HashMap<&'a ObjectRef, &'a ObjectRef> = HashMap::new();
-        for fate in &fates.all {
-            let (mut path, mut top) = (HashSet::new(), &fate.object.id);
+        for removal in &cascade.all {
+            let (mut path, mut top) = (HashSet::new(), &removal.object.id);
             // Ends at a known top, at an object without a keeper, or where keepers form a loop.
             while !tops.contains_key(top) && path.insert(top) && !alone.contains(top) {
-                let Some((_, keeper)) = fates.get(top).and_then(|fate| fate.keeper) else { break };
-                top = &keeper.id;
+                let Some((_, recreated_by)) = cascade.get(top).and_then(|removal| removal.recreated_by) else { break };
+                top = &recreated_by.id;
             }
             let top = tops.get(top).copied().unwrap_or(top);
             tops.extend(path.into_iter().map(|id| (id, top)));
@@ -174,18 +181,21 @@ fn carriers<'a>(fates: &Fates<'a>, precedences: &[Dependent]) -> HashMap<&'a Obj
     let tops = climb(&HashSet::new());
     // A controller knows in which order to delete, but the garbage collector does not.
     let is_collected = |id: &ObjectRef| {
-        fates.get(id).and_then(|fate| fate.keeper).is_some_and(|(agent, _)| agent != Agent::Controller)
+        cascade
+            .get(id)
+            .and_then(|removal| removal.recreated_by)
+            .is_some_and(|(deleted_by, _)| deleted_by != DeletedBy::Controller)
     };
     let within = precedences.iter().filter(|each| tops.get(&each.object) == tops.get(&each.of));
     climb(&within.map(|each| &each.object).filter(|id| is_collected(id)).collect())
 }
 
 /// What would hold these objects if they were all deleted at once, as `kubectl delete` does it.
-pub fn hazards<'a>(setting: &Setting<'a>, objects: &[&'a Arc<Object>]) -> Vec<Root> {
+pub fn hazards<'a>(setting: &DeletionContext<'a>, objects: &[&'a Arc<Object>]) -> Vec<Root> {
     let Some(first) = objects.first() else { return Vec::new() };
     let Explanation { causes, .. } = summarise(&Waits::if_deleted(setting, objects, &Probes::new()), first);
-    let is_harmless = |trouble: &Trouble| {
-        matches!(trouble, Trouble::Working | Trouble::Hooked | Trouble::Elsewhere(_) | Trouble::Unseen)
+    let is_harmless = |trouble: &BlockReason| {
+        matches!(trouble, BlockReason::Working | BlockReason::Hooked | BlockReason::Elsewhere(_) | BlockReason::Unseen)
     };
     causes.into_iter().filter(|root| !root.trouble.as_ref().is_some_and(is_harmless)).collect()
 }

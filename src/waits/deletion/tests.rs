@@ -57,7 +57,7 @@ proptest! {
         let snapshot = links(number, &edges);
         let view = View::new(&snapshot, fixture::now());
         let namespace = snapshot.get(&kinds::NAMESPACE.object("", "a")).unwrap();
-        let teardown = Teardown::of(&Setting::ageless(&view, packs()), &[namespace], false);
+        let teardown = Teardown::of(&DeletionContext::ageless(&view, packs()), &[namespace], false);
         prop_assert_eq!(!teardown.cycles.is_empty(), has_cycle(number, &edges));
         if teardown.cycles.is_empty() {
             let numbered = teardown.waves.iter().enumerate().flat_map(|(wave, all)| all.objects().map(move |each| (each.id.name.to_string(), wave)));
@@ -79,7 +79,7 @@ proptest! {
         let snapshot = links(number, &edges);
         let view = View::new(&snapshot, fixture::now());
         let first = snapshot.objects().find(|each| each.id.name == "0").unwrap();
-        let teardown = Teardown::of(&Setting::ageless(&view, packs()), &[first], true);
+        let teardown = Teardown::of(&DeletionContext::ageless(&view, packs()), &[first], true);
         let included = teardown.dependents.iter().map(|each| each.object.name.parse::<usize>().unwrap());
         prop_assert_eq!(included.chain([0]).collect::<BTreeSet<_>>(), expected);
     }
@@ -112,20 +112,20 @@ fn a_chain_of_a_hundred_thousand_owners_does_not_overflow_the_stack() {
     let snapshot = owners(100_000, false);
     let view = View::new(&snapshot, fixture::now());
     let (setting, first) =
-        (Setting::ageless(&view, packs()), snapshot.get(&kinds::CONFIG_MAP.object("a", "c0")).unwrap());
+        (DeletionContext::ageless(&view, packs()), snapshot.get(&kinds::CONFIG_MAP.object("a", "c0")).unwrap());
     let explanation = explain(&setting, first, &Probes::new());
     assert_eq!((explanation.verdict, explanation.chain.len()), (Verdict::Stuck, 99_999));
     assert_eq!(explanation.root_causes, [kinds::CONFIG_MAP.object("a", "c99999")]);
     assert!(crate::render::why::explanation(&explanation, false).lines().count() < 100);
     let teardown = Teardown::of(&setting, &[first], false);
-    assert_eq!((teardown.waves.len(), teardown.waves[0].riders.len()), (1, 99_999));
+    assert_eq!((teardown.waves.len(), teardown.waves[0].deleted_with.len()), (1, 99_999));
 }
 
 #[test]
 fn a_long_ring_of_owners_is_one_cycle() {
     let snapshot = owners(20_000, true);
     let view = View::new(&snapshot, fixture::now());
-    let setting = Setting::ageless(&view, packs());
+    let setting = DeletionContext::ageless(&view, packs());
     let sizes: Vec<usize> = Waits::now(&setting).cycles.iter().map(|cycle| cycle.members.len()).collect();
     assert_eq!(sizes, [20_000]);
     assert_eq!(Teardown::of(&setting, &[snapshot.list(&kinds::CONFIG_MAP, "").next().unwrap()], false).waves.len(), 1);
@@ -141,9 +141,12 @@ fn nothing_is_asked_for_while_only_pods_are_on_their_way_out() {
     snapshot.coverage.origin = crate::model::Origin::Cluster;
     let view = View::new(&snapshot, fixture::now());
     assert!(
-        Waits::now(&Setting { stuck_after: SignedDuration::from_mins(1), ..Setting::ageless(&view, packs()) })
-            .causes
-            .is_empty()
+        Waits::now(&DeletionContext {
+            stuck_after: SignedDuration::from_mins(1),
+            ..DeletionContext::ageless(&view, packs())
+        })
+        .causes
+        .is_empty()
     );
     assert_eq!(view.into_needs(), Default::default());
 }

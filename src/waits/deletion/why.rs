@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::cause::{Cause, Trouble, Weight};
+use super::cause::{BlockReason, Cause, Weight};
 use super::dependents::{Dependent, dependents};
 use super::edges::{Probes, Waits};
 use crate::graph::{Link, NodeId};
 use crate::model::{Object, ObjectRef, Text};
-use crate::waits::deletion::Setting;
+use crate::waits::deletion::DeletionContext;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,7 +45,7 @@ pub struct Root {
     pub decisive: bool,
     /// `None` for a cycle.
     #[serde(skip)]
-    pub trouble: Option<Trouble>,
+    pub trouble: Option<BlockReason>,
     pub objects: Vec<ObjectRef>,
     pub evidence: Vec<String>,
     pub advice: Vec<String>,
@@ -55,8 +55,8 @@ impl Root {
     /// Whether deleting in the right order avoids it.
     pub fn is_cured_by_order(&self) -> bool {
         match self.trouble {
-            Some(Trouble::Race | Trouble::InUse) => true,
-            Some(Trouble::Skips) => !self.certain,
+            Some(BlockReason::Race | BlockReason::InUse) => true,
+            Some(BlockReason::Skips) => !self.certain,
             _ => false,
         }
     }
@@ -81,7 +81,7 @@ pub struct Explanation {
     pub writes: Vec<ObjectRef>,
 }
 
-pub fn explain<'a>(setting: &Setting<'a>, object: &'a Arc<Object>, probes: &Probes) -> Explanation {
+pub fn explain<'a>(setting: &DeletionContext<'a>, object: &'a Arc<Object>, probes: &Probes) -> Explanation {
     let mut explanation = summarise(&Waits::if_deleted(setting, &[object], probes), object);
     if explanation.verdict == Verdict::Free && !setting.view.snapshot.coverage.gaps.is_empty() {
         explanation.verdict = Verdict::Unknown;
@@ -105,7 +105,7 @@ pub(super) fn summarise(waits: &Waits, object: &Object) -> Explanation {
     };
     // Healthy controllers explain nothing while something else is wrong.
     let is_shown = |cause: &&Cause| {
-        weight == Weight::Passing || cause.weight() > Weight::Passing || cause.trouble == Trouble::Skips
+        weight == Weight::Passing || cause.weight() > Weight::Passing || cause.trouble == BlockReason::Skips
     };
     let mut shown: Vec<&Cause> = causes.into_iter().filter(is_shown).collect();
     shown.sort_by_key(|cause| std::cmp::Reverse(cause.weight()));
@@ -116,7 +116,7 @@ pub(super) fn summarise(waits: &Waits, object: &Object) -> Explanation {
     let decisive = roots.iter().filter(|root| root.decisive && verdict != Verdict::Free);
     let root_causes: BTreeSet<&ObjectRef> = decisive.flat_map(|root| &root.objects).collect();
     let trails = shown.iter().filter_map(|cause| match &cause.trouble {
-        Trouble::Elsewhere(role) => Some((cause.culprit()?.clone(), role.clone())),
+        BlockReason::Elsewhere(role) => Some((cause.culprit()?.clone(), role.clone())),
         _ => None,
     });
     Explanation {
@@ -138,7 +138,9 @@ pub fn telling_causes(waits: &Waits) -> Vec<&Cause> {
     let explained: HashSet<&ObjectRef> = others.map(|cause| &cause.held.id).collect();
     let is_leaf = |id: &ObjectRef| waits.node(id).is_none_or(|node| waits.graph.outgoing(node).is_empty());
     let tells = |cause: &&Cause| match cause.trouble {
-        Trouble::Working | Trouble::Elsewhere(_) => !explained.contains(&cause.held.id) && is_leaf(&cause.held.id),
+        BlockReason::Working | BlockReason::Elsewhere(_) => {
+            !explained.contains(&cause.held.id) && is_leaf(&cause.held.id)
+        }
         _ => true,
     };
     waits.causes.iter().filter(tells).collect()

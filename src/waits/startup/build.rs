@@ -14,7 +14,7 @@ use super::{
 use crate::admission::{Operation, User, Webhook, Webhooks, policy_refusals};
 use crate::backends::{Endpoint, Health, Hosts, PodShape, Route, Service, Workload, health, is_headless, workloads};
 use crate::cluster_api;
-use crate::graph::{Because, Bond, EdgeId, Goal, Graph, Node, NodeId};
+use crate::graph::{EdgeId, EdgeKind, Goal, Graph, Node, NodeId, Reason};
 use crate::model::{Depth, ObjectRef, Presence, Text, View, kinds};
 use crate::packs::Packs;
 use crate::packs::startup::Utility;
@@ -125,21 +125,21 @@ impl Builder<'_> {
         })
     }
 
-    fn lack(&mut self, id: NodeId, because: Because) {
+    fn lack(&mut self, id: NodeId, because: Reason) {
         self.lacks.extend(because.certain.then_some(id));
         self.graph.mark_dead_end(id, because);
     }
 
-    fn wait(&mut self, id: NodeId, bond: Bond, needed: Needed, because: Because) -> EdgeId {
+    fn wait(&mut self, id: NodeId, edge_kind: EdgeKind, needed: Needed, because: Reason) -> EdgeId {
         let target = self.add(needed);
-        self.graph.connect(id, bond, target, because)
+        self.graph.connect(id, edge_kind, target, because)
     }
 
     fn workload(&mut self, id: NodeId, workload: &Arc<Workload>) {
         if workload.starts_in_parallel && ordinals::differ(self.view, workload, ordinals::considered(workload)) {
             for ordinal in ordinals::considered(workload) {
-                let because = Because::certain(format!("it is back with pod {}", workload.pod_at(ordinal)));
-                self.wait(id, Bond::Any, Needed::Ordinal(workload.clone(), ordinal), because);
+                let because = Reason::certain(format!("it is back with pod {}", workload.pod_at(ordinal)));
+                self.wait(id, EdgeKind::AnyOf, Needed::Ordinal(workload.clone(), ordinal), because);
             }
             return;
         }
@@ -148,8 +148,8 @@ impl Builder<'_> {
             self.pods(id, workload, &workload.id);
         }
         for set in sets {
-            let because = Because::certain(format!("its rollout is unfinished, and has pods from {}", set.id));
-            self.wait(id, Bond::Any, Needed::Revision(set, workload.id.clone()), because);
+            let because = Reason::certain(format!("its rollout is unfinished, and has pods from {}", set.id));
+            self.wait(id, EdgeKind::AnyOf, Needed::Revision(set, workload.id.clone()), because);
         }
     }
 
@@ -163,8 +163,8 @@ impl Builder<'_> {
                 true => Needed::Workload(set.clone()),
                 false => Needed::Ordinal(set.clone(), earlier),
             };
-            let because = Because::certain(format!("it starts after pod {}", set.pod_at(earlier)));
-            self.wait(id, Bond::All, needed, because);
+            let because = Reason::certain(format!("it starts after pod {}", set.pod_at(earlier)));
+            self.wait(id, EdgeKind::Required, needed, because);
         }
     }
 
@@ -191,9 +191,9 @@ impl Builder<'_> {
             if scheduler == PodShape::DEFAULT_SCHEDULER {
                 self.wait(
                     id,
-                    Bond::All,
+                    EdgeKind::Required,
                     Needed::Leader(SCHEDULER),
-                    Because::certain(Text::Static("the scheduler must lead")),
+                    Reason::certain(Text::Static("the scheduler must lead")),
                 );
             }
         }
@@ -205,14 +205,14 @@ impl Builder<'_> {
         if let Some(name) = controller {
             self.wait_for_controller(id, name);
         }
-        let because = Because::assuming(Text::Static("its pods need a node"), "the nodes are replaced too");
-        self.wait(id, Bond::All, Needed::Nodes, because);
+        let because = Reason::assuming(Text::Static("its pods need a node"), "the nodes are replaced too");
+        self.wait(id, EdgeKind::Required, Needed::Nodes, because);
         self.pull_images(id, workload);
         self.require_account(id, workload);
         let warm_ups: Vec<_> = self.warm_ups.iter().filter(|(controller, ..)| controller == owner).cloned().collect();
         for (_, config, endpoint) in warm_ups {
-            let because = Because::certain(format!("it exits unless it can discover {config}"));
-            self.wait(id, Bond::All, Needed::Extension(config, endpoint), because);
+            let because = Reason::certain(format!("it exits unless it can discover {config}"));
+            self.wait(id, EdgeKind::Required, Needed::Extension(config, endpoint), because);
         }
 
         let provides =
@@ -234,19 +234,19 @@ impl Builder<'_> {
 
     fn assume(&mut self, id: NodeId, utility: Utility, reason: &str, assumption: &str) {
         for provider in self.providers.get(&utility).cloned().unwrap_or_default() {
-            let because = Because::assuming(format!("{reason} {}", provider.id), assumption);
-            self.wait(id, Bond::All, Needed::Workload(provider), because);
+            let because = Reason::assuming(format!("{reason} {}", provider.id), assumption);
+            self.wait(id, EdgeKind::Required, Needed::Workload(provider), because);
         }
     }
 
     fn wait_for_controller(&mut self, id: NodeId, name: &'static str) {
-        let leads = Because::certain(Text::Static("the controller manager must lead"));
-        self.wait(id, Bond::All, Needed::Leader(CONTROLLER_MANAGER), leads);
+        let leads = Reason::certain(Text::Static("the controller manager must lead"));
+        self.wait(id, EdgeKind::Required, Needed::Leader(CONTROLLER_MANAGER), leads);
         self.wait(
             id,
-            Bond::All,
+            EdgeKind::Required,
             Needed::Controller(name),
-            Because::certain(Text::Static("its controller must log in")),
+            Reason::certain(Text::Static("its controller must log in")),
         );
     }
 
@@ -257,7 +257,7 @@ impl Builder<'_> {
             let account = kinds::SERVICE_ACCOUNT.object(&workload.id.namespace, name);
             let is_listed = view.list(&kinds::SERVICE_ACCOUNT, "", Depth::Metadata).next().is_some();
             if is_listed && matches!(view.find(&account, Depth::Metadata), Presence::Absent) {
-                self.lack(id, Because::certain(format!("its pods need {account}, which does not exist")));
+                self.lack(id, Reason::certain(format!("its pods need {account}, which does not exist")));
             }
         }
     }
@@ -268,12 +268,12 @@ impl Builder<'_> {
         for registry in registries {
             for route in self.routes_to(registry).iter() {
                 let seen = || format!("{registry} leads to {} by {}", route.service, route.by);
-                let because = Because {
+                let because = Reason {
                     reason: format!("its image comes from {}", route.service).into(),
                     certain: route.certain && doubt.is_none(),
                     evidence: vec![doubt.map_or_else(seen, str::to_owned)],
                 };
-                self.wait(id, Bond::All, self.port_of(&route.service, route.port), because);
+                self.wait(id, EdgeKind::Required, self.port_of(&route.service, route.port), because);
             }
         }
     }
@@ -301,15 +301,15 @@ impl Builder<'_> {
 
     fn webhook(&mut self, id: NodeId, webhook: &Webhook) {
         let Some(endpoint) = &webhook.endpoint else { return };
-        if let Some(flaw) = webhook.certificate_flaw(self.view).filter(|flaw| webhook.observed && flaw.fails_now()) {
-            self.graph.mark_dead_end(id, Because::certain(format!("its caBundle {flaw}")));
+        if let Some(flaw) = webhook.certificate_flaw(self.view).filter(|flaw| webhook.from_server && flaw.fails_now()) {
+            self.graph.mark_dead_end(id, Reason::certain(format!("its caBundle {flaw}")));
         }
         if let health @ Health::NoPort(_) = health(self.view, endpoint) {
-            self.graph.mark_dead_end(id, Because::certain(format!("{endpoint} {}", health.predicate())));
+            self.graph.mark_dead_end(id, Reason::certain(format!("{endpoint} {}", health.predicate())));
         }
         if is_headless(self.view, endpoint) {
             let assumption = "the API server calls Services at their cluster IPs";
-            self.graph.mark_dead_end(id, Because::assuming(format!("{endpoint} is headless"), assumption));
+            self.graph.mark_dead_end(id, Reason::assuming(format!("{endpoint} is headless"), assumption));
         }
         self.call(id, &format!("webhook {}", webhook.name), endpoint);
     }
@@ -329,25 +329,23 @@ impl Builder<'_> {
             let evidence =
                 (!route.by.is_empty()).then(|| format!("{endpoint} leads to {} by {}", route.service, route.by));
             let reason = format!("{callee} is served by {}", route.service).into();
-            let because = Because { reason, certain: route.certain, evidence: Vec::from_iter(evidence) };
-            let bond = if routes.len() == 1 { Bond::Any } else { Bond::All };
-            self.wait(id, bond, self.port_of(&route.service, route.port), because);
+            let because = Reason { reason, certain: route.certain, evidence: Vec::from_iter(evidence) };
+            let edge_kind = if routes.len() == 1 { EdgeKind::AnyOf } else { EdgeKind::Required };
+            self.wait(id, edge_kind, self.port_of(&route.service, route.port), because);
         }
     }
 
     fn service(&mut self, id: NodeId, service: &ObjectRef, target_port: &str) {
-        let service = match self.view.find(service, Depth::Listed) {
-            Presence::Absent => return self.graph.mark_dead_end(id, Because::certain("it does not exist")),
+        let service = match self.view.find(service, Depth::SelectedFields) {
+            Presence::Absent => return self.graph.mark_dead_end(id, Reason::certain("it does not exist")),
             presence => presence.found().and_then(|object| Service::of(object)),
         };
         let Some(service) = service else { return };
         if let Some(name) = &service.external_name {
             for route in self.hosts.routes(self.view, name, None, "/") {
-                let because = Because {
-                    certain: route.certain,
-                    ..Because::certain(format!("it is a name for {}", route.service))
-                };
-                self.wait(id, Bond::All, self.port_of(&route.service, None), because);
+                let because =
+                    Reason { certain: route.certain, ..Reason::certain(format!("it is a name for {}", route.service)) };
+                self.wait(id, EdgeKind::Required, self.port_of(&route.service, None), because);
             }
             return;
         }
@@ -358,10 +356,10 @@ impl Builder<'_> {
                 for workload in found {
                     let reason = format!("it is served by {}", workload.id);
                     let because = match all_seen {
-                        true => Because::certain(reason),
-                        false => Because::assuming(reason, "no workload that could not be read serves it too"),
+                        true => Reason::certain(reason),
+                        false => Reason::assuming(reason, "no workload that could not be read serves it too"),
                     };
-                    self.wait(id, Bond::Any, self.backend(&service, workload), because);
+                    self.wait(id, EdgeKind::AnyOf, self.backend(&service, workload), because);
                 }
             }
         }
@@ -408,7 +406,7 @@ impl Builder<'_> {
         let request = write.request(self.view);
         let because = |reason: String, mut evidence: Vec<String>| {
             evidence.extend(assumption.map(str::to_owned));
-            Because { reason: reason.into(), certain: evidence.is_empty(), evidence }
+            Reason { reason: reason.into(), certain: evidence.is_empty(), evidence }
         };
         for (webhook, found) in self.webhooks.intercepting(self.view, &request, |webhook| webhook.fails_closed) {
             let (what, name) = (write.describe(), &webhook.name);
@@ -420,7 +418,7 @@ impl Builder<'_> {
             if found.faulty_condition.is_some() {
                 self.graph.mark_dead_end(id, because.clone());
             }
-            let edge = self.wait(id, Bond::All, Needed::Webhook(webhook.clone()), because);
+            let edge = self.wait(id, EdgeKind::Required, Needed::Webhook(webhook.clone()), because);
             let interception = Interception { webhook, write: write.clone(), faulty_condition: found.faulty_condition };
             self.interceptions.insert(edge, interception);
         }

@@ -9,10 +9,10 @@ use crate::backends::Workload;
 use crate::model::View;
 
 /// Pods beyond these are taken to hold up no other.
-const MOST_PODS: i64 = 15;
+const MAX_PODS: i64 = 15;
 
 pub fn considered(set: &Workload) -> Range<i64> {
-    set.ordinals.start..set.ordinals.end.min(set.ordinals.start.saturating_add(MOST_PODS))
+    set.ordinals.start..set.ordinals.end.min(set.ordinals.start.saturating_add(MAX_PODS))
 }
 
 /// Whether any of these pods waits for other webhooks than the first pod does.

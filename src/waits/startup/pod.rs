@@ -7,7 +7,7 @@ use crate::backends::{PodShape, Workload};
 use crate::model::{Depth, Json, OMITTED, View, kinds};
 
 /// The server cuts a name's prefix to this length before it adds five random characters.
-const LONGEST_PREFIX: usize = 58;
+const MAX_PREFIX_LENGTH: usize = 58;
 /// What random suffixes and template hashes are made of.
 const RANDOM: &str = "[bcdfghjklmnpqrstvwxz2456789]";
 
@@ -17,7 +17,7 @@ pub fn generated(prefix: &str) -> String {
 }
 
 fn cut(prefix: &str) -> &str {
-    prefix.get(..LONGEST_PREFIX).unwrap_or(prefix)
+    prefix.get(..MAX_PREFIX_LENGTH).unwrap_or(prefix)
 }
 
 /// A regular expression for the names of the workload's pods, as close as their form is known.
@@ -26,7 +26,7 @@ pub fn names_test(workload: &Workload) -> String {
     let literal = |text: &str| text.replace('.', "[.]");
     match workload.id.group_kind() {
         kind if kind == kinds::STATEFUL_SET => format!("^{}[0-9]+$", literal(&prefix)),
-        _ if workload.pod_name.len() > LONGEST_PREFIX || workload.template_in != workload.id => {
+        _ if workload.pod_name.len() > MAX_PREFIX_LENGTH || workload.template_in != workload.id => {
             format!("^{}", literal(cut(&prefix)))
         }
         kind if kind == kinds::DEPLOYMENT => format!("^{}{RANDOM}+-{RANDOM}{{5}}$", literal(&prefix)),
@@ -46,7 +46,7 @@ pub fn needs_token(view: &View, workload: &Workload) -> bool {
 fn automounts_token(view: &View, workload: &Workload) -> bool {
     workload.pod.automounts_token.unwrap_or_else(|| {
         let id = kinds::SERVICE_ACCOUNT.object(&workload.id.namespace, &workload.pod.service_account);
-        view.find(&id, Depth::Listed)
+        view.find(&id, Depth::SelectedFields)
             .found()
             .is_none_or(|account| account.json().at("automountServiceAccountToken") != false)
     })

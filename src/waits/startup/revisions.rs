@@ -17,7 +17,7 @@ pub fn in_force(view: &View, workload: &Workload) -> Vec<Arc<Workload>> {
     let sets = view.list(&kinds::REPLICA_SET, &workload.id.namespace, Depth::Metadata);
     let own = sets.filter(|set| set.deleted.is_none() && set.controller().is_some_and(|it| it.uid == deployment.uid));
     let own: Vec<Option<Arc<Workload>>> =
-        own.map(|set| Workload::of(view.find(&set.id, Depth::Listed).found()?)).collect();
+        own.map(|set| Workload::of(view.find(&set.id, Depth::SelectedFields).found()?)).collect();
     let mut active: Vec<Arc<Workload>> = own.into_iter().collect::<Option<_>>().unwrap_or_default();
     active.retain(|set| set.replicas > 0);
     // Unless it is paused, a Deployment with one moves on to its template, and so does one that is being applied.

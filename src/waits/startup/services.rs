@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::backends::{Health, Service, Workload, backing_workloads, service_health};
-use crate::graph::Because;
+use crate::graph::Reason;
 use crate::model::{Depth, Object, Origin, View, kinds};
 
 pub enum Backing {
@@ -14,7 +14,7 @@ pub enum Backing {
     },
     /// Something that needs nothing from the cluster, or that was not seen.
     Outside,
-    Nothing(Because),
+    Nothing(Reason),
 }
 
 /// A DaemonSet wants no pods only when there are nodes and none suits it.
@@ -28,7 +28,7 @@ pub fn backing(view: &View, service: &Service, target_port: &str) -> Backing {
     let health = || service_health(view, &service.id, None);
     if service.selector.is_empty() {
         return match health() {
-            Health::NoEndpoints => Backing::Nothing(Because::assuming("it has no endpoints", "nobody adds any")),
+            Health::NoEndpoints => Backing::Nothing(Reason::assuming("it has no endpoints", "nobody adds any")),
             _ => Backing::Outside,
         };
     }
@@ -46,7 +46,7 @@ pub fn backing(view: &View, service: &Service, target_port: &str) -> Backing {
         }
         let owner = view.owner_id(&pod.id, owner);
         if !found.iter().any(|each| each.id == owner) {
-            view.find(&pod.id, Depth::Listed);
+            view.find(&pod.id, Depth::SelectedFields);
             found.push(Arc::new(Workload::behind(pod, owner)));
         }
     }
@@ -64,9 +64,9 @@ pub fn backing(view: &View, service: &Service, target_port: &str) -> Backing {
     let only_bare_pods = !pods.is_empty() && pods.iter().all(|pod| pod.controller().is_none());
     match () {
         () if !covered => Backing::Outside,
-        () if selected > 0 => Backing::Nothing(Because::certain("every workload behind it is scaled to zero")),
-        () if only_bare_pods => Backing::Nothing(Because::certain("its pods have no controller to bring them back")),
+        () if selected > 0 => Backing::Nothing(Reason::certain("every workload behind it is scaled to zero")),
+        () if only_bare_pods => Backing::Nothing(Reason::certain("its pods have no controller to bring them back")),
         () if health() == Health::Serving => Backing::Outside,
-        () => Backing::Nothing(Because::certain("it selects the pods of no workload")),
+        () => Backing::Nothing(Reason::certain("it selects the pods of no workload")),
     }
 }

@@ -22,7 +22,7 @@ use crate::render::{findings, owners, printable};
 use crate::source::Scope;
 
 /// The API server needs about a second, so even `--wait=0` waits this long.
-const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+const MIN_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub async fn install(session: &Session, policy: &Policy, mode: Mode, args: &WriteArgs) -> Result<Exit> {
     list_conflicts(session).await?;
@@ -77,8 +77,7 @@ async fn write_and_probe(
     let mut result = write::drive(session, &mut writer, Scope::AsNeeded, planner).await;
     let has_written = writer.mode == write::Mode::Write && matches!(result, Ok(Exit::Done));
     if let Some(cluster) = session.cluster().filter(|_| has_written) {
-        result = match probe::wait(cluster, (&policy.name, &policy.label), args.wait.max(LEAST_PATIENCE), wanted).await
-        {
+        result = match probe::wait(cluster, (&policy.name, &policy.label), args.wait.max(MIN_TIMEOUT), wanted).await {
             Ok(()) => terminal::tell(args.output, &(printable(done) + "\n")).map(|()| Exit::Done),
             Err(error) => {
                 terminal::note(format!("error: could not confirm that it has taken effect: {error:#}"));

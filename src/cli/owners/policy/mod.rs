@@ -134,7 +134,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
 /// The single-owner policies, then their bindings.
 fn ours<'a>(view: &View<'a>) -> Result<Vec<&'a Arc<Object>>> {
     let kinds = [kinds::POLICY, kinds::POLICY_BINDING];
-    let all: Vec<_> = kinds.iter().flat_map(|kind| view.list(kind, "", Depth::Listed)).collect();
+    let all: Vec<_> = kinds.iter().flat_map(|kind| view.list(kind, "", Depth::SelectedFields)).collect();
     if view.is_of_cluster() && view.snapshot.lacks_kind(&kinds::POLICY) {
         bail!("this cluster has no ValidatingAdmissionPolicy; that takes Kubernetes 1.30 or later");
     } else if view.is_of_cluster() && !kinds.iter().all(|kind| view.snapshot.covers(kind, "")) {

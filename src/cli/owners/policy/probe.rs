@@ -73,10 +73,10 @@ async fn ask(cluster: &Cluster, policy: &str, label: &str) -> Result<Answer> {
 pub async fn wait(
     cluster: &Cluster,
     (policy, label): (&str, &str),
-    patience: Duration,
+    timeout: Duration,
     wanted: impl Fn(&Answer) -> bool,
 ) -> Result<()> {
-    let (deadline, mut accepted) = (Instant::now() + patience, 0);
+    let (deadline, mut accepted) = (Instant::now() + timeout, 0);
     loop {
         let answer = ask(cluster, policy, label).await;
         accepted = if answer.as_ref().is_ok_and(&wanted) { accepted + 1 } else { 0 };

@@ -6,8 +6,8 @@ use super::{Builder, Hold};
 use crate::backends;
 use crate::graph::Goal;
 use crate::model::{Depth, Json, Object, Origin, Presence, Resource, kinds};
-use crate::waits::deletion::cause::{Cause, Trouble};
-use crate::waits::deletion::fate::{Agent, FOREGROUND, contents};
+use crate::waits::deletion::cascade::{DeletedBy, FOREGROUND, contents};
+use crate::waits::deletion::cause::{BlockReason, Cause};
 
 impl<'a> Builder<'a, '_> {
     pub(super) fn contents(&mut self, container: &'a Arc<Object>) {
@@ -33,23 +33,25 @@ impl<'a> Builder<'a, '_> {
 
     fn namespace(&mut self, namespace: &'a Arc<Object>, inside: &[&'a Arc<Object>]) {
         let view = self.view;
-        for api in view.list(&kinds::API_SERVICE, "", Depth::Listed) {
+        for api in view.list(&kinds::API_SERVICE, "", Depth::SelectedFields) {
             if let Some(breakage) = backends::broken_api_service(view, api) {
                 let reason = format!("it cannot be proven empty without an answer from {}", api.id);
                 self.blame(
-                    Cause::new(namespace, Trouble::Broken, reason).on(&api.id, Goal::SERVING).noting([breakage.cause]),
+                    Cause::new(namespace, BlockReason::Broken, reason)
+                        .on(&api.id, Goal::SERVING)
+                        .noting([breakage.cause]),
                 );
             }
         }
         for (kind, (definition, why)) in self.unconvertible().iter() {
             if !view.snapshot.covers(kind, &namespace.id.name) {
                 let reason = format!("its content cannot be listed without the conversion webhook of {definition}");
-                let cause = Cause::new(namespace, Trouble::Broken, reason).on(definition, Goal::SERVING);
+                let cause = Cause::new(namespace, BlockReason::Broken, reason).on(definition, Goal::SERVING);
                 self.blame(cause.noting([why.clone()]).assuming(format!("the namespace holds a {kind}")));
             }
         }
         if view.snapshot.coverage.origin == Origin::Files {
-            self.blame(Cause::new(namespace, Trouble::Unseen, "the files may not hold all of its content"));
+            self.blame(Cause::new(namespace, BlockReason::Unseen, "the files may not hold all of its content"));
         }
         if namespace.deleted.is_some() {
             let conditions =
@@ -58,7 +60,7 @@ impl<'a> Builder<'a, '_> {
             if let Some(cause) = reports.iter().find_map(|report| self.denial_in(report, namespace, inside)) {
                 self.blame(cause);
             }
-            let cause = Cause::new(namespace, Trouble::Working, "the namespace controller has yet to finish");
+            let cause = Cause::new(namespace, BlockReason::Working, "the namespace controller has yet to finish");
             let advice = "It retries about once a minute. If nothing moves, check that kube-controller-manager runs.";
             let reports = reports.iter().map(|report| format!("It last reported: {report}"));
             self.blame(cause.in_time().noting(reports).advising([advice.to_owned()]));
@@ -66,10 +68,12 @@ impl<'a> Builder<'a, '_> {
     }
 
     pub(super) fn owners(&mut self, object: &'a Arc<Object>) {
-        let fates = self.fates;
-        let fate = fates.get(&object.id).filter(|fate| fate.agent == Agent::Background && object.deleted.is_none());
+        let cascade = self.cascade;
+        let removal = cascade
+            .get(&object.id)
+            .filter(|removal| removal.deleted_by == DeletedBy::Background && object.deleted.is_none());
         // An owner that waits for its own dependent has a controller that deletes it, whether a pack says so or not.
-        if let Some(owner) = fate.and_then(|fate| fate.parent)
+        if let Some(owner) = removal.and_then(|removal| removal.parent)
             && self
                 .waits
                 .node(&owner.id)
@@ -78,7 +82,7 @@ impl<'a> Builder<'a, '_> {
         {
             self.wait(object, owner, "it is collected after its owner,", None);
         }
-        if !fates.is_in_foreground(object) {
+        if !cascade.is_in_foreground(object) {
             return;
         }
         let blocks = |dependent: &Object| {
@@ -86,12 +90,15 @@ impl<'a> Builder<'a, '_> {
         };
         let is_waiting =
             |other: &Object| other.deleted.is_some() && other.finalizers.iter().any(|name| name == FOREGROUND);
-        for dependent in fates.dependents(object).iter().filter(|dependent| blocks(dependent)) {
-            let Some(fate) = fates.get(&dependent.id) else { continue };
+        for dependent in cascade.dependents(object).iter().filter(|dependent| blocks(dependent)) {
+            let Some(removal) = cascade.get(&dependent.id) else { continue };
             // The collector opens a loop by itself as long as one member is not being deleted yet.
             let may_loop = match dependent.deleted {
                 Some(_) => object.deleted.is_none() && is_waiting(dependent),
-                None => fate.agent == Agent::Foreground && fate.parent.is_none_or(|parent| parent.id != object.id),
+                None => {
+                    removal.deleted_by == DeletedBy::Foreground
+                        && removal.parent.is_none_or(|parent| parent.id != object.id)
+                }
             };
             if !may_loop {
                 self.wait(object, dependent, "its foreground deletion waits for its dependent", Some(Hold::Owner));
@@ -105,10 +112,10 @@ impl<'a> Builder<'a, '_> {
         if !late || !pod.id.is(&kinds::POD) {
             return;
         }
-        self.view.find(&pod.id, Depth::Listed);
+        self.view.find(&pod.id, Depth::SelectedFields);
         let Some(name) = pod.json().text("spec.nodeName") else { return };
         let node = kinds::NODE.object("", name);
-        let state = match self.view.find(&node, Depth::Listed) {
+        let state = match self.view.find(&node, Depth::SelectedFields) {
             Presence::Absent => Some("is gone"),
             Presence::Found(found) => {
                 found.json().condition("Ready").filter(|ready| ready.at("status") != "True").map(|_| "is not ready")
@@ -116,7 +123,7 @@ impl<'a> Builder<'a, '_> {
             Presence::Unknown => None,
         };
         let reason = format!("its end is overdue, and must be confirmed by the kubelet of {node}");
-        let cause = Cause::new(pod, Trouble::Delayed, reason).on(&node, Goal::RUNNING).in_time();
+        let cause = Cause::new(pod, BlockReason::Delayed, reason).on(&node, Goal::RUNNING).in_time();
         let advice = "Bring the node back, or make sure that it is off before you force the pod's deletion.";
         self.blame(match state {
             Some(state) => {

@@ -8,14 +8,15 @@ use crate::graph::Goal;
 use crate::model::prose::{kubectl, listing};
 use crate::model::{Depth, Object, Text, kinds};
 use crate::waits::deletion::attribution::{Attribution, Condition, Controller};
-use crate::waits::deletion::cause::{Cause, Trouble};
+use crate::waits::deletion::cause::{BlockReason, Cause};
 
 impl<'a> Builder<'a, '_> {
     pub(super) fn finalizer(&mut self, object: &'a Arc<Object>, name: &Text) {
         let known = self.setting.packs.deletion.finalizer(&object.id.group_kind(), name);
         let cause = match self.controllers.of(object, name).as_ref() {
             Attribution::External(controller) => {
-                Cause::new(object, Trouble::Working, format!("finalizer {name} is cleared by {controller}")).in_time()
+                Cause::new(object, BlockReason::Working, format!("finalizer {name} is cleared by {controller}"))
+                    .in_time()
             }
             Attribution::Unknown { name: controller, evidence } => {
                 let reason = match controller {
@@ -23,7 +24,7 @@ impl<'a> Builder<'a, '_> {
                     None => format!("finalizer {name} has no controller that can be named"),
                 };
                 let cause =
-                    Cause::new(object, Trouble::Unclaimed, reason).noting(evidence.iter().map(|line| sign(line)));
+                    Cause::new(object, BlockReason::Unclaimed, reason).noting(evidence.iter().map(|line| sign(line)));
                 cause.assuming("no controller works on it from outside the cluster, or under general rights")
             }
             Attribution::Found { controllers, certain } => match self.attended(object, name, controllers, *certain) {
@@ -52,20 +53,20 @@ impl<'a> Builder<'a, '_> {
             Some(_) => format!("finalizer {name} is cleared by {id}"),
             None => format!("finalizer {name} is cleared by a controller that ran as {id}"),
         };
-        let cause = |trouble: Trouble, state: Option<String>| {
+        let cause = |trouble: BlockReason, state: Option<String>| {
             let cause = Cause::new(object, trouble, reason.clone()).on(id, Goal::RUNNING).noting(state);
             cause.noting(controller.evidence.iter().map(|line| sign(line)))
         };
-        let down = |state: String| cause(Trouble::Unattended(condition), Some(state));
+        let down = |state: String| cause(BlockReason::Unattended(condition), Some(state));
         let cause = match condition {
             Condition::Running if safe.is_some() => {
                 let logs = object.deleted.map(|_| format!("Its logs should say more: {}", kubectl("logs", id, &[])));
-                cause(Trouble::Working, None).in_time().advising(logs)
+                cause(BlockReason::Working, None).in_time().advising(logs)
             }
             Condition::Running => {
                 let lost = losses(controller);
                 let state = format!("A race: {} would be deleted at the same time, in no set order", listing(&lost, 3));
-                let cause = Cause { accomplices: lost, ..cause(Trouble::Race, Some(state)) };
+                let cause = Cause { related_objects: lost, ..cause(BlockReason::Race, Some(state)) };
                 cause.assuming("the controller loses the race, as it usually does")
             }
             Condition::NotReady => down(format!("{id} has no ready pod")).in_time(),
@@ -108,7 +109,7 @@ impl<'a> Builder<'a, '_> {
             return;
         }
         for wait in cluster_api::deletion_waits(self.view, object) {
-            let trouble = if wait.dead.is_some() { Trouble::Broken } else { Trouble::Hooked };
+            let trouble = if wait.dead.is_some() { BlockReason::Broken } else { BlockReason::Hooked };
             let mut cause = Cause::new(object, trouble, wait.because.reason.as_str()).on(&wait.config, Goal::SERVING);
             cause.evidence.extend(wait.dead.iter().map(|dead| format!("{}: {}", wait.config, dead.reason)));
             for because in [&wait.because].into_iter().chain(&wait.dead) {
@@ -126,7 +127,7 @@ impl<'a> Builder<'a, '_> {
         let known = self.setting.packs.deletion.finalizer(&object.id.group_kind(), finalizer);
         let paths = known.map_or(&[][..], |known| &known.progress);
         if !paths.is_empty() {
-            self.view.find(&object.id, Depth::Listed);
+            self.view.find(&object.id, Depth::SelectedFields);
         }
         paths.iter().flat_map(|path| path.texts(object)).map(|text| format!("{} reports: {text}", object.id)).collect()
     }

@@ -15,15 +15,15 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 pub use refusals::{Probes, unconfirmed};
 
-use super::cause::{Cause, Trouble};
+use super::cascade::{Cascade, DeletedBy};
+use super::cause::{BlockReason, Cause};
 use super::controllers::Controllers;
-use super::fate::{Agent, Fates};
 use super::references::References;
-use crate::graph::{Because, Bond, Cycle, EdgeId, Goal, Graph, Link, Node, NodeId};
+use crate::graph::{Cycle, EdgeId, EdgeKind, Goal, Graph, Link, Node, NodeId, Reason};
 use crate::model::{GroupKind, Object, ObjectRef, Text, View, kinds};
 use crate::packs::deletion::Reference;
 use crate::plan::Change;
-use crate::waits::deletion::Setting;
+use crate::waits::deletion::DeletionContext;
 
 /// What an edge rests on, for a fix to undo.
 #[derive(Clone, Debug)]
@@ -47,7 +47,7 @@ pub struct Waits {
 
 impl Waits {
     /// Of the deletions that are under way.
-    pub fn now(setting: &Setting) -> Rc<Waits> {
+    pub fn now(setting: &DeletionContext) -> Rc<Waits> {
         let built = setting.view.shared(RefCell::<HashMap<SignedDuration, Rc<Waits>>>::default);
         let mut built = built.borrow_mut();
         Rc::clone(built.entry(setting.stuck_after).or_insert_with(|| {
@@ -57,26 +57,26 @@ impl Waits {
     }
 
     /// Of these objects, if they were all deleted now. The first nodes of the graph are theirs.
-    pub fn if_deleted<'a>(setting: &Setting<'a>, objects: &[&'a Arc<Object>], probes: &Probes) -> Waits {
+    pub fn if_deleted<'a>(setting: &DeletionContext<'a>, objects: &[&'a Arc<Object>], probes: &Probes) -> Waits {
         let mut seeds = terminating(setting.view);
         seeds.extend(objects);
         Waits::build(setting, objects, seeds, probes)
     }
 
     fn build<'a>(
-        setting: &Setting<'a>,
+        setting: &DeletionContext<'a>,
         roots: &[&'a Arc<Object>],
         seeds: Vec<&'a Arc<Object>>,
         probes: &Probes,
     ) -> Waits {
         let references = References::new(setting);
-        let fates = Fates::of(setting.view, &references, seeds);
+        let cascade = Cascade::of(setting.view, &references, seeds);
         let mut builder = Builder {
             setting: *setting,
             view: setting.view,
             references: &references,
             controllers: &Controllers::new(setting),
-            fates: &fates,
+            cascade: &cascade,
             probes,
             waits: Waits::default(),
             pending: VecDeque::new(),
@@ -141,23 +141,23 @@ fn terminating<'a>(view: &View<'a>) -> Vec<&'a Arc<Object>> {
 
 /// That a finalizer stays says nothing about its controller while something else is seen to hold the object.
 fn without_guesses(mut causes: Vec<Cause>) -> Vec<Cause> {
-    let has = |wanted: fn(&Trouble) -> bool| causes.iter().any(|cause| wanted(&cause.trouble));
-    let is_waiting = has(|trouble| matches!(trouble, Trouble::Paused(_) | Trouble::Hooked));
-    let is_held = has(|trouble| matches!(trouble, Trouble::Broken | Trouble::Stranded | Trouble::Missing));
-    causes.retain(|cause| !is_waiting || cause.trouble != Trouble::Unclaimed);
+    let has = |wanted: fn(&BlockReason) -> bool| causes.iter().any(|cause| wanted(&cause.trouble));
+    let is_waiting = has(|trouble| matches!(trouble, BlockReason::Paused(_) | BlockReason::Hooked));
+    let is_held = has(|trouble| matches!(trouble, BlockReason::Broken | BlockReason::Stranded | BlockReason::Missing));
+    causes.retain(|cause| !is_waiting || cause.trouble != BlockReason::Unclaimed);
     causes
         .iter_mut()
-        .filter(|cause| is_held && cause.trouble == Trouble::Unclaimed)
+        .filter(|cause| is_held && cause.trouble == BlockReason::Unclaimed)
         .for_each(|cause| cause.overdue = false);
     causes
 }
 
 struct Builder<'a, 'b> {
-    setting: Setting<'a>,
+    setting: DeletionContext<'a>,
     view: &'a View<'a>,
     references: &'b References<'a>,
     controllers: &'b Controllers<'a>,
-    fates: &'b Fates<'a>,
+    cascade: &'b Cascade<'a>,
     probes: &'b Probes,
     waits: Waits,
     pending: VecDeque<&'a Arc<Object>>,
@@ -200,13 +200,13 @@ impl<'a> Builder<'a, '_> {
 
     fn connect(&mut self, from: NodeId, to: NodeId, reason: String, hold: Option<Hold>) {
         if self.linked.insert((from, to)) {
-            let edge = self.waits.graph.connect(from, Bond::All, to, Because::certain(reason));
+            let edge = self.waits.graph.connect(from, EdgeKind::Required, to, Reason::certain(reason));
             self.waits.holds.extend(hold.map(|hold| (edge, hold)));
         }
     }
 
     fn blame(&mut self, mut cause: Cause) {
-        let since = self.fates.get(&cause.held.id).and_then(|fate| fate.since);
+        let since = self.cascade.get(&cause.held.id).and_then(|removal| removal.since);
         let limit = self.setting.stuck_after;
         // With no limit, a server whose clock runs ahead must not hide anything. A pod's time lies ahead on purpose.
         let at_once = limit.is_zero() && !cause.held.id.is(&kinds::POD);
@@ -220,20 +220,24 @@ impl<'a> Builder<'a, '_> {
 
     fn unseen(&mut self, object: &Arc<Object>, kinds: &BTreeSet<GroupKind>) {
         for kind in kinds {
-            self.blame(Cause::new(object, Trouble::Unseen, format!("it may wait for a {kind}, and not all were read")));
+            self.blame(Cause::new(
+                object,
+                BlockReason::Unseen,
+                format!("it may wait for a {kind}, and not all were read"),
+            ));
         }
     }
 
     /// Whether `needed` is being deleted too, and nothing makes it outlast `object`.
     fn races(&self, object: &Object, needed: &ObjectRef) -> bool {
-        let mut fate = self.fates.get(needed);
+        let mut removal = self.cascade.get(needed);
         // Bounded, because owners may form a loop.
-        for _ in 0..self.fates.all.len() {
-            let Some(current) = fate else { break };
-            match current.agent {
-                Agent::Controller => return false,
-                Agent::Background if current.parent.is_some_and(|owner| owner.id == object.id) => return false,
-                Agent::Background => fate = current.parent.and_then(|owner| self.fates.get(&owner.id)),
+        for _ in 0..self.cascade.all.len() {
+            let Some(current) = removal else { break };
+            match current.deleted_by {
+                DeletedBy::Controller => return false,
+                DeletedBy::Background if current.parent.is_some_and(|owner| owner.id == object.id) => return false,
+                DeletedBy::Background => removal = current.parent.and_then(|owner| self.cascade.get(&owner.id)),
                 _ => return !self.outlasts(current.object, object),
             }
         }

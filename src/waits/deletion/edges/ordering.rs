@@ -10,9 +10,9 @@ use crate::model::prose::kubectl;
 use crate::model::{Depth, Object, Presence, Truth, kinds};
 use crate::packs::deletion::{Deadline, Effect, Expectation, Gate, Reference, Test, any_matches};
 use crate::plan::{Change, FieldPath};
-use crate::waits::deletion::cause::{Cause, Trouble};
-use crate::waits::deletion::fate::{Agent, maker};
-use crate::waits::deletion::references::Tie;
+use crate::waits::deletion::cascade::{DeletedBy, maker};
+use crate::waits::deletion::cause::{BlockReason, Cause};
+use crate::waits::deletion::references::ResolvedReference;
 
 impl<'a> Builder<'a, '_> {
     /// The objects that name this one, and must go first.
@@ -43,7 +43,7 @@ impl<'a> Builder<'a, '_> {
                 (Some(target), _) => self.wait_for(object, target, effect, finalizer, tie),
                 (None, Some(role)) => {
                     let reason = format!("finalizer {finalizer} waits, in the {role} cluster, for {}", tie.target);
-                    let cause = Cause::new(object, Trouble::Elsewhere(role.clone()), reason);
+                    let cause = Cause::new(object, BlockReason::Elsewhere(role.clone()), reason);
                     self.blame(cause.on(&tie.target, Goal::GONE).through(finalizer).in_time());
                 }
                 (None, None) => {}
@@ -57,33 +57,34 @@ impl<'a> Builder<'a, '_> {
         other: &'a Arc<Object>,
         effect: Effect,
         finalizer: &str,
-        tie: &Tie,
+        tie: &ResolvedReference,
     ) {
         let verb = if effect == Effect::Deletes { "deletes and awaits" } else { "waits for" };
         let lead = format!("finalizer {finalizer} {verb}");
         if effect == Effect::Follows && other.deleted.is_none() {
             return;
         }
-        if self.fates.contains(&other.id) {
+        if self.cascade.contains(&other.id) {
             return self.wait(object, other, &lead, Some(Hold::Finalizer(finalizer.into())));
         }
-        let cause = Cause::new(object, Trouble::InUse, format!("{lead} {}", other.id)).through(finalizer);
+        let cause = Cause::new(object, BlockReason::InUse, format!("{lead} {}", other.id)).through(finalizer);
         self.blame(self.nobody_deletes(cause.advising(tie.rule.advice.clone()), other));
     }
 
-    fn refused_for(&mut self, object: &'a Arc<Object>, tie: &Tie<'a>) {
+    fn refused_for(&mut self, object: &'a Arc<Object>, tie: &ResolvedReference<'a>) {
         const LEAD: &str = "its DELETE is refused while it is named by";
-        if self.fates.contains(&tie.referrer.id) {
+        if self.cascade.contains(&tie.referrer.id) {
             // A controller tries again, but a user is simply turned away.
-            if self.fates.get(&object.id).is_some_and(|fate| fate.agent == Agent::User) {
-                let cause = Cause::new(object, Trouble::InUse, "its DELETE is refused until all that names it is gone");
+            if self.cascade.get(&object.id).is_some_and(|removal| removal.deleted_by == DeletedBy::User) {
+                let cause =
+                    Cause::new(object, BlockReason::InUse, "its DELETE is refused until all that names it is gone");
                 let risk = "Where admission lacks that check, the DELETE is accepted and the two deadlock";
                 let cause = cause.noting(tie.rule.gate.as_ref().map(|_| risk.to_owned()));
-                self.blame(Cause { accomplices: vec![tie.referrer.id.clone()], ..cause });
+                self.blame(Cause { related_objects: vec![tie.referrer.id.clone()], ..cause });
             }
             return self.wait(object, tie.referrer, LEAD, None);
         }
-        let cause = Cause::new(object, Trouble::Refused, format!("{LEAD} {}", tie.referrer.id));
+        let cause = Cause::new(object, BlockReason::Refused, format!("{LEAD} {}", tie.referrer.id));
         // Its owner may have gone a moment ago, and the garbage collector be on its way.
         let is_gone = |owner| self.view.snapshot.get(&self.view.owner_id(&tie.referrer.id, owner)).is_none();
         let orphaned = !tie.referrer.owners.is_empty() && tie.referrer.owners.iter().all(is_gone);
@@ -102,7 +103,7 @@ impl<'a> Builder<'a, '_> {
             cause.evidence.push(format!("Nobody is deleting {}", other.id));
         } else {
             cause.evidence.push(format!("{} keeps {} running", maker.id, other.id));
-            cause.accomplices.push(maker.id.clone());
+            cause.related_objects.push(maker.id.clone());
         }
         cause.advising([match scales {
             true => format!("To let it go, stop the workload: {}", kubectl("scale", &maker.id, &["--replicas=0"])),
@@ -119,9 +120,9 @@ impl<'a> Builder<'a, '_> {
             let lender = ties.found.iter().find(|each| each.target == tie.referrer.id && tie.referrer.id != object.id);
             let Some((effect, finalizer)) = lender.unwrap_or(tie).rule.referrer.on(object) else { continue };
             let (needed, required) = (&tie.target, effect == Effect::Needs);
-            let cause = |trouble: Trouble, state: &str| {
+            let cause = |trouble: BlockReason, state: &str| {
                 let (trouble, verb) =
-                    if required { (trouble, "needs") } else { (Trouble::Skips, "skips its clean-up without") };
+                    if required { (trouble, "needs") } else { (BlockReason::Skips, "skips its clean-up without") };
                 let cause = Cause::new(object, trouble, format!("finalizer {finalizer} {verb} {needed}"));
                 let via = lender.map(|lender| format!("It is named by {}", lender.target));
                 cause
@@ -130,15 +131,18 @@ impl<'a> Builder<'a, '_> {
                     .noting([format!("{needed} {state}")])
                     .noting(via)
             };
-            match self.view.find(needed, if tie.rule.gate.is_some() { Depth::Listed } else { Depth::Metadata }) {
+            match self.view.find(needed, if tie.rule.gate.is_some() { Depth::SelectedFields } else { Depth::Metadata })
+            {
                 Presence::Unknown => self.unseen(object, &[needed.group_kind()].into()),
                 Presence::Absent => {
                     let advice =
                         required.then(|| format!("Create {needed} again, and the deletion goes on by itself."));
-                    self.blame(cause(Trouble::Missing, "is gone").advising(advice).advising(tie.rule.advice.clone()));
+                    self.blame(
+                        cause(BlockReason::Missing, "is gone").advising(advice).advising(tie.rule.advice.clone()),
+                    );
                 }
                 Presence::Found(_) if self.races(object, needed) => {
-                    let cause = cause(Trouble::Race, "is deleted at the same time: a race");
+                    let cause = cause(BlockReason::Race, "is deleted at the same time: a race");
                     self.blame(cause.assuming(format!("{needed} goes before the finalizer has run")));
                 }
                 Presence::Found(target) => {
@@ -149,14 +153,15 @@ impl<'a> Builder<'a, '_> {
     }
 
     fn gate(&mut self, object: &'a Arc<Object>, finalizer: &str, target: &'a Arc<Object>, gate: &Gate) {
-        let Some(failed) = gate.tests.iter().find(|test| target.observed && test.holds(target) == Truth::False) else {
+        let Some(failed) = gate.tests.iter().find(|test| target.from_server && test.holds(target) == Truth::False)
+        else {
             return;
         };
         let why = failed.otherwise.clone().unwrap_or_else(|| format!("its {} is not as needed", failed.field.as_str()));
         let (goal, name) = (Goal((&gate.name).into()), &gate.name);
         let reason = format!("finalizer {finalizer} needs the state \"{name}\" of {}", target.id);
         if target.deleted.is_none() {
-            let cause = Cause::new(object, Trouble::Delayed, reason).on(&target.id, goal).through(finalizer);
+            let cause = Cause::new(object, BlockReason::Delayed, reason).on(&target.id, goal).through(finalizer);
             let cause = cause.noting([format!("{} is not in that state: {why}", target.id)]);
             return self
                 .blame(cause.noting(self.progress(target, finalizer)).assuming("it does not get there by itself"));
@@ -172,13 +177,13 @@ impl<'a> Builder<'a, '_> {
         let kind = object.id.group_kind();
         for pause in self.setting.packs.deletion.pauses.iter().filter(|pause| any_matches(&pause.kinds, &kind)) {
             if pause.when.iter().any(|test| !test.field.is_in_metadata()) {
-                self.view.find(&object.id, Depth::Listed);
+                self.view.find(&object.id, Depth::SelectedFields);
             }
             if Test::all_hold(&pause.when, object) != Truth::True {
                 continue;
             }
             let until = pause.until.as_ref().and_then(|deadline| time_in(deadline, object));
-            let cause = Cause::new(object, Trouble::Paused(until), format!("it {}", pause.reason));
+            let cause = Cause::new(object, BlockReason::Paused(until), format!("it {}", pause.reason));
             self.blame(match until {
                 Some(end) if self.view.now.duration_since(end) > self.setting.stuck_after => {
                     Cause { reason: format!("{}, which ended at {end}", cause.reason), ..cause }

@@ -14,8 +14,8 @@ use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, Resource, Truth, k
 use crate::packs::Packs;
 use crate::packs::deletion::{Test, any_matches};
 use crate::waits::deletion::attribution::Attribution;
-use crate::waits::deletion::cause::{Cause, Trouble};
-use crate::waits::deletion::fate::Agent;
+use crate::waits::deletion::cascade::DeletedBy;
+use crate::waits::deletion::cause::{BlockReason, Cause};
 
 /// What the server said to a dry run of each object's next write: `None` if it accepted it.
 pub type Probes = BTreeMap<ObjectRef, Option<String>>;
@@ -77,14 +77,14 @@ impl<'a, 'b> Builder<'a, 'b> {
     /// A dry run is sent as the user, so its refusal counts only if the real deletion would meet the same refuser.
     fn probed(&self, object: &Object) -> Option<&'b Option<String>> {
         let asked = self.probes.get(&object.id)?;
-        let agent = self.fates.get(&object.id).map_or(Agent::User, |fate| fate.agent);
+        let deleted_by = self.cascade.get(&object.id).map_or(DeletedBy::User, |removal| removal.deleted_by);
         let (Some(answer), None) = (asked, object.deleted) else { return Some(asked) };
-        let request = Request::delete(object, self.deleter(agent));
+        let request = Request::delete(object, self.deleter(deleted_by));
         let webhooks = Webhooks::of(self.view);
         let is_named = |webhook: &Webhook| names_webhook(answer, &webhook.name);
-        let is_spared = match agent {
-            Agent::User | Agent::Controller => false,
-            Agent::Definition => true,
+        let is_spared = match deleted_by {
+            DeletedBy::User | DeletedBy::Controller => false,
+            DeletedBy::Definition => true,
             _ if names_a_policy(answer) => admission::refusals(self.view, &request).is_empty(),
             _ => {
                 webhooks.all.iter().any(|webhook| is_named(webhook))
@@ -94,34 +94,34 @@ impl<'a, 'b> Builder<'a, 'b> {
         (!is_spared).then_some(asked)
     }
 
-    fn deleter(&self, agent: Agent) -> User {
-        match agent {
-            Agent::Namespace => User::controller(self.view, "namespace-controller"),
-            Agent::Foreground | Agent::Background => User::controller(self.view, "generic-garbage-collector"),
-            Agent::User | Agent::Controller | Agent::Definition => User::Unknown,
+    fn deleter(&self, deleted_by: DeletedBy) -> User {
+        match deleted_by {
+            DeletedBy::Namespace => User::controller(self.view, "namespace-controller"),
+            DeletedBy::Foreground | DeletedBy::Background => User::controller(self.view, "generic-garbage-collector"),
+            DeletedBy::User | DeletedBy::Controller | DeletedBy::Definition => User::Unknown,
         }
     }
 
     fn predicted(&self, object: &'a Arc<Object>) -> Vec<Cause> {
         let (view, mut causes) = (self.view, Vec::new());
-        let agent = self.fates.get(&object.id).map_or(Agent::User, |fate| fate.agent);
+        let deleted_by = self.cascade.get(&object.id).map_or(DeletedBy::User, |removal| removal.deleted_by);
         // The API server clears out a CRD's instances itself, past admission.
-        if object.deleted.is_none() && agent != Agent::Definition {
-            let refusals = admission::refusals(view, &Request::delete(object, self.deleter(agent)));
+        if object.deleted.is_none() && deleted_by != DeletedBy::Definition {
+            let refusals = admission::refusals(view, &Request::delete(object, self.deleter(deleted_by)));
             causes.extend(refusals.into_iter().map(|refusal| refused(object, DELETE, refusal)));
             if let Some((definition, why)) = self.unconvertible().get(&object.id.group_kind()) {
                 let reason = format!("{DELETE} needs the conversion webhook of {definition}");
                 causes.push(
-                    Cause::new(object, Trouble::Broken, reason).on(definition, Goal::SERVING).noting([why.clone()]),
+                    Cause::new(object, BlockReason::Broken, reason).on(definition, Goal::SERVING).noting([why.clone()]),
                 );
             }
-            causes.extend(self.unconfirmed(object).filter(|_| agent != Agent::Controller));
+            causes.extend(self.unconfirmed(object).filter(|_| deleted_by != DeletedBy::Controller));
             if object.id.is(&kinds::NAMESPACE)
                 && matches!(object.id.name.as_str(), "default" | "kube-system" | "kube-public")
             {
                 causes.push(Cause::new(
                     object,
-                    Trouble::Refused,
+                    BlockReason::Refused,
                     format!("{DELETE} is always refused by the API server"),
                 ));
             }
@@ -134,7 +134,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         if !object.finalizers.is_empty() && crate::waits::deletion::is_stranded(view, object) {
             let namespace = kinds::NAMESPACE.object("", &object.id.namespace);
             let reason = format!("every update is refused for want of {namespace}");
-            causes.push(Cause::new(object, Trouble::Stranded, reason).on(&namespace, Goal::of("present")));
+            causes.push(Cause::new(object, BlockReason::Stranded, reason).on(&namespace, Goal::of("present")));
         }
         causes
     }
@@ -162,8 +162,11 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     fn unconfirmed(&self, object: &'a Arc<Object>) -> Option<Cause> {
         let annotation = unconfirmed(self.setting.packs, object)?;
-        let cause =
-            Cause::new(object, Trouble::Refused, format!("{DELETE} is refused without the annotation {annotation}"));
+        let cause = Cause::new(
+            object,
+            BlockReason::Refused,
+            format!("{DELETE} is refused without the annotation {annotation}"),
+        );
         let command = kubectl("annotate", &object.id, &[&format!("{annotation}=true")]);
         let cause = cause.advising([format!("If it is meant to go, confirm that yourself: {command}")]);
         // A CRD's objects are protected by a webhook, which this cluster may lack.
@@ -180,9 +183,9 @@ impl<'a, 'b> Builder<'a, 'b> {
         match webhooks.all.iter().find(|webhook| names_webhook(answer, &webhook.name)) {
             Some(webhook) => {
                 let reason = format!("{write} is refused by webhook {} of {}", webhook.name, webhook.configuration);
-                Cause::new(object, Trouble::Refused, reason).on(&webhook.configuration, Goal::of("admitting"))
+                Cause::new(object, BlockReason::Refused, reason).on(&webhook.configuration, Goal::of("admitting"))
             }
-            None => Cause::new(object, Trouble::Refused, format!("{write} is refused by the API server")),
+            None => Cause::new(object, BlockReason::Refused, format!("{write} is refused by the API server")),
         }
     }
 
@@ -204,7 +207,9 @@ impl<'a, 'b> Builder<'a, 'b> {
         let probe =
             format!("To see which objects it refuses: {}", kubectl("extguard why", &namespace.id, &["--probe"]));
         Some(
-            Cause { accomplices: seen, ..cause }.noting([format!("The namespace reports: {report}")]).advising([probe]),
+            Cause { related_objects: seen, ..cause }
+                .noting([format!("The namespace reports: {report}")])
+                .advising([probe]),
         )
     }
 
@@ -218,18 +223,18 @@ impl<'a, 'b> Builder<'a, 'b> {
             let converts = stored.any(|version| version != resource.version());
             converts.then(|| (resource.kind.clone(), (definition.id.clone(), breakage.cause)))
         };
-        view.shared(|| view.list(&kinds::CRD, "", Depth::Listed).filter_map(judge).collect())
+        view.shared(|| view.list(&kinds::CRD, "", Depth::SelectedFields).filter_map(judge).collect())
     }
 }
 
 fn refused(object: &Arc<Object>, write: &str, refusal: Refusal) -> Cause {
-    let (trouble, goal, accomplices) = match refusal.cause {
-        admission::Cause::Denied { policy } => (Trouble::Refused, Goal::of("admitting"), vec![policy]),
-        admission::Cause::FaultyCondition { .. } => (Trouble::Refused, Goal::of("admitting"), Vec::new()),
+    let (trouble, goal, related_objects) = match refusal.cause {
+        admission::Cause::Denied { policy } => (BlockReason::Refused, Goal::of("admitting"), vec![policy]),
+        admission::Cause::FaultyCondition { .. } => (BlockReason::Refused, Goal::of("admitting"), Vec::new()),
         admission::Cause::DeadWebhook { .. } | admission::Cause::MissingParameter { .. } => {
-            (Trouble::Broken, Goal::SERVING, Vec::new())
+            (BlockReason::Broken, Goal::SERVING, Vec::new())
         }
     };
     let cause = Cause::new(object, trouble, format!("{write} is refused by {}", refusal.by)).on(&refusal.by, goal);
-    refusal.assumptions.iter().fold(Cause { accomplices, ..cause }.noting([refusal.reason]), Cause::assuming)
+    refusal.assumptions.iter().fold(Cause { related_objects, ..cause }.noting([refusal.reason]), Cause::assuming)
 }

@@ -15,7 +15,7 @@ pub const FOREGROUND: &str = "foregroundDeletion";
 
 /// Who sends an object's DELETE. When several would, the first of these counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Agent {
+pub enum DeletedBy {
     /// Whoever did, or the user who asks.
     User,
     /// The controller of the parent, which knows the right order.
@@ -29,45 +29,45 @@ pub enum Agent {
 }
 
 #[derive(Clone, Debug)]
-pub struct Fate<'a> {
+pub struct Removal<'a> {
     pub object: &'a Arc<Object>,
-    pub agent: Agent,
+    pub deleted_by: DeletedBy,
     /// The object whose deletion brings this one about.
     pub parent: Option<&'a Arc<Object>>,
     /// When the deletion that leads here began. `None` if it is only being considered.
     pub since: Option<Timestamp>,
     /// A doomed object that would delete this one, and might make it again until then.
-    pub keeper: Option<(Agent, &'a Arc<Object>)>,
+    pub recreated_by: Option<(DeletedBy, &'a Arc<Object>)>,
 }
 
-pub struct Fates<'a> {
+pub struct Cascade<'a> {
     view: &'a View<'a>,
     /// In the order in which they were found.
-    pub all: Vec<Fate<'a>>,
+    pub all: Vec<Removal<'a>>,
     positions: HashMap<&'a ObjectRef, usize>,
     by_owner: OnceCell<HashMap<&'a str, Vec<&'a Arc<Object>>>>,
 }
 
-impl<'a> Fates<'a> {
+impl<'a> Cascade<'a> {
     /// Everything that goes with `seeds`, which are being deleted or are supposed to be.
     pub fn of(
         view: &'a View<'a>,
         references: &References<'a>,
         seeds: impl IntoIterator<Item = &'a Arc<Object>>,
-    ) -> Fates<'a> {
-        let mut fates = Fates { view, all: Vec::new(), positions: HashMap::new(), by_owner: OnceCell::new() };
+    ) -> Cascade<'a> {
+        let mut cascade = Cascade { view, all: Vec::new(), positions: HashMap::new(), by_owner: OnceCell::new() };
         for object in seeds {
-            fates.add(object, Agent::User, None);
+            cascade.add(object, DeletedBy::User, None);
         }
         let mut next = 0;
-        while let Some(object) = fates.all.get(next).map(|fate| fate.object) {
-            fates.spread_from(object, references);
+        while let Some(object) = cascade.all.get(next).map(|removal| removal.object) {
+            cascade.spread_from(object, references);
             next += 1;
         }
-        fates
+        cascade
     }
 
-    pub fn get(&self, id: &ObjectRef) -> Option<&Fate<'a>> {
+    pub fn get(&self, id: &ObjectRef) -> Option<&Removal<'a>> {
         self.all.get(*self.positions.get(id)?)
     }
 
@@ -93,38 +93,39 @@ impl<'a> Fates<'a> {
     pub fn is_in_foreground(&self, object: &Object) -> bool {
         match object.deleted {
             Some(_) => object.finalizers.iter().any(|name| name == FOREGROUND),
-            None => self.get(&object.id).is_some_and(|fate| fate.agent == Agent::Foreground),
+            None => self.get(&object.id).is_some_and(|removal| removal.deleted_by == DeletedBy::Foreground),
         }
     }
 
-    fn add(&mut self, object: &'a Arc<Object>, agent: Agent, parent: Option<&'a Arc<Object>>) {
+    fn add(&mut self, object: &'a Arc<Object>, deleted_by: DeletedBy, parent: Option<&'a Arc<Object>>) {
         let since = object.deleted.or_else(|| self.get(&parent?.id)?.since);
-        let keeps = matches!(agent, Agent::Controller | Agent::Foreground | Agent::Background);
-        let keeper = parent.filter(|parent| keeps && parent.id != object.id).map(|parent| (agent, parent));
+        let keeps = matches!(deleted_by, DeletedBy::Controller | DeletedBy::Foreground | DeletedBy::Background);
+        let recreated_by = parent.filter(|parent| keeps && parent.id != object.id).map(|parent| (deleted_by, parent));
         let position = *self.positions.entry(&object.id).or_insert(self.all.len());
         match self.all.get_mut(position) {
-            None => self.all.push(Fate { object, agent, parent, since, keeper }),
-            Some(fate) => {
-                if agent < fate.agent {
-                    (fate.agent, fate.parent) = (agent, parent);
+            None => self.all.push(Removal { object, deleted_by, parent, since, recreated_by }),
+            Some(removal) => {
+                if deleted_by < removal.deleted_by {
+                    (removal.deleted_by, removal.parent) = (deleted_by, parent);
                 }
-                fate.since = fate.since.or(since);
-                fate.keeper = fate.keeper.into_iter().chain(keeper).min_by_key(|(agent, _)| *agent);
+                removal.since = removal.since.or(since);
+                removal.recreated_by =
+                    removal.recreated_by.into_iter().chain(recreated_by).min_by_key(|(deleted_by, _)| *deleted_by);
             }
         }
     }
 
     fn spread_from(&mut self, object: &'a Arc<Object>, references: &References<'a>) {
-        let agent = if object.id.is(&kinds::CRD) { Agent::Definition } else { Agent::Namespace };
+        let deleted_by = if object.id.is(&kinds::CRD) { DeletedBy::Definition } else { DeletedBy::Namespace };
         for inner in contents(self.view, object) {
-            self.add(inner, agent, Some(object));
+            self.add(inner, deleted_by, Some(object));
         }
         if !object.finalizers.is_empty() {
             let named = references.from(object, |effect| effect == Effect::Deletes).found;
             let named = named.iter().filter_map(|tie| self.view.snapshot.get(&tie.target));
             let naming = references.to(&object.id, |rule| matches!(rule.target.on(object), Some((Effect::Deletes, _))));
             for other in named.chain(naming.found.iter().map(|tie| tie.referrer)).collect::<Vec<_>>() {
-                self.add(other, Agent::Controller, Some(object));
+                self.add(other, DeletedBy::Controller, Some(object));
             }
         }
         // Pods come and go all the time, and should not cost an index of every object.
@@ -132,10 +133,10 @@ impl<'a> Fates<'a> {
         if (object.id.is(&kinds::POD) && !foreground) || object.finalizers.iter().any(|name| name == "orphan") {
             return;
         }
-        let agent = if foreground { Agent::Foreground } else { Agent::Background };
+        let deleted_by = if foreground { DeletedBy::Foreground } else { DeletedBy::Background };
         for dependent in self.dependents(object).to_vec() {
             if !dependent.owners.iter().any(|owner| self.survives(dependent, owner)) {
-                self.add(dependent, agent, Some(object));
+                self.add(dependent, deleted_by, Some(object));
             }
         }
     }
@@ -156,7 +157,7 @@ pub fn contents<'a>(view: &View<'a>, container: &Object) -> Vec<&'a Arc<Object>>
         let kinds = snapshot.kinds().filter(|kind| is_stored(view, kind));
         kinds.flat_map(|kind| snapshot.list(kind, &container.id.name)).collect()
     } else if container.id.is(&kinds::CRD) {
-        view.find(&container.id, Depth::Listed);
+        view.find(&container.id, Depth::SelectedFields);
         Resource::defined_by(container).iter().flat_map(|each| view.list(&each.kind, "", Depth::Metadata)).collect()
     } else {
         Vec::new()

@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::{Instant, sleep};
 
-use super::round::{self, Goal, MOST_ROUNDS, Remedy};
+use super::round::{self, Goal, MAX_ROUNDS, Remedy};
 use crate::apply::{Failure, Pending};
 use crate::cli::session::Session;
-use crate::cli::write::{self, MOST_CONFLICTS, Mode, Writer};
+use crate::cli::write::{self, MAX_CONFLICTS, Mode, Writer};
 use crate::cli::{Exit, terminal};
 use crate::engine;
 use crate::model::prose::{count, listing};
@@ -22,10 +22,10 @@ use crate::source::Scope;
 /// How long an error must outlast the fixes before it counts as left, and not as about to end.
 const GRACE: Duration = Duration::from_secs(4);
 
-pub struct Course<'a> {
+pub struct FixRun<'a> {
     session: &'a Session,
     options: Options,
-    patience: Duration,
+    timeout: Duration,
     /// The command line that takes a finding's id.
     command: String,
     pub snapshot: Snapshot,
@@ -38,28 +38,16 @@ pub struct Course<'a> {
     conflicts: usize,
 }
 
-impl<'a> Course<'a> {
+impl<'a> FixRun<'a> {
     pub fn new(
         session: &'a Session,
         options: Options,
         snapshot: Snapshot,
-        patience: Duration,
+        timeout: Duration,
         command: String,
-    ) -> Course<'a> {
+    ) -> FixRun<'a> {
         let (findings, tried, applied, failed, pending) = Default::default();
-        Course {
-            session,
-            options,
-            patience,
-            command,
-            snapshot,
-            findings,
-            tried,
-            applied,
-            failed,
-            pending,
-            conflicts: 0,
-        }
+        FixRun { session, options, timeout, command, snapshot, findings, tried, applied, failed, pending, conflicts: 0 }
     }
 
     /// Finds the snapshot's findings, and tries the fixes of the first `most` that are `wanted` and not tried yet.
@@ -87,7 +75,7 @@ impl<'a> Course<'a> {
         loop {
             let remedies: Vec<Remedy> = self.findings.iter().filter_map(|finding| goal.remedy(finding)).collect();
             let mut has_more = false;
-            if !remedies.is_empty() && rounds < MOST_ROUNDS {
+            if !remedies.is_empty() && rounds < MAX_ROUNDS {
                 let (packs, options) = (&self.session.packs, &self.options);
                 let batching = |view: &View| round::batch(&Context::new(view, packs, options), &remedies);
                 let batch = self.session.analyse(&mut self.snapshot, batching).await;
@@ -103,7 +91,7 @@ impl<'a> Course<'a> {
                     left_since = (left, Instant::now());
                 }
                 let is_steady = left_since.0.is_empty() || left_since.1.elapsed() >= GRACE;
-                let is_over = self.applied.is_empty() || written.elapsed() >= self.patience;
+                let is_over = self.applied.is_empty() || written.elapsed() >= self.timeout;
                 if is_over || (is_steady && !self.may_yet_work(&old_gaps)) {
                     return Ok(self.conclude(goal, &old_gaps));
                 }
@@ -120,7 +108,7 @@ impl<'a> Course<'a> {
     /// Where nothing is written there is nothing to look at again, so all rounds are planned on copies.
     async fn rehearse(&mut self, goal: &Goal, writer: &mut Writer<'_>) -> Result<Exit> {
         let (packs, options, findings) = (&self.session.packs, &self.options, &self.findings);
-        let foresight = |view: &View| round::foresee(&Context::new(view, packs, options), goal, findings);
+        let foresight = |view: &View| round::plan_offline(&Context::new(view, packs, options), goal, findings);
         let (remedies, left) = self.session.analyse(&mut self.snapshot, foresight).await;
         if self.offer(goal, writer, &remedies)?.is_none() {
             for remedy in &remedies {
@@ -149,13 +137,13 @@ impl<'a> Course<'a> {
         for remedy in batch {
             match writer.execute(&self.snapshot, &remedy.fix.plan).await {
                 Ok(()) => {
-                    let expects = remedy.fix.plan.expects.iter().filter(|_| !self.patience.is_zero());
+                    let expects = remedy.fix.plan.expects.iter().filter(|_| !self.timeout.is_zero());
                     let new = expects.filter(|until| !self.pending.iter().any(|each| each.until == **until));
                     let new: Vec<Pending> = new.map(Pending::unseen).collect();
                     self.pending.extend(new);
                     self.applied.push(remedy);
                 }
-                Err(Failure::Conflict(what)) if self.conflicts < MOST_CONFLICTS => {
+                Err(Failure::Conflict(what)) if self.conflicts < MAX_CONFLICTS => {
                     self.conflicts += 1;
                     write::replanning(&what);
                     break;
@@ -172,7 +160,7 @@ impl<'a> Course<'a> {
 
     /// Waits until the next look at the whole cluster is due, which is the rarer the longer it has been.
     async fn wait(&mut self, writer: &Writer<'_>, written: Instant) -> Result<(), Failure> {
-        let remaining = self.patience.saturating_sub(written.elapsed());
+        let remaining = self.timeout.saturating_sub(written.elapsed());
         let slice = written.elapsed().min(Duration::from_secs(30)).min(remaining);
         if self.pending.iter().all(|each| each.hopeless) {
             sleep(slice.min(GRACE)).await;
@@ -197,7 +185,7 @@ impl<'a> Course<'a> {
         // Without a wait, what the fixes are bringing back is still down.
         let expects = || self.applied.iter().flat_map(|remedy| &remedy.fix.plan.expects);
         let is_returning = |finding: &Finding| {
-            self.patience.is_zero()
+            self.timeout.is_zero()
                 && expects().any(|until| until.state != State::Gone && finding.objects.contains(&until.object))
         };
         self.findings.iter().filter(|it| is_left(it) && !self.is_settled(it) && !is_returning(it)).collect()
@@ -205,7 +193,7 @@ impl<'a> Course<'a> {
 
     fn persists(&self, remedy: &Remedy) -> bool {
         let is_as_grave = |finding: &Finding| remedy.is_for(finding) && finding.severity >= remedy.finding.severity;
-        remedy.fix.cures && !self.patience.is_zero() && self.findings.iter().any(is_as_grave)
+        remedy.fix.cures && !self.timeout.is_zero() && self.findings.iter().any(is_as_grave)
     }
 
     fn may_yet_work(&self, old_gaps: &BTreeSet<Gap>) -> bool {
@@ -227,7 +215,7 @@ impl<'a> Course<'a> {
             let is_own = |each: &&Pending| remedy.fix.plan.expects.contains(&each.until);
             let pending: Vec<&Pending> = self.pending.iter().filter(is_own).collect();
             let doubt = match () {
-                () if self.patience.is_zero() => None,
+                () if self.timeout.is_zero() => None,
                 () if self.persists(remedy) => Some("the finding is still there".to_owned()),
                 () if !pending.is_empty() => Some(format!("it is not yet so that {}", listing(pending, 5))),
                 () if self.is_blinder_than(old_gaps) => Some("the cluster could not be read again in full".to_owned()),
@@ -236,7 +224,7 @@ impl<'a> Course<'a> {
             is_done &= doubt.is_none();
             terminal::note(match doubt {
                 Some(doubt) => format!("error: the fix for {name} was applied, but {doubt}"),
-                None if self.patience.is_zero() => {
+                None if self.timeout.is_zero() => {
                     format!("Applied the fix for {name}, without waiting for its effect.")
                 }
                 None if remedy.fix.cures => format!("Fixed {name}."),

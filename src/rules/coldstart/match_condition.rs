@@ -13,7 +13,7 @@ use crate::waits::startup::{Interception, LEADER_LEASES, Write, names_test};
 
 /// Older servers drop the field silently.
 const FIRST_MINOR_WITH_CONDITIONS: u32 = 28;
-const MOST_CONDITIONS: usize = 64;
+const MAX_CONDITIONS: usize = 64;
 
 pub fn by_condition(context: &Context, interception: &Interception) -> Vec<Exemption> {
     Vec::from_iter(exempt(context.view, &interception.webhook, &interception.write))
@@ -22,7 +22,7 @@ pub fn by_condition(context: &Context, interception: &Interception) -> Vec<Exemp
 pub fn exempt(view: &View, webhook: &Webhook, write: &Write) -> Option<Exemption> {
     let entry = webhook.path().get(view.snapshot.get(&webhook.configuration)?.json())?;
     if view.snapshot.server_minor.is_some_and(|minor| minor < FIRST_MINOR_WITH_CONDITIONS)
-        || entry.list("matchConditions").len() >= MOST_CONDITIONS
+        || entry.list("matchConditions").len() >= MAX_CONDITIONS
     {
         return None;
     }

@@ -31,7 +31,7 @@ const REST: u32 = 9;
 /// How long a new gap casts doubt: until a survey has had the chance to close it.
 const DOUBT: Duration = Duration::from_secs(45);
 
-pub struct Patrol {
+pub struct AnalysisLoop {
     reader: Arc<Reader>,
     status: Arc<Status>,
     options: Options,
@@ -41,10 +41,10 @@ pub struct Patrol {
     doubt_until: Instant,
 }
 
-impl Patrol {
-    pub fn new(reader: Arc<Reader>, status: Arc<Status>, options: Options, resync: Duration) -> Patrol {
+impl AnalysisLoop {
+    pub fn new(reader: Arc<Reader>, status: Arc<Status>, options: Options, resync: Duration) -> AnalysisLoop {
         let watchers = Watchers::new(Arc::clone(&reader), Arc::clone(&status), resync);
-        Patrol {
+        AnalysisLoop {
             reader,
             status,
             options,
@@ -60,7 +60,7 @@ impl Patrol {
         loop {
             let is_prompted = self.reader.cache.take_survey_due();
             if is_prompted || Instant::now() >= next_survey {
-                if !self.survey().await {
+                if !self.rediscover().await {
                     next_survey = Instant::now();
                     sleep(SURVEY_AGAIN).await;
                     continue;
@@ -79,20 +79,20 @@ impl Patrol {
     }
 
     /// Whether the cluster answered.
-    async fn survey(&mut self) -> bool {
-        let survey = self.reader.survey().await;
-        let was_cut_off = self.status.cut_off.swap(survey.is_err(), Relaxed);
-        match &survey {
-            Ok(survey) => self.watchers.follow(survey).await,
+    async fn rediscover(&mut self) -> bool {
+        let discovered = self.reader.rediscover().await;
+        let was_cut_off = self.status.cut_off.swap(discovered.is_err(), Relaxed);
+        match &discovered {
+            Ok(discovered) => self.watchers.follow(discovered).await,
             Err(error) if !was_cut_off => tracing::error!(cause = error.to_string(), "the cluster is out of reach"),
             Err(_) => {}
         }
-        if was_cut_off && survey.is_ok() {
+        if was_cut_off && discovered.is_ok() {
             tracing::info!("the cluster answers again");
             // A server that has just started may refuse what it will allow, and lack kinds that it will serve.
             self.doubt_until = Instant::now() + DOUBT;
         }
-        survey.is_ok()
+        discovered.is_ok()
     }
 
     /// Gives the time spent computing, as opposed to waiting for the server.

@@ -15,14 +15,14 @@ pub fn failed_call(view: &View, webhook: &Webhook) -> Option<(ObjectRef, String)
     let (witness, error) = reports.0.iter().find_map(|(id, message)| Some((id, message.split_once(&mark)?.1)))?;
     // A Service that was missing or empty then has just been looked at, and is so no longer.
     let is_outdated = ["not found", "no endpoints available"].iter().any(|text| error.contains(text));
-    (webhook.observed && !is_outdated).then(|| (witness.clone(), error.chars().take(300).collect()))
+    (webhook.from_server && !is_outdated).then(|| (witness.clone(), error.chars().take(300).collect()))
 }
 
 fn read(view: &View) -> Reports {
     let short = workloads(view, "").into_iter().filter(|each| each.ready < Some(each.replicas));
     let mut reports: Vec<(ObjectRef, String)> =
         short.filter_map(|each| Some((each.id.clone(), each.failure.clone()?))).collect();
-    for namespace in view.list(&kinds::NAMESPACE, "", Depth::Listed).filter(|each| each.deleted.is_some()) {
+    for namespace in view.list(&kinds::NAMESPACE, "", Depth::SelectedFields).filter(|each| each.deleted.is_some()) {
         let failure =
             namespace.json().condition("NamespaceDeletionContentFailure").filter(|each| each.at("status") == "True");
         reports.extend(

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::model::{Depth, Object, ObjectRef, Presence, Truth, View, kinds};
 
-pub struct Fleet {
+pub struct RuntimeExtensions {
     pub registry: Registry,
     /// Those with a class, since no hook runs for the others.
     pub clusters: Vec<(Arc<Object>, Arc<Cluster>)>,
@@ -24,16 +24,17 @@ pub struct Fleet {
     pub is_cold: bool,
 }
 
-impl Fleet {
-    pub fn of(view: &View) -> Rc<Fleet> {
-        view.shared(|| Fleet::read(view))
+impl RuntimeExtensions {
+    pub fn of(view: &View) -> Rc<RuntimeExtensions> {
+        view.shared(|| RuntimeExtensions::read(view))
     }
 
-    fn read(view: &View) -> Fleet {
-        let clusters = view.list(&CLUSTER, "", Depth::Listed).map(|each| (Arc::clone(each), each.typed(Cluster::of)));
+    fn read(view: &View) -> RuntimeExtensions {
+        let clusters =
+            view.list(&CLUSTER, "", Depth::SelectedFields).map(|each| (Arc::clone(each), each.typed(Cluster::of)));
         let classes =
-            view.list(&CLUSTER_CLASS, "", Depth::Listed).map(|each| (Arc::clone(each), each.typed(Class::of)));
-        let fleet = Fleet {
+            view.list(&CLUSTER_CLASS, "", Depth::SelectedFields).map(|each| (Arc::clone(each), each.typed(Class::of)));
+        let runtime = RuntimeExtensions {
             registry: Registry::of(view),
             clusters: clusters.filter(|(_, cluster)| cluster.class.is_some()).collect(),
             classes: classes.collect(),
@@ -42,7 +43,7 @@ impl Fleet {
             is_cold: false,
         };
         let mut callers: BTreeMap<&str, Vec<(&Object, &Stuck)>> = BTreeMap::new();
-        for (object, stuck) in fleet.stuck() {
+        for (object, stuck) in runtime.stuck() {
             if let Some(config) = stuck.called_config() {
                 callers.entry(config).or_default().push((object, stuck));
             }
@@ -51,14 +52,14 @@ impl Fleet {
             let callers = callers.get(config.name()).map_or(&[][..], Vec::as_slice);
             Some((config.name().to_owned(), trouble(view, config, callers)?))
         };
-        let absent = |name: &&str| match view.find(&EXTENSION_CONFIG.object("", *name), Depth::Listed) {
+        let absent = |name: &&str| match view.find(&EXTENSION_CONFIG.object("", *name), Depth::SelectedFields) {
             Presence::Found(_) => None,
             presence => Some((name.to_string(), matches!(presence, Presence::Absent))),
         };
-        let troubles = fleet.registry.configs().into_iter().filter_map(troubled).collect();
+        let troubles = runtime.registry.configs().into_iter().filter_map(troubled).collect();
         let stale = callers.keys().filter_map(absent).collect();
-        let is_cold = fleet.stuck().any(|(_, stuck)| stuck.symptom == Symptom::ColdRegistry);
-        Fleet { troubles, stale, is_cold, ..fleet }
+        let is_cold = runtime.stuck().any(|(_, stuck)| stuck.symptom == Symptom::ColdRegistry);
+        RuntimeExtensions { troubles, stale, is_cold, ..runtime }
     }
 
     /// Every ClusterClass and Cluster that shows a symptom.
@@ -83,7 +84,7 @@ impl Fleet {
     /// The handlers of a hook that apply in a namespace, each with whether that is certain.
     pub fn matching(&self, view: &View, hook: &Hook, namespace: &str) -> Vec<(Registration<'_>, Truth)> {
         let each = self.registry.list(hook.name).into_iter();
-        let judged = each.map(|each| (each, Fleet::selects(view, each.config, namespace)));
+        let judged = each.map(|each| (each, RuntimeExtensions::selects(view, each.config, namespace)));
         judged.filter(|(_, selects)| *selects != Truth::False).collect()
     }
 
@@ -107,7 +108,7 @@ impl Fleet {
             None => Truth::Unknown,
         };
         let namespace = if *hook == Hook::DISCOVER_VARIABLES { &class.namespace } else { &cluster.id.namespace };
-        named.min(Fleet::selects(view, registration.config, namespace))
+        named.min(RuntimeExtensions::selects(view, registration.config, namespace))
     }
 
     /// The Clusters for which some handler of the config is, or may be, called.

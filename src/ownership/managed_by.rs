@@ -7,7 +7,7 @@ use crate::packs::{Packs, matches_pattern};
 /// The installer or operator that may put back a change to this object, in words: "Helm release web (shop)".
 ///
 /// It goes by the object's own metadata, and so asks for nothing to be fetched.
-pub fn keeper(view: &View, packs: &Packs, object: &Object) -> Option<String> {
+pub fn managed_by(view: &View, packs: &Packs, object: &Object) -> Option<String> {
     let controller = object.controller().map(|reference| view.owner_id(&object.id, reference));
     let parent = controller.as_ref().and_then(|id| view.snapshot.get(id));
     let inherited = parent.map(|parent| marks::read(&packs.ownership, parent)).unwrap_or_default();
@@ -39,13 +39,13 @@ mod tests {
     use crate::fixture::{analyse, snapshot};
     use crate::model::kinds;
 
-    fn keeper(metadata: &str) -> Option<String> {
+    fn managed_by(metadata: &str) -> Option<String> {
         let cluster = snapshot(&format!(
             "{{apiVersion: v1, kind: Service, metadata: {{name: web, namespace: shop, {metadata}}}}}\n---\n\
              {{apiVersion: olm.operatorframework.io/v1, kind: ClusterExtension, metadata: {{name: web}}}}"
         ));
         let service = cluster.get(&kinds::SERVICE.object("shop", "web")).unwrap();
-        analyse(&cluster, |context| super::keeper(context.view, context.packs, service))
+        analyse(&cluster, |context| super::managed_by(context.view, context.packs, service))
     }
 
     #[test]
@@ -54,11 +54,11 @@ mod tests {
         let controller = "ownerReferences: [{apiVersion: a.io/v1, kind: Shop, name: s, uid: u, controller: true}]";
         let manager = "managedFields: [{manager: shop-operator}]";
         let olm = |name: &str| format!("labels: {{olm.operatorframework.io/owner-name: {name}}}");
-        assert_eq!(keeper(&format!("{}, {helm}", olm("web"))).unwrap(), "ClusterExtension web");
-        assert_eq!(keeper(&format!("{helm}, {controller}")).unwrap(), "Helm release web (shop)");
-        assert_eq!(keeper(&format!("{controller}, {manager}")).unwrap(), "shop/s (shop)");
-        assert_eq!(keeper(manager).unwrap(), "the operator that writes as \"shop-operator\"");
-        assert_eq!(keeper(&olm("gone")), None);
+        assert_eq!(managed_by(&format!("{}, {helm}", olm("web"))).unwrap(), "ClusterExtension web");
+        assert_eq!(managed_by(&format!("{helm}, {controller}")).unwrap(), "Helm release web (shop)");
+        assert_eq!(managed_by(&format!("{controller}, {manager}")).unwrap(), "shop/s (shop)");
+        assert_eq!(managed_by(manager).unwrap(), "the operator that writes as \"shop-operator\"");
+        assert_eq!(managed_by(&olm("gone")), None);
     }
 
     #[test]
@@ -69,9 +69,9 @@ mod tests {
             "managedFields: [{manager: kubectl-edit}, {manager: kube-controller-manager}, {manager: k9s}]",
             "managedFields: [{manager: shop-operator, subresource: status}]",
         ] {
-            assert_eq!(keeper(metadata), None, "{metadata}");
+            assert_eq!(managed_by(metadata), None, "{metadata}");
         }
-        let own = keeper("annotations: {argocd.argoproj.io/tracking-id: 'team_web:/Service:shop/web'}");
+        let own = managed_by("annotations: {argocd.argoproj.io/tracking-id: 'team_web:/Service:shop/web'}");
         assert_eq!(own.unwrap(), "Argo CD Application web (team)");
     }
 }

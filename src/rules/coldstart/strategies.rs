@@ -4,7 +4,7 @@ use kube::core::Expression as Requirement;
 use serde_json::{Value, json};
 
 use super::exemption::{Exemption, Reach, verb};
-use super::precise;
+use super::match_condition;
 use crate::admission::{NAME_LABEL, Relabelling, Webhook, namespace_labels};
 use crate::backends::{Service, Workload, workloads};
 use crate::model::prose::{count, listing};
@@ -13,10 +13,16 @@ use crate::plan::{Change, FieldPath};
 use crate::rules::{Context, Cost};
 use crate::waits::startup::{Interception, Write};
 
-pub type Style = fn(&Context, &Interception) -> Vec<Exemption>;
+pub type ExemptionStrategy = fn(&Context, &Interception) -> Vec<Exemption>;
 
-pub const STYLES: [Style; 6] =
-    [precise::by_condition, by_namespace_selector, by_namespace_label, by_pod_label, by_object_selector, by_rule];
+pub const STRATEGIES: [ExemptionStrategy; 6] = [
+    match_condition::by_condition,
+    by_namespace_selector,
+    by_namespace_label,
+    by_pod_label,
+    by_object_selector,
+    by_rule,
+];
 
 fn excluding(webhook: &Webhook, selector: &str, key: &str, value: &str) -> (FieldPath, Value) {
     let requirement = json!({"key": key, "operator": "NotIn", "values": [value]});
@@ -96,7 +102,8 @@ fn by_pod_label(context: &Context, Interception { webhook, write, .. }: &Interce
     }
     let namespace = &workload.id.namespace;
     let is_selected_on = |key: &str| {
-        let mut services = view.list(&kinds::SERVICE, namespace, Depth::Listed).filter_map(|each| Service::of(each));
+        let mut services =
+            view.list(&kinds::SERVICE, namespace, Depth::SelectedFields).filter_map(|each| Service::of(each));
         services.any(|service| service.selector.contains_key(key))
             || workloads(view, namespace).iter().any(|each| each.selects_on.iter().any(|used| used == key))
     };
@@ -133,7 +140,7 @@ fn by_object_selector(context: &Context, Interception { webhook, write, .. }: &I
         exemption.cost.loss += 2 * alike;
         Some(exemption)
     };
-    precise::identifying_labels(workload).into_iter().filter_map(exemption).collect()
+    match_condition::identifying_labels(workload).into_iter().filter_map(exemption).collect()
 }
 
 /// Drops a resource from the rules, where they name it outright beside others.
