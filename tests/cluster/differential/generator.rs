@@ -16,8 +16,8 @@ pub const TIER_LABEL: &str = "example.com/tier";
 pub const EXEMPT_LABEL: &str = "example.com/exempt";
 pub const TIERS: [&str; 3] = ["system", "extension", "user"];
 /// Bounded by the addresses that a lab has for Services.
-pub const MOST_CLUSTERS: usize = 200;
-const MOST_SERVICES: usize = 10;
+pub const MAX_CLUSTERS: usize = 200;
+const MAX_SERVICES: usize = 10;
 
 /// What the manifests have to know of the control plane.
 pub struct Site {
@@ -71,10 +71,10 @@ pub struct Generator<'a> {
 
 /// The same seed and number always give the same cluster.
 pub fn generate(seed: u64, number: usize, site: &Site) -> Cluster {
-    assert!(number < MOST_CLUSTERS, "one control plane holds at most {MOST_CLUSTERS} clusters");
+    assert!(number < MAX_CLUSTERS, "one control plane holds at most {MAX_CLUSTERS} clusters");
     let name = format!("c{number:03}");
     let mut generator = Generator {
-        dice: Dice::new(seed.wrapping_mul(MOST_CLUSTERS as u64).wrapping_add(number as u64)),
+        dice: Dice::new(seed.wrapping_mul(MAX_CLUSTERS as u64).wrapping_add(number as u64)),
         site,
         cluster: Cluster { tenant: format!("{name}-tenant"), name, ..Cluster::default() },
         namespaces: Vec::new(),
@@ -167,7 +167,7 @@ impl Generator<'_> {
     }
 
     fn add_service(&mut self, namespace: String, name: String, selector: Value, backend: Option<usize>) {
-        let serial = (self.number * MOST_SERVICES + self.services.len()) as u32 + 2;
+        let serial = (self.number * MAX_SERVICES + self.services.len()) as u32 + 2;
         let offset = |base: Ipv4Addr| Ipv4Addr::from_bits(base.to_bits() + serial);
         // The public address is from the range for benchmarks, and nothing dials it.
         let (cluster_ip, public_ip) = (offset(self.site.service_range), offset(Ipv4Addr::new(198, 19, 0, 0)));

@@ -13,7 +13,7 @@ use super::watch::Mirror;
 pub const NODE: &str = "lab-node";
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(200);
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(5);
+const MAX_BACK_OFF: Duration = Duration::from_secs(5);
 
 pub struct Kubelet {
     scheduler: Api,
@@ -139,7 +139,7 @@ impl Progress {
         match step {
             Step::Wrote(reply) if reply.is_ok() => (self.outdated, self.back_off) = (version.clone(), Duration::ZERO),
             Step::Wrote(reply) => {
-                self.back_off = (self.back_off * 2).clamp(FIRST_BACK_OFF, LONGEST_BACK_OFF);
+                self.back_off = (self.back_off * 2).clamp(FIRST_BACK_OFF, MAX_BACK_OFF);
                 self.retry_at = Some(Instant::now() + self.back_off);
                 // 404: the pod's ServiceAccount is gone.
                 self.stuck_at =

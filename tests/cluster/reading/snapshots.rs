@@ -5,7 +5,7 @@ use serde_json::json;
 use super::held;
 use crate::lab::{Lab, Options, items};
 
-const SHOP: &str = include_str!("../../files/shop.yaml");
+const SHOP: &str = include_str!("../../offline/files/shop.yaml");
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::*;
+use super::*;
 
 const CORE: &str = "core.gardener.cloud/v1beta1";
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Folder, SHOP, only, read};
 
-const FROZEN: &str = include_str!("../formats/snapshot-v1.json");
+const FROZEN: &str = include_str!("../../formats/snapshot-v1.json");
 
 #[test]
 fn the_frozen_sample_is_read_and_written_again_without_loss() {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::*;
+use super::*;
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 

@@ -2,11 +2,8 @@
 //! has what needs real krew, kubectl or a cluster.
 #![cfg(unix)]
 
-#[path = "packaging/archives.rs"]
 mod archives;
-#[path = "packaging/completion.rs"]
 mod completion;
-#[path = "packaging/shells.rs"]
 mod shells;
 
 use std::path::{Path, PathBuf};
@@ -46,7 +43,7 @@ fn home(server: &str) -> tempfile::TempDir {
     });
     std::fs::create_dir(home.path().join(".kube")).unwrap();
     std::fs::write(home.path().join(".kube/config"), kubeconfig.to_string()).unwrap();
-    let seed = include_str!("scenarios/hibernated-seed.yaml").replace("LAB_CA", "''");
+    let seed = include_str!("../../scenarios/hibernated-seed.yaml").replace("LAB_CA", "''");
     std::fs::write(home.path().join("seed.yaml"), seed).unwrap();
     home
 }

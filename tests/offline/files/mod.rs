@@ -1,14 +1,9 @@
 //! Files, folders and standard input, through the built program. `snapshot` shows what it understood.
 
-#[path = "files/bad_input.rs"]
 mod bad_input;
-#[path = "files/forms.rs"]
 mod forms;
-#[path = "files/no_panic.rs"]
 mod no_panic;
-#[path = "files/overlay.rs"]
 mod overlay;
-#[path = "files/snapshots.rs"]
 mod snapshots;
 
 use std::fs::{self, File};
@@ -17,7 +12,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-const SHOP: &str = include_str!("files/shop.yaml");
+const SHOP: &str = include_str!("shop.yaml");
 
 /// A scratch folder, in which the program runs without a kubeconfig.
 struct Folder(tempfile::TempDir);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::*;
+use super::*;
 
 #[test]
 fn upstream_installs_go_instances_first_webhooks_before_backends_and_namespaces_last() {

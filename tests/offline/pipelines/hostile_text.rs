@@ -223,7 +223,7 @@ fn names_and_messages_of_runtime_extensions_stay_text() {
 #[test]
 fn a_journal_stays_text() {
     let (mut inspector, folder) = (Inspector::default(), Folder::with(""));
-    let lines = include_str!("../formats/journal-v1.jsonl").lines().filter_map(|line| serde_json::from_str(line).ok());
+    let lines = include_str!("../../formats/journal-v1.jsonl").lines().filter_map(|line| serde_json::from_str(line).ok());
     let line = |mut record: Value| {
         taint(&mut record, "", &["gate", "shop", "webhooks", "b.example.com"].map(String::from).into());
         format!("{record}\n")

@@ -1,10 +1,7 @@
 //! Ownership in files, through the built program: every installer's marks and inventory, and how they are judged.
 
-#[path = "owners/commands.rs"]
 mod commands;
-#[path = "owners/inventories.rs"]
 mod inventories;
-#[path = "owners/verdicts.rs"]
 mod verdicts;
 
 use std::io::Write;

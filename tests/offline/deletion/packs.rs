@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::*;
+use super::*;
 
 #[test]
 fn an_argo_application_needs_its_project() {
@@ -105,7 +105,7 @@ fn an_olm_extension_goes_before_the_controller_that_only_a_pack_can_name() {
 
 #[test]
 fn the_documented_example_pack_works_without_a_fields_section() {
-    let page = include_str!("../../docs/packs-deletion.md");
+    let page = include_str!("../../../docs/packs-deletion.md");
     let example = page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
     let pack = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&pack, example).unwrap();

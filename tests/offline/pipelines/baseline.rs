@@ -7,7 +7,7 @@ use super::no_panic::damaged;
 use super::{CYCLE, DEAD_WEBHOOK, Folder, LEFTOVER, Run, seed};
 
 /// What `check -o json` said of [`seed`]. Users commit such files, so neither the format nor the ids may drift.
-const FROZEN: &str = include_str!("../formats/baseline-v1.json");
+const FROZEN: &str = include_str!("../../formats/baseline-v1.json");
 
 fn against(folder: &Folder, baseline: impl AsRef<[u8]>, flags: &str) -> Run {
     folder.write("baseline.json", baseline);

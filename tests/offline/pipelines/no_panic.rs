@@ -1,5 +1,5 @@
 //! Seeded damage to packs, inventories and journals: the program may refuse them, but never crashes.
-//! `tests/files/no_panic.rs` does the same to manifests and snapshots.
+//! `tests/offline/files/no_panic.rs` does the same to manifests and snapshots.
 
 use std::fs;
 use std::io::Write;
@@ -116,7 +116,7 @@ fn no_damaged_inventory_crashes_the_program_or_shows_its_values() {
 
 #[test]
 fn no_damaged_journal_crashes_the_program_or_hides_the_others() {
-    let lines = include_str!("../formats/journal-v1.jsonl").lines();
+    let lines = include_str!("../../formats/journal-v1.jsonl").lines();
     let records: Vec<Value> = lines.filter_map(|line| serde_json::from_str(line).ok()).collect();
     let folder = Folder::with("");
     for seed in 0..1000 {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Folder, SHOP, shop_documents};
 
-const SNAPSHOT: &str = include_str!("../formats/snapshot-v1.json");
+const SNAPSHOT: &str = include_str!("../../formats/snapshot-v1.json");
 const CASES: u64 = 150;
 
 fn survives(folder: &Folder, seed: u64, content: &[u8]) -> bool {

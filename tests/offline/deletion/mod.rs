@@ -1,12 +1,8 @@
 //! `why`, `delete` and the deletion rules on files, through the built program.
 
-#[path = "deletion/controllers.rs"]
 mod controllers;
-#[path = "deletion/gardener.rs"]
 mod gardener;
-#[path = "deletion/installs.rs"]
 mod installs;
-#[path = "deletion/packs.rs"]
 mod packs;
 
 use std::process::Command;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const README: &str = include_str!("../README.md");
+const README: &str = include_str!("../../README.md");
 
 fn stdout_of(command_line: &str) -> String {
     let words = shlex::split(command_line.strip_prefix("kubectl extguard ").unwrap()).unwrap();

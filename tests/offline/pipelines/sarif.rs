@@ -120,7 +120,7 @@ fn gaps_are_notifications_even_without_results() {
 #[test]
 fn findings_of_the_baseline_stay_in_the_log_as_unchanged() {
     let folder = Folder::with(&(seed() + LEFTOVER));
-    folder.write("baseline.json", include_str!("../formats/baseline-v1.json"));
+    folder.write("baseline.json", include_str!("../../formats/baseline-v1.json"));
     let run = run_of(&folder, "-f in.yaml --complete --baseline baseline.json");
     let states: Vec<[&Value; 2]> =
         items(&run["results"]).iter().map(|it| [&it["ruleId"], &it["baselineState"]]).collect();

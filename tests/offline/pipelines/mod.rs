@@ -1,15 +1,10 @@
 //! What a pipeline relies on, through the built program: SARIF, rule selection, the ignore annotation, baselines, and
 //! output that is safe to show and to paste.
 
-#[path = "pipelines/baseline.rs"]
 mod baseline;
-#[path = "pipelines/hostile_text.rs"]
 mod hostile_text;
-#[path = "pipelines/no_panic.rs"]
 mod no_panic;
-#[path = "pipelines/sarif.rs"]
 mod sarif;
-#[path = "pipelines/selection.rs"]
 mod selection;
 
 use std::fs::{self, File};
@@ -41,7 +36,7 @@ fn repository() -> &'static Path {
 
 /// Manifests with one cold-start cycle, whose one victim is the Deployment gardenlet.
 fn seed() -> String {
-    include_str!("scenarios/hibernated-seed.yaml").replace("LAB_CA", "''")
+    include_str!("../../scenarios/hibernated-seed.yaml").replace("LAB_CA", "''")
 }
 
 /// A scratch folder, in which the program runs without a kubeconfig.

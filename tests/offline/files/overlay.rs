@@ -35,6 +35,6 @@ fn new_objects_join_the_source() {
 
 #[test]
 fn a_snapshot_is_no_manifest() {
-    let folder = Folder::with(&[("saved", include_str!("../formats/snapshot-v1.json"))]);
+    let folder = Folder::with(&[("saved", include_str!("../../formats/snapshot-v1.json"))]);
     assert!(folder.run("snapshot --demo --with saved").exits(2).stderr.contains("saved holds a snapshot"));
 }

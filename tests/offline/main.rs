@@ -1,0 +1,12 @@
+//! Tests of the built program that need no control plane. They share one binary, since each binary costs a link.
+
+mod check;
+mod deletion;
+mod docs;
+mod extensions;
+mod files;
+mod install_tools;
+mod owners;
+mod packaging;
+mod packs;
+mod pipelines;
