@@ -1,14 +1,14 @@
 //! `check`, `coldstart` and `explain` on files and on the demo.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::Value;
 
+use crate::program;
+
 fn run(args: &[&str]) -> (i32, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-extguard"));
-    let output = command.args(args).env("KUBECONFIG", "/dev/null").output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+    let run = program::run(&shlex::try_join(args.iter().copied()).unwrap());
+    (run.code.unwrap(), run.stdout)
 }
 
 #[test]

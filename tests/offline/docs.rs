@@ -2,14 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+
+use crate::program::run;
 
 const README: &str = include_str!("../../README.md");
 
 fn stdout_of(command_line: &str) -> String {
-    let words = shlex::split(command_line.strip_prefix("kubectl extguard ").unwrap()).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-extguard"));
-    String::from_utf8(command.args(words).env("KUBECONFIG", "/dev/null").output().unwrap().stdout).unwrap()
+    run(command_line.strip_prefix("kubectl extguard ").unwrap()).stdout
 }
 
 /// The text between each `start` and the fence that follows it.

@@ -1,21 +1,14 @@
 //! What the real Cluster API controller wrote, through the built program. Each capture's header has its diagnosis.
 
-use std::process::Command;
-
 use serde_json::Value;
+
+use crate::fixtures::Fixture;
 
 /// The exit status and the JSON of a command that reads one capture.
 fn run(capture: &str, arguments: &str) -> (i32, Value) {
-    let file = format!("{}/tests/captures/capi-{capture}.yaml", env!("CARGO_MANIFEST_DIR"));
-    let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-extguard"));
-    let output = command
-        .args(arguments.split(' '))
-        .args(["-f", &file, "-o", "json"])
-        .env("KUBECONFIG", "/dev/null")
-        .output()
-        .unwrap();
-    let report = serde_json::from_slice(&output.stdout);
-    (output.status.code().unwrap(), report.unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr))))
+    let fixture = Fixture::named(&format!("captures/capi-{capture}"));
+    let run = fixture.folder().run(&format!("{arguments} -f in.yaml -o json"));
+    (run.code.unwrap(), run.json())
 }
 
 fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {

@@ -1,7 +1,6 @@
 //! A user's pack keeps its meaning: each section of the frozen sample changes an answer.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+use crate::program::{Folder, Run};
 
 const FROZEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/pack-v1.yaml");
 const OBJECTS: &str = "
@@ -29,12 +28,8 @@ spec: {policy: Drop}
 ";
 
 fn said(args: &str, pack: &[&str]) -> String {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-extguard"));
-    command.args(args.split(' ')).args(pack).env("KUBECONFIG", "/dev/null");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(OBJECTS.as_bytes()).unwrap();
-    let output = child.wait_with_output().unwrap();
-    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    let run = Run::of(Folder::with(&[("stdin", OBJECTS)]).command().args(args.split(' ')).args(pack));
+    run.stdout + &run.stderr
 }
 
 #[test]

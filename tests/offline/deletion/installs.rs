@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::fixtures::Fixture;
 
 #[test]
 fn upstream_installs_go_instances_first_webhooks_before_backends_and_namespaces_last() {
@@ -58,7 +59,8 @@ fn an_api_service_and_a_webhook_go_before_the_namespace_of_their_backend() {
 
 #[test]
 fn a_crd_lists_what_it_takes_with_it() {
-    run("delete crd/queues.mq.example.com --from tests/scenarios/crd-stuck-on-instances.yaml")
+    Fixture::named("scenarios/crd-stuck-on-instances")
+        .run("delete crd/queues.mq.example.com")
         .says(0, "takes 2 objects with it")
         .says(0, "may hang in any order");
 }

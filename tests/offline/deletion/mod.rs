@@ -5,9 +5,9 @@ mod gardener;
 mod installs;
 mod packs;
 
-use std::process::Command;
-
 use serde_json::{Value, json};
+
+use crate::program::{Run, run, text};
 
 const LONG_AGO: &str = "2020-01-01T00:00:00Z";
 
@@ -50,37 +50,6 @@ fn deployment(id: &str) -> Value {
 /// A whole cluster, in a file.
 struct Cluster(tempfile::NamedTempFile);
 
-struct Run {
-    code: Option<i32>,
-    stdout: String,
-    stderr: String,
-}
-
-fn run(args: &str) -> Run {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-extguard"));
-    let output = command.args(args.split(' ')).env("KUBECONFIG", "no-kubeconfig").output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
-}
-
-impl Run {
-    #[track_caller]
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{}{}", self.stdout, self.stderr))
-    }
-
-    #[track_caller]
-    fn says(self, code: i32, wanted: &str) -> Run {
-        let all = format!("{}{}", self.stdout, self.stderr);
-        assert!(
-            self.code == Some(code) && all.contains(wanted),
-            "expected {code} and {wanted:?}, got {:?}:\n{all}",
-            self.code
-        );
-        self
-    }
-}
-
 impl Cluster {
     fn of(objects: &[Value]) -> Cluster {
         let file = tempfile::NamedTempFile::new().unwrap();
@@ -120,10 +89,6 @@ impl Cluster {
         let plan = self.run(&format!("delete {args} --dry-run=client -o json")).says(0, "").json();
         plan["waves"].as_array().unwrap().iter().map(names).collect()
     }
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 fn names(references: &Value) -> Vec<String> {

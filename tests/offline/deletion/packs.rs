@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::fixtures::Fixture;
 
 #[test]
 fn an_argo_application_needs_its_project() {
@@ -87,7 +88,7 @@ fn a_paused_cluster_waits_and_its_finalizer_is_never_stripped() {
 
 #[test]
 fn a_dead_extension_is_the_root_cause_of_a_clusters_deletion() {
-    let why = run("why cluster/old -n fleet -f tests/captures/capi-1.13-server-gone.yaml --complete -o json");
+    let why = Fixture::named("captures/capi-1.13-server-gone").run("why cluster/old -n fleet -o json");
     assert_eq!(names(&why.says(1, "stuck").json()["rootCauses"]), ["extensionconfig/backup-hooks"]);
 }
 

@@ -34,11 +34,11 @@ fn show_gives_the_evidence_of_every_claimant() {
     let files = Files::of(&[settings(&[helm_mark("b")]), release("a", 1, "failed", &["settings"]), deployed("b")]);
     files
         .run(&format!("owners show cm settings {FROM_FILES}"))
-        .ends(0, "secret/sh.helm.release.v1.a.v1 (shop), status failed")
-        .ends(0, "meta.helm.sh/release-name=b")
-        .ends(0, "uninstalling release a deletes it");
-    files.run(&format!("owners show cm/none {FROM_FILES}")).ends(2, "does not exist");
-    files.run(&format!("owners show {FROM_FILES}")).ends(2, "no terminal");
+        .says(0, "secret/sh.helm.release.v1.a.v1 (shop), status failed")
+        .says(0, "meta.helm.sh/release-name=b")
+        .says(0, "uninstalling release a deletes it");
+    files.run(&format!("owners show cm/none {FROM_FILES}")).says(2, "does not exist");
+    files.run(&format!("owners show {FROM_FILES}")).says(2, "no terminal");
 }
 
 #[test]
@@ -52,23 +52,23 @@ fn claim_never_takes_an_owned_object() {
     for (objects, refusal) in cases {
         Files::of(&objects)
             .run(&format!("owners claim cm/settings --to ClusterExtension/b {FROM_FILES}"))
-            .ends(1, refusal);
+            .says(1, refusal);
     }
     let claim = format!("owners claim cm/settings --to helm/a {FROM_FILES}");
-    Files::of(&[settings(&[]), deployed("a")]).run(&claim).ends(0, "kubectl patch");
-    Files::of(&[settings(&[helm_mark("a")]), deployed("a")]).run(&claim).ends(0, "Nothing to do");
+    Files::of(&[settings(&[]), deployed("a")]).run(&claim).says(0, "kubectl patch");
+    Files::of(&[settings(&[helm_mark("a")]), deployed("a")]).run(&claim).says(0, "Nothing to do");
 }
 
 #[test]
 fn transfer_refuses_what_it_cannot_do_safely() {
     let transfer = |flags: &str| format!("owners transfer cm/settings --to ClusterExtension/b {FROM_FILES} {flags}");
     let listed = Files::of(&[settings(&[helm_mark("a")]), deployed("a")]);
-    listed.run(&transfer("")).ends(1, "Helm release a (shop) still lists");
-    listed.run(&transfer("--force")).ends(0, "ClusterExtension b does not exist");
-    listed.run(&transfer("--force --from helm/other")).ends(1, "not to helm/other");
-    Files::of(&[settings(&[helm_mark("a")])]).run(&transfer("").replace("--complete", "")).ends(1, "could not be read");
-    Files::of(&[settings(&[argo_mark("a")])]).run(&transfer("--force")).ends(1, "goes by its source");
-    Files::of(&[settings(&[])]).run(&transfer("")).ends(1, "owners claim");
+    listed.run(&transfer("")).says(1, "Helm release a (shop) still lists");
+    listed.run(&transfer("--force")).says(0, "ClusterExtension b does not exist");
+    listed.run(&transfer("--force --from helm/other")).says(1, "not to helm/other");
+    Files::of(&[settings(&[helm_mark("a")])]).run(&transfer("").replace("--complete", "")).says(1, "could not be read");
+    Files::of(&[settings(&[argo_mark("a")])]).run(&transfer("--force")).says(1, "goes by its source");
+    Files::of(&[settings(&[])]).run(&transfer("")).says(1, "owners claim");
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_controller_reference_moves_to_the_new_owners_object_set() {
         object_set("b-1", "b", "Active", entry()),
     ]);
     let run =
-        files.run(&format!("owners transfer cm/settings --to ClusterExtension/b {FROM_FILES}")).ends(0, "uid-b-1");
+        files.run(&format!("owners transfer cm/settings --to ClusterExtension/b {FROM_FILES}")).says(0, "uid-b-1");
     assert!(!run.stdout.contains("meta.helm.sh/release-name: b"), "{run:#?}");
 }
 
@@ -97,7 +97,7 @@ fn a_recipient_that_cannot_be_is_bad_usage() {
         ("'ClusterExtension/a b'", "cannot name an owner"),
         ("HelmRelease/a", "write helm/a"),
     ] {
-        files.run(&format!("owners claim cm/settings --to {to} {FROM_FILES}")).ends(2, complaint);
+        files.run(&format!("owners claim cm/settings --to {to} {FROM_FILES}")).says(2, complaint);
     }
 }
 
@@ -108,11 +108,11 @@ fn a_label_key_cannot_alter_the_policy() {
         for flag in ["--label", "--label ok --kind-label"] {
             files
                 .run(&format!("owners policy print {flag} {}", shlex::try_quote(key).unwrap()))
-                .ends(2, "not a label key");
+                .says(2, "not a label key");
         }
     }
-    files.run("owners policy print --label example.com/owner").ends(0, "labels[?'example.com/owner']");
-    files.run("owners policy print --for helm").ends(2, "no policy can guard");
+    files.run("owners policy print --label example.com/owner").says(0, "labels[?'example.com/owner']");
+    files.run("owners policy print --for helm").says(2, "no policy can guard");
     let own = files.run("owners policy print").stdout;
     assert_eq!(files.run(&format!("owners policy print --label {OLM}/owner-name")).stdout, own);
 }

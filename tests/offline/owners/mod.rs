@@ -5,44 +5,34 @@ mod inventories;
 mod verdicts;
 
 use std::io::Write;
-use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
+use crate::program::{Folder, Run};
+
 const OLM: &str = "olm.operatorframework.io";
 const PASSWORD: &str = "correct-horse-battery";
 
 /// A scratch folder with a cluster in `cluster.json`, in which the program runs without a kubeconfig.
-struct Files(tempfile::TempDir);
-
-#[derive(Debug)]
-struct Run {
-    code: i32,
-    stdout: String,
-    stderr: String,
-}
+struct Files(Folder);
 
 impl Files {
     fn of(objects: &[Value]) -> Files {
-        let files = Files(tempfile::tempdir().unwrap());
+        let files = Files(Folder::new());
         files.write("cluster.json", json!({"apiVersion": "v1", "kind": "List", "items": objects}));
         files
     }
 
     fn write(&self, name: &str, content: impl ToString) -> &Files {
-        std::fs::write(self.0.path().join(name), content.to_string()).unwrap();
+        self.0.write(name, content.to_string());
         self
     }
 
     fn run(&self, args: &str) -> Run {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-extguard"));
-        command.args(shlex::split(args).unwrap()).current_dir(self.0.path()).env_clear();
-        let output = command.env("HOME", self.0.path()).env("KUBECONFIG", self.0.path().join("none")).output().unwrap();
-        let text = |bytes: Vec<u8>| String::from_utf8(bytes).unwrap();
-        Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        self.0.run(args)
     }
 
     /// Each finding as `severity rule: message`.
@@ -62,19 +52,6 @@ impl Files {
             |claim: &Value| format!("{}/{} {}", claim["owner"]["kind"], claim["owner"]["name"], claim["standing"]);
         let claims = shown["claims"].as_array().unwrap().iter().map(line);
         [shown["verdict"].to_string()].into_iter().chain(claims).map(|line| line.replace('"', "")).collect()
-    }
-}
-
-impl Run {
-    #[track_caller]
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{self:#?}"))
-    }
-
-    #[track_caller]
-    fn ends(self, code: i32, wanted: &str) -> Run {
-        assert!(self.code == code && (self.stdout.contains(wanted) || self.stderr.contains(wanted)), "{self:#?}");
-        self
     }
 }
 

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::no_panic::damaged;
-use super::{CYCLE, DEAD_WEBHOOK, Folder, LEFTOVER, Run, seed};
+use super::{CYCLE, DEAD_WEBHOOK, Folder, LEFTOVER, Run, folder_with, seed};
 
 /// What `check -o json` said of [`seed`]. Users commit such files, so neither the format nor the ids may drift.
 const FROZEN: &str = include_str!("../../formats/baseline-v1.json");
@@ -22,16 +22,16 @@ fn frozen_with(field: &str, value: Value) -> String {
 
 #[test]
 fn only_a_new_finding_fails() {
-    let known = against(&Folder::with(&seed()), FROZEN, "").exits(0).notes("Hidden: 1 finding by the baseline.");
+    let known = against(&folder_with(&seed()), FROZEN, "").exits(0).notes("Hidden: 1 finding by the baseline.");
     assert_eq!(known.stdout, "");
-    let new = against(&Folder::with(&(seed() + LEFTOVER)), FROZEN, "-o json").exits(1);
+    let new = against(&folder_with(&(seed() + LEFTOVER)), FROZEN, "-o json").exits(1);
     assert_eq!(new.column("findings", "rule"), [DEAD_WEBHOOK]);
     assert_eq!(new.column("suppressed", "rule"), [CYCLE]);
 }
 
 #[test]
 fn a_finding_that_became_graver_fails_and_one_that_became_milder_does_not() {
-    let check = |manifests: &str, baseline: &str| against(&Folder::with(manifests), baseline, "--fail-on info -o json");
+    let check = |manifests: &str, baseline: &str| against(&folder_with(manifests), baseline, "--fail-on info -o json");
     let open = LEFTOVER.replace("failurePolicy: Fail", "failurePolicy: Ignore");
     let (mild, grave) = (check(&open, FROZEN).exits(1), check(LEFTOVER, FROZEN).exits(1));
     assert_eq!(mild.column("findings", "severity"), ["info"]);
@@ -45,7 +45,7 @@ fn a_finding_that_became_graver_fails_and_one_that_became_milder_does_not() {
 
 #[test]
 fn a_report_made_against_a_baseline_is_a_baseline_of_both() {
-    let folder = Folder::with(&(seed() + LEFTOVER));
+    let folder = folder_with(&(seed() + LEFTOVER));
     let renewed = against(&folder, FROZEN, "-o json").exits(1).stdout;
     against(&folder, renewed, "").exits(0).notes("2 findings by the baseline");
     let narrow = folder.run("check -f in.yaml --complete --rule cold-start-cycle -o json").stdout;
@@ -54,7 +54,7 @@ fn a_report_made_against_a_baseline_is_a_baseline_of_both() {
 
 #[test]
 fn an_id_may_be_the_whole_fingerprint_and_never_less_than_six_digits() {
-    let folder = Folder::with(&seed());
+    let folder = folder_with(&seed());
     let log = folder.run("check -f in.yaml -o sarif").json();
     let fingerprint = log["runs"][0]["results"][0]["partialFingerprints"]["extguard/v1"].as_str().unwrap();
     against(&folder, frozen_with("id", json!(fingerprint)), "").exits(0);
@@ -66,20 +66,20 @@ fn an_id_may_be_the_whole_fingerprint_and_never_less_than_six_digits() {
 
 #[test]
 fn a_finding_that_has_ended_is_pointed_out() {
-    let healthy = Folder::with(seed().split("# stage").next().unwrap());
+    let healthy = folder_with(seed().split("# stage").next().unwrap());
     against(&healthy, FROZEN, "").exits(0).notes("not found again: 1 finding");
 }
 
 #[test]
 fn a_baseline_saved_on_windows_is_read() {
-    let (folder, text) = (Folder::with(&seed()), format!("\u{feff}{}", FROZEN.replace('\n', "\r\n")));
+    let (folder, text) = (folder_with(&seed()), format!("\u{feff}{}", FROZEN.replace('\n', "\r\n")));
     against(&folder, &text, "").exits(0);
     against(&folder, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>(), "").exits(0);
 }
 
 #[test]
 fn what_is_not_a_baseline_is_refused_by_name() {
-    let folder = Folder::with(&seed());
+    let folder = folder_with(&seed());
     folder.run("check -f in.yaml --baseline none.json").exits(2).notes("cannot use the baseline none.json");
     against(&folder, "", "").exits(2).notes("it is empty");
     against(&folder, FROZEN.replace("extguard.dev/v1", "extguard.dev/v2"), "").exits(2).notes("extguard.dev/v2");
@@ -93,7 +93,7 @@ fn no_damaged_baseline_crashes_the_program() {
     let mut report: Value = serde_json::from_str(FROZEN).unwrap();
     // Damage to what is never read would prove little.
     report["findings"][0].as_object_mut().unwrap().retain(|field, _| !matches!(field.as_str(), "chain" | "fixes"));
-    let folder = Folder::with(LEFTOVER);
+    let folder = folder_with(LEFTOVER);
     let refused = (0..120).filter(|&seed| {
         let run = against(&folder, damaged(&report, &mut Rng::with_seed(seed)), "");
         assert!(matches!(run.code, Some(1 | 2)), "seed {seed}: {run:?}");

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{Folder, Run, items, repository, sarif, seed};
+use super::{Folder, Run, folder_with, items, repository, sarif, seed};
 
 /// Escape sequences, a line break, and ways out of every kind of quoting. The command `ran` must never run.
 const TAINT: &str =
@@ -49,7 +49,7 @@ fn tainted(dump: &str) -> [Folder; 2] {
     [BTreeSet::new(), names].map(|names| {
         let mut objects = objects.clone();
         objects.iter_mut().for_each(|object| taint(object, "", &names));
-        Folder::with(&objects.iter().map(|object| format!("{object}\n")).collect::<String>())
+        folder_with(&objects.iter().map(|object| format!("{object}\n")).collect::<String>())
     })
 }
 
@@ -222,8 +222,9 @@ fn names_and_messages_of_runtime_extensions_stay_text() {
 
 #[test]
 fn a_journal_stays_text() {
-    let (mut inspector, folder) = (Inspector::default(), Folder::with(""));
-    let lines = include_str!("../../formats/journal-v1.jsonl").lines().filter_map(|line| serde_json::from_str(line).ok());
+    let (mut inspector, folder) = (Inspector::default(), folder_with(""));
+    let lines =
+        include_str!("../../formats/journal-v1.jsonl").lines().filter_map(|line| serde_json::from_str(line).ok());
     let line = |mut record: Value| {
         taint(&mut record, "", &["gate", "shop", "webhooks", "b.example.com"].map(String::from).into());
         format!("{record}\n")
@@ -240,7 +241,7 @@ fn a_journal_stays_text() {
 
 #[test]
 fn gaps_and_refused_input_stay_text() {
-    let (mut inspector, folder) = (Inspector::default(), Folder::with(&seed()));
+    let (mut inspector, folder) = (Inspector::default(), folder_with(&seed()));
     let mut snapshot = folder.run("snapshot -f in.yaml").json();
     snapshot["gaps"] = json!([{"resource": TAINT, "reason": TAINT}]);
     let object = |fields: Value| {

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
-use super::{Folder, items, repository, seed};
+use super::{folder_with, items, repository, seed};
 
 /// Replaces one value anywhere in `document`, or cuts into its text.
 pub fn damaged(document: &Value, dice: &mut Rng) -> Vec<u8> {
@@ -47,7 +47,7 @@ fn no_damaged_pack_crashes_the_program() {
     files.sort();
     let read = |file| serde_saphyr::from_multiple::<Value>(&fs::read_to_string(file).unwrap()).unwrap();
     let packs: Vec<Value> = files.iter().flat_map(read).collect();
-    let folder = Folder::with(&format!("{}---\n{}", seed(), include_str!("troubled.yaml")));
+    let folder = folder_with(&format!("{}---\n{}", seed(), include_str!("troubled.yaml")));
     let refused = (0..150).filter(|&seed| {
         let pack = damaged(&packs[seed as usize % packs.len()], &mut Rng::with_seed(seed));
         folder.write("pack.yaml", &pack);
@@ -103,7 +103,7 @@ fn inventory(seed: u64) -> Value {
 
 #[test]
 fn no_damaged_inventory_crashes_the_program_or_shows_its_values() {
-    let folder = Folder::with(&(0..1000).map(|seed| inventory(seed).to_string() + "\n").collect::<String>());
+    let folder = folder_with(&(0..1000).map(|seed| inventory(seed).to_string() + "\n").collect::<String>());
     let check = folder.run("check -f in.yaml --complete");
     assert!(matches!(check.code, Some(0 | 1)) && !format!("{check:?}").contains("hunter2"), "{check:?}");
     let snapshot = folder.run("snapshot -f in.yaml").exits(0);
@@ -118,7 +118,7 @@ fn no_damaged_inventory_crashes_the_program_or_shows_its_values() {
 fn no_damaged_journal_crashes_the_program_or_hides_the_others() {
     let lines = include_str!("../../formats/journal-v1.jsonl").lines();
     let records: Vec<Value> = lines.filter_map(|line| serde_json::from_str(line).ok()).collect();
-    let folder = Folder::with("");
+    let folder = folder_with("");
     for seed in 0..1000 {
         let dice = &mut Rng::with_seed(seed);
         let mut lines: Vec<Vec<u8>> = records.iter().map(|record| record.to_string().into()).collect();

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{CYCLE, DEAD_WEBHOOK, Folder, LEFTOVER, items, seed};
+use super::{CYCLE, DEAD_WEBHOOK, Folder, LEFTOVER, add_gap, folder_with, items, seed};
 
 const VALIDATE: &str = "import json, sys, jsonschema
 schema, log = (json.load(open(path, encoding='utf-8')) for path in sys.argv[1:])
@@ -36,7 +36,7 @@ fn uri(result: &Value) -> &str {
 #[test]
 fn every_location_is_the_line_where_its_object_starts() {
     let manifests = seed() + LEFTOVER;
-    let run = run_of(&Folder::with(&manifests), "-f ./in.yaml --complete");
+    let run = run_of(&folder_with(&manifests), "-f ./in.yaml --complete");
     let mut checked = 0;
     for result in items(&run["results"]) {
         assert_eq!(uri(result), "in.yaml");
@@ -58,7 +58,7 @@ fn every_location_is_the_line_where_its_object_starts() {
 
 #[test]
 fn a_result_carries_its_rule_and_the_manual_that_explain_prints() {
-    let folder = Folder::with(&(seed() + &LEFTOVER.replace("failurePolicy: Fail", "failurePolicy: Ignore")));
+    let folder = folder_with(&(seed() + &LEFTOVER.replace("failurePolicy: Fail", "failurePolicy: Ignore")));
     let run = run_of(&folder, "-f in.yaml --complete");
     assert_eq!(items(&run["results"]).len(), 2);
     for (result, (name, level)) in items(&run["results"]).iter().zip([(CYCLE, "error"), (DEAD_WEBHOOK, "note")]) {
@@ -74,7 +74,7 @@ fn a_result_carries_its_rule_and_the_manual_that_explain_prints() {
 #[test]
 fn a_fingerprint_outlasts_moves_and_new_victims() {
     let fingerprint = |manifests: &str| {
-        run_of(&Folder::with(manifests), "-f in.yaml")["results"][0]["partialFingerprints"]["extguard/v1"].clone()
+        run_of(&folder_with(manifests), "-f in.yaml")["results"][0]["partialFingerprints"]["extguard/v1"].clone()
     };
     let first = fingerprint(&seed());
     assert_eq!(first.as_str().unwrap().len(), 16);
@@ -84,7 +84,7 @@ fn a_fingerprint_outlasts_moves_and_new_victims() {
 
 #[test]
 fn paths_are_uris_and_relative_to_the_working_folder() {
-    let (folder, elsewhere) = (Folder::with(&seed()), Folder::with(&seed()));
+    let (folder, elsewhere) = (folder_with(&seed()), folder_with(&seed()));
     folder.write("my charts/a#b [é].yaml", seed());
     let first = |path: &str| uri(&run_of(&folder, &format!("-f '{path}'"))["results"][0]).to_owned();
     assert_eq!(first("my charts"), "my%20charts/a%23b%20%5B%C3%A9%5D.yaml");
@@ -100,16 +100,16 @@ fn paths_are_uris_and_relative_to_the_working_folder() {
 fn a_preview_points_at_the_manifest_under_review() {
     let manifests = seed();
     let (cluster, webhooks) = manifests.split_once("# stage\n").unwrap();
-    let folder = Folder::with(cluster);
-    folder.add_gap();
+    let folder = folder_with(cluster);
+    add_gap(&folder);
     folder.write("new.yaml", webhooks);
     assert_eq!(uri(&run_of(&folder, "-f in.yaml --with new.yaml")["results"][0]), "new.yaml");
 }
 
 #[test]
 fn gaps_are_notifications_even_without_results() {
-    let folder = Folder::with(seed().split("# stage").next().unwrap());
-    folder.add_gap();
+    let folder = folder_with(seed().split("# stage").next().unwrap());
+    add_gap(&folder);
     let run = run_of(&folder, "-f in.yaml");
     assert_eq!(run["results"], json!([]));
     let gap = &run["invocations"][0]["toolExecutionNotifications"][0];
@@ -119,7 +119,7 @@ fn gaps_are_notifications_even_without_results() {
 
 #[test]
 fn findings_of_the_baseline_stay_in_the_log_as_unchanged() {
-    let folder = Folder::with(&(seed() + LEFTOVER));
+    let folder = folder_with(&(seed() + LEFTOVER));
     folder.write("baseline.json", include_str!("../../formats/baseline-v1.json"));
     let run = run_of(&folder, "-f in.yaml --complete --baseline baseline.json");
     let states: Vec<[&Value; 2]> =
@@ -129,8 +129,8 @@ fn findings_of_the_baseline_stay_in_the_log_as_unchanged() {
 
 #[test]
 fn an_object_of_a_cluster_is_named_without_a_file() {
-    let folder = Folder::with(&seed());
-    folder.add_gap();
+    let folder = folder_with(&seed());
+    add_gap(&folder);
     let run = run_of(&folder, "-f in.yaml");
     assert!(!items(&run["results"]).is_empty());
     for location in items(&run["results"]).iter().map(|result| &result["locations"][0]) {

@@ -1,6 +1,6 @@
 //! `--rule`, `--skip-rule` and the ignore annotation.
 
-use super::{CYCLE, DEAD_WEBHOOK, Folder, LEFTOVER, seed};
+use super::{CYCLE, DEAD_WEBHOOK, LEFTOVER, add_gap, folder_with, seed};
 
 const CAUSE: &str = "name: gardener-extension-provider-azure";
 const VICTIM: &str = "name: gardenlet, namespace: garden";
@@ -12,7 +12,7 @@ fn ignoring(object: &str, rules: &str) -> String {
 
 #[test]
 fn flags_choose_the_rules_that_are_reported() {
-    let folder = Folder::with(&(seed() + LEFTOVER));
+    let folder = folder_with(&(seed() + LEFTOVER));
     let rules =
         |flags: &str| folder.run(&format!("check -f in.yaml --complete -o json {flags}")).column("findings", "rule");
     assert_eq!(rules(""), [CYCLE, DEAD_WEBHOOK]);
@@ -31,7 +31,7 @@ fn flags_choose_the_rules_that_are_reported() {
 fn a_label_selector_keeps_the_findings_that_involve_a_matching_object() {
     let labelled = |manifests: &str, name: &str| manifests.replacen(name, &format!("{name}, labels: {{team: a}}"), 1);
     let rules = |manifests: String, selector: &str| {
-        let run = Folder::with(&manifests).run(&format!("check -f in.yaml --complete -o json -l {selector}"));
+        let run = folder_with(&manifests).run(&format!("check -f in.yaml --complete -o json -l {selector}"));
         run.column("findings", "rule")
     };
     assert_eq!(rules(labelled(&seed(), VICTIM) + LEFTOVER, "team=a"), [CYCLE]);
@@ -41,7 +41,7 @@ fn a_label_selector_keeps_the_findings_that_involve_a_matching_object() {
 
 #[test]
 fn files_can_be_listed_with_commas_unless_one_is_named_so() {
-    let folder = Folder::with(&seed());
+    let folder = folder_with(&seed());
     folder.write("more.yaml", LEFTOVER);
     let rules = || folder.run("check -f in.yaml,more.yaml --complete -o json").column("findings", "rule");
     assert_eq!(rules(), [CYCLE, DEAD_WEBHOOK]);
@@ -52,7 +52,7 @@ fn files_can_be_listed_with_commas_unless_one_is_named_so() {
 
 #[test]
 fn a_selection_that_would_check_less_than_it_says_is_refused() {
-    let folder = Folder::with(&seed());
+    let folder = folder_with(&seed());
     folder.run("check -f in.yaml --rule coldstart-cycle").exits(2).notes(CYCLE);
     folder.run("check -f in.yaml --skip-rule nothing").exits(2).notes("nothing");
     folder.run("check -f in.yaml --rule cold-start-cycle --skip-rule cold-start-cycle").exits(2).notes("no rule");
@@ -61,7 +61,7 @@ fn a_selection_that_would_check_less_than_it_says_is_refused() {
 #[test]
 fn the_annotation_on_a_cause_hides_the_rules_that_it_names() {
     for rules in ["cold-start-cycle", "*", "webhook-unavailable, cold-start-cycle"] {
-        let folder = Folder::with(&ignoring(CAUSE, rules));
+        let folder = folder_with(&ignoring(CAUSE, rules));
         let run = folder.run("check -f in.yaml").exits(0).notes("1 finding by the annotation extguard.dev/ignore");
         assert_eq!(run.stdout, "");
         let report = folder.run("check -f in.yaml -o json").exits(0);
@@ -69,27 +69,27 @@ fn the_annotation_on_a_cause_hides_the_rules_that_it_names() {
         assert_eq!(report.column("suppressed", "rule"), [CYCLE]);
     }
     for rules in ["webhook-unavailable", "cold-start", ""] {
-        Folder::with(&ignoring(CAUSE, rules)).run("check -f in.yaml").exits(1);
+        folder_with(&ignoring(CAUSE, rules)).run("check -f in.yaml").exits(1);
     }
 }
 
 #[test]
 fn the_annotation_on_a_victim_hides_nothing() {
-    let report = Folder::with(&ignoring(VICTIM, "*")).run("check -f in.yaml -o json").exits(1).json();
+    let report = folder_with(&ignoring(VICTIM, "*")).run("check -f in.yaml -o json").exits(1).json();
     assert_eq!(report["findings"][0]["affected"][0]["name"], "gardenlet");
 }
 
 #[test]
 fn hiding_every_finding_does_not_hide_the_gaps() {
-    let folder = Folder::with(&seed());
-    folder.add_gap();
+    let folder = folder_with(&seed());
+    add_gap(&folder);
     folder.write("baseline.json", folder.run("check -f in.yaml -o json --fail-on warning").exits(1).stdout);
     for flags in ["--skip-rule cold-start-cycle", "--rule hook-blocking", "--baseline baseline.json"] {
         folder.run(&format!("check -f in.yaml --fail-on warning {flags}")).exits(3).notes("Could not read secrets");
         folder.run(&format!("check -f in.yaml {flags} --allow-gaps")).exits(0).notes("Could not read secrets");
     }
-    let folder = Folder::with(&ignoring(CAUSE, "*"));
-    folder.add_gap();
+    let folder = folder_with(&ignoring(CAUSE, "*"));
+    add_gap(&folder);
     folder
         .run("check -f in.yaml --fail-on warning")
         .exits(3)

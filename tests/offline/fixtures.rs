@@ -1,0 +1,88 @@
+//! Every cluster that the repository keeps as a file, for tests that must hold on all of them.
+
+use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use crate::program::{Folder, Run, items, repository};
+
+/// The time as of which a fixture is judged, so that ages, grace periods and certificates read the same in any year.
+const NOW: &str = "2026-12-26T12:00:00Z";
+
+/// One cluster, named by its path under `tests` without the extension, such as `scenarios/pvc-in-use`; or `demo`.
+pub struct Fixture {
+    pub name: String,
+    folder: Folder,
+}
+
+/// The demo, then every YAML file under `tests/scenarios`, `tests/captures` and `tests/cases`.
+pub fn all() -> Vec<Fixture> {
+    let mut names = vec!["demo".to_owned()];
+    for folder in ["scenarios", "captures", "cases"] {
+        add_names(folder, &mut names);
+    }
+    names.iter().map(|name| Fixture::named(name)).collect()
+}
+
+fn add_names(folder: &str, names: &mut Vec<String>) {
+    let Ok(entries) = repository().join("tests").join(folder).read_dir() else {
+        return;
+    };
+    let mut files: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    files.sort();
+    for file in files {
+        match file.strip_suffix(".yaml") {
+            Some(stem) => names.push(format!("{folder}/{stem}")),
+            None => add_names(&format!("{folder}/{file}"), names),
+        }
+    }
+}
+
+impl Fixture {
+    #[track_caller]
+    pub fn named(name: &str) -> Fixture {
+        let folder = Folder::new();
+        if name != "demo" {
+            let path = Path::new("tests").join(format!("{name}.yaml"));
+            // Only a control plane has an authority to put in the placeholder.
+            folder.write("in.yaml", fs::read_to_string(repository().join(path)).unwrap().replace("LAB_CA", "''"));
+            folder.write("now.json", &*EMPTY_SNAPSHOT);
+        }
+        Fixture { name: name.to_owned(), folder }
+    }
+
+    /// Runs a command on the fixture, taken as a whole cluster at a fixed time.
+    pub fn run(&self, command_line: &str) -> Run {
+        let input = if self.name == "demo" {
+            "--demo"
+        } else if command_line.starts_with("delete") {
+            "--from now.json,in.yaml"
+        } else {
+            "-f now.json,in.yaml"
+        };
+        self.folder().run(&format!("{command_line} {input}"))
+    }
+
+    /// For a test that chooses its own flags. The fixture is the file `in.yaml`; the demo has no file.
+    pub fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
+    /// Its objects, as the program read them.
+    pub fn objects(&self) -> Vec<Value> {
+        let snapshot = self.run("snapshot").exits(0).json();
+        items(&snapshot["objects"]).iter().map(|entry| entry["object"].clone()).collect()
+    }
+}
+
+/// The snapshot of a whole cluster without objects, taken at [`NOW`]. Files that are read with a snapshot are added
+/// to it, and judged as of its time.
+static EMPTY_SNAPSHOT: LazyLock<String> = LazyLock::new(|| {
+    let folder = Folder::with(&[("in.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: default}}")]);
+    let mut snapshot = folder.run("snapshot -f in.yaml --complete").exits(0).json();
+    snapshot["objects"] = json!([]);
+    snapshot["taken"] = json!(NOW);
+    snapshot.to_string()
+});
