@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::cel::{Expression, Scope, Verdict};
 use super::{Operation, Phase, Request};
-use crate::model::{Depth, Json, LabelSelector, Labels, Presence, Resource, Text, Truth, View, kinds};
+use crate::model::{Assumption, Depth, Json, LabelSelector, Labels, Presence, Resource, Text, Truth, View, kinds};
 
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
@@ -15,7 +15,7 @@ pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Match {
     /// What could not be decided, and is assumed to match. Empty for a certain match.
-    pub assumptions: Vec<String>,
+    pub assumptions: Vec<Assumption>,
     /// A condition whose evaluation fails. The failure policy then applies without any call.
     pub faulty_condition: Option<Text>,
 }
@@ -107,7 +107,8 @@ impl Filter {
         };
         if truth == Truth::Unknown {
             let namespace = request.target.home();
-            found.assumptions.push(format!("namespace {namespace} was not seen, and may match {}", self.namespaces));
+            let text = format!("namespace {namespace} was not seen, and may match {}", self.namespaces);
+            found.assumptions.push(Assumption::new("namespace-matches", text));
         }
         (truth != Truth::False).then_some(())
     }
@@ -188,7 +189,8 @@ pub fn meets(view: &View, conditions: &[Condition], request: &Request, scope: &S
             Verdict::False => return None,
             Verdict::Error => found.faulty_condition = Some(condition.label.clone()),
             Verdict::Unknown => {
-                found.assumptions.push(format!("match condition {} could not be decided", condition.label))
+                let text = format!("match condition {} could not be decided", condition.label);
+                found.assumptions.push(Assumption::new("condition-undecided", text));
             }
         }
     }

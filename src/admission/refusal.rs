@@ -6,7 +6,7 @@ use super::cel::Verdict;
 use super::matching::{self, Match};
 use super::request::as_shown_to_cel;
 use super::{Binding, Parameters, Phase, Policy, Request, Webhooks, bindings};
-use crate::model::{Depth, OMITTED, Object, ObjectRef, Text, View, kinds};
+use crate::model::{Assumption, Depth, OMITTED, Object, ObjectRef, Text, View, kinds};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
@@ -27,7 +27,7 @@ pub struct Refusal {
     /// A clause: "webhook a.example.com fails closed and service/a (shop) does not exist".
     pub reason: String,
     /// Empty when the refusal is certain.
-    pub assumptions: Vec<String>,
+    pub assumptions: Vec<Assumption>,
 }
 
 impl Refusal {
@@ -116,7 +116,7 @@ fn denial(
     parameter: Option<&Object>,
     shown: Value,
     mut matched: Match,
-) -> Option<(Text, Vec<String>)> {
+) -> Option<(Text, Vec<Assumption>)> {
     let mut scope = matching::scope(view, request, Phase::Validating);
     let namespace = view.snapshot.get(&kinds::NAMESPACE.object("", &request.target.namespace));
     scope.insert("namespaceObject", namespace.map_or(OMITTED.into(), |each| as_shown_to_cel(each)));
@@ -139,6 +139,8 @@ fn denial(
             Verdict::True | Verdict::Error => {}
         }
     }
-    matched.assumptions.push("its validation could not be decided, and may fail".into());
+    matched
+        .assumptions
+        .push(Assumption::of("validation-undecided", "its validation could not be decided, and may fail"));
     Some((undecided?, matched.assumptions))
 }

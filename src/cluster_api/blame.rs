@@ -3,8 +3,8 @@
 use super::{
     Config, EXTENSION_CONFIG, Failure, FailurePolicy, Handler, Hook, RuntimeExtensions, Stuck, Symptom, is_down,
 };
-use crate::graph::Reason;
-use crate::model::{Object, ObjectRef, Truth, View};
+use crate::graph::{Clause, Reason};
+use crate::model::{Assumption, Object, ObjectRef, Truth, View};
 
 #[derive(Clone, Debug)]
 pub enum Cause {
@@ -29,23 +29,26 @@ impl RuntimeExtensions {
         match &stuck.symptom {
             Symptom::CallFailed { handler, failure, .. } => match self.stale.get(config) {
                 Some(proved) => {
-                    let reason = format!("its {holds} calls {handler}, left over from {id}");
-                    let because = match proved {
-                        true => Reason::certain(reason),
-                        false => Reason::assuming(reason, "the config, which was not read, does not exist"),
+                    let reason = Clause::naming(format!("its {holds} calls {handler}, left over from"), &id);
+                    let reason = match proved {
+                        true => Reason::new(reason),
+                        false => Reason::new(reason).assuming(Assumption::of(
+                            "config-is-gone",
+                            "the config, which was not read, does not exist",
+                        )),
                     };
-                    vec![Cause::Stale(id, because)]
+                    vec![Cause::Stale(id, reason)]
                 }
                 None if troubled && *failure != Failure::Answer => {
-                    let because = Reason::certain(format!("its {holds} calls {handler} of {id}"));
-                    vec![Cause::Unreachable(id, because)]
+                    let reason = Reason::naming(format!("its {holds} calls {handler} of"), &id);
+                    vec![Cause::Unreachable(id, reason)]
                 }
                 None => vec![Cause::Hook],
             },
             Symptom::Unusable { handler } => match self.registry.config(config) {
                 Some(config) if troubled && !config.has_been_discovered() => {
-                    let because = Reason::certain(format!("its {holds} needs {handler} from the undiscovered {id}"));
-                    vec![Cause::Unreachable(id, because)]
+                    let reason = Reason::naming(format!("its {holds} needs {handler} from the undiscovered"), &id);
+                    vec![Cause::Unreachable(id, reason)]
                 }
                 _ => vec![Cause::Reference],
             },
@@ -59,8 +62,8 @@ impl RuntimeExtensions {
     fn of_cold_registry(&self, holds: &str) -> Vec<Cause> {
         let blame = |name: &String| {
             let id = EXTENSION_CONFIG.object("", name);
-            let because = Reason::certain(format!("its {holds} needs the controller's warm-up, which needs {id}"));
-            Cause::Unreachable(id, because)
+            let reason = Reason::naming(format!("its {holds} needs the controller's warm-up, which needs"), &id);
+            Cause::Unreachable(id, reason)
         };
         if self.troubles.is_empty() { vec![Cause::Hook] } else { self.troubles.keys().map(blame).collect() }
     }
@@ -78,8 +81,12 @@ impl RuntimeExtensions {
         if causes.is_empty() && waits_for_hook {
             causes.extend(self.stale.keys().map(|name| {
                 let id = EXTENSION_CONFIG.object("", name);
-                let reason = format!("its deletion waits for a BeforeClusterDelete handler left over from {id}");
-                Cause::Stale(id, Reason::assuming(reason, "this is the handler: the Cluster names none"))
+                let reason = Clause::naming("its deletion waits for a BeforeClusterDelete handler left over from", &id);
+                Cause::Stale(
+                    id,
+                    Reason::new(reason)
+                        .assuming(Assumption::of("unnamed-handler", "this is the handler: the Cluster names none")),
+                )
             }));
         }
         if causes.is_empty() && !matching.is_empty() {
@@ -99,9 +106,12 @@ impl RuntimeExtensions {
 }
 
 pub(super) fn deletion_calls(config: &Config, handler: &Handler, selects: Truth) -> Reason {
-    let reason = format!("its deletion calls {} of {}", handler.name, config.id());
+    let reason = Clause::naming(format!("its deletion calls {} of", handler.name), config.id());
     match selects {
-        Truth::True => Reason::certain(reason),
-        _ => Reason::assuming(reason, "its namespace, which was not read, matches the config's selector"),
+        Truth::True => Reason::new(reason),
+        _ => Reason::new(reason).assuming(Assumption::of(
+            "namespace-matches",
+            "its namespace, which was not read, matches the config's selector",
+        )),
     }
 }

@@ -51,12 +51,12 @@ impl RuntimeExtensions {
         let is_contested = hook.choice == Choice::Only && rivals > 1 && !matches!(caller, Caller::Any);
         let mut calls: Vec<Call> = Vec::new();
         for (Registration { config, handler }, called) in called {
-            let down = self.troubles.get(config.name()).filter(|trouble| trouble.calls_fail).map(|it| &it.because);
+            let down = self.troubles.get(config.name()).filter(|trouble| trouble.calls_fail).map(|it| &it.reason);
             let ignores = handler.failure_policy == FailurePolicy::Ignore;
             let (blocks, why) = match down {
                 _ if is_contested => ("yes", "this hook allows only one handler".into()),
-                Some(down) if ignores => ("no", format!("skipped: {}", down.reason)),
-                Some(down) => (if down.certain { "yes" } else { "maybe" }, down.reason.to_string()),
+                Some(down) if ignores => ("no", format!("skipped: {}", down.clause)),
+                Some(down) => (if down.is_certain() { "yes" } else { "maybe" }, down.to_string()),
                 None => ("maybe", format!("holds the {} if it {}", hook.holds, ways_to_block(hook, ignores))),
             };
             calls.push(Call {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::graph::Reason;
 use crate::model::prose::listing;
-use crate::model::{Object, ObjectRef, Truth, View};
+use crate::model::{Assumption, Object, ObjectRef, Truth, View};
 use crate::plan::{Action, Change, FieldPath, Plan, Proposal, Safety, State, Step, Until};
 
 /// Refused at once, wherever the controller runs.
@@ -21,7 +21,7 @@ const NOWHERE: &str = "https://127.0.0.1:1";
 pub struct Victim<'a> {
     pub object: &'a Arc<Object>,
     pub stuck: &'a Stuck,
-    pub because: Reason,
+    pub reason: Reason,
 }
 
 impl RuntimeExtensions {
@@ -30,8 +30,8 @@ impl RuntimeExtensions {
         let held = |(object, stuck)| {
             let (object, stuck): (&Arc<Object>, &Stuck) = (object, stuck);
             self.causes(view, object, stuck).into_iter().find_map(|cause| match cause {
-                Cause::Stale(id, because) | Cause::Unreachable(id, because) if id.name == config => {
-                    Some(Victim { object, stuck, because })
+                Cause::Stale(id, reason) | Cause::Unreachable(id, reason) if id.name == config => {
+                    Some(Victim { object, stuck, reason })
                 }
                 _ => None,
             })
@@ -44,9 +44,12 @@ impl RuntimeExtensions {
         let unnamed = self
             .stuck()
             .filter(|(object, stuck)| matches!(self.causes(view, object, stuck).as_slice(), [Cause::Unregistered]));
-        let because = || Reason::assuming("its deletion waits for a hook", "this config's entry is the cause");
+        let reason = || {
+            Reason::new("its deletion waits for a hook")
+                .assuming(Assumption::of("entry-is-the-cause", "this config's entry is the cause"))
+        };
         let mut victims = self.victims(view, config);
-        victims.extend(unnamed.map(|(object, stuck)| Victim { object, stuck, because: because() }));
+        victims.extend(unnamed.map(|(object, stuck)| Victim { object, stuck, reason: reason() }));
         victims
     }
 }

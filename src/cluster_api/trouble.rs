@@ -5,13 +5,13 @@ use super::{Config, Failure, Stuck, Symptom};
 use crate::backends::certificate::{Bundle, Flaw};
 use crate::backends::health;
 use crate::graph::Reason;
-use crate::model::{Depth, Object, Presence, View};
+use crate::model::{Assumption, Depth, Object, Presence, View};
 
 /// Why the controller's next discovery of a config fails.
 #[derive(Clone, Debug)]
 pub struct Trouble {
     /// Its reason is a clause that stands alone: "service/hooks (backup) does not exist".
-    pub because: Reason,
+    pub reason: Reason,
     /// Whether calls to its registered handlers fail too. They need neither the CA Secret nor a valid discovery.
     pub calls_fail: bool,
 }
@@ -21,11 +21,11 @@ pub(super) fn trouble(view: &View, config: &Config, callers: &[(&Object, &Stuck)
     let of_server =
         [of_backend(view, config), of_discovery(config), of_calls(config, callers), of_bundle(view, config)];
     let all = of_config(config).into_iter().chain(of_server.into_iter().flatten()).chain(of_secret(view, config));
-    all.min_by_key(|trouble| (!trouble.because.certain, !trouble.calls_fail))
+    all.min_by_key(|trouble| (!trouble.reason.is_certain(), !trouble.calls_fail))
 }
 
 fn certain(reason: String, calls_fail: bool) -> Option<Trouble> {
-    Some(Trouble { because: Reason::certain(reason), calls_fail })
+    Some(Trouble { reason: Reason::new(reason), calls_fail })
 }
 
 fn of_config(config: &Config) -> Option<Trouble> {
@@ -66,12 +66,14 @@ fn of_discovery(config: &Config) -> Option<Trouble> {
     let error = condition.message.split_once("\": ").map_or(condition.message.as_str(), |(_, cause)| cause);
     let cause = if error.is_empty() { condition.reason.clone() } else { without_url(error) };
     let reason = format!("its discovery fails: {cause}");
-    let because = match () {
-        () if condition.outdated => Reason::assuming(reason, "the edit since that discovery has not helped"),
-        () if config.is_paused() => Reason::assuming(reason, "the server has not come back since it was paused"),
-        () => Reason::certain(reason),
+    let reason = match () {
+        () if condition.outdated => Reason::new(reason)
+            .assuming(Assumption::of("edit-has-not-helped", "the edit since that discovery has not helped")),
+        () if config.is_paused() => Reason::new(reason)
+            .assuming(Assumption::of("server-still-down", "the server has not come back since it was paused")),
+        () => Reason::new(reason),
     };
-    Some(Trouble { because, calls_fail: Failure::of(&condition.message) != Failure::Answer })
+    Some(Trouble { reason, calls_fail: Failure::of(&condition.message) != Failure::Answer })
 }
 
 /// `Discovered=True` can be ten minutes old, so a Cluster often knows first.
@@ -83,15 +85,19 @@ fn of_calls(config: &Config, callers: &[(&Object, &Stuck)]) -> Option<Trouble> {
         let reason = format!("the last call for {} failed: {error}", caller.id);
         let began = stuck.condition.as_ref().and_then(|condition| condition.since);
         let is_older = began.is_some_and(|began| success > Some(began));
-        let because = match failure {
+        let reason = match failure {
             Failure::Answer => return None,
             _ if is_older || stuck.is_outdated() || !stuck.message().to_lowercase().contains(&host) => {
-                Reason::assuming(reason, "the error is current, although something has changed since it first appeared")
+                Reason::new(reason).assuming(Assumption::of(
+                    "error-is-current",
+                    "the error is current, although something has changed since it first appeared",
+                ))
             }
-            Failure::Timeout => Reason::assuming(reason, "the server is down, and not just slow for this hook"),
-            Failure::Connection => Reason::certain(reason),
+            Failure::Timeout => Reason::new(reason)
+                .assuming(Assumption::of("server-is-down", "the server is down, and not just slow for this hook")),
+            Failure::Connection => Reason::new(reason),
         };
-        Some(Trouble { because, calls_fail: true })
+        Some(Trouble { reason, calls_fail: true })
     };
-    callers.iter().filter_map(judge).min_by_key(|trouble| !trouble.because.certain)
+    callers.iter().filter_map(judge).min_by_key(|trouble| !trouble.reason.is_certain())
 }

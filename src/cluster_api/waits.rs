@@ -3,8 +3,8 @@
 use super::blame::deletion_calls;
 use super::{Cause, Cluster, Config, EXTENSION_CONFIG, Hook, OK_TO_DELETE, Registry, RuntimeExtensions, controllers};
 use crate::backends::{Endpoint, Service, backing_workloads};
-use crate::graph::Reason;
-use crate::model::{Depth, Json, Object, ObjectRef, View};
+use crate::graph::{Clause, Reason};
+use crate::model::{Assumption, Depth, Json, Object, ObjectRef, View};
 
 /// Stands for the config of a stale entry that no object names.
 const UNKNOWN: &str = "<unknown>";
@@ -14,7 +14,7 @@ const UNKNOWN: &str = "<unknown>";
 pub struct Wait {
     /// The ExtensionConfig, even if it is gone.
     pub config: ObjectRef,
-    pub because: Reason,
+    pub reason: Reason,
     /// Why the answer never comes. The extension rules report this, so no other rule should.
     pub dead: Option<Reason>,
 }
@@ -31,13 +31,13 @@ pub fn deletion_waits(view: &View, cluster: &Object) -> Vec<Wait> {
         return Vec::new();
     }
     let runtime = RuntimeExtensions::of(view);
-    let dead_end = |id: &ObjectRef| runtime.troubles.get(id.name.as_str()).map(|trouble| trouble.because.clone());
+    let dead_end = |id: &ObjectRef| runtime.troubles.get(id.name.as_str()).map(|trouble| trouble.reason.clone());
     let stuck = facts.stuck.as_ref().filter(|_| cluster.deleted.is_some());
     let mut waits: Vec<Wait> = Vec::new();
     for cause in stuck.map(|stuck| runtime.causes(view, cluster, stuck)).unwrap_or_default() {
         match cause {
-            Cause::Stale(config, because) => waits.push(Wait { config, because, dead: Some(gone()) }),
-            Cause::Unreachable(config, because) => waits.push(Wait { dead: dead_end(&config), config, because }),
+            Cause::Stale(config, reason) => waits.push(Wait { config, reason, dead: Some(gone()) }),
+            Cause::Unreachable(config, reason) => waits.push(Wait { dead: dead_end(&config), config, reason }),
             Cause::Unregistered if is_overdue(view, cluster) => waits.push(unnamed()),
             Cause::Unregistered | Cause::Reference | Cause::Hook => {}
         }
@@ -45,11 +45,8 @@ pub fn deletion_waits(view: &View, cluster: &Object) -> Vec<Wait> {
     for (each, selects) in runtime.matching(view, &Hook::BEFORE_DELETE, &cluster.id.namespace) {
         let dead = dead_end(each.config.id()).filter(|_| runtime.blocks(each.config, each.handler));
         let known = waits.iter().position(|wait| wait.config == *each.config.id());
-        let wait = Wait {
-            config: each.config.id().clone(),
-            because: deletion_calls(each.config, each.handler, selects),
-            dead,
-        };
+        let wait =
+            Wait { config: each.config.id().clone(), reason: deletion_calls(each.config, each.handler, selects), dead };
         match known.and_then(|index| waits.get_mut(index)) {
             Some(known) if known.dead.is_none() && wait.dead.is_some() => *known = wait,
             Some(_) => {}
@@ -59,24 +56,30 @@ pub fn deletion_waits(view: &View, cluster: &Object) -> Vec<Wait> {
     if cluster.deleted.is_none() {
         waits.extend(runtime.stale.keys().map(|name| {
             let config = EXTENSION_CONFIG.object("", name);
-            let reason = format!("its deletion would call a handler left over from {config}");
-            let because = Reason::assuming(reason, "that config had a BeforeClusterDelete handler for this namespace");
-            Wait { config, because, dead: Some(gone()) }
+            let reason = Clause::naming("its deletion would call a handler left over from", &config);
+            let reason = Reason::new(reason).assuming(Assumption::of(
+                "stale-handler-applies",
+                "that config had a BeforeClusterDelete handler for this namespace",
+            ));
+            Wait { config, reason, dead: Some(gone()) }
         }));
     }
     waits
 }
 
 fn gone() -> Reason {
-    Reason::certain("it no longer exists, but the controller still called its handlers")
+    Reason::new("it no longer exists, but the controller still called its handlers")
 }
 
 fn unnamed() -> Wait {
     let reason = "its deletion waits for the BeforeClusterDelete hook, which no existing config handles";
-    let dead = Some(Reason::assuming("only the controller's log names it", "the controller holds a stale entry"));
+    let dead = Some(
+        Reason::new("only the controller's log names it")
+            .assuming(Assumption::of("stale-entry", "the controller holds a stale entry")),
+    );
     Wait {
         config: EXTENSION_CONFIG.object("", UNKNOWN),
-        because: Reason::assuming(reason, "the controller is running"),
+        reason: Reason::new(reason).assuming(Assumption::of("controller-runs", "the controller is running")),
         dead,
     }
 }

@@ -30,7 +30,7 @@ impl Graph {
     }
 
     fn cycles_among(&self, stuck: &Nodes, certain: bool) -> Vec<Cycle> {
-        let counts = |edge: EdgeId| !certain || self.edge(edge).because.certain;
+        let counts = |edge: EdgeId| !certain || self.edge(edge).reason.is_certain();
         let mut cycles: Vec<Cycle> = Vec::new();
         for members in self.deadlocks(stuck, &counts) {
             let edges = members.iter().flat_map(|id| self.holding(*id, &members, &counts)).collect();
@@ -74,7 +74,7 @@ impl Graph {
         while let Some(id) = pending.pop() {
             for &edge in self.incoming(id) {
                 let from = self.edge(edge).from;
-                let holds = || match self.edge(edge).edge_kind {
+                let holds = || match self.edge(edge).kind {
                     EdgeKind::Required => counts(edge),
                     EdgeKind::AnyOf => self.holding(from, stuck, counts).contains(&edge),
                     EdgeKind::Ordering => false,

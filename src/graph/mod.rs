@@ -1,11 +1,13 @@
-//! The waits-for graph, shared by cold start and deletion.
+//! The waits-for graph, and its solver.
 //!
-//! A node is an object and a goal. It reaches its goal once all its [`EdgeKind::Required`] edges and any one of its
-//! [`EdgeKind::AnyOf`] edges lead to nodes that have reached theirs. An edge is certain or assumed: a node is *blocked* if
-//! the certain edges alone hold it for good, and *at risk* if it takes an assumed one. Nothing here recurses, so a
-//! chain may be of any length.
+//! A node is an object and a goal. It reaches its goal once all its [`EdgeKind::Required`] edges, and enough of its
+//! [`EdgeKind::AnyOf`] edges, lead to nodes that have reached theirs. One alternative is enough, unless
+//! [`Graph::require_at_least`] asks for more. An edge is certain or assumed: a node is *blocked* if the certain edges
+//! alone hold it for good, and *at risk* if it takes an assumed one. Nothing here recurses, so a chain may be of any
+//! length.
 
 mod cycles;
+mod reason;
 mod solve;
 #[cfg(test)]
 mod tests;
@@ -18,6 +20,7 @@ use serde::Serialize;
 use serde::ser::SerializeMap;
 
 pub use cycles::Cycle;
+pub use reason::{Clause, Ending, Reason};
 pub use solve::{Solution, State};
 
 use crate::model::{ObjectRef, Text};
@@ -83,32 +86,12 @@ pub enum EdgeKind {
     Ordering,
 }
 
-/// Why an edge or a dead end is there.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Reason {
-    /// A clause about the waiting object: "pod creation needs webhook a.example.com".
-    pub reason: Text,
-    pub certain: bool,
-    /// What was seen, or for an assumed edge what is assumed.
-    pub evidence: Vec<String>,
-}
-
-impl Reason {
-    pub fn certain(reason: impl Into<Text>) -> Reason {
-        Reason { reason: reason.into(), certain: true, evidence: Vec::new() }
-    }
-
-    pub fn assuming(reason: impl Into<Text>, assumption: impl Into<String>) -> Reason {
-        Reason { reason: reason.into(), certain: false, evidence: vec![assumption.into()] }
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Edge {
     pub from: NodeId,
     pub to: NodeId,
-    pub edge_kind: EdgeKind,
-    pub because: Reason,
+    pub kind: EdgeKind,
+    pub reason: Reason,
 }
 
 /// An edge that stands on its own. Serialised, it is the EDGE of the JSON output.
@@ -116,8 +99,8 @@ pub struct Edge {
 pub struct Link {
     pub from: Node,
     pub to: Node,
-    pub edge_kind: EdgeKind,
-    pub because: Reason,
+    pub kind: EdgeKind,
+    pub reason: Reason,
 }
 
 impl Serialize for Link {
@@ -127,9 +110,9 @@ impl Serialize for Link {
         map.serialize_entry("fromGoal", &self.from.goal)?;
         map.serialize_entry("waitsFor", &self.to.object)?;
         map.serialize_entry("waitsForGoal", &self.to.goal)?;
-        map.serialize_entry("reason", &self.because.reason)?;
-        map.serialize_entry("certain", &self.because.certain)?;
-        map.serialize_entry("evidence", &self.because.evidence)?;
+        map.serialize_entry("reason", &self.reason.to_string())?;
+        map.serialize_entry("certain", &self.reason.is_certain())?;
+        map.serialize_entry("evidence", &self.reason.notes())?;
         map.end()
     }
 }
@@ -141,6 +124,8 @@ struct Vertex {
     incoming: Vec<EdgeId>,
     dead_end: Option<Reason>,
     takes_a_wave: bool,
+    /// How many of its alternatives it needs.
+    at_least: usize,
 }
 
 #[derive(Debug, Default)]
@@ -155,31 +140,50 @@ impl Graph {
     pub fn add(&mut self, node: Node) -> NodeId {
         let vertices = &mut self.vertices;
         *self.ids.entry(node).or_insert_with_key(|node| {
-            let (outgoing, incoming) = (Vec::new(), Vec::new());
-            vertices.push(Vertex { node: node.clone(), outgoing, incoming, dead_end: None, takes_a_wave: true });
+            vertices.push(Vertex {
+                node: node.clone(),
+                outgoing: Vec::new(),
+                incoming: Vec::new(),
+                dead_end: None,
+                takes_a_wave: true,
+                at_least: 1,
+            });
             NodeId(vertices.len() - 1)
         })
     }
 
-    pub fn connect(&mut self, from: NodeId, edge_kind: EdgeKind, to: NodeId, because: Reason) -> EdgeId {
+    pub fn connect(&mut self, from: NodeId, kind: EdgeKind, to: NodeId, reason: Reason) -> EdgeId {
         let id = EdgeId(self.edges.len());
-        self.edges.push(Edge { from, to, edge_kind, because });
+        self.edges.push(Edge { from, to, kind, reason });
         self.vertices[from.0].outgoing.push(id);
         self.vertices[to.0].incoming.push(id);
         id
     }
 
     /// The node never reaches its goal, whatever the others do. A certain reason replaces an assumed one.
-    pub fn mark_dead_end(&mut self, id: NodeId, because: Reason) {
+    pub fn mark_dead_end(&mut self, id: NodeId, reason: Reason) {
         let kept = &mut self.vertices[id.0].dead_end;
-        if kept.as_ref().is_none_or(|kept| because.certain && !kept.certain) {
-            *kept = Some(because);
+        if kept.as_ref().is_none_or(|kept| reason.is_certain() && !kept.is_certain()) {
+            *kept = Some(reason);
         }
     }
 
     /// The node reaches its goal as soon as it may, so it is left out of the waves and delays nothing.
     pub fn mark_instant(&mut self, id: NodeId) {
         self.vertices[id.0].takes_a_wave = false;
+    }
+
+    /// The node needs this many of its alternatives, as a disruption budget needs some of its pods. If it has fewer,
+    /// it needs them all; whoever builds the graph decides whether that is a dead end.
+    #[cfg_attr(not(test), expect(dead_code, reason = "no source of edges counts pods yet"))]
+    pub fn require_at_least(&mut self, id: NodeId, alternatives: usize) {
+        self.vertices[id.0].at_least = alternatives;
+    }
+
+    /// How many of the node's alternatives must be free.
+    fn quorum(&self, id: NodeId) -> usize {
+        let alternatives = self.outgoing(id).iter().filter(|edge| self.edge(**edge).kind == EdgeKind::AnyOf);
+        alternatives.take(self.vertices[id.0].at_least).count()
     }
 
     pub fn find(&self, node: &Node) -> Option<NodeId> {
@@ -213,7 +217,7 @@ impl Graph {
     pub fn link(&self, id: EdgeId) -> Link {
         let edge = self.edge(id);
         let (from, to) = (self.node(edge.from).clone(), self.node(edge.to).clone());
-        Link { from, to, edge_kind: edge.edge_kind, because: edge.because.clone() }
+        Link { from, to, kind: edge.kind, reason: edge.reason.clone() }
     }
 
     /// The distinct objects of these nodes, in order.

@@ -6,7 +6,7 @@ use super::{Cycle, EdgeId, EdgeKind, Graph, NodeId, Reason};
 
 pub(super) type Nodes = BTreeSet<NodeId>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     Free,
     /// Held for good if the assumed edges are real.
@@ -14,7 +14,7 @@ pub enum State {
     Blocked,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Solution {
     blocked: Nodes,
     /// Includes the blocked ones.
@@ -23,11 +23,24 @@ pub struct Solution {
     pub cycles: Vec<Cycle>,
 }
 
+/// What a node still lacks while the solver frees the others.
+struct Lacking {
+    /// Required waits that have not ended. A dead end counts as one that never does.
+    waits: usize,
+    alternatives: usize,
+}
+
+impl Lacking {
+    fn is_nothing(&self) -> bool {
+        self.waits == 0 && self.alternatives == 0
+    }
+}
+
 impl Graph {
     pub fn solve(&self) -> Solution {
         let all: Nodes = self.ids().collect();
         let at_risk = self.stuck_with(&all, &|_| true, &|_| true);
-        let blocked = self.stuck_with(&at_risk, &|edge| self.edge(edge).because.certain, &|end| end.certain);
+        let blocked = self.stuck_with(&at_risk, &|edge| self.edge(edge).reason.is_certain(), &Reason::is_certain);
         let cycles = self.cycles(&blocked, &at_risk);
         Solution { blocked, at_risk, cycles }
     }
@@ -38,49 +51,70 @@ impl Graph {
         self.stuck_with(among, counts, &|_| false)
     }
 
+    /// Frees each node that lacks nothing, then those that waited for it, and so on. What is left is stuck.
     fn stuck_with(&self, among: &Nodes, counts: &dyn Fn(EdgeId) -> bool, ends: &dyn Fn(&Reason) -> bool) -> Nodes {
-        // Each node's open waits, and whether it still lacks an alternative.
-        let mut open: HashMap<NodeId, (usize, bool)> = HashMap::with_capacity(among.len());
+        let mut held: HashMap<NodeId, Lacking> = HashMap::with_capacity(among.len());
         let mut freed: Vec<NodeId> = Vec::new();
         for &id in among {
-            let holding = self.holding(id, among, counts);
-            let waits = holding.iter().filter(|edge| self.edge(**edge).edge_kind == EdgeKind::Required).count();
-            let left = (waits + usize::from(self.dead_end(id).is_some_and(ends)), holding.len() > waits);
-            if left == (0, false) {
+            let mut lacking = self.lacking(id, among, counts);
+            if self.dead_end(id).is_some_and(ends) {
+                lacking.waits += 1;
+            }
+            if lacking.is_nothing() {
                 freed.push(id);
             } else {
-                open.insert(id, left);
+                held.insert(id, lacking);
             }
         }
         while let Some(id) = freed.pop() {
-            for edge in self.incoming(id).iter().filter(|edge| counts(**edge)).map(|edge| self.edge(*edge)) {
-                let Some(left) = open.get_mut(&edge.from) else { continue };
-                match edge.edge_kind {
-                    EdgeKind::Required => left.0 -= 1,
-                    EdgeKind::AnyOf => left.1 = false,
+            for &edge in self.incoming(id) {
+                if !counts(edge) {
+                    continue;
+                }
+                let edge = self.edge(edge);
+                let Some(lacking) = held.get_mut(&edge.from) else { continue };
+                match edge.kind {
+                    EdgeKind::Required => lacking.waits -= 1,
+                    EdgeKind::AnyOf => lacking.alternatives = lacking.alternatives.saturating_sub(1),
                     EdgeKind::Ordering => continue,
                 }
-                if *left == (0, false) {
-                    open.remove(&edge.from);
+                if lacking.is_nothing() {
+                    held.remove(&edge.from);
                     freed.push(edge.from);
                 }
             }
         }
-        open.into_keys().collect()
+        held.into_keys().collect()
     }
 
-    /// The edges by which `stuck` nodes hold this one. Alternatives hold only when all of them do.
+    fn lacking(&self, id: NodeId, stuck: &Nodes, counts: &dyn Fn(EdgeId) -> bool) -> Lacking {
+        let mut lacking = Lacking { waits: 0, alternatives: self.quorum(id) };
+        for &edge in self.outgoing(id) {
+            let is_unmet = counts(edge) && stuck.contains(&self.edge(edge).to);
+            match self.edge(edge).kind {
+                EdgeKind::Required if is_unmet => lacking.waits += 1,
+                EdgeKind::AnyOf if !is_unmet => lacking.alternatives = lacking.alternatives.saturating_sub(1),
+                _ => {}
+            }
+        }
+        lacking
+    }
+
+    /// The edges by which `stuck` nodes hold this one. Alternatives hold only when too few of them are free.
     pub(super) fn holding(&self, id: NodeId, stuck: &Nodes, counts: &dyn Fn(EdgeId) -> bool) -> Vec<EdgeId> {
-        let edges = || self.outgoing(id).iter().copied();
-        let unmet = |edge: EdgeId| counts(edge) && stuck.contains(&self.edge(edge).to);
-        let no_alternative = edges().filter(|edge| self.edge(*edge).edge_kind == EdgeKind::AnyOf).all(unmet);
-        edges()
-            .filter(|edge| match self.edge(*edge).edge_kind {
-                EdgeKind::Required => unmet(*edge),
-                EdgeKind::AnyOf => no_alternative,
+        let lacks_alternatives = self.lacking(id, stuck, counts).alternatives > 0;
+        let mut holding: Vec<EdgeId> = Vec::new();
+        for &edge in self.outgoing(id) {
+            let may_hold = match self.edge(edge).kind {
+                EdgeKind::Required => true,
+                EdgeKind::AnyOf => lacks_alternatives,
                 EdgeKind::Ordering => false,
-            })
-            .collect()
+            };
+            if may_hold && counts(edge) && stuck.contains(&self.edge(edge).to) {
+                holding.push(edge);
+            }
+        }
+        holding
     }
 }
 
@@ -97,8 +131,11 @@ impl Solution {
 
     /// The nodes that are held because this one is, at its level of certainty.
     pub fn victims(&self, graph: &Graph, id: NodeId) -> Vec<NodeId> {
-        let blocked = self.blocked.contains(&id);
-        let stuck = if blocked { &self.blocked } else { &self.at_risk };
-        graph.victims(&Nodes::from([id]), stuck, &|edge| !blocked || graph.edge(edge).because.certain)
+        let cause = Nodes::from([id]);
+        if self.blocked.contains(&id) {
+            graph.victims(&cause, &self.blocked, &|edge| graph.edge(edge).reason.is_certain())
+        } else {
+            graph.victims(&cause, &self.at_risk, &|_| true)
+        }
     }
 }

@@ -3,15 +3,20 @@ use std::collections::{BTreeSet, HashMap};
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::kinds;
+use crate::model::{Assumption, kinds};
 
 fn graph(size: usize, edges: &[(usize, EdgeKind, usize, bool)]) -> Graph {
     let mut graph = Graph::default();
     for number in 0..size {
         graph.add(Node::new(&kinds::POD.object("test", format!("{number:06}")), Goal::RUNNING));
     }
-    for &(from, edge_kind, to, certain) in edges {
-        graph.connect(NodeId(from), edge_kind, NodeId(to), Reason { certain, ..Reason::certain("test") });
+    for &(from, kind, to, certain) in edges {
+        graph.connect(
+            NodeId(from),
+            kind,
+            NodeId(to),
+            Reason::new("test").assuming_all((!certain).then_some(Assumption::of("test", "it is so"))),
+        );
     }
     graph
 }
@@ -43,6 +48,22 @@ fn a_loop_that_another_cycle_closes_is_that_cycles_victim() {
 }
 
 #[test]
+fn a_node_that_needs_two_of_three_waits_for_the_second() {
+    let alternatives = [1, 2, 3].map(|to| (0, EdgeKind::AnyOf, to, true));
+    let solve = |more: &[(usize, EdgeKind, usize, bool)]| {
+        let mut graph = graph(4, &[&alternatives, more].concat());
+        graph.require_at_least(NodeId(0), 2);
+        let solution = graph.solve();
+        let waves: Vec<_> = solution.waves(&graph).iter().map(numbers).collect();
+        (waves, solution.cycles.iter().map(|cycle| numbers(&cycle.members)).collect::<Vec<_>>())
+    };
+    let (waves, cycles) = solve(&[(2, EdgeKind::Required, 1, true), (3, EdgeKind::Required, 0, true)]);
+    assert_eq!((waves, cycles.len()), (vec![vec![1], vec![2], vec![0], vec![3]], 0));
+    let (waves, cycles) = solve(&[(2, EdgeKind::Required, 0, true), (3, EdgeKind::Required, 0, true)]);
+    assert_eq!((waves, cycles), (vec![vec![1]], vec![vec![0, 2, 3]]));
+}
+
+#[test]
 fn an_assumed_edge_puts_at_risk_and_never_blocks() {
     let solution = graph(2, &[(0, EdgeKind::Required, 1, true), (1, EdgeKind::Required, 0, false)]).solve();
     assert_eq!(solution.state(NodeId(0)), State::AtRisk);
@@ -59,8 +80,8 @@ fn a_chain_of_100_000_is_solved_open_and_closed() {
 }
 
 fn any_graph() -> impl Strategy<Value = Graph> {
-    let edge_kind = prop_oneof![Just(EdgeKind::Required), Just(EdgeKind::AnyOf), Just(EdgeKind::Ordering)];
-    let edge = (0..10usize, edge_kind, 0..10usize, prop::bool::weighted(0.8));
+    let kind = prop_oneof![Just(EdgeKind::Required), Just(EdgeKind::AnyOf), Just(EdgeKind::Ordering)];
+    let edge = (0..10usize, kind, 0..10usize, prop::bool::weighted(0.8));
     prop::collection::vec(edge, 0..18).prop_map(|edges| graph(10, &edges))
 }
 
@@ -69,9 +90,9 @@ fn free_by_definition(graph: &Graph, assume: bool) -> BTreeSet<NodeId> {
     let mut free = BTreeSet::new();
     for _ in graph.ids() {
         for id in graph.ids() {
-            let met = |edge_kind: EdgeKind| -> Vec<bool> {
-                let edges = graph.edges.iter().filter(|edge| edge.from == id && edge.edge_kind == edge_kind);
-                edges.map(|edge| free.contains(&edge.to) || !(assume || edge.because.certain)).collect()
+            let met = |kind: EdgeKind| -> Vec<bool> {
+                let edges = graph.edges.iter().filter(|edge| edge.from == id && edge.kind == kind);
+                edges.map(|edge| free.contains(&edge.to) || !(assume || edge.reason.is_certain())).collect()
             };
             if !met(EdgeKind::Required).contains(&false)
                 && (met(EdgeKind::AnyOf).is_empty() || met(EdgeKind::AnyOf).contains(&true))
@@ -114,9 +135,9 @@ proptest! {
         let earlier = |edge: &Edge| wave.get(&edge.to).is_some_and(|to| *to < wave[&edge.from]);
         for edge in graph.edges.iter().filter(|edge| free.contains(&edge.from)) {
             let on_loop = loops.iter().any(|nodes| nodes.contains(&edge.from) && nodes.contains(&edge.to));
-            let respected = match edge.edge_kind {
+            let respected = match edge.kind {
                 EdgeKind::Required => earlier(edge),
-                EdgeKind::AnyOf => graph.edges.iter().any(|each| each.from == edge.from && each.edge_kind == EdgeKind::AnyOf && earlier(each)),
+                EdgeKind::AnyOf => graph.edges.iter().any(|each| each.from == edge.from && each.kind == EdgeKind::AnyOf && earlier(each)),
                 EdgeKind::Ordering => earlier(edge) || on_loop || !free.contains(&edge.to),
             };
             prop_assert!(respected);

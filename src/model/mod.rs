@@ -3,6 +3,7 @@
 //! Files, a live cluster and the operator's cache all become one [`Snapshot`]. Analyses read it through a [`View`],
 //! which tells "absent" from "not seen" and collects what they would like to have fetched.
 
+mod assumption;
 mod builtin;
 mod catalog;
 mod coverage;
@@ -18,6 +19,7 @@ mod text;
 mod truth;
 mod view;
 
+pub use assumption::Assumption;
 pub use catalog::{Catalog, Resource};
 pub use coverage::{Coverage, Gap, Origin};
 pub use json::{Json, OMITTED};

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::drawing::Arrow;
 use super::{findings, printable};
-use crate::graph::{EdgeId, Link, NodeId, Reason, State};
+use crate::graph::{EdgeId, Link, NodeId, State};
 use crate::model::ObjectRef;
 use crate::model::prose::{count, listing};
 use crate::rules::Finding;
@@ -44,13 +44,13 @@ impl Forecast {
         let shown = |ids: Vec<ObjectRef>| -> Vec<ObjectRef> { ids.into_iter().filter(is_shown).collect() };
         cycles.retain(|finding| namespace.is_none_or(|name| finding.touches(name)));
         let dead_end = |id: NodeId| {
-            let Reason { reason, certain, .. } = start.graph.dead_end(id)?;
+            let reason = start.graph.dead_end(id)?;
             let held = shown(start.workloads_among(start.solution.victims(&start.graph, id).iter().chain([&id])));
             let object = start.graph.node(id).object.clone();
             (!held.is_empty()).then(|| DeadEnd {
                 object,
                 reason: reason.to_string(),
-                certain: *certain,
+                certain: reason.is_certain(),
                 affected: held,
             })
         };
@@ -111,9 +111,9 @@ fn arrows(start: &ColdStart, is_shown: &dyn Fn(&ObjectRef) -> bool) -> Vec<Arrow
         match (any_held, solution.state(edge.from)) {
             // The control plane and the nodes are in every story, and matter only when they wait for something.
             (false, _) => {
-                edge.because.certain && (start.workloads.contains(&edge.to) || !graph.outgoing(edge.to).is_empty())
+                edge.reason.is_certain() && (start.workloads.contains(&edge.to) || !graph.outgoing(edge.to).is_empty())
             }
-            (true, State::Blocked) => edge.because.certain && solution.state(edge.to) == State::Blocked,
+            (true, State::Blocked) => edge.reason.is_certain() && solution.state(edge.to) == State::Blocked,
             (true, state) => state != State::Free && solution.state(edge.to) != State::Free,
         }
     };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::printable;
-use crate::graph::{Link, Node};
+use crate::graph::{Ending, Link, Node};
 
 pub struct Arrow {
     pub link: Link,
@@ -19,16 +19,21 @@ fn nodes(arrows: &[Arrow]) -> BTreeMap<&Node, usize> {
 }
 
 fn label(node: &Node) -> String {
-    match node.object.kind.ends_with("WebhookConfiguration") {
-        true => format!("webhook {}", node.part),
-        false => node.object.to_string(),
-    }
+    if is_webhook(node) { format!("webhook {}", node.part) } else { node.object.to_string() }
 }
 
-/// The reason, less the name of the box that the arrow points at.
-fn caption(link: &Link) -> &str {
-    let reason = link.because.reason.strip_suffix(&label(&link.to)).unwrap_or(&link.because.reason);
-    reason.strip_prefix(&label(&link.from)).unwrap_or(reason).trim()
+fn is_webhook(node: &Node) -> bool {
+    node.object.kind.ends_with("WebhookConfiguration")
+}
+
+/// The reason, less the names of the boxes that the arrow joins.
+fn caption(link: &Link) -> String {
+    let clause = &link.reason.clause;
+    match &clause.ending {
+        Ending::Object(named) if *named == link.to.object => clause.words.to_string(),
+        Ending::Part { .. } if is_webhook(&link.to) => clause.words.to_string(),
+        _ => clause.to_string(),
+    }
 }
 
 pub fn dot(arrows: &[Arrow]) -> String {
@@ -37,13 +42,13 @@ pub fn dot(arrows: &[Arrow]) -> String {
     let mut lines: Vec<String> = vec!["node [shape=box];".into()];
     lines.extend(numbers.iter().map(|(node, number)| format!("n{number} [label={}];", quoted(&label(node)))));
     for Arrow { link, on_cycle } in arrows {
-        let style = [(!link.because.certain, ", style=dashed"), (*on_cycle, ", color=red")];
+        let style = [(!link.reason.is_certain(), ", style=dashed"), (*on_cycle, ", color=red")];
         let style: String = style.iter().filter(|(applies, _)| *applies).map(|(_, text)| *text).collect();
         lines.push(format!(
             "n{} -> n{} [label={}{style}];",
             numbers[&link.from],
             numbers[&link.to],
-            quoted(caption(link))
+            quoted(&caption(link))
         ));
     }
     format!("digraph extguard {{\n  {}\n}}\n", lines.join("\n  "))
@@ -59,8 +64,8 @@ pub fn mermaid(arrows: &[Arrow]) -> String {
     let mut lines: Vec<String> =
         numbers.iter().map(|(node, number)| format!("n{number}[{}]", quoted(&label(node)))).collect();
     for Arrow { link, .. } in arrows {
-        let line = if link.because.certain { "-->" } else { "-.->" };
-        lines.push(format!("n{} {line}|{}| n{}", numbers[&link.from], quoted(caption(link)), numbers[&link.to]));
+        let line = if link.reason.is_certain() { "-->" } else { "-.->" };
+        lines.push(format!("n{} {line}|{}| n{}", numbers[&link.from], quoted(&caption(link)), numbers[&link.to]));
     }
     let red: Vec<String> =
         (0..).zip(arrows).filter(|(_, arrow)| arrow.on_cycle).map(|(n, _): (usize, _)| n.to_string()).collect();
@@ -79,8 +84,7 @@ mod tests {
     #[test]
     fn a_name_cannot_end_its_label() {
         let node = Node::new(&kinds::POD.object("a", "x\\\"];\nclick n0 <b>`"), Goal::RUNNING);
-        let link =
-            Link { from: node.clone(), to: node, edge_kind: EdgeKind::Required, because: Reason::certain("waits") };
+        let link = Link { from: node.clone(), to: node, kind: EdgeKind::Required, reason: Reason::new("waits") };
         let arrows = [Arrow { link, on_cycle: true }];
         assert!(dot(&arrows).contains(r#"n0 [label="pod/x\\\"]; click n0 <b>` (a)"];"#));
         assert!(mermaid(&arrows).contains(r#"n0["pod/x#92;#34;#93;#59; click n0 #60;b#62;#96; (a)"]"#));

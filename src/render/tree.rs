@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use console::style;
 
 use super::printable;
-use crate::graph::{EdgeKind, Link, Node};
+use crate::graph::{EdgeKind, Ending, Link, Node};
 
 /// Beyond this many edges a drawing explains nothing. JSON has them all.
 const MAX_EDGES: usize = 40;
@@ -50,21 +50,29 @@ impl<'a> Tree<'a> {
             let (branch, trunk) = if index + 1 == links.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
             let inner = format!("{indent}{trunk}");
             let target = self.skip_to_backend(&link.to, ancestors);
-            let served = if target == &link.to { "" } else { ", served by" };
-            let (reason, name) = (printable(&link.because.reason), printable(&target.object));
-            let mark = match () {
-                () if ancestors.contains(&target) => "  ↺",
-                () if self.unfolded.contains(target) && self.links.contains_key(target) => "  ↑",
-                () => "",
+            let mark = if ancestors.contains(&target) {
+                "  ↺"
+            } else if self.unfolded.contains(target) && self.links.contains_key(target) {
+                "  ↑"
+            } else {
+                ""
             };
-            let assumed = if link.because.certain { "" } else { "(assumed) " };
-            let (lead, shown) = (format!("{indent}{branch}{}", style(assumed).yellow()), style(&name).bold());
-            match reason.strip_suffix(&name) {
-                Some(start) => self.lines.push(format!("{lead}{start}{shown}{mark}")),
-                None if target == &link.to && !target.part.is_empty() && reason.ends_with(target.part.as_str()) => {
-                    self.lines.push(format!("{lead}{reason}{mark}"));
+            let assumed = if link.reason.is_certain() { "" } else { "(assumed) " };
+            let lead = format!("{indent}{branch}{}", style(assumed).yellow());
+            let clause = &link.reason.clause;
+            let name = style(printable(&target.object)).bold();
+            match &clause.ending {
+                Ending::Object(named) if *named == target.object => {
+                    self.lines.push(format!("{lead}{} {name}{mark}", printable(clause.opening())));
                 }
-                None => self.lines.extend([format!("{lead}{reason}{served}"), format!("{inner}{shown}{mark}")]),
+                Ending::Part { .. } if *target == link.to => {
+                    self.lines.push(format!("{lead}{}{mark}", printable(clause)))
+                }
+                _ => {
+                    let served = if *target == link.to { "" } else { ", served by" };
+                    self.lines.push(format!("{lead}{}{served}", printable(clause)));
+                    self.lines.push(format!("{inner}{name}{mark}"));
+                }
             }
             if mark.is_empty() {
                 self.unfold(target, &inner, ancestors);
@@ -76,7 +84,7 @@ impl<'a> Tree<'a> {
     /// A webhook or Service that waits only for its one backend adds nothing to the story.
     fn skip_to_backend(&mut self, mut node: &'a Node, ancestors: &mut Vec<&'a Node>) -> &'a Node {
         while let Some([only]) = self.links.get(node).map(Vec::as_slice) {
-            if only.edge_kind != EdgeKind::AnyOf || !only.because.certain || ancestors.contains(&node) {
+            if only.kind != EdgeKind::AnyOf || !only.reason.is_certain() || ancestors.contains(&node) {
                 break;
             }
             self.drawn += usize::from(self.unfolded.insert(node));

@@ -90,11 +90,11 @@ fn cause(root: &Root, with_advice: bool) -> Vec<String> {
 pub fn dependents(all: &[Dependent], wide: bool) -> Vec<String> {
     let mut sorted: Vec<&Dependent> = all.iter().collect();
     // A workload says more than its account or its role.
-    sorted.sort_by_key(|each| (&each.object, !each.because.certain, each.of.group != "apps"));
+    sorted.sort_by_key(|each| (&each.object, !each.reason.is_certain(), each.of.group != "apps"));
     sorted.dedup_by_key(|each| &each.object);
     let line = |each: &&Dependent| {
-        let assumed = if each.because.certain { "" } else { " (assumed)" };
-        printable(format!("  {} {}{assumed}", each.object, each.because.reason))
+        let assumed = if each.reason.is_certain() { "" } else { " (assumed)" };
+        printable(format!("  {} {}{assumed}", each.object, each.reason.clause))
     };
     let most = limit(MAX_LINES, wide);
     sorted.iter().take(most).map(line).chain(more(sorted.len(), most)).collect()

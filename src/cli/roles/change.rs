@@ -102,5 +102,5 @@ fn members(cycle: &Finding) -> String {
 }
 
 fn reasons(cycle: &Finding) -> String {
-    cycle.chain.iter().take(8).map(|link| link.because.reason.as_str()).collect::<Vec<&str>>().join("; ")
+    cycle.chain.iter().take(8).map(|link| link.reason.to_string()).collect::<Vec<String>>().join("; ")
 }

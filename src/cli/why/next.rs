@@ -60,7 +60,7 @@ impl Next {
         let needs_order = !explanation.dependents.is_empty() || explanation.causes.iter().any(Root::is_cured_by_order);
         if explanation.question == Question::IfDeleted && needs_order {
             let include =
-                explanation.dependents.iter().any(|each| each.because.certain).then_some("--include-dependents");
+                explanation.dependents.iter().any(|each| each.reason.is_certain()).then_some("--include-dependents");
             let flags: Vec<&str> = include.into_iter().chain(["--dry-run=client"]).collect();
             let command = kubectl("extguard delete", &explanation.object, &flags);
             steps.push((command + &self.deleting, "see an order that finishes".into()));

@@ -167,7 +167,7 @@ fn user(request: &AdmissionRequest<DynamicObject>) -> &str {
 
 /// Lines that stand alone, since each becomes a warning.
 fn explain(id: &ObjectRef, obstacles: &Obstacles) -> Vec<String> {
-    let named = obstacles.confirmed.iter().map(|each| format!("{} {}", each.object, each.because.reason));
+    let named = obstacles.confirmed.iter().map(|each| format!("{} {}", each.object, each.reason.clause));
     let more = (obstacles.more > 0).then(|| format!("{} more may have to go before {id}", obstacles.more));
     let command = format!("To delete them in order: {}", kubectl("extguard delete", id, &["--include-dependents"]));
     named.chain(more).chain([command]).map(printable).collect()

@@ -90,6 +90,6 @@ impl Deletion<'_> {
 fn certain_dependents(view: &View, packs: &Packs, id: &ObjectRef) -> Vec<Dependent> {
     let mut found = dependents(view, packs, id);
     let mut seen = BTreeSet::new();
-    found.retain(|each| each.because.certain && seen.insert(each.object.clone()));
+    found.retain(|each| each.reason.is_certain() && seen.insert(each.object.clone()));
     found
 }

@@ -50,10 +50,10 @@ impl Summary {
             service: endpoint.as_ref().and_then(|endpoint| endpoint.service(view)),
             backend: match endpoint.map(|endpoint| health(view, &endpoint)) {
                 Some(Health::Serving) => "serving",
-                _ if trouble.is_some_and(|trouble| trouble.calls_fail && trouble.because.certain) => "down",
+                _ if trouble.is_some_and(|trouble| trouble.calls_fail && trouble.reason.is_certain()) => "down",
                 _ => "unknown",
             },
-            problem: trouble.map(|trouble| trouble.because.reason.to_string()),
+            problem: trouble.map(|trouble| trouble.reason.clause.to_string()),
             discovered: config.discovered().filter(|each| each.is_true() || each.is_false()).map(Condition::is_true),
             paused: config.is_paused(),
             terminating: config.object.deleted.is_some(),

@@ -24,7 +24,7 @@ pub fn check(rule: &Rule, context: &Context, endpoint: &Endpoint, webhooks: &[&W
         return None;
     } else {
         let lack = *held_by_a_lack(context).0.get(&node)?;
-        let (object, reason) = (&start.graph.node(lack).object, &start.graph.dead_end(lack)?.reason);
+        let (object, reason) = (&start.graph.node(lack).object, &start.graph.dead_end(lack)?.clause);
         let message =
             format!("webhook {names} would not be back once its pods are lost, because of {object}: {reason}");
         (message, "nothing puts that right before then", Some(object.clone()))

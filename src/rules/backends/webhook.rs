@@ -148,7 +148,7 @@ fn faulty_conditions(context: &Context) -> Vec<Finding> {
         held.insert(edge.from);
         writes.insert(write.describe());
         // No cold start needs a node's registration for certain.
-        *certain |= edge.because.certain && !start.graph.node(edge.from).object.namespace.is_empty();
+        *certain |= edge.reason.is_certain() && !start.graph.node(edge.from).object.namespace.is_empty();
     }
     let report = |((configuration, webhook, condition), Refused { held, writes, certain }): (
         (&ObjectRef, &Text, &Text),

@@ -26,7 +26,7 @@ impl CycleCut<'_> {
     }
 
     fn counts(&self, edge: EdgeId) -> bool {
-        self.assume || self.start.graph.edge(edge).because.certain
+        self.assume || self.start.graph.edge(edge).reason.is_certain()
     }
 
     fn interceptions(&self) -> Vec<(EdgeId, &Interception)> {

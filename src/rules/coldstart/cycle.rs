@@ -54,16 +54,10 @@ fn describe(context: &Context, start: &ColdStart, cycle: &Cycle) -> Finding {
     finding.objects = [members, others].concat();
     finding.affected = victims;
     finding.closed_now = Some(closed);
-    let notes = |certain: bool| -> BTreeSet<&String> {
-        finding
-            .chain
-            .iter()
-            .filter(|link| link.because.certain == certain)
-            .flat_map(|link| &link.because.evidence)
-            .collect()
-    };
-    let assumed = notes(false).into_iter().map(|note| format!("Assumed: {note}"));
-    finding.details = notes(true).into_iter().map(|note| format!("Seen: {note}")).chain(assumed).collect();
+    let seen: BTreeSet<&String> = finding.chain.iter().flat_map(|link| &link.reason.evidence).collect();
+    let assumed: BTreeSet<String> =
+        finding.chain.iter().flat_map(|link| &link.reason.assumptions).map(ToString::to_string).collect();
+    finding.details = seen.into_iter().map(|note| format!("Seen: {note}")).chain(assumed).collect();
     finding
 }
 

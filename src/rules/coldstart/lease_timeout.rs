@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::match_condition;
 use crate::admission::{Phase, Webhook, Webhooks};
 use crate::model::prose::listing;
-use crate::model::{ObjectRef, View, kinds};
+use crate::model::{Assumption, ObjectRef, View, kinds};
 use crate::plan::{Change, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
 use crate::waits::startup::{LEADER_LEASES, Write};
@@ -20,7 +20,7 @@ const DEADLINE_SECONDS: i64 = 5;
 fn check(context: &Context) -> Vec<Finding> {
     let view = context.view;
     let mut slow: Vec<Arc<Webhook>> = Vec::new();
-    let (mut leases, mut assumptions, mut worst): (Vec<ObjectRef>, BTreeSet<String>, i64) = Default::default();
+    let (mut leases, mut assumptions, mut worst): (Vec<ObjectRef>, BTreeSet<Assumption>, i64) = Default::default();
     for name in LEADER_LEASES {
         let request = Write::Lease(name).request(view);
         let mut found = Webhooks::of(view).intercepting(view, &request, |webhook| !webhook.fails_closed);
@@ -53,7 +53,7 @@ fn check(context: &Context) -> Vec<Finding> {
     finding
         .details
         .push("Assumed: calls to their backends hang when those are down, and are not refused at once".into());
-    finding.details.extend(assumptions.iter().map(|assumption| format!("Assumed: {assumption}")));
+    finding.details.extend(assumptions.iter().map(Assumption::to_string));
     finding.fixes = [lower_timeouts(view, &slow), exempt_leases(view, &slow)].into_iter().flatten().collect();
     vec![finding]
 }

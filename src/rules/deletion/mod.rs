@@ -40,7 +40,7 @@ fn finding(
     waits: &Waits,
     causes: &[&Cause],
 ) -> Option<Finding> {
-    let first = causes.iter().find(|cause| cause.certain).or(causes.first())?;
+    let first = causes.iter().find(|cause| cause.is_certain()).or(causes.first())?;
     let held = distinct(causes.iter().map(|cause| &cause.held.id));
     let others = match held.len() {
         0 | 1 => String::new(),
@@ -52,7 +52,7 @@ fn finding(
     let victims = waits.victims(causes);
     finding.affected = distinct(held.iter().filter(|id| held.len() > 1 || !listed.contains(id)).chain(&victims));
     finding.chain = waits.story(first);
-    finding.details.clone_from(&first.evidence);
+    finding.details = first.reason.notes();
     finding.advice.clone_from(&first.advice);
     Some(finding)
 }

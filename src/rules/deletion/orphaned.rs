@@ -30,7 +30,7 @@ fn check(context: &Context) -> Vec<Finding> {
     });
     let report = |(key, causes): (&String, &Vec<&Cause>)| {
         let first = causes.first()?;
-        let severity = Severity::error_if(causes.iter().any(|cause| cause.certain));
+        let severity = Severity::error_if(causes.iter().any(|cause| cause.is_certain()));
         let mut finding = super::finding(&RULE, key, severity, "cannot go", &waits, causes)?;
         finding.message += state(first);
         let held: Vec<&Arc<Object>> = causes.iter().map(|cause| &cause.held).collect();

@@ -17,7 +17,7 @@ fn check(context: &Context) -> Vec<Finding> {
             .then(|| refuser.unwrap_or(&cause.held.id).to_string())
     });
     let report = |(key, causes): (&String, &Vec<&Cause>)| {
-        let severity = Severity::error_if(causes.iter().any(|cause| cause.certain));
+        let severity = Severity::error_if(causes.iter().any(|cause| cause.is_certain()));
         let mut finding = super::finding(&RULE, key, severity, "cannot go", &waits, causes)?;
         if let Some(refuser) = causes.first()?.culprit().filter(|id| id.group == kinds::POLICY.group) {
             let advice = format!("The refusal is deliberate: ask whoever owns {refuser}, then use its own opt-out.");

@@ -31,11 +31,11 @@ fn check(context: &Context) -> Vec<Finding> {
     let report = |(key, causes): (&String, &Vec<&Cause>)| {
         let is_slow = |cause: &Cause| cause.trouble == BlockReason::Working;
         // That a controller is merely slow is no cause for alarm, however it was identified.
-        let doubtful = causes.iter().any(|cause| !cause.certain && !is_slow(cause));
+        let doubtful = causes.iter().any(|cause| !cause.is_certain() && !is_slow(cause));
         let severity = if doubtful { Severity::Warning } else { Severity::Info };
         let mut finding = super::finding(&RULE, key, severity, "is not gone yet", &waits, causes)?;
         if let Some(slow) = causes.iter().find(|cause| is_slow(cause)) {
-            finding.details.clone_from(&slow.evidence);
+            finding.details = slow.reason.notes();
             finding.advice.clone_from(&slow.advice);
         }
         if let Some(BlockReason::Elsewhere(role)) =

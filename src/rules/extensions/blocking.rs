@@ -64,8 +64,8 @@ fn finding(view: &View, runtime: &RuntimeExtensions, object: &Object, stuck: &St
     (finding.objects, finding.affected, finding.details) = (vec![id.clone()], vec![id.clone()], detail);
     let suspects = suspects(view, runtime, object, stuck);
     for each in &suspects {
-        let reason = format!("its {holds} calls {} of {}", each.handler.name, each.config.id());
-        finding.chain.push(link(object, Reason::certain(reason), each.config.id()));
+        let reason = Reason::naming(format!("its {holds} calls {} of", each.handler.name), each.config.id());
+        finding.chain.push(link(object, reason, each.config.id()));
         if !finding.objects.contains(each.config.id()) {
             finding.objects.push(each.config.id().clone());
         }

@@ -107,9 +107,11 @@ fn dangling(
     let mut finding = Finding::new(&RULE, flaw, Severity::error_if(certain), message);
     for each in group {
         let Some(config) = configs.first() else { continue };
-        let reason = format!("its {} calls {} of {config}", each.reference.hook.holds, each.reference.handler);
+        let reason = format!("its {} calls {} of", each.reference.hook.holds, each.reference.handler);
         let callers = if each.users.is_empty() { std::slice::from_ref(&each.class) } else { &each.users };
-        finding.chain.extend(callers.iter().map(|caller| link(caller, Reason::certain(reason.as_str()), config)));
+        finding
+            .chain
+            .extend(callers.iter().map(|caller| link(caller, Reason::naming(reason.as_str(), config), config)));
     }
     finding.chain.truncate(MAX_LINKS);
     if !certain {

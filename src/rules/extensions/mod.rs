@@ -22,15 +22,14 @@ pub const RULES: &[Rule] = &[stale::RULE, unreachable::RULE, missing::RULE, bloc
 /// The chains of a fleet's Clusters all look alike, and `affected` has every one.
 const MAX_LINKS: usize = 4;
 
-fn link(from: &Object, because: Reason, to: &ObjectRef) -> Link {
+fn link(from: &Object, reason: Reason, to: &ObjectRef) -> Link {
     let goal = if from.deleted.is_some() { Goal::GONE } else { Goal::of("reconciled") };
-    Link { from: Node::new(&from.id, goal), to: Node::new(to, Goal::SERVING), edge_kind: EdgeKind::Required, because }
+    Link { from: Node::new(&from.id, goal), to: Node::new(to, Goal::SERVING), kind: EdgeKind::Required, reason }
 }
 
 /// Fills in the chain and the victims of a config, with the Clusters that wait for a stuck class.
 fn add_victims(finding: &mut Finding, runtime: &RuntimeExtensions, config: &ObjectRef, victims: &[Victim]) {
-    finding.chain =
-        victims.iter().take(MAX_LINKS).map(|each| link(each.object, each.because.clone(), config)).collect();
+    finding.chain = victims.iter().take(MAX_LINKS).map(|each| link(each.object, each.reason.clone(), config)).collect();
     finding.affected.extend(victims.iter().map(|victim| victim.object.id.clone()));
     for victim in victims.iter().filter(|victim| !victim.object.id.is(&CLUSTER)) {
         let users = runtime.users_of(&victim.object.id).filter(|(_, cluster)| cluster.waits_for_class);
@@ -42,7 +41,8 @@ fn add_victims(finding: &mut Finding, runtime: &RuntimeExtensions, config: &Obje
 
 /// "the creation of 2 Clusters and the deletion of cluster/old (fleet)".
 fn what_is_held(victims: &[Victim]) -> String {
-    let (certain, assumed): (Vec<&Victim>, Vec<&Victim>) = victims.iter().partition(|victim| victim.because.certain);
+    let (certain, assumed): (Vec<&Victim>, Vec<&Victim>) =
+        victims.iter().partition(|victim| victim.reason.is_certain());
     match (stages(&certain), stages(&assumed)) {
         (only, none) | (none, only) if none.is_empty() => only,
         (certain, assumed) => format!("{certain}, and probably {assumed}"),
@@ -63,7 +63,7 @@ fn stages(victims: &[&Victim]) -> String {
 }
 
 fn assumptions<'a>(reasons: impl IntoIterator<Item = &'a Reason>) -> Vec<String> {
-    let assumed = reasons.into_iter().filter(|because| !because.certain).flat_map(|because| &because.evidence);
-    let distinct: std::collections::BTreeSet<&String> = assumed.collect();
-    distinct.into_iter().map(|assumption| format!("Assumes that {assumption}.")).collect()
+    let assumptions = reasons.into_iter().flat_map(|reason| &reason.assumptions);
+    let distinct: std::collections::BTreeSet<String> = assumptions.map(ToString::to_string).collect();
+    distinct.into_iter().collect()
 }

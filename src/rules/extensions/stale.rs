@@ -30,7 +30,7 @@ fn named(view: &View, runtime: &RuntimeExtensions, name: &str, proved: bool) -> 
         _ => None,
     });
     finding.details.extend(errors.collect::<BTreeSet<String>>().into_iter().take(3));
-    finding.details.extend(assumptions(victims.iter().map(|victim| &victim.because)));
+    finding.details.extend(assumptions(victims.iter().map(|victim| &victim.reason)));
     finding.details.push(
         "A Cluster keeps its last error until it retries, so the entry may be gone already; only a retry tells.".into(),
     );

@@ -33,14 +33,14 @@ fn finding(context: &Context, runtime: &RuntimeExtensions, config: &Config, trou
         true => "the controller cannot finish its warm-up, and crash-loops",
         false => "the controller will crash-loop at its next restart",
     };
-    let severity = Severity::error_if(trouble.because.certain);
+    let severity = Severity::error_if(trouble.reason.is_certain());
     let mut finding = Finding::new(&RULE, name, severity, format!("{id} {state}{held}; {outlook}"));
     finding.objects.push(id.clone());
     add_victims(&mut finding, runtime, id, &victims);
     for controller in cluster_api::controllers(view) {
         let (from, to) = (Node::new(&controller.id, Goal::RUNNING), Node::new(id, Goal::SERVING));
-        let because = Reason::certain(format!("its warm-up must discover {id}"));
-        finding.chain.push(Link { from, to, edge_kind: EdgeKind::Required, because });
+        let reason = Reason::naming("its warm-up must discover", id);
+        finding.chain.push(Link { from, to, kind: EdgeKind::Required, reason });
         finding.affected.push(controller.id.clone());
     }
     finding.details = details(runtime, config, trouble, &victims);
@@ -51,9 +51,9 @@ fn finding(context: &Context, runtime: &RuntimeExtensions, config: &Config, trou
 }
 
 fn details(runtime: &RuntimeExtensions, config: &Config, trouble: &Trouble, victims: &[Victim]) -> Vec<String> {
-    let mut lines = vec![format!("At {}: {}", config.address(), trouble.because.reason)];
-    lines.extend(assumptions(victims.iter().map(|victim| &victim.because).chain([&trouble.because])));
-    if trouble.because.certain && config.discovered().is_some_and(|condition| condition.is_true()) {
+    let mut lines = vec![format!("At {}: {}", config.address(), trouble.reason.clause)];
+    lines.extend(assumptions(victims.iter().map(|victim| &victim.reason).chain([&trouble.reason])));
+    if trouble.reason.is_certain() && config.discovered().is_some_and(|condition| condition.is_true()) {
         lines.push("Its Discovered=True is out of date.".into());
     }
     if runtime.is_cold {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::attribution::Condition;
-use crate::graph::{EdgeKind, Goal, Link, Node, Reason};
-use crate::model::{Object, ObjectRef, Text};
+use crate::graph::{Clause, EdgeKind, Goal, Link, Node, Reason};
+use crate::model::{Assumption, Object, ObjectRef, Text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum BlockReason {
@@ -42,6 +42,26 @@ pub enum BlockReason {
     Unseen,
 }
 
+/// A write that a deletion needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RefusedWrite {
+    Delete,
+    FinalizerRemoval,
+    /// The namespace controller's DELETE of something in the namespace.
+    ContentDelete,
+}
+
+impl RefusedWrite {
+    /// The subject of "… is refused".
+    pub fn words(self) -> &'static str {
+        match self {
+            RefusedWrite::Delete => "its DELETE",
+            RefusedWrite::FinalizerRemoval => "the removal of its finalizer",
+            RefusedWrite::ContentDelete => "the DELETE of its content",
+        }
+    }
+}
+
 /// From harmless to final.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Weight {
@@ -59,34 +79,37 @@ pub struct Cause {
     pub trouble: BlockReason,
     /// The finalizer that it holds the object by; empty if none.
     pub finalizer: Text,
-    /// A clause about the held object. If there is a `target`, it should end in that object's name.
-    pub reason: String,
+    /// About the held object. If there is a `target`, its clause should end in that object's name.
+    pub reason: Reason,
+    /// The write that admission refuses, if that is what holds the object.
+    pub refused: Option<RefusedWrite>,
     /// What is waited for.
     pub target: Option<Node>,
     /// Other objects that are to blame.
     pub related_objects: Vec<ObjectRef>,
-    pub certain: bool,
+
     /// Only time can tell whether this lasts.
     pub needs_time: bool,
     /// The deletion has taken longer than `--stuck-after`.
     pub overdue: bool,
-    pub evidence: Vec<String>,
+
     pub advice: Vec<String>,
 }
 
 impl Cause {
-    pub(super) fn new(held: &Arc<Object>, trouble: BlockReason, reason: impl Into<String>) -> Cause {
+    pub(super) fn new(held: &Arc<Object>, trouble: BlockReason, clause: impl Into<Clause>) -> Cause {
         Cause {
             held: Arc::clone(held),
             trouble,
             finalizer: Text::EMPTY,
-            reason: reason.into(),
+            reason: Reason::new(clause),
+            refused: None,
             target: None,
             related_objects: Vec::new(),
-            certain: true,
+
             needs_time: false,
             overdue: false,
-            evidence: Vec::new(),
+
             advice: Vec::new(),
         }
     }
@@ -95,13 +118,21 @@ impl Cause {
         Cause { target: Some(Node::new(object, goal)), ..self }
     }
 
+    pub(super) fn refusing(self, write: RefusedWrite) -> Cause {
+        Cause { refused: Some(write), ..self }
+    }
+
     pub(super) fn through(self, finalizer: &str) -> Cause {
         Cause { finalizer: finalizer.into(), ..self }
     }
 
-    pub(super) fn assuming(mut self, assumption: impl AsRef<str>) -> Cause {
-        self.evidence.push(format!("Assumed: {}", assumption.as_ref()));
-        Cause { certain: false, ..self.in_time() }
+    pub(super) fn assuming(mut self, assumption: Assumption) -> Cause {
+        self.reason.assumptions.push(assumption);
+        self.in_time()
+    }
+
+    pub fn is_certain(&self) -> bool {
+        self.reason.is_certain()
     }
 
     pub(super) fn in_time(self) -> Cause {
@@ -109,7 +140,7 @@ impl Cause {
     }
 
     pub(super) fn noting(mut self, evidence: impl IntoIterator<Item = String>) -> Cause {
-        self.evidence.extend(evidence);
+        self.reason.evidence.extend(evidence);
         self
     }
 
@@ -150,12 +181,11 @@ impl Cause {
     }
 
     pub fn link(&self) -> Option<Link> {
-        let because = Reason { reason: (&self.reason).into(), certain: self.certain, evidence: self.evidence.clone() };
         Some(Link {
             from: Node::new(&self.held.id, Goal::GONE),
             to: self.target.clone()?,
-            edge_kind: EdgeKind::Required,
-            because,
+            kind: EdgeKind::Required,
+            reason: self.reason.clone(),
         })
     }
 }

@@ -14,7 +14,7 @@ use crate::admission::Webhooks;
 use crate::backends::{self, Endpoint, Service, Workload};
 use crate::cluster_api;
 use crate::graph::Reason;
-use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, View, kinds};
+use crate::model::{Assumption, Depth, GroupKind, Json, Object, ObjectRef, View, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::{Effect, Reference, any_matches};
 use crate::waits::deletion::DeletionContext;
@@ -25,13 +25,14 @@ pub struct Dependent {
     pub object: ObjectRef,
     pub of: ObjectRef,
     /// A clause about `object` that ends in the name of `of`. An assumed one must not refuse a deletion.
-    pub because: Reason,
+    pub reason: Reason,
 }
 
 impl Serialize for Dependent {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Dependent { object, of, because } = self;
-        json!({"object": object, "of": of, "reason": because.reason, "certain": because.certain}).serialize(serializer)
+        let Dependent { object, of, reason } = self;
+        json!({"object": object, "of": of, "reason": reason.to_string(), "certain": reason.is_certain()})
+            .serialize(serializer)
     }
 }
 
@@ -90,15 +91,15 @@ pub(super) fn precedences<'a>(
     }
     by_extension(setting.view, cascade, &mut found);
     found.retain(|dependent| dependent.object != dependent.of);
-    found.sort_by(|a, b| (&a.object, &a.of, !a.because.certain).cmp(&(&b.object, &b.of, !b.because.certain)));
+    found.sort_by(|a, b| (&a.object, &a.of, !a.reason.is_certain()).cmp(&(&b.object, &b.of, !b.reason.is_certain())));
     found.dedup_by(|a, b| a.object == b.object && a.of == b.of);
     found
 }
 
 fn by_reference<'a>(view: &View<'a>, references: &References<'a>, target: &'a Arc<Object>, found: &mut Vec<Dependent>) {
     let mut add = |object: &'a Arc<Object>, of: &ObjectRef, lead: &str| {
-        let because = Reason::certain(format!("{lead} {of}"));
-        found.push(Dependent { object: maker(view, object).id.clone(), of: of.clone(), because });
+        let reason = Reason::naming(lead, of);
+        found.push(Dependent { object: maker(view, object).id.clone(), of: of.clone(), reason });
     };
     for tie in references.to(&target.id, orders).found {
         match (tie.rule.referrer.on(tie.referrer), tie.rule.target.on(target)) {
@@ -136,8 +137,10 @@ fn by_finalizer(view: &View, controllers: &Controllers, cascade: &Cascade, found
                     true => format!("has finalizer {name}, which is cleared by {of}"),
                     false => format!("has finalizer {name}, whose controller needs {of}"),
                 };
-                let because = Reason { reason: reason.into(), certain, evidence: controller.evidence.clone() };
-                found.push(Dependent { object: object.id.clone(), of: of.clone(), because });
+                let doubt = (!certain)
+                    .then_some(Assumption::of("controller-is-this", "this is the controller, and no other stays"));
+                let reason = Reason::new(reason).noting(controller.evidence.clone()).assuming_all(doubt);
+                found.push(Dependent { object: object.id.clone(), of: of.clone(), reason });
             }
         }
     }
@@ -147,8 +150,9 @@ fn by_finalizer(view: &View, controllers: &Controllers, cascade: &Cascade, found
 fn by_backend(view: &View, cascade: &Cascade, found: &mut Vec<Dependent>) {
     let mut add = |object: &ObjectRef, endpoint: Option<&Endpoint>, lead: String, certain: bool| {
         for of in endpoint.map(|endpoint| lost_backends(view, cascade, endpoint)).unwrap_or_default() {
-            let because = Reason { reason: format!("{lead} {of}").into(), certain, evidence: Vec::new() };
-            found.push(Dependent { object: object.clone(), of, because });
+            let doubt = (!certain).then_some(Assumption::of("still-needed", "it is still needed"));
+            let reason = Reason::naming(lead.as_str(), &of).assuming_all(doubt);
+            found.push(Dependent { object: object.clone(), of, reason });
         }
     };
     for webhook in &Webhooks::of(view).all {
@@ -184,8 +188,8 @@ fn lost_backends(view: &View, cascade: &Cascade, endpoint: &Endpoint) -> Vec<Obj
 fn by_extension(view: &View, cascade: &Cascade, found: &mut Vec<Dependent>) {
     for config in view.list(&cluster_api::EXTENSION_CONFIG, "", Depth::SelectedFields) {
         for of in cluster_api::servers(view, config).into_iter().filter(|id| cascade.contains(id)) {
-            let because = Reason::certain(format!("must be discoverable, for which it needs {of}"));
-            found.push(Dependent { object: config.id.clone(), of, because });
+            let reason = Reason::naming("must be discoverable, for which it needs", &of);
+            found.push(Dependent { object: config.id.clone(), of, reason });
         }
     }
     for config in
@@ -193,16 +197,17 @@ fn by_extension(view: &View, cascade: &Cascade, found: &mut Vec<Dependent>) {
     {
         // Never certain: including a class would take its Clusters along.
         for (class, _) in cluster_api::RuntimeExtensions::of(view).references_to(&config.name) {
-            let because = Reason::assuming(format!("names handlers of {config}"), "the class is still in use");
-            found.push(Dependent { object: class.id.clone(), of: config.clone(), because });
+            let reason = Reason::new(format!("names handlers of {config}"))
+                .assuming(Assumption::of("class-in-use", "the class is still in use"));
+            found.push(Dependent { object: class.id.clone(), of: config.clone(), reason });
         }
     }
     for cluster in cascade.all.iter().map(|removal| removal.object).filter(|object| object.id.is(&cluster_api::CLUSTER))
     {
         let called = cluster_api::deletion_waits(view, cluster).into_iter().map(|wait| wait.config);
         for of in called.filter(|config| cascade.contains(config)) {
-            let because = Reason::certain(format!("has a deletion hook in {of}"));
-            found.push(Dependent { object: cluster.id.clone(), of, because });
+            let reason = Reason::naming("has a deletion hook in", &of);
+            found.push(Dependent { object: cluster.id.clone(), of, reason });
         }
     }
 }

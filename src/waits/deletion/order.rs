@@ -6,7 +6,7 @@ use super::cascade::Cascade;
 use crate::admission::{self, Request, User};
 use crate::backends::Workload;
 use crate::graph::{EdgeKind, Goal, Graph, Link, Node, NodeId, Reason};
-use crate::model::{Catalog, ObjectRef, kinds};
+use crate::model::{Assumption, Catalog, ObjectRef, kinds};
 use crate::waits::deletion::DeletionContext;
 
 /// The usual order of an uninstall, which holds wherever nothing more is known.
@@ -52,13 +52,13 @@ impl Order {
     }
 
     /// An assumed order is kept unless that would close a cycle.
-    pub fn put(&mut self, first: NodeId, then: NodeId, because: Reason) {
-        if first != then && (!because.certain || self.linked.insert((first, then))) {
+    pub fn put(&mut self, first: NodeId, then: NodeId, reason: Reason) {
+        if first != then && (!reason.is_certain() || self.linked.insert((first, then))) {
             self.graph.connect(
                 then,
-                if because.certain { EdgeKind::Required } else { EdgeKind::Ordering },
+                if reason.is_certain() { EdgeKind::Required } else { EdgeKind::Ordering },
                 first,
-                because,
+                reason,
             );
         }
     }
@@ -82,7 +82,8 @@ impl Order {
                     self.put(
                         refuser,
                         node,
-                        Reason::assuming(format!("it is refused by {}", refusal.by), refusal.reason),
+                        Reason::naming("it is refused by", &refusal.by)
+                            .assuming(Assumption::new("refusal-lasts", refusal.reason)),
                     );
                 }
             }
@@ -119,10 +120,10 @@ impl Order {
                 self.graph.add(Node::new(&kinds::NAMESPACE.object("", ""), Goal::of("tier")).part(format!("{tier:?}")));
             self.graph.mark_instant(end);
             for (node, _) in tiers.iter().filter(|(_, own)| *own == tier) {
-                self.graph.connect(end, EdgeKind::Ordering, *node, Reason::certain(""));
+                self.graph.connect(end, EdgeKind::Ordering, *node, Reason::new(""));
                 previous
                     .into_iter()
-                    .for_each(|start| _ = self.graph.connect(*node, EdgeKind::Ordering, start, Reason::certain("")));
+                    .for_each(|start| _ = self.graph.connect(*node, EdgeKind::Ordering, start, Reason::new("")));
             }
             previous = Some(end);
         }

@@ -44,10 +44,10 @@ pub fn explain_start(view: &View, packs: &Packs, registries: &[RegistryHost], ob
     }
     for id in nodes.iter().filter(|id| !edges.iter().any(|edge| graph.edge(*edge).from == **id)) {
         let (object, end) = (&graph.node(*id).object, graph.dead_end(*id));
-        let reason =
-            end.map_or("it is down, for a reason that lies outside this graph".into(), |end| end.reason.to_string());
+        let reason = end.map_or("it is down, for a reason that lies outside this graph".into(), |end| end.to_string());
         let advice = end.is_none().then(|| format!("Look at it: {}", kubectl("describe", object, &[])));
-        let cause = root(vec![object.clone()], reason, end.is_none_or(|end| end.certain), Some(BlockReason::Broken));
+        let cause =
+            root(vec![object.clone()], reason, end.is_none_or(|end| end.is_certain()), Some(BlockReason::Broken));
         causes.push(Root { advice: advice.into_iter().collect(), ..cause });
     }
     if let (Some(cause), Some(failure)) = (causes.first_mut(), &workload.failure) {
@@ -55,7 +55,7 @@ pub fn explain_start(view: &View, packs: &Packs, registries: &[RegistryHost], ob
     }
     let certain = causes.iter().any(|cause| cause.certain)
         && (edges.is_empty()
-            || edges.iter().map(|edge| graph.edge(*edge)).any(|edge| edge.from == first && edge.because.certain));
+            || edges.iter().map(|edge| graph.edge(*edge)).any(|edge| edge.from == first && edge.reason.is_certain()));
     let root_causes: BTreeSet<_> = causes.iter().flat_map(|cause| cause.objects.clone()).collect();
     Some(Explanation {
         object: object.id.clone(),
@@ -76,8 +76,7 @@ fn waits_of(view: &View, cold: &ColdStart, first: NodeId) -> Vec<EdgeId> {
     let (mut seen, mut queue, mut edges) = (BTreeSet::from([first]), VecDeque::from([first]), Vec::new());
     let mut down: Vec<NodeId> = Vec::new();
     while let Some(id) = queue.pop_front() {
-        for edge in graph.outgoing(id).iter().copied().filter(|edge| graph.edge(*edge).edge_kind != EdgeKind::Ordering)
-        {
+        for edge in graph.outgoing(id).iter().copied().filter(|edge| graph.edge(*edge).kind != EdgeKind::Ordering) {
             let to = graph.edge(edge).to;
             let state = is_down(view, cold, to);
             if state != Some(false) {

@@ -16,7 +16,7 @@ use super::order::Order;
 use super::references::References;
 use super::why::{Explanation, Root, summarise};
 use crate::cluster_api::{Config, EXTENSION_CONFIG, RuntimeExtensions, plans};
-use crate::graph::{Goal, Link, Node, NodeId, Reason};
+use crate::graph::{Clause, Goal, Link, Node, NodeId, Reason};
 use crate::model::{Object, ObjectRef, View, kinds};
 use crate::plan::Step;
 use crate::waits::deletion::DeletionContext;
@@ -60,7 +60,7 @@ impl Teardown {
             let (inside, outside): (Vec<_>, Vec<_>) = precedences(setting, &references, &controllers, &cascade)
                 .into_iter()
                 .partition(|each| cascade.contains(&each.object));
-            let (certain, doubts): (Vec<_>, Vec<_>) = outside.into_iter().partition(|each| each.because.certain);
+            let (certain, doubts): (Vec<_>, Vec<_>) = outside.into_iter().partition(|each| each.reason.is_certain());
             let known = seeds.len();
             if include_dependents {
                 seeds.extend(certain.iter().filter_map(|each| setting.view.snapshot.get(&each.object)));
@@ -125,14 +125,14 @@ impl Teardown {
             for container in [kinds::NAMESPACE.object("", &id.namespace)].into_iter().chain(definition) {
                 if cascade.contains(&container) {
                     let container = order.add(&carrier(&container));
-                    order.put(node, container, Reason::certain(format!("it holds {top}")));
+                    order.put(node, container, Reason::naming("it holds", &top));
                 }
             }
         }
         for each in precedences {
             let (first, then) = (order.add(&carrier(&each.object)), order.add(&carrier(&each.of)));
-            let reason = format!("it must outlive {}", carrier(&each.object));
-            order.put(first, then, Reason { reason: reason.into(), ..each.because.clone() });
+            let clause = Clause::naming("it must outlive", &carrier(&each.object));
+            order.put(first, then, Reason { clause, ..each.reason.clone() });
         }
         order.put_dead_refusers_first(setting, cascade);
         let (waves, cycles) = order.solve(&unattributed(controllers, cascade));

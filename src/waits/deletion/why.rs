@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::cause::{BlockReason, Cause, Weight};
 use super::dependents::{Dependent, dependents};
 use super::edges::{Probes, Waits};
-use crate::graph::{Link, NodeId};
+use crate::graph::{Clause, Ending, Link, NodeId};
 use crate::model::{Object, ObjectRef, Text};
 use crate::waits::deletion::DeletionContext;
 
@@ -161,18 +161,18 @@ fn loop_of(members: Vec<ObjectRef>) -> Root {
 
 fn roots_of(causes: &[&Cause], weight: Weight) -> Vec<Root> {
     let mut roots: Vec<Root> = Vec::new();
-    let mut positions: HashMap<(&str, Weight), usize> = HashMap::new();
+    let mut positions: HashMap<(&Clause, Weight), usize> = HashMap::new();
     for cause in causes {
-        let position = *positions.entry((&cause.reason, cause.weight())).or_insert(roots.len());
+        let position = *positions.entry((&cause.reason.clause, cause.weight())).or_insert(roots.len());
         if position == roots.len() {
             roots.push(Root {
                 holds: Vec::new(),
-                reason: cause.reason.clone(),
-                certain: cause.certain,
+                reason: cause.reason.to_string(),
+                certain: cause.is_certain(),
                 decisive: cause.weight() == weight,
                 trouble: Some(cause.trouble.clone()),
                 objects: Vec::new(),
-                evidence: cause.evidence.clone(),
+                evidence: cause.reason.notes(),
                 advice: cause.advice.clone(),
             });
         }
@@ -228,13 +228,12 @@ impl Explanation {
         let links = self.chain.iter_mut().filter(|link| link.to.object == *twin);
         links.for_each(|link| {
             place(&mut link.to.object);
-            link.because.reason = format!("it waits for its twin, {}", link.to.object).into();
+            link.reason.clause = Clause::naming("it waits for its twin,", &link.to.object);
         });
         for link in &mut there.chain {
-            let name = link.to.object.to_string();
             [&mut link.from.object, &mut link.to.object].into_iter().for_each(place);
-            if let Some(start) = link.because.reason.strip_suffix(&name) {
-                link.because.reason = format!("{start}{}", link.to.object).into();
+            if let Ending::Object(named) = &mut link.reason.clause.ending {
+                place(named);
             }
         }
         let listed = there.causes.iter_mut().flat_map(|root| root.holds.iter_mut().chain(&mut root.objects));

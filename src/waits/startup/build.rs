@@ -14,8 +14,8 @@ use super::{
 use crate::admission::{Operation, User, Webhook, Webhooks, policy_refusals};
 use crate::backends::{Endpoint, Health, Hosts, PodShape, Route, Service, Workload, health, is_headless, workloads};
 use crate::cluster_api;
-use crate::graph::{EdgeId, EdgeKind, Goal, Graph, Node, NodeId, Reason};
-use crate::model::{Depth, ObjectRef, Presence, Text, View, kinds};
+use crate::graph::{Clause, EdgeId, EdgeKind, Goal, Graph, Node, NodeId, Reason};
+use crate::model::{Assumption, Depth, ObjectRef, Presence, Text, View, kinds};
 use crate::packs::Packs;
 use crate::packs::startup::Utility;
 
@@ -99,6 +99,16 @@ pub fn build(view: &View, packs: &Packs, registries: &[RegistryHost], roots: Opt
     ColdStart { solution: graph.solve(), graph, workloads, interceptions, lacks }
 }
 
+/// How a host was tied to a Service is evidence if the tie is certain, and else an assumption.
+fn by_route(clause: Clause, host: impl std::fmt::Display, route: &Route) -> Reason {
+    let tie = format!("{host} leads to {} by {}", route.service, route.by);
+    if route.certain {
+        Reason::new(clause).noting([tie])
+    } else {
+        Reason::new(clause).assuming(Assumption::new("host-route", tie))
+    }
+}
+
 impl Builder<'_> {
     fn add(&mut self, needed: Needed) -> NodeId {
         let node = match &needed {
@@ -125,21 +135,21 @@ impl Builder<'_> {
         })
     }
 
-    fn lack(&mut self, id: NodeId, because: Reason) {
-        self.lacks.extend(because.certain.then_some(id));
-        self.graph.mark_dead_end(id, because);
+    fn lack(&mut self, id: NodeId, reason: Reason) {
+        self.lacks.extend(reason.is_certain().then_some(id));
+        self.graph.mark_dead_end(id, reason);
     }
 
-    fn wait(&mut self, id: NodeId, edge_kind: EdgeKind, needed: Needed, because: Reason) -> EdgeId {
+    fn wait(&mut self, id: NodeId, kind: EdgeKind, needed: Needed, reason: Reason) -> EdgeId {
         let target = self.add(needed);
-        self.graph.connect(id, edge_kind, target, because)
+        self.graph.connect(id, kind, target, reason)
     }
 
     fn workload(&mut self, id: NodeId, workload: &Arc<Workload>) {
         if workload.starts_in_parallel && ordinals::differ(self.view, workload, ordinals::considered(workload)) {
             for ordinal in ordinals::considered(workload) {
-                let because = Reason::certain(format!("it is back with pod {}", workload.pod_at(ordinal)));
-                self.wait(id, EdgeKind::AnyOf, Needed::Ordinal(workload.clone(), ordinal), because);
+                let reason = Reason::new(Clause::naming_part("it is back with", "pod", workload.pod_at(ordinal)));
+                self.wait(id, EdgeKind::AnyOf, Needed::Ordinal(workload.clone(), ordinal), reason);
             }
             return;
         }
@@ -148,8 +158,8 @@ impl Builder<'_> {
             self.pods(id, workload, &workload.id);
         }
         for set in sets {
-            let because = Reason::certain(format!("its rollout is unfinished, and has pods from {}", set.id));
-            self.wait(id, EdgeKind::AnyOf, Needed::Revision(set, workload.id.clone()), because);
+            let reason = Reason::naming("its rollout is unfinished, and has pods from", &set.id);
+            self.wait(id, EdgeKind::AnyOf, Needed::Revision(set, workload.id.clone()), reason);
         }
     }
 
@@ -163,8 +173,8 @@ impl Builder<'_> {
                 true => Needed::Workload(set.clone()),
                 false => Needed::Ordinal(set.clone(), earlier),
             };
-            let because = Reason::certain(format!("it starts after pod {}", set.pod_at(earlier)));
-            self.wait(id, EdgeKind::Required, needed, because);
+            let reason = Reason::new(Clause::naming_part("it starts after", "pod", set.pod_at(earlier)));
+            self.wait(id, EdgeKind::Required, needed, reason);
         }
     }
 
@@ -183,36 +193,34 @@ impl Builder<'_> {
     /// What one pod needs. `owner` is the workload that it counts for.
     fn pods(&mut self, id: NodeId, workload: &Arc<Workload>, owner: &ObjectRef) {
         let controller = controller_of(workload);
-        let assumption =
-            controller.is_none().then_some("its controller creates the same pods again").or(revisions::doubt(workload));
-        self.admit(id, &Write::PodCreation(workload.clone()), assumption);
+        let assumption = controller
+            .is_none()
+            .then_some(Assumption::of("same-pods", "its controller creates the same pods again"))
+            .or(revisions::doubt(workload));
+        self.admit(id, &Write::PodCreation(workload.clone()), assumption.clone());
         if let Some(scheduler) = &workload.pod.scheduler {
-            self.admit(id, &Write::Binding(workload.clone()), assumption);
+            self.admit(id, &Write::Binding(workload.clone()), assumption.clone());
             if scheduler == PodShape::DEFAULT_SCHEDULER {
-                self.wait(
-                    id,
-                    EdgeKind::Required,
-                    Needed::Leader(SCHEDULER),
-                    Reason::certain(Text::Static("the scheduler must lead")),
-                );
+                self.wait(id, EdgeKind::Required, Needed::Leader(SCHEDULER), Reason::new("the scheduler must lead"));
             }
         }
         let token = Write::PodToken(workload.clone());
         if self.is_guarded(&token) && pod::needs_token(self.view, workload) {
-            self.admit(id, &token, assumption);
+            self.admit(id, &token, assumption.clone());
         }
-        self.admit(id, &Write::PodStatus(workload.clone()), assumption);
+        self.admit(id, &Write::PodStatus(workload.clone()), assumption.clone());
         if let Some(name) = controller {
             self.wait_for_controller(id, name);
         }
-        let because = Reason::assuming(Text::Static("its pods need a node"), "the nodes are replaced too");
-        self.wait(id, EdgeKind::Required, Needed::Nodes, because);
+        let reason = Reason::new("its pods need a node")
+            .assuming(Assumption::of("nodes-replaced", "the nodes are replaced too"));
+        self.wait(id, EdgeKind::Required, Needed::Nodes, reason);
         self.pull_images(id, workload);
         self.require_account(id, workload);
         let warm_ups: Vec<_> = self.warm_ups.iter().filter(|(controller, ..)| controller == owner).cloned().collect();
         for (_, config, endpoint) in warm_ups {
-            let because = Reason::certain(format!("it exits unless it can discover {config}"));
-            self.wait(id, EdgeKind::Required, Needed::Extension(config, endpoint), because);
+            let reason = Reason::naming("it exits unless it can discover", &config);
+            self.wait(id, EdgeKind::Required, Needed::Extension(config, endpoint), reason);
         }
 
         let provides =
@@ -224,30 +232,30 @@ impl Builder<'_> {
                 id,
                 Utility::PodNetwork,
                 "its pods need the pod network, from",
-                "no pod gets an address without it",
+                Assumption::of("pod-network", "no pod gets an address without it"),
             );
         }
         if workload.pod.uses_cluster_dns && !is_network && !is_dns {
-            self.assume(id, Utility::Dns, "its pods need cluster DNS, from", "they do not become ready without it");
+            self.assume(
+                id,
+                Utility::Dns,
+                "its pods need cluster DNS, from",
+                Assumption::of("cluster-dns", "they do not become ready without it"),
+            );
         }
     }
 
-    fn assume(&mut self, id: NodeId, utility: Utility, reason: &str, assumption: &str) {
+    fn assume(&mut self, id: NodeId, utility: Utility, words: &str, assumption: Assumption) {
         for provider in self.providers.get(&utility).cloned().unwrap_or_default() {
-            let because = Reason::assuming(format!("{reason} {}", provider.id), assumption);
-            self.wait(id, EdgeKind::Required, Needed::Workload(provider), because);
+            let reason = Reason::naming(words, &provider.id).assuming(assumption.clone());
+            self.wait(id, EdgeKind::Required, Needed::Workload(provider), reason);
         }
     }
 
     fn wait_for_controller(&mut self, id: NodeId, name: &'static str) {
-        let leads = Reason::certain(Text::Static("the controller manager must lead"));
+        let leads = Reason::new("the controller manager must lead");
         self.wait(id, EdgeKind::Required, Needed::Leader(CONTROLLER_MANAGER), leads);
-        self.wait(
-            id,
-            EdgeKind::Required,
-            Needed::Controller(name),
-            Reason::certain(Text::Static("its controller must log in")),
-        );
+        self.wait(id, EdgeKind::Required, Needed::Controller(name), Reason::new("its controller must log in"));
     }
 
     fn require_account(&mut self, id: NodeId, workload: &Workload) {
@@ -257,7 +265,7 @@ impl Builder<'_> {
             let account = kinds::SERVICE_ACCOUNT.object(&workload.id.namespace, name);
             let is_listed = view.list(&kinds::SERVICE_ACCOUNT, "", Depth::Metadata).next().is_some();
             if is_listed && matches!(view.find(&account, Depth::Metadata), Presence::Absent) {
-                self.lack(id, Reason::certain(format!("its pods need {account}, which does not exist")));
+                self.lack(id, Reason::new(format!("its pods need {account}, which does not exist")));
             }
         }
     }
@@ -267,13 +275,9 @@ impl Builder<'_> {
         let doubt = revisions::doubt(workload);
         for registry in registries {
             for route in self.routes_to(registry).iter() {
-                let seen = || format!("{registry} leads to {} by {}", route.service, route.by);
-                let because = Reason {
-                    reason: format!("its image comes from {}", route.service).into(),
-                    certain: route.certain && doubt.is_none(),
-                    evidence: vec![doubt.map_or_else(seen, str::to_owned)],
-                };
-                self.wait(id, EdgeKind::Required, self.port_of(&route.service, route.port), because);
+                let reason = by_route(Clause::naming("its image comes from", &route.service), registry, route)
+                    .assuming_all(doubt.clone());
+                self.wait(id, EdgeKind::Required, self.port_of(&route.service, route.port), reason);
             }
         }
     }
@@ -302,14 +306,14 @@ impl Builder<'_> {
     fn webhook(&mut self, id: NodeId, webhook: &Webhook) {
         let Some(endpoint) = &webhook.endpoint else { return };
         if let Some(flaw) = webhook.certificate_flaw(self.view).filter(|flaw| webhook.from_server && flaw.fails_now()) {
-            self.graph.mark_dead_end(id, Reason::certain(format!("its caBundle {flaw}")));
+            self.graph.mark_dead_end(id, Reason::new(format!("its caBundle {flaw}")));
         }
         if let health @ Health::NoPort(_) = health(self.view, endpoint) {
-            self.graph.mark_dead_end(id, Reason::certain(format!("{endpoint} {}", health.predicate())));
+            self.graph.mark_dead_end(id, Reason::new(format!("{endpoint} {}", health.predicate())));
         }
         if is_headless(self.view, endpoint) {
-            let assumption = "the API server calls Services at their cluster IPs";
-            self.graph.mark_dead_end(id, Reason::assuming(format!("{endpoint} is headless"), assumption));
+            let assumption = Assumption::of("cluster-ip-routing", "the API server calls Services at their cluster IPs");
+            self.graph.mark_dead_end(id, Reason::new(format!("{endpoint} is headless")).assuming(assumption));
         }
         self.call(id, &format!("webhook {}", webhook.name), endpoint);
     }
@@ -326,40 +330,40 @@ impl Builder<'_> {
         let is_here = |route: &&Route| route.by.is_empty() || self.view.snapshot.get(&route.service).is_some();
         let routes: Vec<&Route> = routes.iter().filter(is_here).collect();
         for route in &routes {
-            let evidence =
-                (!route.by.is_empty()).then(|| format!("{endpoint} leads to {} by {}", route.service, route.by));
-            let reason = format!("{callee} is served by {}", route.service).into();
-            let because = Reason { reason, certain: route.certain, evidence: Vec::from_iter(evidence) };
-            let edge_kind = if routes.len() == 1 { EdgeKind::AnyOf } else { EdgeKind::Required };
-            self.wait(id, edge_kind, self.port_of(&route.service, route.port), because);
+            let clause = Clause { subject: Some(callee.into()), ..Clause::naming("is served by", &route.service) };
+            let reason = if route.by.is_empty() { Reason::new(clause) } else { by_route(clause, endpoint, route) };
+            let kind = if routes.len() == 1 { EdgeKind::AnyOf } else { EdgeKind::Required };
+            self.wait(id, kind, self.port_of(&route.service, route.port), reason);
         }
     }
 
     fn service(&mut self, id: NodeId, service: &ObjectRef, target_port: &str) {
         let service = match self.view.find(service, Depth::SelectedFields) {
-            Presence::Absent => return self.graph.mark_dead_end(id, Reason::certain("it does not exist")),
+            Presence::Absent => return self.graph.mark_dead_end(id, Reason::new("it does not exist")),
             presence => presence.found().and_then(|object| Service::of(object)),
         };
         let Some(service) = service else { return };
         if let Some(name) = &service.external_name {
             for route in self.hosts.routes(self.view, name, None, "/") {
-                let because =
-                    Reason { certain: route.certain, ..Reason::certain(format!("it is a name for {}", route.service)) };
-                self.wait(id, EdgeKind::Required, self.port_of(&route.service, None), because);
+                let reason = by_route(Clause::naming("it is a name for", &route.service), name, &route);
+                self.wait(id, EdgeKind::Required, self.port_of(&route.service, None), reason);
             }
             return;
         }
         match backing(self.view, &service, target_port) {
             Backing::Outside => {}
-            Backing::Nothing(because) => self.lack(id, because),
+            Backing::Nothing(reason) => self.lack(id, reason),
             Backing::Workloads { found, all_seen } => {
                 for workload in found {
-                    let reason = format!("it is served by {}", workload.id);
-                    let because = match all_seen {
-                        true => Reason::certain(reason),
-                        false => Reason::assuming(reason, "no workload that could not be read serves it too"),
+                    let reason = Clause::naming("it is served by", &workload.id);
+                    let reason = match all_seen {
+                        true => Reason::new(reason),
+                        false => Reason::new(reason).assuming(Assumption::of(
+                            "no-unread-backend",
+                            "no workload that could not be read serves it too",
+                        )),
                     };
-                    self.wait(id, EdgeKind::AnyOf, self.backend(&service, workload), because);
+                    self.wait(id, EdgeKind::AnyOf, self.backend(&service, workload), reason);
                 }
             }
         }
@@ -372,7 +376,12 @@ impl Builder<'_> {
             }
             self.wait_for_controller(id, SLICE_CONTROLLER);
         }
-        self.assume(id, Utility::ServiceProxy, "it is routed by", "the nodes lose their routing rules too");
+        self.assume(
+            id,
+            Utility::ServiceProxy,
+            "it is routed by",
+            Assumption::of("service-proxy", "the nodes lose their routing rules too"),
+        );
     }
 
     fn leader(&mut self, id: NodeId, name: &'static str) {
@@ -384,7 +393,11 @@ impl Builder<'_> {
         let doubtful = self.view.is_of_cluster()
             && matches!(exists(name), Presence::Absent)
             && LEADER_LEASES.iter().any(|other| exists(other).found().is_some());
-        self.admit(id, &Write::Lease(name), doubtful.then_some("it uses this Lease, which does not exist now"));
+        self.admit(
+            id,
+            &Write::Lease(name),
+            doubtful.then_some(Assumption::of("leader-election", "it uses this Lease, which does not exist now")),
+        );
     }
 
     fn controller(&mut self, id: NodeId, name: &'static str) {
@@ -402,29 +415,30 @@ impl Builder<'_> {
     }
 
     /// Makes the node wait for every fail-closed webhook on the write.
-    fn admit(&mut self, id: NodeId, write: &Write, assumption: Option<&str>) {
+    fn admit(&mut self, id: NodeId, write: &Write, assumption: Option<Assumption>) {
         let request = write.request(self.view);
-        let because = |reason: String, mut evidence: Vec<String>| {
-            evidence.extend(assumption.map(str::to_owned));
-            Reason { reason: reason.into(), certain: evidence.is_empty(), evidence }
+        let with = |clause: Clause, assumptions: Vec<Assumption>| {
+            Reason::new(clause).assuming_all(assumptions).assuming_all(assumption.clone())
         };
         for (webhook, found) in self.webhooks.intercepting(self.view, &request, |webhook| webhook.fails_closed) {
             let (what, name) = (write.describe(), &webhook.name);
             let reason = match &found.faulty_condition {
-                Some(condition) => format!("{what} fails on match condition {condition} of webhook {name}"),
-                None => format!("{what} needs webhook {name}"),
+                Some(condition) => {
+                    Clause::naming_part(format!("{what} fails on match condition {condition} of"), "webhook", name)
+                }
+                None => Clause::naming_part(format!("{what} needs"), "webhook", name),
             };
-            let because = because(reason, found.assumptions);
+            let reason = with(reason, found.assumptions);
             if found.faulty_condition.is_some() {
-                self.graph.mark_dead_end(id, because.clone());
+                self.graph.mark_dead_end(id, reason.clone());
             }
-            let edge = self.wait(id, EdgeKind::Required, Needed::Webhook(webhook.clone()), because);
+            let edge = self.wait(id, EdgeKind::Required, Needed::Webhook(webhook.clone()), reason);
             let interception = Interception { webhook, write: write.clone(), faulty_condition: found.faulty_condition };
             self.interceptions.insert(edge, interception);
         }
         for refusal in policy_refusals(self.view, &request, false) {
             let reason = format!("{} is refused: {}", write.describe(), refusal.reason);
-            self.graph.mark_dead_end(id, because(reason, refusal.assumptions));
+            self.graph.mark_dead_end(id, with(reason.into(), refusal.assumptions));
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::backends::Workload;
-use crate::model::{Depth, Json, View, kinds};
+use crate::model::{Assumption, Depth, Json, View, kinds};
 
 /// The ReplicaSets that have replicas, for a Deployment that is paused or halfway through a rollout. Otherwise none,
 /// and the template counts.
@@ -29,7 +29,9 @@ pub fn in_force(view: &View, workload: &Workload) -> Vec<Arc<Workload>> {
 }
 
 /// What has to be assumed of a workload's pods, if anything.
-pub fn doubt(workload: &Workload) -> Option<&'static str> {
-    (workload.is_mid_rollout && workload.id.is(&kinds::STATEFUL_SET))
-        .then_some("its pods below the partition, which keep an older revision, are like its template")
+pub fn doubt(workload: &Workload) -> Option<Assumption> {
+    (workload.is_mid_rollout && workload.id.is(&kinds::STATEFUL_SET)).then_some(Assumption::of(
+        "old-revision-alike",
+        "its pods below the partition, which keep an older revision, are like its template",
+    ))
 }

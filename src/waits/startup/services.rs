@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::backends::{Health, Service, Workload, backing_workloads, service_health};
 use crate::graph::Reason;
-use crate::model::{Depth, Object, Origin, View, kinds};
+use crate::model::{Assumption, Depth, Object, Origin, View, kinds};
 
 pub enum Backing {
     /// Any one of these. `all_seen` is false when there may be others.
@@ -28,7 +28,9 @@ pub fn backing(view: &View, service: &Service, target_port: &str) -> Backing {
     let health = || service_health(view, &service.id, None);
     if service.selector.is_empty() {
         return match health() {
-            Health::NoEndpoints => Backing::Nothing(Reason::assuming("it has no endpoints", "nobody adds any")),
+            Health::NoEndpoints => Backing::Nothing(
+                Reason::new("it has no endpoints").assuming(Assumption::of("no-endpoints-added", "nobody adds any")),
+            ),
             _ => Backing::Outside,
         };
     }
@@ -64,9 +66,9 @@ pub fn backing(view: &View, service: &Service, target_port: &str) -> Backing {
     let only_bare_pods = !pods.is_empty() && pods.iter().all(|pod| pod.controller().is_none());
     match () {
         () if !covered => Backing::Outside,
-        () if selected > 0 => Backing::Nothing(Reason::certain("every workload behind it is scaled to zero")),
-        () if only_bare_pods => Backing::Nothing(Reason::certain("its pods have no controller to bring them back")),
+        () if selected > 0 => Backing::Nothing(Reason::new("every workload behind it is scaled to zero")),
+        () if only_bare_pods => Backing::Nothing(Reason::new("its pods have no controller to bring them back")),
         () if health() == Health::Serving => Backing::Outside,
-        () => Backing::Nothing(Reason::certain("it selects the pods of no workload")),
+        () => Backing::Nothing(Reason::new("it selects the pods of no workload")),
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Builder, Hold};
 use crate::backends;
-use crate::graph::Goal;
-use crate::model::{Depth, Json, Object, Origin, Presence, Resource, kinds};
+use crate::graph::{Clause, Goal};
+use crate::model::{Assumption, Depth, Json, Object, Origin, Presence, Resource, kinds};
 use crate::waits::deletion::cascade::{DeletedBy, FOREGROUND, contents};
 use crate::waits::deletion::cause::{BlockReason, Cause};
 
@@ -35,7 +35,7 @@ impl<'a> Builder<'a, '_> {
         let view = self.view;
         for api in view.list(&kinds::API_SERVICE, "", Depth::SelectedFields) {
             if let Some(breakage) = backends::broken_api_service(view, api) {
-                let reason = format!("it cannot be proven empty without an answer from {}", api.id);
+                let reason = Clause::naming("it cannot be proven empty without an answer from", &api.id);
                 self.blame(
                     Cause::new(namespace, BlockReason::Broken, reason)
                         .on(&api.id, Goal::SERVING)
@@ -45,9 +45,14 @@ impl<'a> Builder<'a, '_> {
         }
         for (kind, (definition, why)) in self.unconvertible().iter() {
             if !view.snapshot.covers(kind, &namespace.id.name) {
-                let reason = format!("its content cannot be listed without the conversion webhook of {definition}");
+                let reason =
+                    Clause::naming("its content cannot be listed without the conversion webhook of", definition);
                 let cause = Cause::new(namespace, BlockReason::Broken, reason).on(definition, Goal::SERVING);
-                self.blame(cause.noting([why.clone()]).assuming(format!("the namespace holds a {kind}")));
+                self.blame(
+                    cause
+                        .noting([why.clone()])
+                        .assuming(Assumption::new("namespace-holds-kind", format!("the namespace holds a {kind}"))),
+                );
             }
         }
         if view.snapshot.coverage.origin == Origin::Files {
@@ -122,13 +127,14 @@ impl<'a> Builder<'a, '_> {
             }
             Presence::Unknown => None,
         };
-        let reason = format!("its end is overdue, and must be confirmed by the kubelet of {node}");
+        let reason = Clause::naming("its end is overdue, and must be confirmed by the kubelet of", &node);
         let cause = Cause::new(pod, BlockReason::Delayed, reason).on(&node, Goal::RUNNING).in_time();
         let advice = "Bring the node back, or make sure that it is off before you force the pod's deletion.";
         self.blame(match state {
-            Some(state) => {
-                cause.noting([format!("{node} {state}")]).assuming("it stays so").advising([advice.to_owned()])
-            }
+            Some(state) => cause
+                .noting([format!("{node} {state}")])
+                .assuming(Assumption::of("node-stays-down", "it stays so"))
+                .advising([advice.to_owned()]),
             None => cause,
         });
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::Builder;
 use crate::cluster_api;
-use crate::graph::Goal;
+use crate::graph::{Clause, Goal};
 use crate::model::prose::{kubectl, listing};
-use crate::model::{Depth, Object, Text, kinds};
+use crate::model::{Assumption, Depth, Object, Text, kinds};
 use crate::waits::deletion::attribution::{Attribution, Condition, Controller};
 use crate::waits::deletion::cause::{BlockReason, Cause};
 
@@ -25,7 +25,10 @@ impl<'a> Builder<'a, '_> {
                 };
                 let cause =
                     Cause::new(object, BlockReason::Unclaimed, reason).noting(evidence.iter().map(|line| sign(line)));
-                cause.assuming("no controller works on it from outside the cluster, or under general rights")
+                cause.assuming(Assumption::of(
+                    "no-unseen-controller",
+                    "no controller works on it from outside the cluster, or under general rights",
+                ))
             }
             Attribution::Found { controllers, certain } => match self.attended(object, name, controllers, *certain) {
                 Some(cause) => cause,
@@ -50,8 +53,8 @@ impl<'a> Builder<'a, '_> {
         let controller = safe.or(controllers.first())?;
         let (id, account, condition) = (controller.id(), &controller.account, controller.condition);
         let reason = match controller.runner {
-            Some(_) => format!("finalizer {name} is cleared by {id}"),
-            None => format!("finalizer {name} is cleared by a controller that ran as {id}"),
+            Some(_) => Clause::naming(format!("finalizer {name} is cleared by"), id),
+            None => Clause::naming(format!("finalizer {name} is cleared by a controller that ran as"), id),
         };
         let cause = |trouble: BlockReason, state: Option<String>| {
             let cause = Cause::new(object, trouble, reason.clone()).on(id, Goal::RUNNING).noting(state);
@@ -67,24 +70,25 @@ impl<'a> Builder<'a, '_> {
                 let lost = losses(controller);
                 let state = format!("A race: {} would be deleted at the same time, in no set order", listing(&lost, 3));
                 let cause = Cause { related_objects: lost, ..cause(BlockReason::Race, Some(state)) };
-                cause.assuming("the controller loses the race, as it usually does")
+                cause.assuming(Assumption::of("loses-race", "the controller loses the race, as it usually does"))
             }
             Condition::NotReady => down(format!("{id} has no ready pod")).in_time(),
             Condition::ScaledToZero => down(format!("{id} is scaled to zero")),
             Condition::LacksAccount => down(format!("{account} is gone, so {id} cannot call the API")),
-            Condition::LacksRights => {
-                down(format!("No binding lets {account} update it")).assuming("nothing but RBAC gives it rights")
-            }
-            Condition::NoWorkload => {
-                down(format!("Nothing in this cluster runs as {account}")).assuming("nothing outside it does either")
-            }
+            Condition::LacksRights => down(format!("No binding lets {account} update it"))
+                .assuming(Assumption::of("rights-by-rbac", "nothing but RBAC gives it rights")),
+            Condition::NoWorkload => down(format!("Nothing in this cluster runs as {account}"))
+                .assuming(Assumption::of("no-outside-controller", "nothing outside it does either")),
             Condition::Gone => down(format!("{account} is gone, and its workload too")),
         };
         let cause = cause.advising(self.way_back(controller));
         Some(if certain {
             cause
         } else {
-            cause.assuming(format!("{id} is the controller, for which the signs are weak"))
+            cause.assuming(Assumption::new(
+                "controller-is-this",
+                format!("{id} is the controller, for which the signs are weak"),
+            ))
         })
     }
 
@@ -110,13 +114,11 @@ impl<'a> Builder<'a, '_> {
         }
         for wait in cluster_api::deletion_waits(self.view, object) {
             let trouble = if wait.dead.is_some() { BlockReason::Broken } else { BlockReason::Hooked };
-            let mut cause = Cause::new(object, trouble, wait.because.reason.as_str()).on(&wait.config, Goal::SERVING);
-            cause.evidence.extend(wait.dead.iter().map(|dead| format!("{}: {}", wait.config, dead.reason)));
-            for because in [&wait.because].into_iter().chain(&wait.dead) {
-                cause = match because.certain {
-                    true => cause.noting(because.evidence.iter().cloned()),
-                    false => because.evidence.iter().fold(cause, Cause::assuming),
-                };
+            let mut cause = Cause::new(object, trouble, wait.reason.clause.clone()).on(&wait.config, Goal::SERVING);
+            cause = cause.noting(wait.dead.iter().map(|dead| format!("{}: {dead}", wait.config)));
+            for reason in [&wait.reason].into_iter().chain(&wait.dead) {
+                cause = cause.noting(reason.evidence.iter().cloned());
+                cause = reason.assumptions.iter().cloned().fold(cause, Cause::assuming);
             }
             self.blame(cause);
         }

@@ -19,7 +19,7 @@ use super::cascade::{Cascade, DeletedBy};
 use super::cause::{BlockReason, Cause};
 use super::controllers::Controllers;
 use super::references::References;
-use crate::graph::{Cycle, EdgeId, EdgeKind, Goal, Graph, Link, Node, NodeId, Reason};
+use crate::graph::{Clause, Cycle, EdgeId, EdgeKind, Goal, Graph, Link, Node, NodeId, Reason};
 use crate::model::{GroupKind, Object, ObjectRef, Text, View, kinds};
 use crate::packs::deletion::Reference;
 use crate::plan::Change;
@@ -195,12 +195,12 @@ impl<'a> Builder<'a, '_> {
     /// `lead` is a clause that the other object's name completes.
     fn wait(&mut self, object: &'a Arc<Object>, other: &'a Arc<Object>, lead: &str, hold: Option<Hold>) {
         let (from, to) = (self.visit(object), self.visit(other));
-        self.connect(from, to, format!("{lead} {}", other.id), hold);
+        self.connect(from, to, Clause::naming(lead, &other.id), hold);
     }
 
-    fn connect(&mut self, from: NodeId, to: NodeId, reason: String, hold: Option<Hold>) {
+    fn connect(&mut self, from: NodeId, to: NodeId, clause: Clause, hold: Option<Hold>) {
         if self.linked.insert((from, to)) {
-            let edge = self.waits.graph.connect(from, EdgeKind::Required, to, Reason::certain(reason));
+            let edge = self.waits.graph.connect(from, EdgeKind::Required, to, Reason::new(clause));
             self.waits.holds.extend(hold.map(|hold| (edge, hold)));
         }
     }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{Builder, Hold};
-use crate::graph::{Goal, Node};
+use crate::graph::{Clause, Goal, Node};
 use crate::model::prose::kubectl;
-use crate::model::{Depth, Object, Presence, Truth, kinds};
+use crate::model::{Assumption, Depth, Object, Presence, Truth, kinds};
 use crate::packs::deletion::{Deadline, Effect, Expectation, Gate, Reference, Test, any_matches};
 use crate::plan::{Change, FieldPath};
 use crate::waits::deletion::cascade::{DeletedBy, maker};
@@ -42,7 +42,8 @@ impl<'a> Builder<'a, '_> {
                 (Some(target), _) if target.id == object.id => {}
                 (Some(target), _) => self.wait_for(object, target, effect, finalizer, tie),
                 (None, Some(role)) => {
-                    let reason = format!("finalizer {finalizer} waits, in the {role} cluster, for {}", tie.target);
+                    let reason =
+                        Clause::naming(format!("finalizer {finalizer} waits, in the {role} cluster, for"), &tie.target);
                     let cause = Cause::new(object, BlockReason::Elsewhere(role.clone()), reason);
                     self.blame(cause.on(&tie.target, Goal::GONE).through(finalizer).in_time());
                 }
@@ -67,7 +68,7 @@ impl<'a> Builder<'a, '_> {
         if self.cascade.contains(&other.id) {
             return self.wait(object, other, &lead, Some(Hold::Finalizer(finalizer.into())));
         }
-        let cause = Cause::new(object, BlockReason::InUse, format!("{lead} {}", other.id)).through(finalizer);
+        let cause = Cause::new(object, BlockReason::InUse, Clause::naming(lead.as_str(), &other.id)).through(finalizer);
         self.blame(self.nobody_deletes(cause.advising(tie.rule.advice.clone()), other));
     }
 
@@ -84,7 +85,7 @@ impl<'a> Builder<'a, '_> {
             }
             return self.wait(object, tie.referrer, LEAD, None);
         }
-        let cause = Cause::new(object, BlockReason::Refused, format!("{LEAD} {}", tie.referrer.id));
+        let cause = Cause::new(object, BlockReason::Refused, Clause::naming(LEAD, &tie.referrer.id));
         // Its owner may have gone a moment ago, and the garbage collector be on its way.
         let is_gone = |owner| self.view.snapshot.get(&self.view.owner_id(&tie.referrer.id, owner)).is_none();
         let orphaned = !tie.referrer.owners.is_empty() && tie.referrer.owners.iter().all(is_gone);
@@ -100,9 +101,9 @@ impl<'a> Builder<'a, '_> {
         let (maker, mut cause) = (maker(self.view, other), cause.on(&other.id, Goal::GONE));
         let scales = [kinds::DEPLOYMENT, kinds::STATEFUL_SET, kinds::REPLICA_SET].iter().any(|kind| maker.id.is(kind));
         if maker.id == other.id {
-            cause.evidence.push(format!("Nobody is deleting {}", other.id));
+            cause.reason.evidence.push(format!("Nobody is deleting {}", other.id));
         } else {
-            cause.evidence.push(format!("{} keeps {} running", maker.id, other.id));
+            cause.reason.evidence.push(format!("{} keeps {} running", maker.id, other.id));
             cause.related_objects.push(maker.id.clone());
         }
         cause.advising([match scales {
@@ -123,7 +124,8 @@ impl<'a> Builder<'a, '_> {
             let cause = |trouble: BlockReason, state: &str| {
                 let (trouble, verb) =
                     if required { (trouble, "needs") } else { (BlockReason::Skips, "skips its clean-up without") };
-                let cause = Cause::new(object, trouble, format!("finalizer {finalizer} {verb} {needed}"));
+                let cause =
+                    Cause::new(object, trouble, Clause::naming(format!("finalizer {finalizer} {verb}"), needed));
                 let via = lender.map(|lender| format!("It is named by {}", lender.target));
                 cause
                     .on(needed, Goal::of("present"))
@@ -143,7 +145,10 @@ impl<'a> Builder<'a, '_> {
                 }
                 Presence::Found(_) if self.races(object, needed) => {
                     let cause = cause(BlockReason::Race, "is deleted at the same time: a race");
-                    self.blame(cause.assuming(format!("{needed} goes before the finalizer has run")));
+                    self.blame(cause.assuming(Assumption::new(
+                        "loses-race",
+                        format!("{needed} goes before the finalizer has run"),
+                    )));
                 }
                 Presence::Found(target) => {
                     tie.rule.gate.iter().for_each(|gate| self.gate(object, finalizer, target, gate))
@@ -159,18 +164,26 @@ impl<'a> Builder<'a, '_> {
         };
         let why = failed.otherwise.clone().unwrap_or_else(|| format!("its {} is not as needed", failed.field.as_str()));
         let (goal, name) = (Goal((&gate.name).into()), &gate.name);
-        let reason = format!("finalizer {finalizer} needs the state \"{name}\" of {}", target.id);
+        let reason = Clause::naming(format!("finalizer {finalizer} needs the state \"{name}\" of"), &target.id);
         if target.deleted.is_none() {
             let cause = Cause::new(object, BlockReason::Delayed, reason).on(&target.id, goal).through(finalizer);
             let cause = cause.noting([format!("{} is not in that state: {why}", target.id)]);
-            return self
-                .blame(cause.noting(self.progress(target, finalizer)).assuming("it does not get there by itself"));
+            return self.blame(
+                cause
+                    .noting(self.progress(target, finalizer))
+                    .assuming(Assumption::of("gate-stays-shut", "it does not get there by itself")),
+            );
         }
         let (from, end) = (self.visit(object), self.visit(target));
         let state = self.waits.graph.add(Node::new(&target.id, goal));
         let changes = gate.tests.iter().filter(|_| gate.may_be_set).filter_map(|test| passing(test, target)).collect();
         self.connect(from, state, reason, Some(Hold::Gate(finalizer.into(), changes)));
-        self.connect(state, end, format!("{why}, which lasts as long as the deletion of {}", target.id), None);
+        self.connect(
+            state,
+            end,
+            Clause::naming(format!("{why}, which lasts as long as the deletion of"), &target.id),
+            None,
+        );
     }
 
     pub(super) fn pauses(&mut self, object: &'a Arc<Object>) {
@@ -183,16 +196,19 @@ impl<'a> Builder<'a, '_> {
                 continue;
             }
             let until = pause.until.as_ref().and_then(|deadline| time_in(deadline, object));
-            let cause = Cause::new(object, BlockReason::Paused(until), format!("it {}", pause.reason));
+            let paused =
+                |end: String| Cause::new(object, BlockReason::Paused(until), format!("it {}{end}", pause.reason));
             self.blame(match until {
                 Some(end) if self.view.now.duration_since(end) > self.setting.stuck_after => {
-                    Cause { reason: format!("{}, which ended at {end}", cause.reason), ..cause }
-                        .assuming("its controller is not acting, since it should have gone on by now")
+                    paused(format!(", which ended at {end}")).assuming(Assumption::of(
+                        "controller-idle",
+                        "its controller is not acting, since it should have gone on by now",
+                    ))
                 }
-                Some(end) => {
-                    Cause { reason: format!("{} until {end}", cause.reason), ..cause }.advising(pause.advice.clone())
+                Some(end) => paused(format!(" until {end}")).advising(pause.advice.clone()),
+                None => {
+                    Cause { needs_time: pause.until.is_none(), ..paused(String::new()) }.advising(pause.advice.clone())
                 }
-                None => Cause { needs_time: pause.until.is_none(), ..cause }.advising(pause.advice.clone()),
             });
         }
     }

@@ -8,23 +8,20 @@ use super::Builder;
 use crate::admission::answer::{denying_webhook, names_a_policy, names_webhook};
 use crate::admission::{self, Refusal, Request, User, Webhook, Webhooks};
 use crate::backends;
-use crate::graph::Goal;
+use crate::graph::{Clause, Goal};
 use crate::model::prose::kubectl;
-use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, Resource, Truth, kinds};
+use crate::model::{Assumption, Depth, GroupKind, Json, Object, ObjectRef, Resource, Truth, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::{Test, any_matches};
 use crate::waits::deletion::attribution::Attribution;
 use crate::waits::deletion::cascade::DeletedBy;
-use crate::waits::deletion::cause::{BlockReason, Cause};
+use crate::waits::deletion::cause::{BlockReason, Cause, RefusedWrite};
 
 /// What the server said to a dry run of each object's next write: `None` if it accepted it.
 pub type Probes = BTreeMap<ObjectRef, Option<String>>;
 
 /// The kinds that cannot be read at their preferred version, each with its CRD and the reason.
 pub(super) type Unconvertible = BTreeMap<GroupKind, (ObjectRef, String)>;
-
-const DELETE: &str = "its DELETE";
-const RELEASE: &str = "the removal of its finalizer";
 
 /// The annotation that must confirm the object's deletion and does not.
 pub fn unconfirmed<'a>(packs: &'a Packs, object: &Object) -> Option<&'a str> {
@@ -51,20 +48,23 @@ impl<'a, 'b> Builder<'a, 'b> {
     pub(super) fn refusals(&mut self, object: &'a Arc<Object>) -> Vec<Cause> {
         self.waits.writes.push(object.id.clone());
         let mut causes = self.predicted(object);
-        let (write, asked) = (if object.deleted.is_some() { RELEASE } else { DELETE }, self.probed(object));
-        let is_about_write = |cause: &Cause| cause.reason.starts_with(write);
+        let (write, asked) = (
+            if object.deleted.is_some() { RefusedWrite::FinalizerRemoval } else { RefusedWrite::Delete },
+            self.probed(object),
+        );
+        let is_about_write = |cause: &Cause| cause.refused == Some(write);
         match asked {
             None => {}
-            Some(None) => causes.retain(|cause| cause.certain || !is_about_write(cause)),
+            Some(None) => causes.retain(|cause| cause.is_certain() || !is_about_write(cause)),
             Some(Some(answer)) => {
                 let is_named = |cause: &Cause| cause.culprit().is_some_and(|by| answer.contains(by.name.as_str()));
                 let line = format!("A dry run was refused: {answer}");
                 let by_pack = !self.references.to(&object.id, |rule| rule.refuses).found.is_empty();
-                match causes.iter_mut().find(|cause| is_about_write(cause) && (cause.certain || is_named(cause))) {
+                match causes.iter_mut().find(|cause| is_about_write(cause) && (cause.is_certain() || is_named(cause))) {
                     Some(cause) => {
-                        (cause.certain, cause.needs_time) = (true, false);
-                        cause.evidence.retain(|line| !line.starts_with("Assumed"));
-                        cause.evidence.push(line);
+                        cause.needs_time = false;
+                        cause.reason.assumptions.clear();
+                        cause.reason.evidence.push(line);
                     }
                     None if by_pack => {}
                     None => causes.push(self.denied(object, write, answer).noting([line])),
@@ -108,32 +108,34 @@ impl<'a, 'b> Builder<'a, 'b> {
         // The API server clears out a CRD's instances itself, past admission.
         if object.deleted.is_none() && deleted_by != DeletedBy::Definition {
             let refusals = admission::refusals(view, &Request::delete(object, self.deleter(deleted_by)));
-            causes.extend(refusals.into_iter().map(|refusal| refused(object, DELETE, refusal)));
+            causes.extend(refusals.into_iter().map(|refusal| refused(object, RefusedWrite::Delete, refusal)));
             if let Some((definition, why)) = self.unconvertible().get(&object.id.group_kind()) {
-                let reason = format!("{DELETE} needs the conversion webhook of {definition}");
+                let reason = Clause::naming("its DELETE needs the conversion webhook of", definition);
                 causes.push(
-                    Cause::new(object, BlockReason::Broken, reason).on(definition, Goal::SERVING).noting([why.clone()]),
+                    Cause::new(object, BlockReason::Broken, reason)
+                        .refusing(RefusedWrite::Delete)
+                        .on(definition, Goal::SERVING)
+                        .noting([why.clone()]),
                 );
             }
             causes.extend(self.unconfirmed(object).filter(|_| deleted_by != DeletedBy::Controller));
             if object.id.is(&kinds::NAMESPACE)
                 && matches!(object.id.name.as_str(), "default" | "kube-system" | "kube-public")
             {
-                causes.push(Cause::new(
-                    object,
-                    BlockReason::Refused,
-                    format!("{DELETE} is always refused by the API server"),
-                ));
+                causes.push(
+                    Cause::new(object, BlockReason::Refused, "its DELETE is always refused by the API server")
+                        .refusing(RefusedWrite::Delete),
+                );
             }
         }
         for refusal in self.refusals_of_release(object) {
             if !causes.iter().any(|cause| cause.culprit() == Some(&refusal.by)) {
-                causes.push(refused(object, RELEASE, refusal));
+                causes.push(refused(object, RefusedWrite::FinalizerRemoval, refusal));
             }
         }
         if !object.finalizers.is_empty() && crate::waits::deletion::is_stranded(view, object) {
             let namespace = kinds::NAMESPACE.object("", &object.id.namespace);
-            let reason = format!("every update is refused for want of {namespace}");
+            let reason = Clause::naming("every update is refused for want of", &namespace);
             causes.push(Cause::new(object, BlockReason::Stranded, reason).on(&namespace, Goal::of("present")));
         }
         causes
@@ -165,8 +167,9 @@ impl<'a, 'b> Builder<'a, 'b> {
         let cause = Cause::new(
             object,
             BlockReason::Refused,
-            format!("{DELETE} is refused without the annotation {annotation}"),
-        );
+            format!("its DELETE is refused without the annotation {annotation}"),
+        )
+        .refusing(RefusedWrite::Delete);
         let command = kubectl("annotate", &object.id, &[&format!("{annotation}=true")]);
         let cause = cause.advising([format!("If it is meant to go, confirm that yourself: {command}")]);
         // A CRD's objects are protected by a webhook, which this cluster may lack.
@@ -174,19 +177,27 @@ impl<'a, 'b> Builder<'a, 'b> {
         let definition = kinds::CRD.object("", request.resource(self.view).qualified_plural());
         let needs_webhook = object.id.is(&kinds::CRD) || self.view.snapshot.get(&definition).is_some();
         let unguarded = needs_webhook && Webhooks::of(self.view).intercepting(self.view, &request, |_| true).is_empty();
-        Some(if unguarded { cause.assuming("admission enforces it here, though no webhook is seen to") } else { cause })
+        Some(if unguarded {
+            cause.assuming(Assumption::of(
+                "confirmation-enforced",
+                "admission enforces it here, though no webhook is seen to",
+            ))
+        } else {
+            cause
+        })
     }
 
     /// A refusal that only the server's own words show: a working webhook's, as a rule.
-    fn denied(&self, object: &Arc<Object>, write: &str, answer: &str) -> Cause {
+    fn denied(&self, object: &Arc<Object>, write: RefusedWrite, answer: &str) -> Cause {
         let webhooks = Webhooks::of(self.view);
-        match webhooks.all.iter().find(|webhook| names_webhook(answer, &webhook.name)) {
-            Some(webhook) => {
-                let reason = format!("{write} is refused by webhook {} of {}", webhook.name, webhook.configuration);
-                Cause::new(object, BlockReason::Refused, reason).on(&webhook.configuration, Goal::of("admitting"))
-            }
-            None => Cause::new(object, BlockReason::Refused, format!("{write} is refused by the API server")),
-        }
+        let Some(webhook) = webhooks.all.iter().find(|webhook| names_webhook(answer, &webhook.name)) else {
+            let clause = format!("{} is refused by the API server", write.words());
+            return Cause::new(object, BlockReason::Refused, clause).refusing(write);
+        };
+        let words = format!("{} is refused by webhook {} of", write.words(), webhook.name);
+        Cause::new(object, BlockReason::Refused, Clause::naming(words, &webhook.configuration))
+            .refusing(write)
+            .on(&webhook.configuration, Goal::of("admitting"))
     }
 
     /// A working webhook's denial, as a namespace's condition reports it. Conditions lag, so it counts only while an
@@ -203,7 +214,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         if seen.is_empty() || seen.iter().any(|id| self.probes.contains_key(id)) {
             return None;
         }
-        let cause = self.denied(namespace, "the DELETE of its content", report).in_time();
+        let cause = self.denied(namespace, RefusedWrite::ContentDelete, report).in_time();
         let probe =
             format!("To see which objects it refuses: {}", kubectl("extguard why", &namespace.id, &["--probe"]));
         Some(
@@ -227,7 +238,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 }
 
-fn refused(object: &Arc<Object>, write: &str, refusal: Refusal) -> Cause {
+fn refused(object: &Arc<Object>, write: RefusedWrite, refusal: Refusal) -> Cause {
     let (trouble, goal, related_objects) = match refusal.cause {
         admission::Cause::Denied { policy } => (BlockReason::Refused, Goal::of("admitting"), vec![policy]),
         admission::Cause::FaultyCondition { .. } => (BlockReason::Refused, Goal::of("admitting"), Vec::new()),
@@ -235,6 +246,8 @@ fn refused(object: &Arc<Object>, write: &str, refusal: Refusal) -> Cause {
             (BlockReason::Broken, Goal::SERVING, Vec::new())
         }
     };
-    let cause = Cause::new(object, trouble, format!("{write} is refused by {}", refusal.by)).on(&refusal.by, goal);
-    refusal.assumptions.iter().fold(Cause { related_objects, ..cause }.noting([refusal.reason]), Cause::assuming)
+    let cause = Cause::new(object, trouble, Clause::naming(format!("{} is refused by", write.words()), &refusal.by))
+        .refusing(write)
+        .on(&refusal.by, goal);
+    refusal.assumptions.into_iter().fold(Cause { related_objects, ..cause }.noting([refusal.reason]), Cause::assuming)
 }
