@@ -12,7 +12,7 @@ use super::{Executor, Failure};
 use crate::model::prose::{count, listing};
 use crate::model::{Json, Text};
 use crate::plan::patch::{Guard, Patch, Unfit, is_stamped};
-use crate::plan::secrecy::withhold_change;
+use crate::plan::secrecy::journalled_change;
 use crate::plan::{Alive, Change, Edit, Step, Until};
 
 /// How often a field is written again for a controller that keeps overwriting it.
@@ -112,12 +112,12 @@ impl Executor<'_> {
         purpose: Purpose,
     ) -> Result<Option<u32>, Failure> {
         let fields = Fields {
-            changes: patch.changes.iter().map(|change| withhold_change(&step.target, change)).collect(),
+            changes: patch.changes.iter().map(|change| journalled_change(&step.target, change)).collect(),
             status: edit.status,
             places: patch.places.clone(),
             requires: edit.requires.clone(),
             undo_requires: edit.undo_requires.clone(),
-            undo: edit.undo.clone(),
+            undo: edit.undo.iter().map(|change| journalled_change(&step.target, change)).collect(),
             redo: edit.changes.iter().filter(|change| is_stamped(change)).cloned().collect(),
         };
         let number = match purpose {
@@ -146,7 +146,7 @@ impl Executor<'_> {
             let differs = after != change.path.get(&patch.result);
             differs.then(|| Change { path: change.path.clone(), before: None, after: after.cloned() })
         });
-        let stored = stored.map(|change| withhold_change(&step.target, &change)).collect();
+        let stored = stored.map(|change| journalled_change(&step.target, &change)).collect();
         self.record(&Record::Written { number, uid: None, stored });
         let mut memory = self.memory();
         memory.openings.iter_mut().filter(|each| each.number == number).for_each(|each| each.confirmed = true);

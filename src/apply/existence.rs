@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use super::api::{Diagnosis, MANAGER, Request};
 use super::journal::{Effect, Record};
 use super::{Executor, Failure};
+use crate::model::Json;
 use crate::model::json::has_omissions;
-use crate::model::{Json, ObjectRef, kinds};
-use crate::plan::secrecy::{COPIES, withhold};
-use crate::plan::{FieldPath, Step};
+use crate::plan::Step;
+use crate::plan::secrecy::{copy_for_journal, is_copied};
 
 /// How far this machine's clock may be from the API server's.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(10);
@@ -64,7 +64,12 @@ impl Executor<'_> {
             if undoable && self.has_new_spec(step, &live) {
                 return Err(Failure::Conflict(format!("{} has changed since it was read", step.target)));
             }
-            let saved = if undoable { to_save(&step.target, &live) } else { None };
+            let saved = if undoable { copy_for_journal(&step.target, &live) } else { None };
+            let was_promised = undoable && self.basis.get(&step.target).is_some_and(|seen| is_copied(seen));
+            if was_promised && saved.is_none() {
+                let why = "a part of it that was not read may be a credential, so the journal cannot keep a copy";
+                return Err(Failure::Failed(format!("{} was not deleted: {why}", step.target)));
+            }
             // What is saved must be the object's last state.
             let version = saved.as_ref().and(live.text("metadata.resourceVersion"));
             let preconditions = json!({"uid": uid, "resourceVersion": version});
@@ -95,31 +100,6 @@ impl Executor<'_> {
     }
 }
 
-/// The body that would bring the object back. `None` if that takes credentials, which no journal holds.
-fn to_save(object: &ObjectRef, live: &Value) -> Option<Value> {
-    const SET_BY_SERVER: [&str; 6] =
-        ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
-    let mut body = live.clone();
-    FieldPath::of("status").set(&mut body, None);
-    for key in SET_BY_SERVER {
-        FieldPath::of("metadata").key(key).set(&mut body, None);
-    }
-    // Where the object has no credentials, neither has a copy of it; but a workload's copy may be older than its spec.
-    let copies = COPIES.map(|key| (FieldPath::annotation(key), FieldPath::annotation(key).get(&body).cloned()));
-    for (path, _) in &copies {
-        path.set(&mut body, None);
-    }
-    if object.is(&kinds::SECRET) || withhold(object, &FieldPath::default(), &body) != body {
-        return None;
-    }
-    if !body.to_string().contains("\"containers\":") {
-        for (path, value) in copies {
-            path.set(&mut body, value);
-        }
-    }
-    Some(body)
-}
-
 /// Whether an object that was missing just before a creation sent at `time` is that creation, whose answer was lost.
 pub fn was_created_by_us(live: &Value, time: Timestamp) -> bool {
     let created = live.text("metadata.creationTimestamp").and_then(|text| text.parse::<Timestamp>().ok());
@@ -127,22 +107,4 @@ pub fn was_created_by_us(live: &Value, time: Timestamp) -> bool {
     let managers = live.list("metadata.managedFields");
     created.is_some_and(|created| created.duration_since(time).abs() < CLOCK_SKEW)
         && (managers.is_empty() || managers.iter().any(|each| each.text("manager") == Some(MANAGER)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_saved_body_has_neither_credentials_nor_the_servers_fields() {
-        let metadata = json!({"name": "a", "uid": "u", "annotations": {COPIES[0]: "copy"}});
-        let save = |kind: crate::model::GroupKind, spec: Value| {
-            to_save(&kind.object("", "a"), &json!({"metadata": metadata, "spec": spec, "status": {"a": 1}}))
-        };
-        let expected = json!({"metadata": {"name": "a", "annotations": {COPIES[0]: "copy"}}, "spec": {"b": 2}});
-        assert_eq!(save(kinds::API_SERVICE, json!({"b": 2})), Some(expected));
-        assert_eq!(save(kinds::SECRET, json!({})), None);
-        assert_eq!(save(kinds::POD, json!({"containers": [{"env": [{"name": "A", "value": "b"}]}]})), None);
-        assert!(!save(kinds::POD, json!({"containers": []})).unwrap().to_string().contains("copy"));
-    }
 }

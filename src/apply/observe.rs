@@ -21,7 +21,9 @@ impl Executor<'_> {
             }
             State::Field(path, value) => Ok(holds(Some(value), path.get(&live))),
             State::Lacks(path, part) => {
-                Ok(!path.get(&live).and_then(Value::as_str).is_some_and(|text| text.contains(part)))
+                // The plan knows the message only as it was read, which is without the secrets in its URLs.
+                let message = path.get(&live).map(|message| crate::plan::secrecy::withhold(object, path, message));
+                Ok(!message.as_ref().and_then(Value::as_str).is_some_and(|text| text.contains(part)))
             }
             State::Running if object.is(&kinds::POD) => Ok(is_ready(&live)),
             State::Running if live.integer("spec.replicas") == Some(0) => Ok(true),

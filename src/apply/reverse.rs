@@ -133,7 +133,7 @@ impl Planner {
             if change.path == FieldPath::of("spec.template.metadata.annotations").key(RESTARTED_AT) {
                 // The old value would not bring the old pods back: it would restart the workload once more.
                 continue;
-            } else if change.before.iter().chain(&change.after).any(has_omissions) {
+            } else if change.before.as_ref().is_some_and(has_omissions) {
                 obstacles.push(format!("{} may hold credentials, so it was not saved", change.path));
             } else if holds(change.before.as_ref(), current) {
                 continue;

@@ -9,7 +9,7 @@ use url::Url;
 use super::{Condition, HOOK_API_VERSION, INJECT_CA, PAUSED, PLACEHOLDER};
 use crate::backends::Endpoint;
 use crate::model::names::is_dns_label;
-use crate::model::{Json, LabelSelector, Labels, Object, ObjectRef, Truth, kinds};
+use crate::model::{Json, LabelSelector, Labels, Object, ObjectRef, Truth, kinds, redact};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub enum FailurePolicy {
@@ -124,9 +124,12 @@ impl Config {
         Ok(url)
     }
 
-    /// The address for people: a URL's user and query can hold credentials.
+    /// The address for people: a URL's user, path and query can hold credentials.
     pub fn address(&self) -> String {
         let Ok(url) = self.base_url() else { return "an invalid address".into() };
+        if self.client_config().text("service.name").is_none() {
+            return redact::url(url.as_str()).trim_end_matches('/').to_owned();
+        }
         format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
     }
 

@@ -38,7 +38,7 @@ pub use waits::{deletion_waits, is_overdue, servers, warm_up_waits};
 
 use crate::model::GroupKind;
 
-pub const EXTENSION_CONFIG: GroupKind = GroupKind::of("runtime.cluster.x-k8s.io", "ExtensionConfig");
+pub const EXTENSION_CONFIG: GroupKind = crate::model::kinds::EXTENSION_CONFIG;
 pub const CLUSTER: GroupKind = GroupKind::of("cluster.x-k8s.io", "Cluster");
 pub const CLUSTER_CLASS: GroupKind = GroupKind::of("cluster.x-k8s.io", "ClusterClass");
 

@@ -93,7 +93,7 @@ fn discovery_goes_where_the_controller_sends_it() {
         assert_eq!(config.discovery_url().unwrap().as_str(), expected);
     }
     let secretive = config("a", "1", json!({"spec": {"clientConfig": {"url": "https://me:pw@h/x?token=t"}}}));
-    assert_eq!(Config::of(&secretive).address(), "https://h/x");
+    assert_eq!(Config::of(&secretive).address(), "https://h/<omitted>");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::{bypass_broken_admission, movement};
 use crate::model::{View, kinds};
 use crate::ownership;
+use crate::plan::secrecy::account_for_unsaved;
 use crate::plan::{self, Action, Change, FieldPath, Plan, Safety, Segment, Step, Until};
 use crate::rules::{Context, Finding, Fix, Focus, Severity};
 
@@ -63,6 +64,8 @@ pub fn keep_working_fixes(context: &Context, before: &Before, finding: &mut Find
                 fix.cost.side_effects += cleared.notes.len();
                 fix.side_effects.extend(cleared.notes);
                 fix.plan = cleared.plan;
+                account_for_unsaved(context.view.snapshot, &fix.plan, &mut fix.safety, &mut fix.side_effects);
+                fix.unattended &= fix.safety != Safety::Irreversible;
                 // Those fixes remove the very marks that name a keeper.
                 if !finding.rule.starts_with("ownership-") {
                     name_keepers(context, &mut fix);

@@ -43,10 +43,10 @@ pub fn string_map(value: &Value) -> super::Labels {
     entries.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect()
 }
 
-/// Whether any part of the value was left out.
+/// Whether any part of the value was left out, be it only the path of a URL.
 pub fn has_omissions(value: &Value) -> bool {
     match value {
-        Value::String(text) => text == OMITTED,
+        Value::String(text) => text.contains(OMITTED),
         Value::Array(items) => items.iter().any(has_omissions),
         Value::Object(fields) => fields.values().any(has_omissions),
         _ => false,

@@ -31,3 +31,4 @@ pub const CLUSTER_ROLE: GroupKind = GroupKind::of("rbac.authorization.k8s.io", "
 pub const CLUSTER_ROLE_BINDING: GroupKind = GroupKind::of("rbac.authorization.k8s.io", "ClusterRoleBinding");
 pub const ROLE: GroupKind = GroupKind::of("rbac.authorization.k8s.io", "Role");
 pub const ROLE_BINDING: GroupKind = GroupKind::of("rbac.authorization.k8s.io", "RoleBinding");
+pub const EXTENSION_CONFIG: GroupKind = GroupKind::of("runtime.cluster.x-k8s.io", "ExtensionConfig");

@@ -12,6 +12,7 @@ pub mod kinds;
 pub mod names;
 mod object;
 pub mod prose;
+pub mod redact;
 mod reference;
 mod selector;
 mod snapshot;

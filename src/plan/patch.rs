@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Change, Edit, FieldPath, Place, RESOURCE_VERSION, Segment};
 use crate::model::json::has_omissions;
-use crate::model::{Json, OMITTED};
+use crate::model::{Json, OMITTED, redact};
 
 /// What a patch tests besides the uid and the names of the list items that it reaches by index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -194,6 +194,9 @@ pub fn is_stamped(change: &Change) -> bool {
 pub fn holds(expected: Option<&Value>, actual: Option<&Value>) -> bool {
     match (expected, actual) {
         (Some(expected), Some(_)) if expected == OMITTED => true,
+        (Some(Value::String(expected)), Some(Value::String(actual))) if expected.contains(OMITTED) => {
+            *expected == redact::urls_in(actual)
+        }
         (Some(Value::Object(expected)), Some(Value::Object(actual))) => {
             let mut added = actual.iter().filter(|(key, _)| !expected.contains_key(*key));
             expected.iter().all(|(key, value)| holds(Some(value), actual.get(key)))

@@ -1,45 +1,133 @@
-//! What diffs and journals must not hold: a Secret's data, environment values, and the annotations that copy them.
+//! What of a plan may be shown and journalled, and what its user must be told about the rest.
 
 use serde_json::Value;
 
-use super::{Change, FieldPath, Segment};
-use crate::model::{OMITTED, ObjectRef, kinds};
+use super::{Action, Change, FieldPath, Plan, Safety, Segment};
+use crate::model::prose::{kubectl, listing};
+use crate::model::redact::{self, Destination};
+use crate::model::{Object, ObjectRef, Snapshot};
 
-/// Annotations in which installers keep a copy of the whole object.
-pub const COPIES: [&str; 3] =
-    ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied"];
-
-pub fn withhold_change(object: &ObjectRef, change: &Change) -> Change {
-    let part = |value: &Option<Value>| value.as_ref().map(|value| withhold(object, &change.path, value));
-    Change { path: change.path.clone(), before: part(&change.before), after: part(&change.after) }
-}
-
-/// The value at `path` of `object`, with [`OMITTED`] for each part that may be a credential.
+/// The value at `path` of `object`, as it may be shown.
 pub fn withhold(object: &ObjectRef, path: &FieldPath, value: &Value) -> Value {
-    let keys = path.0.iter().filter_map(|segment| match segment {
-        Segment::Key(key) => Some(key.as_str()),
-        _ => None,
-    });
-    visit(object.is(&kinds::SECRET), &mut keys.collect(), value)
+    redacted(object, path, value, Destination::Output)
 }
 
-fn visit<'a>(is_secret: bool, keys: &mut Vec<&'a str>, value: &'a Value) -> Value {
-    match (keys.as_slice(), value) {
-        (["data" | "stringData", ..], _) if is_secret => OMITTED.into(),
-        ([.., "env", "value"], _) => OMITTED.into(),
-        ([.., "annotations", key], _) if COPIES.contains(key) => OMITTED.into(),
-        (_, Value::Array(items)) => items.iter().map(|item| visit(is_secret, keys, item)).collect(),
-        (_, Value::Object(fields)) => {
-            let field = |(key, value): (&'a String, &'a Value)| {
-                keys.push(key);
-                let value = visit(is_secret, keys, value);
-                keys.pop();
-                (key.clone(), value)
-            };
-            Value::Object(fields.iter().map(field).collect())
-        }
-        _ => value.clone(),
+/// The change as it may be shown.
+pub fn withhold_change(object: &ObjectRef, change: &Change) -> Change {
+    redacted_change(object, change, Destination::Output)
+}
+
+/// The change as a journal may hold it.
+pub fn journalled_change(object: &ObjectRef, change: &Change) -> Change {
+    redacted_change(object, change, Destination::Journal)
+}
+
+fn redacted_change(object: &ObjectRef, change: &Change, destination: Destination) -> Change {
+    Change {
+        path: change.path.clone(),
+        before: change.before.as_ref().map(|value| redacted(object, &change.path, value, destination)),
+        after: change.after.as_ref().map(|value| redacted(object, &change.path, value, destination)),
     }
+}
+
+fn redacted(object: &ObjectRef, path: &FieldPath, value: &Value, destination: Destination) -> Value {
+    let mut keys = Vec::new();
+    for segment in &path.0 {
+        if let Segment::Key(key) = segment {
+            keys.push(key.as_str());
+        }
+    }
+    redact::field(&object.group_kind(), &keys, value, destination)
+}
+
+fn may_be_journalled(object: &ObjectRef, path: &FieldPath, value: &Value) -> bool {
+    redacted(object, path, value, Destination::Journal) == *value
+}
+
+/// The body that would bring the object back, if a journal may hold all of it. A part would be of no use.
+pub fn copy_for_journal(object: &ObjectRef, live: &Value) -> Option<Value> {
+    const SET_BY_SERVER: [&str; 6] =
+        ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
+    if !redact::may_be_copied(&object.group_kind()) {
+        return None;
+    }
+    let mut body = live.clone();
+    FieldPath::of("status").set(&mut body, None);
+    for key in SET_BY_SERVER {
+        FieldPath::of("metadata").key(key).set(&mut body, None);
+    }
+    // An applier's copy may be older than the object, so it is judged by itself. The object works without it.
+    let mut harmless_copies = Vec::new();
+    for (key, copy) in live["metadata"]["annotations"].as_object().into_iter().flatten() {
+        if !redact::is_appliers_copy(key) {
+            continue;
+        }
+        FieldPath::annotation(key).set(&mut body, None);
+        let manifest: Value = serde_json::from_str(copy.as_str().unwrap_or_default()).unwrap_or_default();
+        if manifest.is_object() && may_be_journalled(object, &FieldPath::default(), &manifest) {
+            harmless_copies.push((key, copy));
+        }
+    }
+    if !may_be_journalled(object, &FieldPath::default(), &body) {
+        return None;
+    }
+    for (key, copy) in harmless_copies {
+        FieldPath::annotation(key).set(&mut body, Some(copy.clone()));
+    }
+    Some(body)
+}
+
+/// Whether the journal will keep a copy of the object when a plan deletes it.
+pub fn is_copied(object: &Object) -> bool {
+    copy_for_journal(&object.id, &object.to_json()).is_some()
+}
+
+/// Says what the plan takes away that the journal will not keep. Since `undo` cannot bring that back, such a plan is
+/// not reversible. A safe plan takes away nothing that is wanted again.
+pub fn account_for_unsaved(snapshot: &Snapshot, plan: &Plan, safety: &mut Safety, side_effects: &mut Vec<String>) {
+    if *safety == Safety::Safe {
+        return;
+    }
+    let mut unsaved: Vec<(&ObjectRef, String)> = Vec::new();
+    for step in &plan.steps {
+        let Some(object) = snapshot.get(&step.target) else { continue };
+        match &step.action {
+            Action::Delete if !is_copied(object) => unsaved.push((&step.target, step.target.to_string())),
+            Action::Edit(edit) if !edit.status => {
+                for change in edit.changes.iter().filter(|change| loses_a_value(&step.target, change)) {
+                    unsaved.push((&step.target, format!("{} of {}", change.path, step.target)));
+                }
+            }
+            _ => {}
+        }
+    }
+    let Some((first, _)) = unsaved.first() else { return };
+    let note = format!(
+        "the journal keeps no copy of {}, which may hold credentials, so undo cannot restore that. To save {} first:  {}",
+        listing(unsaved.iter().map(|(_, what)| what), usize::MAX),
+        if unsaved.len() == 1 { "it" } else { "one" },
+        read_command(snapshot, first),
+    );
+    *safety = Safety::Irreversible;
+    if !side_effects.contains(&note) {
+        side_effects.push(note);
+    }
+}
+
+fn loses_a_value(object: &ObjectRef, change: &Change) -> bool {
+    let Some(before) = &change.before else { return false };
+    change.before != change.after && !may_be_journalled(object, &change.path, before)
+}
+
+/// Names the version that the object was read at, since the preferred one may need a converter that is down.
+fn read_command(snapshot: &Snapshot, id: &ObjectRef) -> String {
+    let mut versioned = id.clone();
+    if let Some(object) = snapshot.get(id)
+        && !id.group.is_empty()
+    {
+        versioned.group = format!("{}.{}", object.version, id.group).into();
+    }
+    kubectl("get", &versioned, &["-o", "yaml"])
 }
 
 #[cfg(test)]
@@ -47,16 +135,55 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::model::{GroupKind, kinds};
+    use crate::plan::Step;
+
+    const COPY: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
     #[test]
-    fn credentials_are_withheld_wherever_the_path_begins() {
-        let (secret, pod) = (kinds::SECRET.object("a", "b"), kinds::POD.object("a", "b"));
-        let whole = json!({"data": {"k": "hidden"}, "metadata": {"annotations": {COPIES[0]: "hidden", "a": "shown"}}});
-        let env = json!([{"name": "shown", "value": "hidden"}]);
-        let env_path = FieldPath::of("spec.containers").item("name", "main").key("env");
-        for value in [withhold(&secret, &FieldPath::default(), &whole), withhold(&pod, &env_path, &env)] {
-            assert!(value.to_string().contains("shown") && !value.to_string().contains("hidden"), "{value}");
+    fn a_copy_is_whole_or_not_made() {
+        let save = |kind: GroupKind, spec: Value| {
+            let live = json!({"metadata": {"name": "a", "uid": "u"}, "spec": spec, "status": {"a": 1}});
+            copy_for_journal(&kind.object("", "a"), &live)
+        };
+        let plain = json!({"clientConfig": {"url": "https://host:9443"}, "settings": {"region": "eu"}});
+        let expected = json!({"metadata": {"name": "a"}, "spec": plain});
+        assert_eq!(save(kinds::EXTENSION_CONFIG, plain), Some(expected));
+        assert_eq!(save(kinds::EXTENSION_CONFIG, json!({"clientConfig": {"url": "https://host/token"}})), None);
+        assert_eq!(save(kinds::SECRET, json!({})), None);
+        assert_eq!(save(GroupKind::new("example.com", "Widget"), json!({"password": "a"})), None);
+    }
+
+    #[test]
+    fn an_appliers_copy_is_saved_only_if_it_could_be_saved_as_an_object() {
+        let saved = |copy: &str| {
+            let live = json!({"metadata": {"name": "a", "annotations": {COPY: copy}}});
+            let body = copy_for_journal(&kinds::VALIDATING_WEBHOOKS.object("", "a"), &live).unwrap();
+            body["metadata"]["annotations"][COPY] == copy
+        };
+        assert!(saved(r#"{"webhooks": [{"clientConfig": {"url": "https://host"}}]}"#));
+        assert!(!saved(r#"{"webhooks": [{"clientConfig": {"url": "https://host/token"}}]}"#));
+        assert!(!saved("H4sIAAAA"));
+    }
+
+    #[test]
+    fn a_plan_that_loses_what_is_not_saved_says_so_and_is_irreversible() {
+        let snapshot = crate::fixture::snapshot(
+            "apiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingWebhookConfiguration\nmetadata: {name: a}\n\
+             webhooks:\n- {name: plain, clientConfig: {url: 'https://host'}}\n\
+             - {name: secretive, clientConfig: {url: 'https://host/token'}}",
+        );
+        let object = snapshot.objects().next().unwrap();
+        let removal = |name| Step::edit(object, [Change::remove(object, FieldPath::of("webhooks").item("name", name))]);
+        let cases = [
+            (removal("plain"), Safety::Reversible, 0),
+            (removal("secretive"), Safety::Irreversible, 1),
+            (Step::on(object, Action::Delete), Safety::Irreversible, 1),
+        ];
+        for (step, expected, notes) in cases {
+            let (mut safety, mut side_effects) = (Safety::Reversible, Vec::new());
+            account_for_unsaved(&snapshot, &Plan::of([step]), &mut safety, &mut side_effects);
+            assert_eq!((safety, side_effects.len()), (expected, notes));
         }
-        assert_eq!(withhold(&secret, &FieldPath::of("data.k"), &json!("hidden")), OMITTED);
     }
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Action, Segment, Step};
+use super::secrecy::withhold;
+use super::{Action, FieldPath, Segment, Step};
 use crate::model::Object;
 
 /// A strategic merge patch in YAML, as Kustomize and Helm post-renderers take it.
@@ -22,6 +23,7 @@ pub fn source_patch(object: &Object, step: &Step, installer: &str) -> String {
     for change in step.changes() {
         copy_path(&change.path.0, &after, &mut patch);
     }
+    let patch = withhold(&object.id, &FieldPath::default(), &patch);
     format!("# For {installer}\n{}", serde_saphyr::to_string(&patch).unwrap_or_else(|_| patch.to_string()))
 }
 

@@ -23,7 +23,7 @@ pub use route::Via;
 pub use tls::Identity;
 
 use crate::cluster_api::{Config, EXTENSION_CONFIG, Handler};
-use crate::model::{Depth, Json, Object};
+use crate::model::{Depth, Json, OMITTED, Object, redact};
 
 /// The controller's own deadline for Discovery.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
@@ -97,7 +97,7 @@ impl Prober {
         Probe {
             name: config.name().to_owned(),
             ok: failure.is_none(),
-            error: failure.as_ref().map(Failure::to_string),
+            error: failure.as_ref().map(|failure| without_echo(&failure.to_string(), config)),
             failed_at: failure.as_ref().map(|failure| failure.stage),
             address: config.address(),
             pod,
@@ -149,6 +149,18 @@ impl Prober {
         let ca = secret.data.and_then(|mut data| data.remove("ca.crt"));
         Ok(ca.ok_or_else(|| Stage::Certificate.failed(format!("{id} has no ca.crt")))?.0)
     }
+}
+
+/// A server's answer may repeat the path and query that it was asked for.
+fn without_echo(error: &str, config: &Config) -> String {
+    let mut error = redact::urls_in(error);
+    if let Some(url) = config.client_config().text("url").and_then(|text| url::Url::parse(text).ok()) {
+        let path = url.path().trim_end_matches('/');
+        for part in url.query().unwrap_or_default().split('&').chain([path]).filter(|part| !part.is_empty()) {
+            error = error.replace(part, OMITTED);
+        }
+    }
+    error
 }
 
 /// Succeeds if the controller's warm-up would: every config that exists at this moment answers Discovery.

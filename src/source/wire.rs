@@ -12,9 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::intake::{Fault, Intake, redact};
+use super::intake::{Fault, Intake};
+use crate::model::redact::{self, Destination};
 use crate::model::{
-    API_VERSION, Coverage, Depth, Gap, GroupKind, Manager, OMITTED, Object, ObjectRef, Origin, Resource, Snapshot, Text,
+    API_VERSION, Coverage, Depth, Gap, GroupKind, Json, Manager, OMITTED, Object, ObjectRef, Origin, Resource,
+    Snapshot, Text,
 };
 
 const KIND: &str = "Snapshot";
@@ -118,10 +120,10 @@ impl Writer<'_> {
                     *value = selection.field(key).deserialize(std::mem::replace(value, OMITTED.into()))?;
                 }
             }
-            redact::fields(fields, &|key| {
-                self.intake.packs().keeps_annotation(key) || self.extra.annotations.contains(key)
-            });
+            redact::object(&object.id.group_kind(), fields, Destination::Output);
         }
+        let is_listed = |key: &str| self.intake.packs().keeps_annotation(key) || self.extra.annotations.contains(key);
+        redact::unlisted_annotations(&mut json, &is_listed);
         Ok(StoredObject {
             depth: object.depth.min(Depth::SelectedFields),
             observed: object.from_server,
@@ -182,14 +184,20 @@ fn restore(reader: &Reader<'_>) -> Result<Snapshot, Fault> {
     let resources = (file.catalog.iter().enumerate())
         .map(|(index, part)| reader.parse::<Resource>(&format!("catalog[{index}]"), part.get()));
     snapshot.catalog = Arc::new(resources.collect::<Result<_, _>>()?);
-    let StoredCoverage { origin, discovered, stale_groups, listed, absent, failed_conversions } = file.coverage;
-    snapshot.coverage =
-        Coverage { origin, listed, absent, discovered, stale_groups, gaps: file.gaps, failed_conversions };
+    let StoredCoverage { origin, discovered, stale_groups, listed, absent, mut failed_conversions } = file.coverage;
+    for failure in failed_conversions.values_mut() {
+        *failure = redact::message(failure);
+    }
+    let gaps = file.gaps.into_iter().map(|gap| Gap { reason: redact::message(&gap.reason), ..gap }).collect();
+    snapshot.coverage = Coverage { origin, listed, absent, discovered, stale_groups, gaps, failed_conversions };
     (snapshot.taken, snapshot.server_minor) = (file.taken, file.server_minor);
     Ok(snapshot)
 }
 
-fn restore_object(stored: StoredObject) -> Option<Object> {
+fn restore_object(mut stored: StoredObject) -> Option<Object> {
+    // The first release saved messages with the URLs in them.
+    let kind = GroupKind::from_api_version(stored.object.text("apiVersion")?, stored.object.text("kind")?);
+    redact::object(&kind, stored.object.as_object_mut()?, Destination::Memory);
     let mut object = Object::from_json(&stored.object, stored.depth)?;
     object.from_server = stored.observed;
     object.managers = stored.managers;

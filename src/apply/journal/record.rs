@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::model::prose::listing;
 use crate::model::{API_VERSION, ObjectRef, Text};
+use crate::plan::secrecy::withhold_change;
 use crate::plan::{Alive, Change, Place};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -166,7 +167,7 @@ impl Effect {
 impl Write {
     /// `validatingwebhookconfiguration/gate: webhooks[name=a.example.com].failurePolicy = "Ignore"`.
     pub fn describe(&self) -> String {
-        let change = |change: &Change| match &change.after {
+        let change = |change: &Change| match withhold_change(&self.object, change).after {
             Some(value) if value.is_object() || value.is_array() => format!("{} set", change.path),
             Some(value) => format!("{} = {value}", change.path),
             None => format!("{} removed", change.path),

@@ -23,6 +23,7 @@ use crate::apply::Failure;
 use crate::engine;
 use crate::model::View;
 pub use crate::plan::Proposal;
+use crate::plan::secrecy::account_for_unsaved;
 use crate::source::Scope;
 
 /// How often a command plans again because the cluster has changed under it.
@@ -102,7 +103,9 @@ pub fn refuse(why: &str, particulars: &[String]) -> Exit {
 /// The proposal with its steps in an order that admission lets through, or the denial that stands in its way.
 pub fn cleared(view: &View<'_>, proposal: Proposal) -> Result<Proposal, String> {
     let cleared = engine::bypass_broken_admission(view, &proposal.plan)?;
-    Ok(Proposal { plan: cleared.plan, ..proposal }.noting(cleared.notes))
+    let mut proposal = Proposal { plan: cleared.plan, ..proposal }.noting(cleared.notes);
+    account_for_unsaved(view.snapshot, &proposal.plan, &mut proposal.safety, &mut proposal.side_effects);
+    Ok(proposal)
 }
 
 pub fn replanning(conflict: &str) {

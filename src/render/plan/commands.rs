@@ -73,9 +73,21 @@ impl Script<'_> {
     }
 
     fn edit(&mut self, step: &Step, edit: &Edit) {
+        let mut changes = Vec::new();
+        for change in &edit.changes {
+            let shown = withhold_change(&step.target, change);
+            if change.before != change.after && shown.after != change.after {
+                return self
+                    .lines
+                    .push(format!("# Edit {} as shown above: the values may be credentials.", step.target));
+            }
+            changes.push(shown);
+        }
+        // A patch repeats old values in its tests, so it is made from the object as it may be shown.
+        let edit = &Edit { changes, ..edit.clone() };
         let seen = self.snapshot.get(&step.target);
         let object = self.objects.get(&step.target).cloned().or_else(|| seen.map(|seen| seen.to_json()));
-        let mut object = object.unwrap_or_else(|| json!({}));
+        let mut object = withhold(&step.target, &FieldPath::default(), &object.unwrap_or_else(|| json!({})));
         // The shell fills it in.
         FieldPath::of("metadata.resourceVersion").set(&mut object, Some(RESOURCE_VERSION.into()));
         let is_as_served = seen.is_some_and(|seen| seen.from_server && seen.replaces.is_none());
@@ -93,10 +105,7 @@ impl Script<'_> {
             let words: Vec<&str> = subresource.into_iter().chain([kind, "-p", &body]).collect();
             self.kubectl("patch", step, &words)
         };
-        let has_secrets = patch.changes.iter().any(|change| withhold_change(&step.target, change) != *change);
-        let command = if has_secrets {
-            format!("# Edit {} as shown above: the values may be credentials.", step.target)
-        } else if is_stamped {
+        let command = if is_stamped {
             let read = self.kubectl("get", step, &["-o", "jsonpath={.metadata.resourceVersion}"]);
             // The patch is within single quotes, like every word with a brace.
             let write = patching("--type=json", json!(patch.operations).to_string());

@@ -80,7 +80,7 @@ fn delete_held_instances(view: &View, definitions: &[&Object]) -> Option<Fix> {
     let what = listing(held.iter().map(|object| &object.id), 2);
     let summary = format!("delete {what} at the stored version, so that namespace deletion can go on");
     let fix = Fix::new(Safety::Irreversible, summary, plan)
-        .noting("their data is erased; the journal keeps a copy, but nothing can be put back into a deleted namespace")
+        .noting("their data is erased, and nothing can be put back into a deleted namespace")
         .noting("finalizers stay in place, and the converter stays broken");
     Some(if leaves_none { fix } else { fix.first_aid() })
 }

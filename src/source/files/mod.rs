@@ -15,7 +15,7 @@ use std::{fs, io};
 use reader::Reader;
 
 use super::{Intake, inventory};
-use crate::model::{Catalog, Object, Origin, Resource, Snapshot, Text, kinds};
+use crate::model::{Catalog, Object, Origin, Resource, Snapshot, Text, kinds, redact};
 
 #[derive(Debug, thiserror::Error)]
 pub enum InputError {
@@ -49,7 +49,7 @@ impl Contents {
             match path.to_str() {
                 Some("-") => reader.read(io::stdin().lock(), "stdin", false)?,
                 Some(url) if url.starts_with("http://") || url.starts_with("https://") => {
-                    return Err(InputError::Url(url.to_owned()));
+                    return Err(InputError::Url(redact::url(url)));
                 }
                 _ if path.is_dir() => read_folder(&mut reader, path, recursive)?,
                 _ => read_file(&mut reader, path, false)?,

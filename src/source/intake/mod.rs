@@ -4,7 +4,6 @@
 
 pub mod malformed;
 mod metadata;
-pub mod redact;
 mod selection;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -20,6 +19,7 @@ use metadata::{Metadata, Str, text, time};
 pub use selection::Selection;
 
 use super::inventory::Inventories;
+use crate::model::redact::{self, Destination};
 use crate::model::{Body, Depth, GroupKind, Labels, Manager, OMITTED, Object, Text, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::any_matches;
@@ -110,10 +110,7 @@ impl Intake {
         if depth > Depth::Metadata {
             let selection = if depth == Depth::Whole { Selection::EVERYTHING } else { self.listed_fields(kind) };
             let mut fields = body(document, selection)?;
-            if *kind == kinds::SECRET {
-                drop_secret_data(document, &mut fields);
-            }
-            redact::fields(&mut fields, &|_| true);
+            redact::object(kind, &mut fields, Destination::Memory);
             // The only place where a Secret's data is read.
             if let Some(inventory) = self.inventories.decode(&object, |key| document.field(key)) {
                 fields.insert("inventory".into(), inventory);
@@ -177,7 +174,7 @@ impl Intake {
         for (Str(key), json) in meta.annotations.iter().flatten() {
             let json = json.get();
             let sensitive = of_secret || json.len() > MAX_ANNOTATION_LENGTH;
-            let dropped = redact::copies_object(key) || (sensitive && !self.packs.keeps_annotation(key));
+            let dropped = redact::is_appliers_copy(key) || (sensitive && !self.packs.keeps_annotation(key));
             let value = if dropped && json.starts_with('"') {
                 OMITTED.to_owned()
             } else {
@@ -207,14 +204,6 @@ fn body(document: &Document<'_>, selection: &Selection) -> Result<Map<String, Va
         fields.insert(key.to_string(), value);
     }
     Ok(fields)
-}
-
-fn drop_secret_data(secret: &Document<'_>, held: &mut Map<String, Value>) {
-    for field in redact::SECRET_FIELDS {
-        if secret.field(field).is_some() {
-            held.insert(field.to_owned(), OMITTED.into());
-        }
-    }
 }
 
 /// Stands in for the server's random suffix, and is the same on every run.

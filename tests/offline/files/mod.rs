@@ -1,6 +1,7 @@
 //! Files, folders and standard input, through the built program. `snapshot` shows what it understood.
 
 mod bad_input;
+mod canaries;
 mod forms;
 mod no_panic;
 mod overlay;
