@@ -24,3 +24,8 @@ pub fn names_binding(message: &str, name: &str) -> bool {
 pub fn denying_webhook(message: &str) -> Option<&str> {
     Some(message.split_once("admission webhook \"")?.1.split_once("\" denied")?.0)
 }
+
+/// Whether the webhook could not be called, as opposed to having answered with a denial.
+pub fn failed_to_call(message: &str, name: &str) -> bool {
+    message.contains(&format!("failed calling webhook \"{name}\""))
+}

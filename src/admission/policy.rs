@@ -69,6 +69,8 @@ pub enum Parameters<'a> {
     Missing(ObjectRef),
     /// The kind itself is not served, which no setting of the binding forgives.
     NoSuchKind(GroupKind),
+    /// The reference has a namespace though this kind has none, which no setting of the binding forgives either.
+    NamespaceNotAllowed(GroupKind),
     Unknown,
 }
 
@@ -99,6 +101,7 @@ impl Binding {
         }
         let Some(reference) = &self.parameter else { return Parameters::Unused };
         let namespace = match (view.snapshot.catalog.get(kind).map(|each| each.namespaced), &reference.namespace) {
+            (Some(false), Some(_)) => return Parameters::NamespaceNotAllowed(kind.clone()),
             (_, Some(fixed)) => fixed.as_str(),
             (Some(false), None) => "",
             (Some(true), None) if !namespace.is_empty() => namespace,

@@ -98,6 +98,7 @@ fn refusal_by(view: &View, binding: &Binding, policy: &Policy, request: &Request
     match parameters {
         Parameters::Missing(id) => missing(binding.describe(&id), true),
         Parameters::NoSuchKind(kind) => missing(format!("since the kind {kind} is not served"), false),
+        Parameters::NamespaceNotAllowed(kind) => missing(format!("since it looks for a {kind} in a namespace"), false),
         _ if !validate || !binding.denies => None,
         Parameters::Unused => denial(None, Value::Null),
         Parameters::Unknown => denial(None, OMITTED.into()),

@@ -1,6 +1,6 @@
 //! Which Services a host name or address leads to.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -60,7 +60,7 @@ impl Hosts {
             let certain = view.find(&service, Depth::SelectedFields).found().is_some();
             return route(service, "its cluster DNS name", certain);
         }
-        let wildcard = host.split_once('.').map(|(_, domain)| format!("*.{domain}")).unwrap_or_default();
+        let wildcard = wildcard_for(&host);
         let mut routes = self.through_ingress(view, &host, &wildcard, path);
         routes.extend(self.by_node_port(view, &host, port));
         if routes.is_empty() {
@@ -74,6 +74,17 @@ impl Hosts {
             Some(id) if routes.is_empty() && view.snapshot.get(&id).is_some() => route(id, "its short DNS name", false),
             _ => routes,
         }
+    }
+
+    /// Every namespace in which a Service or an Ingress says that it is at this host, whichever of them wins.
+    pub fn claimants(&self, host: &str) -> BTreeSet<Text> {
+        let mut namespaces = BTreeSet::new();
+        for name in [host, &wildcard_for(host)] {
+            let services = self.services.get(name).into_iter().flatten();
+            namespaces.extend(services.map(|(service, _)| service.id.namespace.clone()));
+            namespaces.extend(self.ingresses.get(name).into_iter().flatten().map(|each| each.id.namespace.clone()));
+        }
+        namespaces
     }
 
     /// Services can share an address; the port then tells them apart.
@@ -122,6 +133,10 @@ impl Hosts {
         }
         routes
     }
+}
+
+fn wildcard_for(host: &str) -> String {
+    host.split_once('.').map(|(_, domain)| format!("*.{domain}")).unwrap_or_default()
 }
 
 /// The backend that an Ingress gives a request, and how specific the matching path is.

@@ -5,6 +5,7 @@ mod ignore;
 mod movement;
 mod refusals;
 mod trial;
+mod unattended;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;

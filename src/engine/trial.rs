@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
+use super::unattended::Judge;
 use super::{bypass_broken_admission, movement};
-use crate::model::{View, kinds};
+use crate::model::prose::listing;
+use crate::model::{ObjectRef, View, kinds};
 use crate::ownership;
 use crate::plan::secrecy::account_for_unsaved;
 use crate::plan::{self, Action, Change, FieldPath, Plan, Safety, Segment, Step, Until};
-use crate::rules::{Context, Finding, Fix, Focus, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Focus, Severity};
 
 /// More choices than this help nobody at 3 a.m.
 const MAX_FIXES: usize = 8;
@@ -54,31 +56,50 @@ fn on_copy<T>(context: &Context, plan: &Plan, focus: Option<&Focus>, analysis: i
     result
 }
 
+/// Gives the finding those of the candidates that work, the best first.
 pub fn keep_working_fixes(context: &Context, before: &Before, finding: &mut Finding, candidates: Vec<Fix>) {
+    let judge = Judge::new(context, finding);
+    let mut fixes = Vec::new();
+    let mut advice = Vec::new();
     for mut fix in candidates {
         if fix.cures && !passes(context, before, finding, &mut fix) {
             continue;
         }
-        match bypass_broken_admission(context.view, &fix.plan) {
-            Ok(cleared) => {
-                fix.cost.side_effects += cleared.notes.len();
-                fix.side_effects.extend(cleared.notes);
-                fix.plan = cleared.plan;
-                account_for_unsaved(context.view.snapshot, &fix.plan, &mut fix.safety, &mut fix.side_effects);
-                fix.unattended &= fix.safety != Safety::Irreversible;
-                // Those fixes remove the very marks that name a keeper.
-                if !finding.rule.starts_with("ownership-") {
-                    name_keepers(context, &mut fix);
-                }
-                finding.fixes.push(fix);
-            }
+        let cleared = match bypass_broken_admission(context.view, &fix.plan) {
+            Ok(cleared) => cleared,
             Err(denial) => {
-                finding.advice.push(format!("Not possible as things stand: {}, since {denial}", fix.summary))
+                advice.push(format!("Not possible as things stand: {}, since {denial}", fix.summary));
+                continue;
             }
+        };
+        fix.cost.side_effects += cleared.notes.len();
+        fix.side_effects.extend(cleared.notes);
+        fix.plan = cleared.plan;
+        account_for_unsaved(context.view.snapshot, &fix.plan, &mut fix.safety, &mut fix.side_effects);
+        // That kind removes the very marks that name an installer.
+        if fix.id.kind != FixKind::RewriteMarks {
+            name_keepers(context, &mut fix);
         }
+        name_released_deletions(context, finding, &mut fix);
+        let verdict = judge.allows(&fix);
+        fix.unattended = verdict.is_ok();
+        fix.needs_decision = verdict.err().map(|objection| objection.to_string());
+        fixes.push(fix);
     }
-    finding.fixes.sort_by_key(|fix| (fix.safety == Safety::Irreversible, fix.cost));
-    finding.fixes.truncate(MAX_FIXES);
+    fixes.sort_by_key(|fix| (fix.safety == Safety::Irreversible, fix.cost));
+    fixes.truncate(MAX_FIXES);
+    finding.fixes = fixes;
+    finding.advice.extend(advice);
+}
+
+/// `undo` puts back what a reversible fix wrote, but not the objects whose deletion the fault was holding up.
+fn name_released_deletions(context: &Context, finding: &Finding, fix: &mut Fix) {
+    let snapshot = context.view.snapshot;
+    let held = finding.affected.iter().filter(|id| snapshot.get(id).is_some_and(|object| object.deleted.is_some()));
+    let held = listing(held, 3);
+    if fix.safety == Safety::Reversible && !held.is_empty() {
+        fix.side_effects.push(format!("the deletion of {held} goes on, and undo does not bring back what goes"));
+    }
 }
 
 /// Whether the fix ends the finding and causes no error. Warnings that it leaves become side effects.
@@ -93,7 +114,10 @@ fn passes(context: &Context, before: &Before, finding: &Finding, fix: &mut Fix) 
     }
     for new in after.iter().filter(|each| each.severity > Severity::Info) {
         // A victim's own trouble was there all along, hidden behind this cause.
-        let uncovered = new.rule != finding.rule && new.objects.iter().any(|each| finding.affected.contains(each));
+        let is_victim = |id: &ObjectRef| {
+            finding.affected.contains(id) || (id.is(&kinds::SERVICE) && fix.plan.invalidates_status.contains(id))
+        };
+        let uncovered = new.rule != finding.rule && new.objects.iter().any(is_victim);
         if new.fingerprint != finding.fingerprint && !before.is_new(new) {
             continue;
         } else if uncovered {

@@ -67,6 +67,15 @@ impl Claim {
             || (self.owner.installer.prunes_by_mark && self.is_marked() && self.exists == Truth::True)
     }
 
+    /// What the owner does to the object, the worst first. `object` is how that is called.
+    pub fn effects(&self, object: &str) -> Vec<String> {
+        if self.references().next().is_some() {
+            self.owner.effects(object)
+        } else {
+            self.owner.effects_unreferenced(object)
+        }
+    }
+
     /// Whether it is a claim to have the object to oneself.
     pub fn is_exclusive(&self) -> bool {
         !matches!(self.standing, Standing::Inherited | Standing::Shared)

@@ -57,7 +57,7 @@ pub fn plan(records: &Records, case: &Case, request: &Request) -> Result<Handove
 
     let mut warnings = Vec::new();
     for claim in leaving.iter().filter(|claim| claim.listed == Truth::True) {
-        let effects = listing(claim.owner.effects("it"), 2);
+        let effects = listing(claim.owner.effects_unreferenced("it"), 2);
         warnings.push(format!("{} still lists {id}, so {effects}", claim.owner));
     }
     warnings.extend(staying.iter().map(|claim| format!("{} claims {id} too, and goes on doing so", claim.owner)));
@@ -98,7 +98,7 @@ fn refuse_if_listed(records: &Records, case: &Case, leaving: &[&Claim]) -> Resul
     let id = &case.id;
     for Claim { owner, listed, exists, .. } in leaving {
         if *listed == Truth::True {
-            let effects = listing(owner.effects("it"), 2);
+            let effects = listing(owner.effects_unreferenced("it"), 2);
             let way = owner.let_go("it").map(|way| format!(" To make it let go, {way}.")).unwrap_or_default();
             return Err(format!("{owner} still lists {id}, so {effects}.{way} --force transfers it all the same"));
         } else if *exists != Truth::False && records.has_unread_list(owner) {

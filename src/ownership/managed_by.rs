@@ -1,6 +1,6 @@
 //! Who may put a change back.
 
-use super::marks;
+use super::{any_holds, marks};
 use crate::model::{Object, ObjectRef, View};
 use crate::packs::{Packs, matches_pattern};
 
@@ -21,7 +21,15 @@ pub fn managed_by(view: &View, packs: &Packs, object: &Object) -> Option<String>
     });
     // An installer that drives another holds the source to change.
     let outermost = owners.iter().min_by_key(|owner| (owner.installer.shared, owner.installer.drives.is_none()));
-    outermost.map(ToString::to_string).or(controller.map(|id| id.to_string())).or_else(|| operator(packs, object))
+    outermost
+        .map(ToString::to_string)
+        .or(controller.map(|id| id.to_string()))
+        .or_else(|| reconciler(packs, object))
+        .or_else(|| operator(packs, object))
+}
+
+fn reconciler(packs: &Packs, object: &Object) -> Option<String> {
+    packs.ownership.reconcilers.iter().find(|each| any_holds(&each.keeps, object)).map(|each| each.title.clone())
 }
 
 fn operator(packs: &Packs, object: &Object) -> Option<String> {

@@ -53,8 +53,17 @@ impl Owner {
 
     /// What it does to an object that it takes for its own, the worst first. `object` is how that is called.
     pub fn effects(&self, object: &str) -> Vec<String> {
+        self.effects_given(self.installer.says.deletes.as_ref(), object)
+    }
+
+    /// The same, for an object without an owner reference to it, which garbage collection will not take along.
+    pub fn effects_unreferenced(&self, object: &str) -> Vec<String> {
         let says = &self.installer.says;
-        let effects = [&says.deletes, &says.overwrites].map(|sentence| self.say(sentence.as_ref(), object));
+        self.effects_given(says.deletes_unreferenced.as_ref().or(says.deletes.as_ref()), object)
+    }
+
+    fn effects_given(&self, deletes: Option<&Template>, object: &str) -> Vec<String> {
+        let effects = [deletes, self.installer.says.overwrites.as_ref()].map(|sentence| self.say(sentence, object));
         let effects: Vec<String> = effects.into_iter().flatten().collect();
         if effects.is_empty() { vec![format!("{} may overwrite or delete {object}", self.short())] } else { effects }
     }

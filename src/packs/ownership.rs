@@ -28,6 +28,17 @@ pub struct Ownership {
     pub operator_words: Vec<String>,
     /// Field managers that are no operator, whatever their name holds; `*` ends a prefix.
     pub other_managers: Vec<String>,
+    pub reconcilers: Vec<Reconciler>,
+}
+
+/// Something that puts changes back, and whose mark names no owner.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reconciler {
+    /// What it is called in a sentence: "the add-on manager".
+    pub title: String,
+    /// It keeps the objects that meet any of these.
+    pub keeps: Vec<Condition>,
 }
 
 impl Ownership {
@@ -41,6 +52,7 @@ impl Ownership {
         }
         self.operator_words.extend(other.operator_words);
         self.other_managers.extend(other.other_managers);
+        self.reconcilers.extend(other.reconcilers);
     }
 
     pub fn installer(&self, name: &str) -> Option<&Arc<Installer>> {
@@ -285,6 +297,8 @@ pub struct Drives {
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Sentences {
     pub deletes: Option<Template>,
+    /// Stands in for `deletes` where the object has no owner reference to the owner.
+    pub deletes_unreferenced: Option<Template>,
     pub overwrites: Option<Template>,
     /// How an owner is made to give an object up without deleting it.
     pub let_go: Option<Template>,

@@ -4,14 +4,20 @@ use serde::Deserialize;
 
 use crate::model::Labels;
 
-pub const BUILTIN: &[&str] =
-    &[include_str!("builtin/startup/kubernetes.yaml"), include_str!("builtin/startup/gardener.yaml")];
+pub const BUILTIN: &[&str] = &[
+    include_str!("builtin/startup/kubernetes.yaml"),
+    include_str!("builtin/startup/gardener.yaml"),
+    include_str!("builtin/startup/openshift.yaml"),
+    include_str!("builtin/startup/cert-manager.yaml"),
+];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Startup {
     /// Annotations that publish a Service or Ingress under host names, separated by commas.
     pub host_annotations: Vec<String>,
+    /// Annotations that have a `caBundle` injected from the object that they name as `NAMESPACE/NAME`.
+    pub ca_injection_annotations: Vec<String>,
     pub infrastructure: Vec<Infrastructure>,
     pub roles: Vec<Role>,
 }
@@ -19,6 +25,7 @@ pub struct Startup {
 impl Startup {
     pub fn extend(&mut self, other: Startup) {
         self.host_annotations.extend(other.host_annotations);
+        self.ca_injection_annotations.extend(other.ca_injection_annotations);
         self.infrastructure.extend(other.infrastructure);
         self.roles.extend(other.roles);
     }

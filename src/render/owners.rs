@@ -127,7 +127,7 @@ pub fn describe(case: &Case) -> String {
         text.extend(case.evidence(claim).iter().map(|each| line(each.source, &each.detail)));
         text.extend(doubt(claim).map(|doubt| line("note", doubt)));
         if claim.standing == Standing::Contender && claim.holds() {
-            text.extend(claim.owner.effects("it").iter().map(|effect| line("effect", effect)));
+            text.extend(claim.effects("it").iter().map(|effect| line("effect", effect)));
         }
     }
     if let Some(controller) = &case.controller {

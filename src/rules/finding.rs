@@ -5,10 +5,9 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Rule;
+use super::{Fix, Rule};
 use crate::graph::Link;
 use crate::model::ObjectRef;
-use crate::plan::{Plan, Safety};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -90,64 +89,5 @@ impl Finding {
 
     pub fn touches(&self, namespace: &str) -> bool {
         self.objects.iter().chain(&self.affected).any(|object| object.home() == namespace)
-    }
-}
-
-/// What speaks against a fix, the weightiest first. Fixes of equal cost keep their rule's order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Cost {
-    pub side_effects: usize,
-    /// How much enforcement or clean-up is lost, on a scale that only compares the fixes of one finding.
-    pub loss: usize,
-    /// An installer or operator may put it back.
-    pub fleeting: bool,
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Fix {
-    pub summary: String,
-    pub safety: Safety,
-    /// Everything else that it does: what stops being checked, what is skipped, who may put it back.
-    pub side_effects: Vec<String>,
-    /// Whether `fix --all` may choose it.
-    pub unattended: bool,
-    /// False for first aid, which gets things moving and leaves the cause. That is never chosen unattended.
-    pub cures: bool,
-    /// For an edited object that an installer keeps: the same change, for that installer's source.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub source_patches: Vec<String>,
-    #[serde(skip)]
-    pub cost: Cost,
-    #[serde(skip)]
-    pub plan: Plan,
-}
-
-impl Fix {
-    pub fn new(safety: Safety, summary: impl Into<String>, plan: Plan) -> Fix {
-        Fix {
-            summary: summary.into(),
-            safety,
-            side_effects: Vec::new(),
-            unattended: safety != Safety::Irreversible,
-            cures: true,
-            source_patches: Vec::new(),
-            cost: Cost::default(),
-            plan,
-        }
-    }
-
-    pub fn noting(mut self, side_effect: impl Into<String>) -> Fix {
-        self.side_effects.push(side_effect.into());
-        self
-    }
-
-    /// Only for a user who has picked this very fix.
-    pub fn attended(self) -> Fix {
-        Fix { unattended: false, ..self }
-    }
-
-    pub fn first_aid(self) -> Fix {
-        Fix { cures: false, ..self.attended() }
     }
 }

@@ -5,6 +5,7 @@ mod coldstart;
 mod deletion;
 mod extensions;
 mod finding;
+mod fix;
 mod ownership;
 
 use std::collections::BTreeSet;
@@ -12,8 +13,10 @@ use std::rc::Rc;
 
 use jiff::SignedDuration;
 
-pub use coldstart::COLD_START_CYCLE;
-pub use finding::{Cost, Finding, Fix, Severity};
+pub use backends::{caller_of, namesakes};
+pub use coldstart::{COLD_START_CYCLE, narrow_exemptions};
+pub use finding::{Finding, Severity};
+pub use fix::{Cost, Fix, FixKind};
 
 use crate::model::{ObjectRef, Text, View};
 use crate::packs::Packs;

@@ -5,6 +5,7 @@ mod deletion;
 mod docs;
 mod extensions;
 mod files;
+mod fixes;
 mod fixtures;
 mod install_tools;
 mod owners;

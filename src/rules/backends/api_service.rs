@@ -1,10 +1,11 @@
 //! `apiservice-unavailable`.
 
-use super::shared::{held_deletions, is_held_by_cycle, outage_advice, repoint};
+use super::repoint::{self, Reference};
+use super::shared::{held_deletions, is_held_by_cycle, outage_advice};
 use crate::backends::{Breakage, Health, broken_api_service};
 use crate::model::{Depth, Object, kinds};
 use crate::plan::{Action, FieldPath, Plan, Safety, Step};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
 pub const RULE: Rule = Rule {
     name: "apiservice-unavailable",
@@ -27,18 +28,24 @@ fn report(context: &Context, api: &Object, Breakage { endpoint, health, cause }:
     finding.affected = held_deletions(context, &api.id);
     finding.advice = outage_advice(view, endpoint, *health);
     if *health == Health::Gone {
-        finding.fixes.extend(repoint(view, endpoint, &[(api, FieldPath::of("spec.service"))]));
-        finding.fixes.iter_mut().for_each(|fix| fix.plan.invalidates_status.push(api.id.clone()));
+        repoint::offer(
+            context,
+            &mut finding,
+            endpoint,
+            &[Reference { object: api, client_config: FieldPath::of("spec") }],
+        );
     }
-    let mut removal = Fix::new(
-        Safety::Reversible,
-        format!("remove {}, saved first", api.id),
-        Plan::of([Step::on(api, Action::Delete)]),
-    )
-    .noting("the API is no longer served")
-    .noting("namespaces then finish deleting without it, and whatever it stores for them stays behind")
-    .attended();
-    removal.cost.loss = 1;
-    finding.fixes.push(removal);
+    finding.fixes.push(removal(api, &finding));
     finding
+}
+
+fn removal(api: &Object, finding: &Finding) -> Fix {
+    // The namespaces that wait for it go at once, without the deletion of what it stores for them.
+    let safety = if finding.affected.is_empty() { Safety::Reversible } else { Safety::Irreversible };
+    let summary = format!("remove {}, saved first", api.id);
+    let mut fix = Fix::new(FixKind::RemoveApiService, safety, summary, Plan::of([Step::on(api, Action::Delete)]))
+        .noting("the API is no longer served")
+        .noting("namespaces then finish deleting without it, and whatever it stores for them stays behind");
+    fix.cost.loss = 1;
+    fix
 }

@@ -9,7 +9,7 @@ use crate::backends::certificate::Flaw;
 use crate::backends::health;
 use crate::model::ObjectRef;
 use crate::plan::{Plan, Safety, Step};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
 pub const RULE: Rule =
     Rule { name: "webhook-certificate", manual: include_str!("../../../docs/rules/webhook-certificate.md"), check };
@@ -59,8 +59,13 @@ fn flawed(context: &Context, configuration: &ObjectRef, webhooks: &[&Webhook]) -
         finding.affected = held_by_webhooks(context, &closed);
         let changes = closed.iter().filter_map(|each| each.opened(view)).flat_map(|step| step.changes().to_vec());
         let plan = Plan::of([Step::edit(view.snapshot.get(configuration)?, changes)]);
-        let fix = Fix::new(Safety::Reversible, "set failurePolicy: Ignore until the certificate is renewed", plan);
-        finding.fixes = vec![fix.noting("requests pass unchecked; run `undo` once the certificate works").attended()];
+        let fix = Fix::new(
+            FixKind::IgnoreFailures,
+            Safety::Reversible,
+            "set failurePolicy: Ignore until the certificate is renewed",
+            plan,
+        );
+        finding.fixes = vec![fix.noting("requests pass unchecked; run `undo` once the certificate works")];
     }
     Some(finding)
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::shared::{held_deletions, is_held_by_cycle, outage_advice, repoint};
+use super::repoint::{self, Reference};
+use super::shared::{held_deletions, is_held_by_cycle, outage_advice};
 use crate::backends::{Breakage, Endpoint, Health, broken_conversion};
 use crate::model::prose::{listing, shell};
 use crate::model::{Depth, Json, Object, Resource, View, kinds};
 use crate::plan::{Action, FieldPath, Plan, Safety, State, Step, Until};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
 pub const RULE: Rule = Rule {
     name: "conversion-unavailable",
@@ -48,13 +49,10 @@ fn report(context: &Context, Breakage { endpoint, health, cause }: &Breakage, de
     finding.advice = outage_advice(view, endpoint, *health);
     finding.advice.extend(in_use.iter().take(3).filter_map(|each| backup_command(each)));
     if *health == Health::Gone {
-        let path = FieldPath::of("spec.conversion.webhook.clientConfig.service");
-        let references: Vec<(&Object, FieldPath)> = definitions.iter().map(|each| (*each, path.clone())).collect();
-        finding.fixes.extend(repoint(view, endpoint, &references));
-        finding
-            .fixes
-            .iter_mut()
-            .for_each(|fix| fix.plan.invalidates_status.extend(definitions.iter().map(|each| each.id.clone())));
+        let path = FieldPath::of("spec.conversion.webhook.clientConfig");
+        let references: Vec<Reference> =
+            definitions.iter().map(|object| Reference { object, client_config: path.clone() }).collect();
+        repoint::offer(context, &mut finding, endpoint, &references);
     }
     finding.fixes.extend(delete_held_instances(view, &in_use));
     finding
@@ -79,7 +77,7 @@ fn delete_held_instances(view: &View, definitions: &[&Object]) -> Option<Fix> {
     let leaves_none = plan.expects.len() == instances.len();
     let what = listing(held.iter().map(|object| &object.id), 2);
     let summary = format!("delete {what} at the stored version, so that namespace deletion can go on");
-    let fix = Fix::new(Safety::Irreversible, summary, plan)
+    let fix = Fix::new(FixKind::DeleteInstances, Safety::Irreversible, summary, plan)
         .noting("their data is erased, and nothing can be put back into a deleted namespace")
         .noting("finalizers stay in place, and the converter stays broken");
     Some(if leaves_none { fix } else { fix.first_aid() })

@@ -5,9 +5,12 @@ mod certificate;
 mod conversion;
 mod latent_failure;
 mod parameter;
+mod repoint;
 mod reported_errors;
 mod shared;
 mod webhook;
+
+pub use repoint::{caller_of, namesakes};
 
 use super::Rule;
 

@@ -3,9 +3,9 @@
 use super::shared::{held_deletions, requests_of, selection_of};
 use crate::admission::{Binding, Parameters, Policy, bindings};
 use crate::model::prose::listing;
-use crate::model::{Depth, ObjectRef, Truth, View, kinds};
-use crate::plan::{Change, FieldPath, Plan, Safety, Step};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::model::{Depth, GroupKind, Object, ObjectRef, Truth, View, kinds};
+use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
 pub const RULE: Rule = Rule {
     name: "policy-parameter-missing",
@@ -24,6 +24,7 @@ fn report(context: &Context, binding: &Binding, policy: &Policy) -> Option<Findi
     let (missing, what, everywhere) = match binding.parameters(view, policy, "") {
         Parameters::Missing(id) => (vec![id.clone()], binding.describe(&id), true),
         Parameters::NoSuchKind(kind) => (Vec::new(), format!("since the kind {kind} is not served"), true),
+        Parameters::NamespaceNotAllowed(kind) => return misplaced_namespace(context, binding, policy, &kind),
         Parameters::Unknown if binding.parameter.as_ref()?.namespace.is_none() => {
             let missing = Some(missing_by_namespace(view, binding, policy)).filter(|missing| !missing.is_empty())?;
             let what = listing(missing.iter().map(|id| binding.describe(id)), 2);
@@ -40,31 +41,57 @@ fn report(context: &Context, binding: &Binding, policy: &Policy) -> Option<Findi
     finding.objects = vec![binding.id.clone(), policy.id.clone()];
     finding.objects.extend(missing.iter().filter(|id| !id.name.is_empty()).take(10).cloned());
     finding.affected = affected;
-    finding.details.push(format!(
-        "policy {} takes {}{}",
-        policy.id.name,
-        requests_of(&policy.filter),
-        selection_of(&binding.filter)
-    ));
+    finding.details.push(scope(binding, policy));
     if !certain {
         finding.details.push("Assumed: those namespaces are not meant to be locked".into());
     }
     let object = view.snapshot.get(&binding.id)?;
-    finding.fixes.push(if missing.is_empty() {
+    if missing.is_empty() {
         finding.advice.push("If the policy is still wanted, install the parameter's CRD again.".into());
-        let plan = Plan::of([Step::on(object, crate::plan::Action::Delete)]);
-        Fix::new(Safety::Reversible, format!("remove {}, saved first", binding.id), plan)
-            .noting(format!("policy {} is no longer enforced through it", policy.id.name))
-            .attended()
+        finding.fixes.push(remove_binding(object, policy));
     } else {
-        finding
-            .advice
-            .push("To keep the policy in force, restore the parameter after the fix, then run `undo`.".into());
-        let change = Change::set(object, FieldPath::of("spec.paramRef.parameterNotFoundAction"), "Allow");
-        let summary = format!("let binding {} pass requests while its parameter is missing", binding.id.name);
-        Fix::new(Safety::Reversible, summary, Plan::of([Step::edit(object, [change])]))
-            .noting(format!("policy {} checks nothing wherever the parameter is missing", policy.id.name))
-    });
+        let advice = "To keep the policy in force, restore the parameter after the fix, then run `undo`.";
+        finding.advice.push(advice.into());
+        finding.fixes.push(allow_missing_parameter(object, policy));
+    }
+    Some(finding)
+}
+
+fn scope(binding: &Binding, policy: &Policy) -> String {
+    format!("policy {} takes {}{}", policy.id.name, requests_of(&policy.filter), selection_of(&binding.filter))
+}
+
+fn remove_binding(binding: &Object, policy: &Policy) -> Fix {
+    let plan = Plan::of([Step::on(binding, Action::Delete)]);
+    Fix::new(FixKind::RemoveBinding, Safety::Reversible, format!("remove {}, saved first", binding.id), plan)
+        .noting(format!("policy {} is no longer enforced through it", policy.id.name))
+}
+
+/// Someone chose `Deny` for just this case, so changing it overrides a deliberate denial.
+fn allow_missing_parameter(binding: &Object, policy: &Policy) -> Fix {
+    let change = Change::set(binding, FieldPath::of("spec.paramRef.parameterNotFoundAction"), "Allow");
+    let summary = format!("let binding {} pass requests while its parameter is missing", binding.id.name);
+    Fix::new(FixKind::AllowMissingParameter, Safety::Irreversible, summary, Plan::of([Step::edit(binding, [change])]))
+        .noting(format!("policy {} checks nothing wherever the parameter is missing", policy.id.name))
+        .noting("undo sets Deny again, but what has been admitted meanwhile stays")
+}
+
+/// The API server refuses such a reference whether or not the parameter exists, and under `Allow` too.
+fn misplaced_namespace(context: &Context, binding: &Binding, policy: &Policy, kind: &GroupKind) -> Option<Finding> {
+    let object = context.view.snapshot.get(&binding.id)?;
+    let message = format!(
+        "binding {} refuses every request that it matches, since its paramRef has a namespace and {kind} is cluster-scoped",
+        binding.id.name
+    );
+    let mut finding = Finding::new(&RULE, &binding.id, Severity::Error, message);
+    finding.objects = vec![binding.id.clone(), policy.id.clone()];
+    finding.affected = held_deletions(context, &binding.id);
+    finding.details.push(scope(binding, policy));
+    finding.advice.push("Drop paramRef.namespace, and see that the parameter exists.".into());
+    let plan = Plan::of([Step::edit(object, [Change::remove(object, FieldPath::of("spec.paramRef.namespace"))])]);
+    let summary = format!("drop paramRef.namespace from binding {}", binding.id.name);
+    let fix = Fix::new(FixKind::DropParameterNamespace, Safety::Reversible, summary, plan);
+    finding.fixes.push(fix.noting(format!("policy {} then judges these requests", policy.id.name)));
     Some(finding)
 }
 

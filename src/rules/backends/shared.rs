@@ -2,15 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::admission::{Filter, Webhook, Webhooks};
-use crate::backends::{Endpoint, Health, Service, backing_workloads, conversion_endpoint, service_health};
+use crate::admission::{Filter, Webhook};
+use crate::backends::{Endpoint, Health, Service, backing_workloads};
 use crate::model::prose::{kubectl, listing};
-use crate::model::{Depth, Json, Object, ObjectRef, View, kinds};
-use crate::plan::{Change, FieldPath, Plan, Safety, Step};
-use crate::rules::{Context, Fix};
+use crate::model::{ObjectRef, View};
+use crate::rules::Context;
 use crate::waits::deletion;
-
-const COMMON_NAMES: [&str; 6] = ["api", "server", "webhook", "webhooks", "webhook-server", "webhook-service"];
 
 /// The requests that a filter takes, in words: "CREATE of pods in namespaces with team=a".
 pub fn requests_of(filter: &Filter) -> String {
@@ -98,44 +95,4 @@ pub fn outage_advice(view: &View, endpoint: &Endpoint, health: Health) -> Vec<St
         advice.push(format!("No workload was found behind it:  {}", kubectl("describe", &id, &[])));
     }
     advice
-}
-
-/// Points references at a Service that has plainly moved: the only one of that name, serving that port. Each
-/// reference is an object and the path of its `service` field.
-pub fn repoint(view: &View, endpoint: &Endpoint, references: &[(&Object, FieldPath)]) -> Option<Fix> {
-    let Endpoint::Service { service, port } = endpoint else { return None };
-    let mut namesakes =
-        view.list(&kinds::SERVICE, "", Depth::SelectedFields).filter(|each| each.id.name == service.name);
-    let moved = namesakes.next().filter(|_| namesakes.next().is_none())?;
-    if service_health(view, &moved.id, Some(*port)) != Health::Serving {
-        return None;
-    }
-    let change = |(object, path): &(&Object, FieldPath)| {
-        Step::edit(object, [Change::set(object, path.clone().key("namespace"), moved.id.namespace.as_str())])
-    };
-    let summary = format!("point it at {}, where the Service now is", moved.id);
-    let fix = Fix::new(Safety::Reversible, summary, Plan::of(references.iter().map(change)));
-    let name = format!("{}.{}.svc", moved.id.name, moved.id.namespace);
-    let mut fix = fix.noting(format!("works only if the caBundle verifies a certificate for {name}"));
-    // Many vendors keep the name that their scaffolding gave them, so a namesake may be a stranger.
-    let doubt = match caller_of(view, &moved.id) {
-        Some(other) => Some(format!("it serves {other} already")),
-        None => COMMON_NAMES.contains(&moved.id.name.as_str()).then(|| "that name is a common one".to_owned()),
-    };
-    if let Some(doubt) = doubt {
-        fix = fix.noting(format!("{} may be another vendor's: {doubt}", moved.id)).attended();
-        fix.cost.side_effects += 1;
-    }
-    Some(fix)
-}
-
-/// A webhook configuration, APIService or CRD that has the API server call this Service.
-fn caller_of(view: &View, service: &ObjectRef) -> Option<ObjectRef> {
-    let calls = |endpoint: Option<&Endpoint>| endpoint.and_then(|each| each.service(view)).as_ref() == Some(service);
-    let webhook = Webhooks::of(view).all.iter().find(|each| calls(each.endpoint.as_ref())).cloned();
-    let mut apis = view.snapshot.list(&kinds::API_SERVICE, "");
-    let mut definitions = view.snapshot.list(&kinds::CRD, "");
-    let other = (apis.find(|api| calls(Endpoint::of(api.json().at("spec")).as_ref())))
-        .or_else(|| definitions.find(|each| calls(conversion_endpoint(each).as_ref())));
-    webhook.map(|each| each.configuration.clone()).or_else(|| other.map(|each| each.id.clone()))
 }

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::shared::{configurations, held_by_webhooks, is_held_by_cycle, outage_advice, repoint, requests_of};
+use super::repoint::{self, Reference};
+use super::shared::{configurations, held_by_webhooks, is_held_by_cycle, outage_advice, requests_of};
 use crate::admission::{Webhook, Webhooks};
 use crate::backends::{Endpoint, Health, health};
 use crate::graph::NodeId;
 use crate::model::prose::{count, listing};
 use crate::model::{Json, ObjectRef, Text, View};
 use crate::plan::{Action, Change, Plan, Safety, State, Step};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 use crate::waits::startup::Interception;
 
 pub const RULE: Rule =
@@ -61,25 +62,30 @@ fn dead_backend(context: &Context, endpoint: &Endpoint, health: Health, webhooks
     finding.affected = held_by_webhooks(context, &closed);
     finding.details = closed.iter().map(|each| format!("{} blocks {}", each.name, requests_of(&each.filter))).collect();
     finding.advice = outage_advice(view, endpoint, health);
-    finding.fixes = match health {
-        Health::Gone => leftover_fixes(view, endpoint, webhooks),
-        _ if closed.is_empty() => Vec::new(),
-        _ => outage_fixes(view, endpoint, &closed),
-    };
+    if health == Health::Gone {
+        add_leftover_fixes(context, &mut finding, endpoint, webhooks);
+    } else if !closed.is_empty() {
+        finding.fixes = outage_fixes(view, endpoint, &closed);
+    }
     finding
 }
 
-fn leftover_fixes(view: &View, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Vec<Fix> {
-    let (mut references, mut removals) = (Vec::new(), Vec::new());
-    for object in configurations(webhooks).iter().filter_map(|id| view.snapshot.get(id)) {
+fn add_leftover_fixes(context: &Context, finding: &mut Finding, endpoint: &Endpoint, webhooks: &[&Webhook]) {
+    let mut references = Vec::new();
+    let mut removals = Vec::new();
+    for object in configurations(webhooks).iter().filter_map(|id| context.view.snapshot.get(id)) {
         let own: Vec<&&Webhook> = webhooks.iter().filter(|webhook| webhook.configuration == object.id).collect();
-        references.extend(own.iter().map(|each| (object.as_ref(), each.path().key("clientConfig").key("service"))));
-        removals.push(match own.len() == object.json().list("webhooks").len() {
-            true => Step::on(object, Action::Delete),
-            false => Step::edit(object, own.iter().map(|each| Change::remove(object, each.path()))),
-        });
+        references.extend(own.iter().map(|each| Reference { object, client_config: each.path().key("clientConfig") }));
+        if own.len() == object.json().list("webhooks").len() {
+            removals.push(Step::on(object, Action::Delete));
+        } else {
+            removals.push(Step::edit(object, own.iter().map(|each| Change::remove(object, each.path()))));
+        }
     }
+    repoint::offer(context, finding, endpoint, &references);
+
     let mut removal = Fix::new(
+        FixKind::RemoveWebhook,
         Safety::Reversible,
         format!("remove the leftover {}, saved first", subject(webhooks)),
         Plan::of(removals),
@@ -87,19 +93,18 @@ fn leftover_fixes(view: &View, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Ve
     removal.side_effects =
         webhooks.iter().map(|each| format!("{} stops checking {}", each.name, requests_of(&each.filter))).collect();
     removal.cost.loss = 1;
-    repoint(view, endpoint, &references).into_iter().chain([removal]).collect()
+    finding.fixes.push(removal);
 }
 
-/// A backend that is merely down is expected back, so nothing here is ever chosen unattended.
+/// A backend that is merely down is expected back, so its webhooks stay.
 fn outage_fixes(view: &View, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Vec<Fix> {
     let opened: Vec<Step> = webhooks.iter().filter_map(|webhook| webhook.opened(view)).collect();
     let unchecked = format!("requests pass {} unchecked while the backend is down", subject(webhooks));
     let lasting =
         opened.iter().filter_map(|step| Some(Step::edit(view.snapshot.get(&step.target)?, step.changes().to_vec())));
     let summary = format!("set {} to failurePolicy: Ignore", subject(webhooks));
-    let mut ignore = Fix::new(Safety::Reversible, summary, Plan::of(lasting))
-        .noting(format!("{unchecked}, now and later"))
-        .attended();
+    let mut ignore = Fix::new(FixKind::IgnoreFailures, Safety::Reversible, summary, Plan::of(lasting))
+        .noting(format!("{unchecked}, now and later"));
     ignore.cost.loss = 1;
     let service = endpoint
         .service(view)
@@ -108,7 +113,7 @@ fn outage_fixes(view: &View, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Vec<
     let for_now = service.map(|service| {
         let steps = opened.iter().cloned().chain([Step::on(service, Action::Wait(State::Serving))]);
         let summary = format!("open {} for now, and close again when {endpoint} is back", subject(webhooks));
-        Fix::new(Safety::Reversible, summary, Plan::of(steps)).noting(&unchecked).first_aid()
+        Fix::new(FixKind::OpenWebhook, Safety::Reversible, summary, Plan::of(steps)).noting(&unchecked).first_aid()
     });
     for_now.into_iter().chain([ignore]).collect()
 }

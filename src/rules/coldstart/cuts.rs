@@ -10,7 +10,7 @@ use crate::graph::{Cycle, EdgeId, Goal, NodeId, State};
 use crate::model::ObjectRef;
 use crate::model::prose::listing;
 use crate::plan::{self, Action, Change, Plan, Safety, Step};
-use crate::rules::{Context, Cost, Fix};
+use crate::rules::{Context, Cost, Fix, FixKind};
 use crate::waits::startup::{ColdStart, Interception};
 
 /// The nodes to free, and whether assumed edges hold them too.
@@ -58,7 +58,7 @@ impl CycleCut<'_> {
         Some(choices.into_iter().map(|(choice, _)| choice).collect())
     }
 
-    fn fix(&self, context: &Context, strategy: ExemptionStrategy) -> Option<Fix> {
+    fn fix(&self, context: &Context, kind: FixKind, strategy: ExemptionStrategy) -> Option<Fix> {
         // One exemption may cut several edges.
         let mut choices: BTreeMap<(Cost, String), (Exemption, BTreeSet<EdgeId>)> = BTreeMap::new();
         for (edge, interception) in self.interceptions() {
@@ -67,36 +67,37 @@ impl CycleCut<'_> {
                 choices.entry(key).or_insert_with(|| (exemption, BTreeSet::new())).1.insert(edge);
             }
         }
-        self.smallest_cut(choices.into_values().collect()).map(|chosen| join(&chosen))
+        self.smallest_cut(choices.into_values().collect()).map(|chosen| join(kind, &chosen))
     }
 }
 
 /// The cheapest fix in each style of exemption that has one.
 pub fn fixes(context: &Context, start: &ColdStart, cycle: &Cycle) -> Vec<Fix> {
     let cut = CycleCut::of(start, cycle);
-    let mut fixes: Vec<Fix> = STRATEGIES.iter().filter_map(|strategy| cut.fix(context, *strategy)).collect();
+    let mut fixes: Vec<Fix> =
+        STRATEGIES.iter().filter_map(|(kind, strategy)| cut.fix(context, *kind, *strategy)).collect();
     // A webhook that blocks its own pod often blocks the pod network too, and then freeing the pod is not enough.
     if cycle.certain && !fixes.is_empty() {
         let held = start.graph.ids().filter(|id| start.solution.state(*id) != State::Free).collect();
         let wider = start.graph.deadlocks(&held, &|_| true).into_iter().find(|nodes| nodes.is_superset(&cycle.members));
-        let thorough =
-            wider.and_then(|nodes| CycleCut { start, nodes, assume: true }.fix(context, match_condition::by_condition));
+        let thorough = wider.and_then(|nodes| {
+            CycleCut { start, nodes, assume: true }.fix(context, FixKind::ExemptWrite, match_condition::by_condition)
+        });
         fixes.extend(thorough.filter(|thorough| fixes.iter().all(|fix| fix.plan != thorough.plan)));
     }
     fixes
 }
 
-pub fn join(exemptions: &[Exemption]) -> Fix {
+pub fn join(kind: FixKind, exemptions: &[Exemption]) -> Fix {
     let mut changes: BTreeMap<&ObjectRef, (&Exemption, Vec<Change>)> = BTreeMap::new();
     for each in exemptions {
         changes.entry(&each.object.id).or_insert((each, Vec::new())).1.push(each.change.clone());
     }
     let steps = changes.into_values().map(|(first, changes)| Step::edit(&first.object, changes));
     let summaries: Vec<&str> = exemptions.iter().map(|each| each.summary.as_str()).collect();
-    let mut fix = Fix::new(Safety::Reversible, summaries.join("; "), Plan::of(steps));
+    let mut fix = Fix::new(kind, Safety::Reversible, summaries.join("; "), Plan::of(steps));
     for each in exemptions {
-        fix.side_effects.extend(each.effects.iter().cloned());
-        fix.unattended &= each.unattended;
+        fix = each.effects.iter().fold(fix, Fix::noting);
         fix.cost.side_effects += each.cost.side_effects;
         fix.cost.loss += each.cost.loss;
     }
@@ -117,6 +118,7 @@ pub fn first_aid(context: &Context, start: &ColdStart, cycle: &Cycle) -> Option<
     steps.extend(services.map(|service| Step::on(service, Action::Wait(plan::State::Serving))));
     let names = listing(opened.iter().map(|each| &each.webhook.name), 3);
     let mut fix = Fix::new(
+        FixKind::OpenWebhook,
         Safety::Reversible,
         format!("open webhook {names} for now, until the cycle's pods are back"),
         Plan::of(steps),

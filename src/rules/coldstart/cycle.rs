@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::cuts;
+use crate::backends::{Endpoint, Service, backing_workloads, conversion_endpoint};
 use crate::graph::{Cycle, Goal};
 use crate::model::prose::{count, listing};
+use crate::model::{Json, ObjectRef, View, kinds};
 use crate::rules::{Context, Finding, Rule, Severity};
 use crate::waits::startup::ColdStart;
 
@@ -70,7 +72,24 @@ fn add_fixes(context: &Context, start: &ColdStart, cycle: &Cycle, finding: &mut 
     }
     if finding.closed_now == Some(true) {
         finding.fixes.extend(cuts::first_aid(context, start, cycle));
-        let invalidates_status = start.stateful(cycle);
+        let mut invalidates_status = start.stateful(cycle);
+        invalidates_status.extend(apis_served_by(context.view, &invalidates_status));
         finding.fixes.iter_mut().for_each(|fix| fix.plan.invalidates_status.clone_from(&invalidates_status));
     }
+}
+
+/// The APIServices and CRDs that these Services and workloads serve, each with its Service. The failures that were
+/// seen for them come from the cycle, so a trial must not take them for something that a fix causes.
+fn apis_served_by(view: &View, held: &[ObjectRef]) -> Vec<ObjectRef> {
+    let apis = view.snapshot.list(&kinds::API_SERVICE, "").map(|api| (api, Endpoint::of(api.json().at("spec"))));
+    let definitions = view.snapshot.list(&kinds::CRD, "").map(|each| (each, conversion_endpoint(each)));
+    let mut served = Vec::new();
+    for (object, endpoint) in apis.chain(definitions) {
+        let Some(id) = endpoint.and_then(|endpoint| endpoint.service(view)) else { continue };
+        let Some(service) = view.snapshot.get(&id).and_then(|object| Service::of(object)) else { continue };
+        if held.contains(&id) || backing_workloads(view, &service).iter().any(|each| held.contains(&each.id)) {
+            served.extend([object.id.clone(), id]);
+        }
+    }
+    served
 }

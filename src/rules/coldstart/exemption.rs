@@ -17,7 +17,6 @@ pub struct Exemption {
     /// What stops being checked, then anything else that follows.
     pub effects: Vec<String>,
     pub cost: Cost,
-    pub unattended: bool,
 }
 
 /// How much a webhook stops seeing. Within one reach, the smaller number of workloads wins.
@@ -47,8 +46,12 @@ impl Exemption {
             summary: format!("exempt {what} from webhook {}", webhook.name),
             effects: vec![format!("webhook {} stops {} {what}", webhook.name, verb(webhook))],
             cost: Cost { loss: reach as usize + usize::from(is_opt_in(webhook)), ..Cost::default() },
-            unattended: true,
         })
+    }
+
+    pub fn noting(mut self, effect: String) -> Exemption {
+        self.effects.push(effect);
+        self
     }
 }
 

@@ -8,7 +8,7 @@ use crate::admission::{Phase, Webhook, Webhooks};
 use crate::model::prose::listing;
 use crate::model::{Assumption, ObjectRef, View, kinds};
 use crate::plan::{Change, Plan, Safety, Step};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 use crate::waits::startup::{LEADER_LEASES, Write};
 
 pub const RULE: Rule =
@@ -76,12 +76,17 @@ fn lower_timeouts(view: &View, webhooks: &[Arc<Webhook>]) -> Option<Fix> {
         Some(Step::edit(object, [Change::set(object, webhook.path().key("timeoutSeconds"), cap)]))
     });
     let names = listing(lowered.iter().map(|each| &each.name), 3);
-    let fix = Fix::new(Safety::Reversible, format!("lower the timeout of webhook {names} to {cap} s"), Plan::of(steps));
+    let fix = Fix::new(
+        FixKind::LowerTimeout,
+        Safety::Reversible,
+        format!("lower the timeout of webhook {names} to {cap} s"),
+        Plan::of(steps),
+    );
     Some(fix.noting(format!("any request that {names} takes more than {cap} s to answer passes unchecked")))
 }
 
 fn exempt_leases(view: &View, webhooks: &[Arc<Webhook>]) -> Option<Fix> {
     let exemptions =
         webhooks.iter().map(|webhook| match_condition::exempt(view, webhook, &Write::Lease(LEADER_LEASES[0])));
-    Some(super::cuts::join(&exemptions.collect::<Option<Vec<_>>>()?))
+    Some(super::cuts::join(FixKind::ExemptWrite, &exemptions.collect::<Option<Vec<_>>>()?))
 }

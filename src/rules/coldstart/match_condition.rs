@@ -31,7 +31,25 @@ pub fn exempt(view: &View, webhook: &Webhook, write: &Write) -> Option<Exemption
     let digest: String = Sha256::digest(&expression).iter().take(4).map(|byte| format!("{byte:02x}")).collect();
     let name = format!("extguard.dev/cold-start-{digest}");
     let path = webhook.path().key("matchConditions").item("name", &name);
-    Exemption::in_webhook(view, webhook, path, json!({"name": name, "expression": expression}), &what, Reach::Write)
+    let condition = json!({"name": name, "expression": expression});
+    let mut exemption = Exemption::in_webhook(view, webhook, path, condition, &what, Reach::Write)?;
+    exemption.effects.extend(who_could_use(write));
+    Some(exemption)
+}
+
+/// `None` where the condition tests for the identity of a component.
+fn who_could_use(write: &Write) -> Option<String> {
+    let (may, namespace, by) = match write {
+        Write::PodCreation(workload) | Write::PodStatus(workload) => {
+            ("create pods", workload.id.namespace.as_str(), ", by setting the same labels")
+        }
+        Write::Binding(workload) => ("create pods", workload.id.namespace.as_str(), ", by choosing such a name"),
+        Write::PodToken(workload) => ("create pods or tokens", workload.id.namespace.as_str(), ", with that account"),
+        Write::Slice(service, _) => ("write Services or EndpointSlices", service.id.namespace.as_str(), ""),
+        Write::Lease(_) => ("write Leases", "kube-system", ""),
+        Write::ControllerToken(_) | Write::NodeRegistration | Write::NodeStatus => return None,
+    };
+    Some(format!("anyone who may {may} in namespace {namespace} can use this exemption{by}"))
 }
 
 /// The tests that pick out the write, and what they pick, in words.

@@ -8,6 +8,7 @@ mod match_condition;
 mod strategies;
 
 pub use cycle::RULE as COLD_START_CYCLE;
+pub use strategies::narrow_exemptions;
 
 use super::Rule;
 

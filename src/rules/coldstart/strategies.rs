@@ -8,21 +8,28 @@ use super::match_condition;
 use crate::admission::{NAME_LABEL, Relabelling, Webhook, namespace_labels};
 use crate::backends::{Service, Workload, workloads};
 use crate::model::prose::{count, listing};
-use crate::model::{Depth, Json, LabelSelector, kinds};
+use crate::model::{Depth, Json, LabelSelector, ObjectRef, kinds};
 use crate::plan::{Change, FieldPath};
-use crate::rules::{Context, Cost};
+use crate::rules::{Context, Cost, FixKind};
 use crate::waits::startup::{Interception, Write};
 
 pub type ExemptionStrategy = fn(&Context, &Interception) -> Vec<Exemption>;
 
-pub const STRATEGIES: [ExemptionStrategy; 6] = [
-    match_condition::by_condition,
-    by_namespace_selector,
-    by_namespace_label,
-    by_pod_label,
-    by_object_selector,
-    by_rule,
+pub const STRATEGIES: [(FixKind, ExemptionStrategy); 6] = [
+    (FixKind::ExemptWrite, match_condition::by_condition),
+    (FixKind::ExemptNamespace, by_namespace_selector),
+    (FixKind::LabelNamespace, by_namespace_label),
+    (FixKind::LabelPods, by_pod_label),
+    (FixKind::ExemptLabel, by_object_selector),
+    (FixKind::ExemptResource, by_rule),
 ];
+
+/// The changes to the webhook's own configuration that let the write pass, and nothing outside its namespace.
+pub fn narrow_exemptions(context: &Context, interception: &Interception) -> Vec<(ObjectRef, Change)> {
+    let mut exemptions = match_condition::by_condition(context, interception);
+    exemptions.extend(by_namespace_selector(context, interception));
+    exemptions.into_iter().map(|each| (each.object.id.clone(), each.change)).collect()
+}
 
 fn excluding(webhook: &Webhook, selector: &str, key: &str, value: &str) -> (FieldPath, Value) {
     let requirement = json!({"key": key, "operator": "NotIn", "values": [value]});
@@ -38,7 +45,11 @@ fn by_namespace_selector(context: &Context, Interception { webhook, write, .. }:
     let what = format!("everything in namespace {namespace}");
     let mut exemption = Exemption::in_webhook(context.view, webhook, path, value, &what, Reach::Namespace);
     exemption.iter_mut().for_each(|each| each.cost.loss += 2 * workloads(context.view, &namespace).len());
-    Vec::from_iter(exemption)
+    Vec::from_iter(exemption.map(|each| each.noting(open_to_editors(&namespace))))
+}
+
+fn open_to_editors(namespace: &str) -> String {
+    format!("anyone who may write in namespace {namespace} can use this exemption")
 }
 
 /// The labels that a selector lets out.
@@ -64,13 +75,14 @@ fn by_namespace_label(context: &Context, Interception { webhook, write, .. }: &I
         effects.extend(moves.enters.iter().map(|entered| format!("namespace {name} enters {entered}")));
         effects.extend(role_effects.iter().map(|effect| (*effect).to_owned()));
         let loss = (Reach::Namespace as usize + 2 * workloads(view, &name).len()) * moves.leaves.len();
+        let cost = Cost { side_effects: effects.len() - 1, loss, ..Cost::default() };
+        effects.push(open_to_editors(&name));
         Exemption {
             change: Change::set(namespace, FieldPath::label(key), value),
             object: namespace.clone(),
             summary: format!("label namespace {name} with {key}={value}, which the webhook already exempts"),
-            cost: Cost { side_effects: effects.len() - 1, loss, fleeting: false },
+            cost,
             effects,
-            unattended: role_effects.is_empty(),
         }
     };
     // A label that is set already means something to someone.
@@ -117,8 +129,7 @@ fn by_pod_label(context: &Context, Interception { webhook, write, .. }: &Interce
             format!("webhook {} stops {} the pods of {}", webhook.name, verb(webhook), workload.id),
             format!("{} replaces its pods", workload.id),
         ],
-        cost: Cost { side_effects: 1, loss: Reach::Workload as usize, fleeting: false },
-        unattended: false,
+        cost: Cost { side_effects: 1, loss: Reach::Workload as usize, ..Cost::default() },
     })
     .collect()
 }
@@ -167,5 +178,5 @@ fn by_rule(context: &Context, Interception { webhook, write, .. }: &Interception
     }
     let what = format!("all {name}");
     let exemption = Exemption::in_webhook(view, webhook, path, rules.into(), &what, Reach::ResourceEverywhere);
-    Vec::from_iter(exemption.map(|each| Exemption { unattended: false, ..each }))
+    Vec::from_iter(exemption.map(|each| each.noting(format!("anyone who may write {name} can use this exemption"))))
 }

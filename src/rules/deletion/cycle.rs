@@ -8,7 +8,7 @@ use crate::graph::{Cycle, EdgeId};
 use crate::model::prose::{count, listing};
 use crate::model::{Object, ObjectRef};
 use crate::plan::{Action, Change, Edit, FieldPath, Plan, Safety, State, Step, Until};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 use crate::waits::deletion::{BlockReason, Hold, Waits};
 
 pub const RULE: Rule =
@@ -95,7 +95,7 @@ impl DeletionCycle<'_> {
         let summary = format!("Set the status of {} back, until {waiters} can finish", listing(&targets, 2));
         plan.expects.extend(targets.iter().map(|id| Until { object: (*id).clone(), state: State::Gone }));
         let note = "the status is written several times, since its controller overwrites it; no clean-up is skipped";
-        (!plan.steps.is_empty()).then(|| Fix::new(Safety::Safe, summary, plan).noting(note))
+        (!plan.steps.is_empty()).then(|| Fix::new(FixKind::RestoreStatus, Safety::Safe, summary, plan).noting(note))
     }
 
     fn unblock_owners(&self) -> Vec<Fix> {
@@ -132,7 +132,7 @@ impl DeletionCycle<'_> {
                 [(_, owner, dependent, _)] => format!("Let {} go without waiting for {}", owner.id, dependent.id),
                 _ => format!("Make {} non-blocking", count(cut.len(), "owner reference")),
             };
-            Fix::new(Safety::Safe, summary, plan)
+            Fix::new(FixKind::UnblockOwner, Safety::Safe, summary, plan)
         };
         cuts.iter().map(fix).collect()
     }

@@ -8,11 +8,13 @@ use super::strip;
 use crate::backends::Workload;
 use crate::model::{Object, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, State, Step, Until};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 use crate::waits::deletion::{BlockReason, Cause, Condition, is_stranded};
 
 pub const RULE: Rule =
     Rule { name: "finalizer-orphaned", manual: include_str!("../../../docs/rules/finalizer-orphaned.md"), check };
+
+const CLEAN_UP_RUNS: &str = "the clean-up may erase data, which undo cannot bring back; someone may have stopped the controller to prevent that";
 
 fn check(context: &Context) -> Vec<Finding> {
     let waits = super::waits(context);
@@ -66,7 +68,7 @@ fn state(cause: &Cause) -> &'static str {
     }
 }
 
-/// Brings the controller back, so that it does its clean-up.
+/// Brings the controller back, so that it does its clean-up. Someone may have stopped it to prevent just that.
 fn restore(context: &Context, cause: &Cause, held: &[&Arc<Object>]) -> Option<Fix> {
     let snapshot = context.view.snapshot;
     let object = snapshot.get(cause.culprit()?)?;
@@ -81,8 +83,13 @@ fn restore(context: &Context, cause: &Cause, held: &[&Arc<Object>]) -> Option<Fi
             plan.expects.push(Until { object: id.clone(), state: State::Running });
             let released = held.iter().filter(|each| each.finalizers.len() == 1);
             plan.expects.extend(released.map(|each| Until { object: each.id.clone(), state: State::Gone }));
-            let fix = Fix::new(Safety::Reversible, format!("Scale {id} to 1, so that it does its clean-up"), plan);
-            Some(fix.noting("the controller acts on all of its other objects again too"))
+            let fix = Fix::new(
+                FixKind::ScaleUp,
+                Safety::Irreversible,
+                format!("Scale {id} to 1, so that it does its clean-up"),
+                plan,
+            );
+            Some(fix.noting(CLEAN_UP_RUNS).noting("the controller acts on all of its other objects again too"))
         }
         BlockReason::Unattended(Condition::LacksAccount) => {
             let account = kinds::SERVICE_ACCOUNT.object(&id.namespace, &Workload::of(object)?.pod.service_account);
@@ -90,8 +97,16 @@ fn restore(context: &Context, cause: &Cause, held: &[&Arc<Object>]) -> Option<Fi
             let body = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
             let mut plan = Plan::of([Step::create(account.clone(), "v1", body)]);
             plan.invalidates_status.push(id.clone());
-            let fix = Fix::new(Safety::Safe, format!("Create {account} again"), plan);
-            let fix = fix.noting("its former annotations and pull secrets are not restored");
+            let fix = Fix::new(
+                FixKind::RecreateServiceAccount,
+                Safety::Irreversible,
+                format!("Create {account} again"),
+                plan,
+            );
+            let fix = fix
+                .noting(CLEAN_UP_RUNS)
+                .noting("the account regains all that its bindings grant")
+                .noting("its former annotations and pull secrets are not restored");
             Some(fix.noting(format!("pods of {id} that still run hold a void token until they are restarted")))
         }
         _ => None,

@@ -8,11 +8,13 @@ use super::strip;
 use crate::model::prose::{count, kubectl, listing};
 use crate::model::{Object, ObjectRef, Text, kinds};
 use crate::plan::{Action, Plan, Safety, State, Step, Until};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 use crate::waits::deletion::{is_stranded, stranded};
 
 pub const RULE: Rule =
     Rule { name: "object-stranded", manual: include_str!("../../../docs/rules/object-stranded.md"), check };
+
+const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";
 
 fn check(context: &Context) -> Vec<Finding> {
     let view = context.view;
@@ -38,17 +40,34 @@ fn report(context: &Context, name: &Text, mut objects: Vec<&Arc<Object>>) -> Fin
             .into(),
     ];
     if context.wants_fixes {
-        let body = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-        let create = Step::create(namespace.clone(), "v1", body);
-        let then = format!(
-            "the namespace stays until you delete it properly: {}",
-            kubectl("extguard delete", &namespace, &[])
-        );
-        let summary = format!("Create {namespace} again, so that their controllers can finish");
-        finding.fixes.push(Fix::new(Safety::Safe, summary, Plan::of([create.clone()])).noting(then));
+        // The old labels went with the namespace, so the strictest level stands in for whichever it had.
+        let labels = json!({POD_SECURITY: "restricted"});
+        let body = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}});
+        let create = Step::create(namespace, "v1", body);
+        finding.fixes.push(recreate(create.clone(), &objects));
         finding.fixes.extend(clear_out(context, create, &held));
     }
     finding
+}
+
+/// This lets clean-ups run, and taking it back would delete all that is in the namespace.
+fn recreate(create: Step, objects: &[&Arc<Object>]) -> Fix {
+    let namespace = create.target.clone();
+    let bindings = objects.iter().map(|object| &object.id).filter(|id| id.is(&kinds::ROLE_BINDING));
+    let access = match listing(bindings, 5) {
+        none if none.is_empty() => "whoever has rights in it can create objects there again".to_owned(),
+        bindings => format!("access returns: whoever is named in {bindings} can create objects there again"),
+    };
+    let summary = format!("Create {namespace} again, so that their controllers can finish");
+    Fix::new(FixKind::RecreateNamespace, Safety::Irreversible, summary, Plan::of([create]))
+        .noting("its former labels and annotations are lost, so webhooks and policies that select on them pass it by")
+        .noting("pod security is set to restricted there, since its former level is not known")
+        .noting(access)
+        .noting("the workloads and controllers of what is left in it act again, and pending clean-ups run")
+        .noting(format!(
+            "the namespace stays until you delete it properly: {}",
+            kubectl("extguard delete", &namespace, &[])
+        ))
 }
 
 /// Ends the deletion that was cut short, without the controllers.
@@ -66,5 +85,5 @@ fn clear_out(context: &Context, create: Step, held: &[&Arc<Object>]) -> Option<F
     plan.steps.push(delete);
     plan.expects.push(Until { object: namespace.clone(), state: State::Gone });
     let summary = format!("Create {namespace} again, release what is left in it, and delete it with its content");
-    Some(notes.into_iter().fold(Fix::new(Safety::Irreversible, summary, plan), Fix::noting))
+    Some(notes.into_iter().fold(Fix::new(FixKind::ClearNamespace, Safety::Irreversible, summary, plan), Fix::noting))
 }

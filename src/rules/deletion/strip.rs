@@ -8,7 +8,7 @@ use super::Context;
 use crate::model::prose::{kubectl, listing};
 use crate::model::{Object, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, State, Step, Until};
-use crate::rules::Fix;
+use crate::rules::{Fix, FixKind};
 
 pub fn step(object: &Object, finalizer: &str) -> Step {
     Step::edit(object, [Change::remove(object, FieldPath::of("metadata.finalizers").member(finalizer))])
@@ -40,5 +40,5 @@ pub fn fix(context: &Context, objects: &[&Arc<Object>], finalizer: &str) -> Resu
     let released = objects.iter().filter(|object| object.finalizers.len() == 1 && !object.id.is(&kinds::NAMESPACE));
     plan.expects = released.map(|object| Until { object: object.id.clone(), state: State::Gone }).collect();
     let summary = format!("Remove finalizer {finalizer} from {}", listing(objects.iter().map(|each| &each.id), 2));
-    Ok(skipped.into_iter().fold(Fix::new(Safety::Irreversible, summary, plan), Fix::noting))
+    Ok(skipped.into_iter().fold(Fix::new(FixKind::RemoveFinalizer, Safety::Irreversible, summary, plan), Fix::noting))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::model::prose::listing;
 use crate::plan::{Action, Plan, Safety, Step};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 use crate::waits::deletion::{BlockReason, Cause, telling_causes};
 
 pub const RULE: Rule =
@@ -51,7 +51,7 @@ fn check(context: &Context) -> Vec<Finding> {
             let plan = Plan::of(slow.iter().map(|cause| Step::on(&cause.held, Action::Nudge)));
             let objects = listing(slow.iter().map(|cause| &cause.held.id), 2);
             let summary = format!("Touch {objects}, so that a controller in back-off tries again now");
-            finding.fixes.push(Fix::new(Safety::Safe, summary, plan).first_aid());
+            finding.fixes.push(Fix::new(FixKind::Retry, Safety::Safe, summary, plan).first_aid());
         }
         Some(finding)
     };

@@ -6,7 +6,7 @@ use crate::graph::Reason;
 use crate::model::prose::listing;
 use crate::model::{Object, View};
 use crate::plan::Safety;
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
 pub const RULE: Rule =
     Rule { name: "hook-blocking", manual: include_str!("../../../docs/rules/hook-blocking.md"), check };
@@ -23,7 +23,9 @@ fn check(context: &Context) -> Vec<Finding> {
             let mut finding = finding(view, &runtime, object, stuck);
             if matches!(stuck.symptom, Symptom::CallFailed { .. }) {
                 let retry = plans::retry(view, [(object, stuck)]);
-                finding.fixes.push(Fix::new(Safety::Safe, "Retry now, without the back-off", retry).first_aid());
+                finding
+                    .fixes
+                    .push(Fix::new(FixKind::Retry, Safety::Safe, "Retry now, without the back-off", retry).first_aid());
             }
             finding.fixes.extend(remedies::skip_hook(object));
             findings.push(finding);

@@ -9,7 +9,7 @@ use crate::graph::Reason;
 use crate::model::prose::{count, listing};
 use crate::model::{Depth, Object, ObjectRef, Presence, Truth, View};
 use crate::plan::{Change, Safety, Step};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
 pub const RULE: Rule = Rule {
     name: "extension-handler-missing",
@@ -151,8 +151,11 @@ fn repoint(
         successors.push(name);
     }
     let summary = format!("Name {} instead", listing(distinct(successors), 3));
-    let fix = Fix::new(Safety::Reversible, summary, plan);
-    Some(fix.noting("if that handler answers differently, the Clusters' machines may be replaced").attended())
+    // Machines that have been replaced do not come back with the old name.
+    let is_in_use = group.iter().any(|each| !each.users.is_empty());
+    let safety = if is_in_use { Safety::Irreversible } else { Safety::Reversible };
+    let fix = Fix::new(FixKind::RenameHandler, safety, summary, plan);
+    Some(fix.noting("if that handler answers differently, the Clusters' machines may be replaced"))
 }
 
 /// The controller says that it cannot use a handler, and the objects do not show why.
@@ -171,7 +174,7 @@ fn only_reported(view: &View, runtime: &RuntimeExtensions, handler: &str, stuck:
     }
     finding.objects = config.map(|config| config.id().clone()).into_iter().chain(ids.clone()).collect();
     finding.affected = ids;
-    finding.fixes.push(Fix::new(Safety::Safe, "Retry now", plans::retry(view, stuck.iter().copied())).attended());
+    finding.fixes.push(Fix::new(FixKind::Retry, Safety::Safe, "Retry now", plans::retry(view, stuck.iter().copied())));
     finding
 }
 

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use crate::cluster_api::{self, EXTENSION_CONFIG, OK_TO_DELETE, RuntimeExtensions, Stuck, plans};
 use crate::model::{Object, View};
 use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
-use crate::rules::Fix;
+use crate::rules::{Fix, FixKind};
 
 /// Lets one deletion go on without its hook. Never several at once: each is a cluster that is torn down.
 pub fn skip_hook(cluster: &Object) -> Option<Fix> {
     let change = Change::set(cluster, FieldPath::annotation(OK_TO_DELETE), "");
     let summary = format!("Mark {} ok-to-delete, skipping its BeforeClusterDelete hook", cluster.id);
     let plan = Plan { invalidates_status: vec![cluster.id.clone()], ..Plan::of([Step::edit(cluster, [change])]) };
-    let fix = Fix::new(Safety::Irreversible, summary, plan)
+    let fix = Fix::new(FixKind::SkipHook, Safety::Irreversible, summary, plan)
         .noting("no extension gets to clean up or back up for this Cluster")
         .noting("its machines and infrastructure are deleted at once");
     (cluster.id.is(&cluster_api::CLUSTER) && cluster.deleted.is_some()).then_some(fix)
@@ -40,8 +40,8 @@ pub fn restart<'a>(
     let restarts = controllers.iter().map(|each| Step::edit(each, [Change::set(each, stamp.clone(), time.as_str())]));
     plan.steps = [probe].into_iter().chain(restarts).collect();
     let summary = format!("Probe every ExtensionConfig and, only if all answer, restart {}", first.id);
-    let fix = Fix::new(Safety::Safe, summary, plan)
+    let fix = Fix::new(FixKind::RestartController, Safety::Safe, summary, plan)
         .noting("sends a Discovery request to every extension")
         .noting("Cluster API pauses while the new pod takes over");
-    Some(fix.attended())
+    Some(fix)
 }

@@ -7,7 +7,7 @@ use super::{add_victims, assumptions, remedies, what_is_held};
 use crate::cluster_api::{self, Cause, EXTENSION_CONFIG, RuntimeExtensions, Stuck, Symptom, plans};
 use crate::model::prose::{count, listing};
 use crate::model::{Object, View};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
 pub const RULE: Rule =
     Rule { name: "extension-stale", manual: include_str!("../../../docs/rules/extension-stale.md"), check };
@@ -41,8 +41,8 @@ fn named(view: &View, runtime: &RuntimeExtensions, name: &str, proved: bool) -> 
             .push("The controller is down, so these errors are frozen. Its next start forgets the entry.".into());
     } else if proved {
         let eviction = plans::eviction(view, name, &cluster_api::watch_filters(view), &victims);
-        let evict = Fix::new(eviction.safety, eviction.summary, eviction.plan);
-        finding.fixes.push(Fix { side_effects: eviction.side_effects, ..evict }.attended());
+        let evict = Fix::new(FixKind::EvictExtension, eviction.safety, eviction.summary, eviction.plan);
+        finding.fixes.push(Fix { side_effects: eviction.side_effects, ..evict });
         finding.fixes.extend(remedies::restart(view, runtime, victims.iter().map(|each| (each.object, each.stuck))));
         finding.fixes.extend(remedies::first_aid(victims.iter().map(|victim| victim.object)));
     }

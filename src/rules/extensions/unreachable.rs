@@ -8,7 +8,7 @@ use crate::graph::{EdgeKind, Goal, Link, Node, Reason};
 use crate::model::prose::{listing, shell};
 use crate::model::{Depth, View};
 use crate::plan::{Action, Change, FieldPath, Safety, State, Step};
-use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
 pub const RULE: Rule =
     Rule { name: "extension-unreachable", manual: include_str!("../../../docs/rules/extension-unreachable.md"), check };
@@ -70,7 +70,12 @@ fn details(runtime: &RuntimeExtensions, config: &Config, trouble: &Trouble, vict
 fn add_fixes(view: &View, runtime: &RuntimeExtensions, config: &Config, victims: &[Victim], finding: &mut Finding) {
     let (name, removal) = (config.name(), plans::remove(view, runtime, config));
     if config.is_placeholder() {
-        finding.fixes.push(Fix::new(Safety::Safe, format!("Delete the placeholder {}", config.id()), removal.plan));
+        finding.fixes.push(Fix::new(
+            FixKind::RemoveExtension,
+            Safety::Safe,
+            format!("Delete the placeholder {}", config.id()),
+            removal.plan,
+        ));
         return;
     }
     let word = shell([name]);
@@ -80,7 +85,7 @@ fn add_fixes(view: &View, runtime: &RuntimeExtensions, config: &Config, victims:
     finding.fixes.extend(scale_up(view, runtime, config, victims));
     let classes: std::collections::BTreeSet<_> = runtime.references_to(name).map(|(class, _)| &class.id).collect();
     if classes.is_empty() {
-        let fix = Fix::new(removal.safety, format!("Delete {}", config.id()), removal.plan).attended();
+        let fix = Fix::new(FixKind::RemoveExtension, removal.safety, format!("Delete {}", config.id()), removal.plan);
         finding.fixes.push(removal.effects.into_iter().fold(fix, Fix::noting));
     } else {
         let classes = listing(classes, 3);
@@ -92,7 +97,9 @@ fn add_fixes(view: &View, runtime: &RuntimeExtensions, config: &Config, victims:
     if !runtime.is_cold && !cluster_api::is_down(view) && config.object.from_server {
         let plan = plans::then_retry(view, rediscover(config), victims);
         let summary = "If its server is back: make the controller retry now";
-        finding.fixes.extend((!plan.steps.is_empty()).then(|| Fix::new(Safety::Safe, summary, plan).first_aid()));
+        finding.fixes.extend(
+            (!plan.steps.is_empty()).then(|| Fix::new(FixKind::Retry, Safety::Safe, summary, plan).first_aid()),
+        );
         finding.fixes.extend(remedies::first_aid(victims.iter().map(|victim| victim.object)));
     }
 }
@@ -114,5 +121,12 @@ fn scale_up(view: &View, runtime: &RuntimeExtensions, config: &Config, victims: 
     }
     plan.steps.splice(0..0, [start, Step::on(service, Action::Wait(State::Serving))]);
     plan.invalidates_status.extend([service.id.clone(), workload.id.clone(), config.id().clone()]);
-    Some(Fix::new(Safety::Safe, format!("Scale {} up from 0 to 1", workload.id), plan).attended())
+    let summary = format!("Scale {} up from 0 to 1", workload.id);
+    let released = plans::released(view, runtime, config);
+    if released.is_empty() {
+        return Some(Fix::new(FixKind::ScaleUp, Safety::Safe, summary, plan));
+    }
+    let clusters = listing(released, 5);
+    let effect = format!("its clean-up runs and the deletion of {clusters} goes on, which undo cannot take back");
+    Some(Fix::new(FixKind::ScaleUp, Safety::Irreversible, summary, plan).noting(effect))
 }

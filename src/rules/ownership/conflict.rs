@@ -40,7 +40,7 @@ fn describe(rivals: &[&Owner], cases: &[&Case]) -> Option<Finding> {
     let mut claims: Vec<&Claim> = example.with(Standing::Contender).collect();
     claims.sort_by_key(|claim| (!claim.holds(), claim.is_marked()));
     let worst = |claim: &Claim, object: &str| {
-        let mut effects = claim.owner.effects(object).into_iter().filter(|_| claim.holds());
+        let mut effects = claim.effects(object).into_iter().filter(|_| claim.holds());
         // It may be in the other one's manifest only, so a deletion is neither certain nor ruled out.
         let is_kept = example.object.as_deref().is_some_and(|object| any_holds(&claim.owner.installer.keeps, object));
         if is_kept { effects.next_back() } else { effects.next() }

@@ -7,7 +7,7 @@ mod takeover;
 use std::cell::LazyCell;
 use std::rc::Rc;
 
-use super::{Context, Fix, Rule};
+use super::{Context, Fix, FixKind, Rule};
 use crate::model::prose::{count, listing};
 use crate::model::{ObjectRef, kinds};
 use crate::ownership::{Case, Claim, Owner, Records, Verdict, marks, rewrite};
@@ -74,5 +74,5 @@ fn remark(
         rewrite::step(records, object, &leaving, to).ok()?
     };
     let steps: Vec<_> = cases.iter().map(step).collect::<Option<_>>()?;
-    Some(Fix::new(Safety::Reversible, summary, Plan::of(steps)).attended())
+    Some(Fix::new(FixKind::RewriteMarks, Safety::Reversible, summary, Plan::of(steps)))
 }

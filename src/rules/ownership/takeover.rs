@@ -84,7 +84,7 @@ fn describe(rule: &Rule, present: &Claim, taker: &Taker, objects: Vec<ObjectRef>
     if is_gone {
         finding.details.push(format!("{owner} no longer exists, but installers go by its mark."));
     } else {
-        finding.details.push(format!("{}; even afterwards, {}", present.grounds(), owner.effects(it).first()?));
+        finding.details.push(format!("{}; even afterwards, {}", present.grounds(), present.effects(it).first()?));
     }
     if *taker == Taker::Unnamed {
         finding.details.push(format!("Assumes that the manifests, which name no owner, are not those of {owner}."));

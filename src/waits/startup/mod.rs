@@ -18,7 +18,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub use images::RegistryHost;
+pub use images::{RegistryHost, registry_of, split_port};
 pub use pod::names_test;
 pub use writes::{LEADER_LEASES, Write};
 

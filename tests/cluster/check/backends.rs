@@ -3,7 +3,9 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::parts::{CONFIGURATIONS, admits_pod, app, app_in, assert_no_findings, fix, namespaces, rule, webhook};
+use super::parts::{
+    CONFIGURATIONS, admits_pod, app, app_in, assert_no_findings, fix, fix_on_request, namespaces, rule, webhook,
+};
 use crate::lab::{Authority, Lab, items, names, new_key, text, wait_for};
 
 /// A webhook on the pods of namespace `shop`.
@@ -66,7 +68,7 @@ fn a_leftover_is_repointed_when_its_service_has_moved_and_otherwise_removed() {
     lab.apply(&app_in("elsewhere", "guard"));
     lab.extguard("undo --yes").exits(0);
     wait_until_refused(&lab);
-    lab.extguard("fix --all --yes").exits(0).says("service/guard (elsewhere)");
+    fix_on_request(&lab, "webhook-unavailable", "repoint", "").exits(0).says("service/guard (elsewhere)");
     lab.wait_until("the new backend is called", || {
         admits_pod(&lab, "shop", "any") && lab.backend_calls("elsewhere", "guard") > 0
     });
@@ -133,10 +135,10 @@ fn incident(lab: &Lab, scenario: &str, rule: &str, victim: &str) -> Value {
 #[ignore = "needs a control plane: use tests/run"]
 fn a_dead_api_service_is_removed_only_on_request_and_the_namespace_then_goes() {
     let lab = Lab::start();
-    let finding = incident(&lab, "apiservice-service-gone", "apiservice-unavailable", "bystander");
-    lab.extguard("fix --all --yes").exits(1);
-    assert!(lab.exists("/apis/apiregistration.k8s.io/v1/apiservices/v1beta1.meter.example.com"));
-    fix(&lab, &finding, "remove").exits(0);
+    incident(&lab, "apiservice-service-gone", "apiservice-unavailable", "bystander");
+    fix_on_request(&lab, "apiservice-unavailable", "remove-api-service", "--allow-irreversible")
+        .exits(0)
+        .says("(irreversible)");
     assert!(!lab.exists("/api/v1/namespaces/bystander"));
     assert_no_findings(&lab);
 }
@@ -149,17 +151,17 @@ fn a_dead_converter_is_repointed_once_it_runs_elsewhere() {
     assert_eq!(items(&finding["fixes"]).iter().map(|fix| &fix["safety"]).collect::<Vec<_>>(), ["irreversible"]);
     lab.extguard("check").says("kubectl get widgets.v1.conv.example.com");
     lab.apply(&app_in("elsewhere", "converter"));
-    lab.extguard("fix --all --yes --wait 5m").exits(0);
+    fix_on_request(&lab, "conversion-unavailable", "repoint", "--wait 5m").exits(0);
     assert!(!lab.exists("/api/v1/namespaces/widgets"));
     assert_no_findings(&lab);
 }
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
-fn a_binding_without_its_parameter_is_let_pass() {
+fn a_binding_without_its_parameter_is_let_pass_on_request() {
     let lab = Lab::start();
     incident(&lab, "policy-param-missing", "policy-parameter-missing", "tenant");
-    lab.extguard("fix --all --yes").exits(0);
+    fix_on_request(&lab, "policy-parameter-missing", "allow-missing-parameter", "--allow-irreversible").exits(0);
     assert!(!lab.exists("/api/v1/namespaces/tenant"));
     assert_no_findings(&lab);
 }

@@ -71,6 +71,17 @@ pub fn fix(lab: &Lab, finding: &Value, words: &str) -> Run {
     lab.extguard(format!("fix {} --option {option} --yes", text(&finding["id"])))
 }
 
+/// Shows that `fix --all` leaves the rule's finding alone, then applies its best fix, which must be of this kind.
+#[track_caller]
+pub fn fix_on_request(lab: &Lab, rule: &str, kind: &str, flags: &str) -> Run {
+    let writes = lab.writes().len();
+    lab.extguard("fix --all --yes --allow-irreversible").exits(1).says("needs your decision");
+    assert_eq!(lab.writes().len(), writes);
+    let finding = lab.extguard("check -o json").finding(rule);
+    assert_eq!(finding["fixes"][0]["kind"], kind);
+    lab.extguard(format!("fix {} --yes {flags}", text(&finding["id"])))
+}
+
 #[track_caller]
 pub fn assert_no_findings(lab: &Lab) {
     let check = lab.extguard("check -o json").exits(0);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::parts::{CONFIGURATIONS, app, assert_no_findings, fix, namespaces, rule, webhook};
-use crate::lab::{Lab, items, names};
+use crate::lab::{Lab, items, names, text};
 
 const CNI: &str = "apiVersion: v1
 kind: Namespace
@@ -67,9 +67,11 @@ fn a_webhook_that_exempts_itself_but_covers_the_cni_is_a_warning() {
     assert_eq!(judge(&lab, &workloads, &all_but(&["one"]), Some("warning")), [""; 0]);
     assert_eq!(judge(&lab, &workloads, &all_but(&["one", "calico-system"]), None), [""; 0]);
 
-    // With both covered, the best fix frees the CNI too.
+    // With both covered, the best fix frees the CNI too. Outside kube-system that is only a name, so it needs the id.
     lab.apply(&webhook("one", json!({})));
-    lab.extguard("fix --all --yes").exits(0).says("k8s-app=calico-node");
+    assert!(!lab.extguard("fix --all --dry-run").exits(0).stdout.contains("k8s-app=calico-node"));
+    let cycle = lab.extguard("check -o json").finding("cold-start-cycle");
+    lab.extguard(format!("fix {} --yes", text(&cycle["id"]))).exits(0).says("k8s-app=calico-node");
     assert_no_findings(&lab);
 }
 

@@ -94,7 +94,8 @@ fn a_teardown_stops_at_a_wave_that_sticks_and_resumes_once_the_controller_is_bac
     lab.extguard(&delete).exits(1).says("is scaled to zero").says("Stopped at wave 1");
     assert!(lab.exists(DEPLOYMENT) && lab.exists(BINDING) && !is_terminating(&lab.get(NAMESPACE)));
 
-    fix(&lab, &check(&lab).finding("finalizer-orphaned"), "").exits(0);
+    lab.extguard("fix --all --yes").exits(1).says("needs your decision");
+    fix(&lab, &check(&lab).finding("finalizer-orphaned"), "--allow-irreversible").exits(0);
     lab.terminal(format!("delete {}", manifest()))
         .expect("This has no undo")
         .expect("in context lab?")
@@ -130,7 +131,8 @@ fn a_controller_gets_its_lost_account_back() {
     lab.delete(ACCOUNT);
     lab.delete(DATABASE);
     lab.terminal("why").expect("database/orders").send("\r").finish().exits(1).says("cannot call the API");
-    lab.extguard("fix --all --yes").exits(0);
+    lab.extguard("fix --all --yes").exits(1).says("needs your decision");
+    fix(&lab, &check(&lab).finding("finalizer-orphaned"), "--allow-irreversible").exits(0);
     lab.wait_until_gone(DATABASE);
     assert_eq!(finalized.load(Ordering::SeqCst), 1);
 }

@@ -87,7 +87,9 @@ fn an_ownership_cycle_ends_with_one_edge() {
 fn stranded_objects_get_their_namespace_back_and_can_then_be_released() {
     let lab = stuck("namespace-finalize-orphans");
     assert_why(&lab, "crate/held -n attic", "stuck", "crate/attic/held");
-    fix(&lab, &only(&lab, "error", "object-stranded", "crate/attic/held"), "").exits(0);
+    fix(&lab, &only(&lab, "error", "object-stranded", "crate/attic/held"), "--allow-irreversible").exits(0);
+    let labels = &lab.get("/api/v1/namespaces/attic")["metadata"]["labels"];
+    assert_eq!(labels["pod-security.kubernetes.io/enforce"], "restricted");
     strip(&lab, &only(&lab, "warning", "finalizer-orphaned", "crate/attic/held"));
     assert!(!lab.exists("/apis/attic.example.com/v1/namespaces/attic/crates/held"));
 }

@@ -33,9 +33,7 @@ fn coldstart_predicts_what_stays_down_and_fix_brings_it_back() {
     assert_predicted("before the cold start", &clusters, &before, &down);
     assert_predicted("after the cold start", &clusters, &predict(&lab), &down);
 
-    // It exits 1 for the dead ends, which it must leave alone.
-    let fix = extguard(&lab, "fix --all --yes");
-    assert!(matches!(fix.code, 0 | 1), "{fix}");
+    let fix = fix_everything(&lab);
     let after = predict(&lab);
     let down = lab.cold_start();
     let stuck: Vec<_> = clusters.iter().filter(|each| !each.has_dead_end && !part(each, &down).is_empty()).collect();
@@ -94,6 +92,31 @@ fn create(lab: &Lab, object: &Value) {
 /// With the patience that an unoptimised build needs for so many deadlocks, on a busy machine.
 fn extguard(lab: &Lab, args: &str) -> Run {
     Process::spawn(lab.command(format!("{args} --timeout 10m"))).wait_within(Duration::from_secs(1200))
+}
+
+/// Runs `fix --all`, then names the cycles that it left for a decision. Returns the transcripts.
+fn fix_everything(lab: &Lab) -> String {
+    let mut transcripts = String::new();
+    let mut fix = |what: &str| {
+        // It exits 1 for the dead ends, which it must leave alone. The cold start that follows shows the effect.
+        let run = extguard(lab, &format!("fix {what} --yes --wait=0"));
+        assert!(matches!(run.code, 0 | 1), "{run}");
+        transcripts += &run.to_string();
+    };
+    fix("--all");
+    let mut cycles = extguard(lab, "check -o json").findings("cold-start-cycle");
+    cycles.retain(|cycle| cycle["severity"] == "error" && cycle["fixes"][0]["cures"] == true);
+    for cycle in &cycles {
+        // An edge has evidence when it leads to a Service through a host name or an address.
+        let rests_on_a_host = items(&cycle["chain"]).iter().any(|edge| !items(&edge["evidence"]).is_empty());
+        assert!(rests_on_a_host, "`fix --all` left a cycle that no tenant could have made up: {cycle:#}");
+    }
+    eprintln!("{} cycles needed their id", cycles.len());
+    if !cycles.is_empty() {
+        fix(&cycles.iter().map(|cycle| text(&cycle["id"])).collect::<Vec<_>>().join(" "));
+        fix("--all");
+    }
+    transcripts
 }
 
 fn predict(lab: &Lab) -> Value {

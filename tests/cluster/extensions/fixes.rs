@@ -157,7 +157,7 @@ fn a_stopped_server_holds_deletions_and_the_next_start_until_it_is_scaled_up() {
     let why = lab.extguard("why cluster/prod -n fleet -o json").json();
     assert_eq!((&why["verdict"], names(&why["rootCauses"])), (&json!("stuck"), vec!["extensionconfig/backup".into()]));
 
-    lab.extguard(fix(lab, "extension-unreachable", "Scale")).exits(0);
+    lab.extguard(fix(lab, "extension-unreachable", "Scale") + " --allow-irreversible").exits(0);
     lab.extguard("check --fail-on warning").exits(0);
 }
 

@@ -2,3 +2,4 @@
 
 mod exemptions;
 mod roles;
+mod unattended;

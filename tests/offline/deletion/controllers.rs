@@ -40,7 +40,8 @@ fn a_controller_that_is_scaled_to_zero_is_brought_back_before_anything_is_stripp
     let stopped = with(deployment("system/operator"), json!({"spec": {"replicas": 0}, "status": null}));
     let cluster = install(stopped, &[just_deleted(database())]);
     assert_eq!(cluster.rules(), ["error finalizer-orphaned"]);
-    assert_eq!(safeties(&cluster.findings()[0]), ["reversible", "irreversible"]);
+    assert_eq!(safeties(&cluster.findings()[0]), ["irreversible", "irreversible"]);
+    assert_eq!(cluster.findings()[0]["fixes"][0]["kind"], "scale-up");
     assert_eq!(cluster.why("database/orders -n shop"), ["stuck", "database/orders", "deployment/operator"]);
     cluster.run("why database/orders -n shop").says(1, "clusterrolebinding/operator lets").says(1, "extguard fix ");
 }

@@ -83,7 +83,8 @@ fn a_paused_cluster_waits_and_its_finalizer_is_never_stripped() {
     objects[4]["spec"]["replicas"] = json!(0);
     let findings = Cluster::of(&objects).findings();
     let orphaned = findings.iter().find(|each| each["rule"] == "finalizer-orphaned").unwrap();
-    assert_eq!(safeties(orphaned), ["reversible"]);
+    assert_eq!(safeties(orphaned), ["irreversible"]);
+    assert_eq!(orphaned["fixes"][0]["kind"], "scale-up");
 }
 
 #[test]

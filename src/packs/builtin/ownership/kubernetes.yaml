@@ -35,6 +35,9 @@ ownership:
     prunesByMark: true
     says:
       deletes: pruning {owner} without {object} deletes {object}
+  reconcilers:
+  - title: the add-on manager
+    keeps: [{label: addonmanager.kubernetes.io/mode, value: Reconcile}]
   operatorWords: [operator, controller, manager, reconciler, argocd, gatekeeper, kyverno, pilot-discovery, gardenlet]
   otherManagers:
   - kubectl*

@@ -49,8 +49,10 @@ ownership:
     handOver: true
     says:
       deletes: deleting {owner} deletes {object}
+      # An extension's objects go with it by garbage collection alone, but an upgrade deletes by the old list.
+      deletesUnreferenced: upgrading {owner} to a bundle without {object} deletes {object}
       overwrites: "{owner} overwrites {object} regularly"
-      letGo: delete it with --cascade=orphan, or move it to a bundle without {object}
+      letGo: delete it with --cascade=orphan, which leaves all that it installed; an upgrade to a bundle without {object} would delete {object}
   - name: rukpak
     title: BundleDeployment
     kind: BundleDeployment.core.rukpak.io

@@ -17,3 +17,23 @@ startup:
   - provides: dns
     names: [coredns, kube-dns]
     podLabels: [{k8s-app: kube-dns}]
+  roles:
+  - key: pod-security.kubernetes.io/enforce
+    value: privileged
+    effects:
+    - pod security is switched off there, so whoever may create pods can take over a node
+  - key: pod-security.kubernetes.io/enforce
+    value: baseline
+    effects:
+    - pod security enforces only the baseline level there, even if the cluster's default is stricter
+  - key: pod-security.kubernetes.io/enforce
+    value: restricted
+    effects:
+    - pod security refuses new pods there unless they meet the restricted level
+fields:
+# Which image a pod fails to pull.
+- kinds: [Pod]
+  keep:
+  - status.containerStatuses.image
+  - status.initContainerStatuses.image
+  - status.initContainerStatuses.state.waiting.reason

@@ -1,0 +1,13 @@
+apiVersion: extguard.dev/v1
+kind: Pack
+name: openshift
+startup:
+  roles:
+  - key: openshift.io/run-level
+    value: "*"
+    effects:
+    - at run level 0 or 1, OpenShift no longer applies SecurityContextConstraints there, so its pods can run privileged
+  - key: security.openshift.io/scc.podSecurityLabelSync
+    value: "false"
+    effects:
+    - OpenShift no longer keeps its pod security labels up to date

@@ -1,0 +1,148 @@
+//! A change that a rule offers, and what identifies it.
+
+use serde::Serialize;
+
+use crate::model::ObjectRef;
+use crate::plan::{Action, FieldPath, Plan, Safety};
+
+/// What a fix does. The names are part of the JSON output, so they are only ever added to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FixKind {
+    /// Adds a match condition to a webhook.
+    ExemptWrite,
+    /// Narrows a webhook's namespace selector.
+    ExemptNamespace,
+    /// Narrows a webhook's object selector.
+    ExemptLabel,
+    /// Drops a resource from a webhook's rules.
+    ExemptResource,
+    LabelNamespace,
+    LabelPods,
+    /// Sets `failurePolicy: Ignore` while the plan runs.
+    OpenWebhook,
+    /// Sets `failurePolicy: Ignore` for good.
+    IgnoreFailures,
+    LowerTimeout,
+    RemoveWebhook,
+    /// Points a webhook, an APIService or a conversion at another Service.
+    Repoint,
+    RemoveApiService,
+    /// Deletes custom resources that cannot be converted.
+    DeleteInstances,
+    AllowMissingParameter,
+    DropParameterNamespace,
+    RemoveBinding,
+    /// Writes the status that another object's deletion waits for.
+    RestoreStatus,
+    UnblockOwner,
+    RemoveFinalizer,
+    ScaleUp,
+    RecreateServiceAccount,
+    RecreateNamespace,
+    /// Creates a namespace again only to delete it with what was left in it.
+    ClearNamespace,
+    /// Ends a controller's back-off.
+    Retry,
+    SkipHook,
+    RestartController,
+    EvictExtension,
+    RemoveExtension,
+    RenameHandler,
+    /// Changes the labels, annotations and references that say who owns an object.
+    RewriteMarks,
+}
+
+/// Tells the fixes of one finding apart, and stays the same when the fix is planned again. Choose a fix by this, never
+/// by its summary or its position.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FixId {
+    pub kind: FixKind,
+    /// The objects that it writes, apart from nudges and from what is opened to let it through.
+    pub targets: Vec<ObjectRef>,
+    /// The fields that it writes, which tell apart two fixes of one object.
+    #[serde(skip)]
+    fields: Vec<FieldPath>,
+}
+
+impl FixId {
+    fn new(kind: FixKind, plan: &Plan) -> FixId {
+        let mut id = FixId { kind, targets: Vec::new(), fields: Vec::new() };
+        for step in &plan.steps {
+            if matches!(step.action, Action::Edit(_) | Action::Open(_) | Action::Create(_) | Action::Delete) {
+                id.targets.push(step.target.clone());
+                id.fields.extend(step.changes().iter().map(|change| change.path.clone()));
+            }
+        }
+        id.targets.sort();
+        id.targets.dedup();
+        id
+    }
+}
+
+/// What speaks against a fix, the weightiest first. Fixes of equal cost keep their rule's order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cost {
+    /// It lets objects go without the clean-up of their controller, which makes it the last resort.
+    pub skips_clean_up: bool,
+    pub side_effects: usize,
+    /// How much enforcement or clean-up is lost, on a scale that only compares the fixes of one finding.
+    pub loss: usize,
+    /// An installer or operator may put it back.
+    pub fleeting: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fix {
+    #[serde(flatten)]
+    pub id: FixId,
+    pub summary: String,
+    pub safety: Safety,
+    /// Everything else that it does: what stops being checked, what is skipped, who may put it back.
+    pub side_effects: Vec<String>,
+    /// Whether `fix --all` may choose it. No rule sets this: the engine decides it from what the plan does.
+    pub unattended: bool,
+    /// Why `fix --all` may not choose it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs_decision: Option<String>,
+    /// False for first aid, which gets things moving and leaves the cause.
+    pub cures: bool,
+    /// For an edited object that an installer keeps: the same change, for that installer's source.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub source_patches: Vec<String>,
+    #[serde(skip)]
+    pub cost: Cost,
+    #[serde(skip)]
+    pub plan: Plan,
+}
+
+impl Fix {
+    pub fn new(kind: FixKind, safety: Safety, summary: impl Into<String>, plan: Plan) -> Fix {
+        let skips_clean_up = matches!(kind, FixKind::RemoveFinalizer | FixKind::ClearNamespace | FixKind::SkipHook);
+        Fix {
+            id: FixId::new(kind, &plan),
+            summary: summary.into(),
+            safety,
+            side_effects: Vec::new(),
+            unattended: false,
+            needs_decision: None,
+            cures: true,
+            source_patches: Vec::new(),
+            cost: Cost { skips_clean_up, ..Cost::default() },
+            plan,
+        }
+    }
+
+    pub fn noting(mut self, side_effect: impl Into<String>) -> Fix {
+        let side_effect = side_effect.into();
+        if !self.side_effects.contains(&side_effect) {
+            self.side_effects.push(side_effect);
+        }
+        self
+    }
+
+    pub fn first_aid(self) -> Fix {
+        Fix { cures: false, ..self }
+    }
+}
