@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::program;
+use crate::{fixtures, program};
 
 fn run(args: &[&str]) -> (i32, String) {
     let run = program::run(&shlex::try_join(args.iter().copied()).unwrap());
@@ -12,11 +12,9 @@ fn run(args: &[&str]) -> (i32, String) {
 }
 
 #[test]
-fn real_installs_give_no_finding_alone_or_together() {
-    let Some(upstream) = std::env::var_os("EXTGUARD_UPSTREAM") else {
-        return eprintln!("EXTGUARD_UPSTREAM is not set: other projects' installs were left out");
-    };
-    let folder = Path::new(&upstream).join("installs");
+#[ignore = "needs the folder in EXTGUARD_UPSTREAM: use tests/run"]
+fn real_installs_give_no_finding_alone_or_together_on_upstream_files() {
+    let folder = fixtures::upstream().join("installs");
     let installs: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(installs.len() >= 5);
     for path in installs.iter().chain([&folder]).map(|path| path.to_str().unwrap()) {

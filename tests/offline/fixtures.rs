@@ -1,7 +1,7 @@
 //! Every cluster that the repository keeps as a file, for tests that must hold on all of them.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
@@ -24,6 +24,12 @@ pub fn all() -> Vec<Fixture> {
         add_names(folder, &mut names);
     }
     names.iter().map(|name| Fixture::named(name)).collect()
+}
+
+/// The folder of other projects' manifests. A test that reads it is marked `#[ignore]`, and its name ends in
+/// `on_upstream_files`, by which `tests/run` leaves it out when there is no such folder.
+pub fn upstream() -> PathBuf {
+    std::env::var_os("EXTGUARD_UPSTREAM").expect("EXTGUARD_UPSTREAM names a folder").into()
 }
 
 fn add_names(folder: &str, names: &mut Vec<String>) {

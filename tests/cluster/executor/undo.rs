@@ -74,8 +74,9 @@ fn undo_refuses_another_cluster_though_its_context_has_the_same_name() {
         command.env("XDG_STATE_HOME", state_home.path());
         Run::of(command)
     };
-    run(&lab_with_cycles(&["one"]), "fix --all --yes --wait=0").exits(0);
+    let first = lab_with_cycles(&["one"]);
     let other = lab_with_cycles(&["one"]);
+    run(&first, "fix --all --yes --wait=0").exits(0);
     run(&other, "undo --yes").exits(1).says("another cluster");
     assert_eq!(other.writes(), []);
 }

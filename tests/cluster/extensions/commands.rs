@@ -87,14 +87,14 @@ fn every_command_works_without_a_schema() {
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
-fn every_command_works_with_upstreams_v1alpha1() {
-    Fleet::upstream("v1.10").iter().for_each(every_command_works);
+fn every_command_works_with_v1alpha1_on_upstream_files() {
+    every_command_works(&Fleet::upstream("v1.10"));
 }
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
-fn every_command_works_with_upstreams_v1beta2() {
-    Fleet::upstream("v1.14").iter().for_each(every_command_works);
+fn every_command_works_with_v1beta2_on_upstream_files() {
+    every_command_works(&Fleet::upstream("v1.14"));
 }
 
 #[test]

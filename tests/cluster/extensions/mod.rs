@@ -41,12 +41,9 @@ impl Fleet {
         Fleet::established(lab, true)
     }
 
-    /// With the definitions of a release of Cluster API, if they are at hand.
-    fn upstream(release: &str) -> Option<Fleet> {
-        let Some(folder) = std::env::var_os("EXTGUARD_UPSTREAM") else {
-            eprintln!("left out: Cluster API {release}'s own CRDs, since EXTGUARD_UPSTREAM is not set");
-            return None;
-        };
+    /// With the definitions of a release of Cluster API.
+    fn upstream(release: &str) -> Fleet {
+        let folder = std::env::var_os("EXTGUARD_UPSTREAM").expect("EXTGUARD_UPSTREAM names a folder");
         let (lab, folder) = (Lab::api_only(), Path::new(&folder).join(format!("cluster-api-{release}")));
         for file in [
             "runtime.cluster.x-k8s.io_extensionconfigs",
@@ -55,7 +52,7 @@ impl Fleet {
         ] {
             lab.kubectl(["create", "-f", &format!("{}/{file}.yaml", folder.display())]);
         }
-        Some(Fleet::established(lab, release != "v1.10"))
+        Fleet::established(lab, release != "v1.10")
     }
 
     fn established(lab: Lab, recent: bool) -> Fleet {

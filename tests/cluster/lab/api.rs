@@ -1,6 +1,8 @@
 //! A small synchronous client that shares no code with the program under test.
 
 use std::io::{BufRead, BufReader};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -18,6 +20,8 @@ pub struct Api {
     agent: Agent,
     server: String,
     token: String,
+    /// Shared by all clones.
+    revoked: Arc<AtomicBool>,
 }
 
 #[derive(Debug)]
@@ -56,7 +60,16 @@ impl Api {
             .root_certs(RootCerts::new_with_certs(&[Certificate::from_pem(ca_pem.as_bytes()).unwrap()]))
             .build();
         let config = Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false).user_agent("lab");
-        Self { agent: config.build().new_agent(), server, token }
+        Self { agent: config.build().new_agent(), server, token, revoked: Arc::default() }
+    }
+
+    pub(super) fn with_token(&self, token: String) -> Self {
+        Self { token, ..self.clone() }
+    }
+
+    /// From now on, this client and its clones find no server, as if that had ended.
+    pub(super) fn revoke(&self) {
+        self.revoked.store(true, Ordering::SeqCst);
     }
 
     /// The URL of the API server.
@@ -164,6 +177,9 @@ impl Api {
         body: &Value,
         timeout: Option<Duration>,
     ) -> Result<http::Response<ureq::Body>, ureq::Error> {
+        if self.revoked.load(Ordering::SeqCst) {
+            return Err(ureq::Error::ConnectionFailed);
+        }
         let mut request = http::Request::builder().method(method).uri(format!("{}{path}", self.server));
         if !self.token.is_empty() {
             request = request.header("Authorization", format!("Bearer {}", self.token));

@@ -14,6 +14,7 @@ use super::control_plane::{CONTROLLER_MANAGER, HARNESS, KUBELET, SCHEDULER};
 use super::routes::workload_of;
 
 pub const LOG: &str = "audit.log";
+const POLICIES: [&str; 2] = ["validatingadmissionpolicies", "mutatingadmissionpolicies"];
 
 pub fn policy() -> Value {
     let controllers = ["system:serviceaccounts:kube-system"];
@@ -25,6 +26,7 @@ pub fn policy() -> Value {
         {"level": "Metadata", "userGroups": controllers, "verbs": writes, "resources": [of("apps", "*/status")]},
         {"level": "Metadata", "users": [CONTROLLER_MANAGER], "verbs": writes,
          "resources": [of("coordination.k8s.io", "leases"), of("", "serviceaccounts/token")]},
+        {"level": "Metadata", "verbs": writes, "resources": POLICIES.map(|kind| of("admissionregistration.k8s.io", kind))},
         {"level": "None", "userGroups": controllers},
         {"level": "None", "users": [HARNESS, CONTROLLER_MANAGER, SCHEDULER, KUBELET, "system:apiserver"]},
         {"level": "Metadata"},
@@ -88,13 +90,24 @@ pub struct AuditLog {
 #[derive(Default)]
 struct Entries {
     offset: u64,
+    /// Requests that began earlier belong to the test that had the server before.
+    since: Timestamp,
+    has_policy: bool,
     requests: Vec<Request>,
     refusals: HashMap<Duty, Timestamp>,
 }
 
 impl AuditLog {
-    pub fn new(folder: &Path) -> Self {
-        Self { path: folder.join(LOG), read: Mutex::default() }
+    /// What the server in this folder logs from now on.
+    pub fn from_now(folder: &Path) -> Self {
+        let path = folder.join(LOG);
+        let offset = path.metadata().map_or(0, |file| file.len());
+        Self { path, read: Mutex::new(Entries { offset, since: Timestamp::now(), ..Entries::default() }) }
+    }
+
+    /// Whether anyone has written an admission policy.
+    pub fn has_seen_a_policy(&self) -> bool {
+        self.catch_up().has_policy
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -125,7 +138,16 @@ impl AuditLog {
 
 impl Entries {
     fn add(&mut self, event: &Value) {
+        let time: Timestamp = text(&event["requestReceivedTimestamp"]).parse().unwrap();
         let user = text(&event["user"]["username"]);
+        if time < self.since {
+            return;
+        }
+        let is_write = ["create", "update", "patch"].contains(&text(&event["verb"]));
+        self.has_policy |= is_write && POLICIES.contains(&text(&event["objectRef"]["resource"]));
+        if user == HARNESS {
+            return;
+        }
         let status = event["responseStatus"]["code"].as_u64().unwrap_or_default();
         if user != CONTROLLER_MANAGER && !user.starts_with("system:serviceaccount:kube-system:") {
             // A watch is logged when it starts, and again when it ends.
@@ -136,7 +158,6 @@ impl Entries {
         } else if is_refusal(status) {
             // That account is about to be made, so the refusal proves nothing but that the controller backs off.
             let passing = text(&event["responseStatus"]["message"]).contains(r#"serviceaccount "default" not found"#);
-            let time = text(&event["requestReceivedTimestamp"]).parse().unwrap();
             self.refusals.extend(duty(event).map(|duty| (duty, if passing { Timestamp::UNIX_EPOCH } else { time })));
         }
     }

@@ -37,14 +37,17 @@ mod audit;
 mod backend;
 mod commands;
 mod control_plane;
+mod etcd;
 mod identities;
 mod kubelet;
 mod node;
 mod pki;
 mod process;
+mod reset;
 mod routes;
 mod run;
 mod scenarios;
+mod servers;
 mod settle;
 mod terminal;
 mod tests;
@@ -68,7 +71,6 @@ pub use terminal::Terminal;
 pub use tools::tool;
 pub use wait::{wait_for, wait_until};
 
-use audit::AuditLog;
 use control_plane::ControlPlane;
 use node::Node;
 
@@ -90,7 +92,6 @@ impl Default for Options {
 /// One cluster, which ends with this value. It dereferences to an administrator's [`Api`].
 pub struct Lab {
     node: Option<Node>,
-    audit: AuditLog,
     plane: ControlPlane,
 }
 
@@ -117,7 +118,7 @@ impl Lab {
                 plane.api.exists(account)
             });
         }
-        Self { node, audit: AuditLog::new(plane.dir()), plane }
+        Self { node, plane }
     }
 
     /// A folder for the test's own files, removed with the lab.
@@ -140,16 +141,16 @@ impl Lab {
 
     /// The address of the API server and the node. No other lab uses it, so a test may listen on it.
     pub fn address(&self) -> Ipv4Addr {
-        self.plane.address
+        self.plane.servers.address
     }
 
     /// The first of the 2048 addresses that Services can have.
     pub fn service_range(&self) -> Ipv4Addr {
-        self.plane.service_range
+        self.plane.servers.service_range
     }
 
     pub fn ca(&self) -> &Authority {
-        &self.plane.ca
+        &self.plane.servers.ca
     }
 
     pub fn wait_until(&self, what: &str, condition: impl FnMut() -> bool) {
@@ -166,12 +167,12 @@ impl Lab {
     }
 
     pub fn stop_api_server(&self) {
-        self.plane.stop_api_server();
+        self.plane.servers.stop_api_server();
     }
 
     /// Returns once it is ready, at the same address and with the same data.
     pub fn start_api_server(&self) {
-        self.plane.start_api_server();
+        self.plane.servers.start_api_server();
     }
 
     pub fn restart_api_server(&self) {
@@ -196,7 +197,7 @@ impl Lab {
 
     /// Every request so far that came from neither the harness nor the control plane, oldest first.
     pub fn requests(&self) -> Vec<Request> {
-        self.audit.requests()
+        self.plane.audit.requests()
     }
 
     /// Those of [`Self::requests`] that tried to change something. Dry runs and access reviews do not.

@@ -54,7 +54,8 @@ pub struct Node {
 impl Node {
     pub fn start(plane: &ControlPlane) -> Self {
         register(plane);
-        let shared = Arc::new(Shared { report: Mutex::default(), backends: Backends::new(plane.ca.clone()).into() });
+        let shared =
+            Arc::new(Shared { report: Mutex::default(), backends: Backends::new(plane.servers.ca.clone()).into() });
         let (inbox, messages) = mpsc::channel();
         for collection in [PODS, SERVICES, SLICES, INGRESSES] {
             let inbox = inbox.clone();
@@ -63,7 +64,7 @@ impl Node {
         }
         let worker = Worker {
             shared: shared.clone(),
-            address: plane.address,
+            address: plane.servers.address,
             kubelet: Kubelet::new(plane.api_as(SCHEDULER), plane.api_as(KUBELET)),
             mirrors: [PODS, SERVICES, SLICES, INGRESSES].map(|collection| (collection, Mirror::new())).into(),
             hosts: Hosts::default(),
@@ -104,7 +105,7 @@ fn register(plane: &ControlPlane) {
     let labels = json!({"kubernetes.io/os": "linux", "kubernetes.io/hostname": NODE});
     let status = json!({
         "conditions": [{"type": "Ready", "status": "True"}],
-        "addresses": [{"type": "InternalIP", "address": plane.address.to_string()}],
+        "addresses": [{"type": "InternalIP", "address": plane.servers.address.to_string()}],
     });
     api.create("/api/v1/nodes", &json!({"metadata": {"name": NODE, "labels": labels}, "status": status}));
     api.patch(&path, &json!({"spec": {"taints": null}}));

@@ -28,13 +28,31 @@ impl Watchdog {
     pub fn guard(&self, command: &mut Command) {
         command.process_group(pid(&self.0).as_raw());
     }
+
+    pub fn kill_all(&self) {
+        let _ = killpg(pid(&self.0), Signal::SIGKILL);
+    }
 }
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        let _ = killpg(pid(&self.0), Signal::SIGKILL);
+        self.kill_all();
         let _ = self.0.wait();
     }
+}
+
+/// A command that runs in `home`, and inherits no kubeconfig, proxy or cache from whoever runs the tests.
+pub fn isolated(program: &Path, home: &Path) -> Command {
+    let mut command = Command::new(program);
+    let inherited = std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "LLVM_PROFILE_FILE");
+    command.env_clear().envs(inherited).current_dir(home).env("HOME", home);
+    // Trades memory for the CPU time that Go's collector would take.
+    command.env("GOGC", "400");
+    // With more threads, Go spends a third of its time looking for work. A benchmark needs a server as users have it.
+    if std::env::var_os("EXTGUARD_BENCHMARK").is_none() {
+        command.env("GOMAXPROCS", "1");
+    }
+    command
 }
 
 /// A running program whose output is collected. Dropping it kills it.

@@ -56,7 +56,7 @@ impl Lab {
         let (mut last, mut quiet_since, mut nudged_for) = (None, Instant::now(), None);
         loop {
             let round = Instant::now();
-            let (node, refusals) = (self.node().report(), self.audit.refusals());
+            let (node, refusals) = (self.node().report(), self.plane.audit.refusals());
             let since = started.max(node.routed_since);
             let cluster = Cluster::read(self);
             let last_refusal =
@@ -95,7 +95,7 @@ impl Lab {
     /// supervisor would, and returns the time of that refusal.
     fn revive_controllers(&self) -> Option<Timestamp> {
         self.plane.controllers_have_exited().then(|| {
-            let refusal = self.audit.refusals().remove(&Duty::Token("namespace-controller".into()));
+            let refusal = self.plane.audit.refusals().remove(&Duty::Token("namespace-controller".into()));
             let refusal = refusal.expect("the controller manager exits only when it is refused a token");
             self.stop_controllers();
             self.start_controllers();

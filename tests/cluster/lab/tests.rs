@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
+use super::reset::Pristine;
 use super::{Behaviour, Lab, NODE, Process, Run, Terminal, wait_until};
 
 #[test]
@@ -133,7 +134,7 @@ fn a_killed_test_leaves_no_server_behind() {
     const VICTIM: &str = "EXTGUARD_LAB_VICTIM";
     if std::env::var_os(VICTIM).is_some() {
         let lab = Lab::api_only();
-        println!("\n{} {} is up", lab.server(), lab.dir().display());
+        println!("\n{} {} is up", lab.server(), lab.plane.servers.dir().display());
         wait_until("this process is killed", || false);
     }
     let mut command = Command::new(std::env::current_exe().unwrap());
@@ -148,6 +149,31 @@ fn a_killed_test_leaves_no_server_behind() {
     victim.kill();
     wait_until("the API server is gone", || TcpStream::connect(server).is_err());
     assert!(!std::path::Path::new(folder).join("tokens.csv").exists());
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn servers_that_are_handed_on_keep_nothing_of_the_test_before() {
+    let lab = Lab::start();
+    let mut pristine = Pristine::record(&lab.plane.servers.etcd, &lab);
+    let view = "/apis/rbac.authorization.k8s.io/v1/clusterroles/view";
+    lab.patch(view, &json!({"metadata": {"labels": {"changed": "yes"}}}));
+    lab.delete("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/system:discovery");
+    lab.scenario("conversion-webhook-gone");
+    lab.scenario("hibernated-seed");
+    lab.stop_controllers();
+    let Lab { node, plane } = lab;
+    drop(node);
+    let pod = json!({"metadata": {"name": "probe"}, "spec": {"containers": [{"name": "main", "image": "probe"}]}});
+    let admits_pod = || plane.api.call("POST", "/api/v1/namespaces/default/pods?dryRun=All", &pod).is_ok();
+    assert!(!admits_pod(), "the webhooks have lost their backends");
+
+    assert!(pristine.restore(&plane.servers.etcd, &plane.api));
+    assert!(admits_pod());
+    assert_eq!(plane.api.list("/api/v1/namespaces").len(), 4);
+    assert!(!plane.api.exists("/apis/conv.example.com/v1"));
+    assert!(plane.api.get(view)["metadata"]["labels"]["changed"].is_null());
+    assert!(plane.api.exists("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/system:discovery"));
 }
 
 #[test]

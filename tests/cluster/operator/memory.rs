@@ -16,9 +16,7 @@ const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps";
 #[test]
 #[ignore = "a benchmark: use tests/benchmark-operator"]
 fn over_100_000_changes() {
-    let Some(program) = env::var_os("EXTGUARD_BENCHMARK") else {
-        return eprintln!("left out: a benchmark, which tests/benchmark-operator runs");
-    };
+    let program = env::var_os("EXTGUARD_BENCHMARK").expect("tests/benchmark-operator names the program");
     let lab = Lab::api_only();
     let installed = Installed::with(&lab, "--resync 1m");
     let template = installed.command(&installed.kubeconfig, "");

@@ -6,10 +6,9 @@ use super::*;
 use crate::fixtures::Fixture;
 
 #[test]
-fn upstream_installs_go_instances_first_webhooks_before_backends_and_namespaces_last() {
-    let Ok(upstream) = std::env::var("EXTGUARD_UPSTREAM") else {
-        return eprintln!("left out: EXTGUARD_UPSTREAM is not set");
-    };
+#[ignore = "needs the folder in EXTGUARD_UPSTREAM: use tests/run"]
+fn instances_go_first_webhooks_before_backends_and_namespaces_last_on_upstream_files() {
+    let upstream = crate::fixtures::upstream().display().to_string();
     for (name, instance) in [
         ("cloudnative-pg", Some(("postgresql.cnpg.io/v1", "Database", "default/i"))),
         ("gatekeeper", Some(("templates.gatekeeper.sh/v1", "ConstraintTemplate", "i"))),

@@ -258,11 +258,9 @@ ownership:
 }
 
 #[test]
-fn real_installs_have_no_ownership_finding() {
-    let Some(upstream) = std::env::var_os("EXTGUARD_UPSTREAM") else {
-        return eprintln!("left out: EXTGUARD_UPSTREAM is not set");
-    };
-    let installs = std::path::Path::new(&upstream).join("installs");
+#[ignore = "needs the folder in EXTGUARD_UPSTREAM: use tests/run"]
+fn real_installs_have_no_ownership_finding_on_upstream_files() {
+    let installs = crate::fixtures::upstream().join("installs");
     for flags in ["", "--complete"] {
         let found = Files::of(&[]).check(&format!("-f {} {flags}", installs.display()));
         assert!(!found.iter().any(|line| line.contains("ownership-")), "{found:?}");

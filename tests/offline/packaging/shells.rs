@@ -1,6 +1,4 @@
-//! The scripts of `completion`, in real shells. A shell that is not installed is left out, except for bash.
-
-use std::process::Command;
+//! The scripts of `completion`, in real shells.
 
 use super::{home, isolated, silent_server, stdout};
 
@@ -14,14 +12,6 @@ const CASES: [(&str, &str); 7] = [
     ("check -f see", "check -f seed.yaml"),
     ("check -f ~/seed.yaml -n ky", "check -f ~/seed.yaml -n kyverno"),
 ];
-
-fn is_installed(shell: &str) -> bool {
-    let found = Command::new(shell).arg("--version").output().is_ok();
-    if !found {
-        eprintln!("{shell} is not installed, so its completion is left out");
-    }
-    found
-}
 
 /// Types each case and a tab on a terminal, then has the shell print the line instead of running it.
 fn press_tab(shell: &str, flags: &[&str], setup: &str) {
@@ -50,17 +40,17 @@ fn a_tab_completes_in_bash() {
 }
 
 #[test]
-fn a_tab_completes_in_zsh() {
-    if is_installed("zsh") {
-        press_tab("zsh", &["-f"], "stty echo; autoload -U compinit; compinit -u -D");
-    }
+#[ignore = "needs zsh: use tests/run"]
+fn a_tab_completes_in_real_zsh() {
+    press_tab("zsh", &["-f"], "stty echo; autoload -U compinit; compinit -u -D");
 }
 
 #[test]
-fn fish_is_offered_the_same() {
+#[ignore = "needs fish: use tests/run"]
+fn the_same_is_offered_in_real_fish() {
     let (_server, address) = silent_server();
     let home = home(&address);
-    for (typed, completed) in CASES.into_iter().filter(|_| is_installed("fish")) {
+    for (typed, completed) in CASES {
         let script = format!("kubectl-extguard completion fish | source; complete -C 'kubectl-extguard {typed}'");
         let offered = stdout(isolated("fish", home.path()).args(["--no-config", "-c", &script]));
         let words: Vec<&str> = offered.lines().filter_map(|line| line.split('\t').next()).collect();

@@ -18,18 +18,14 @@ const METADATA: &str = "Accept: application/json;as=PartialObjectMetadataList;g=
 const DISCOVERY: &str = "application/json;as=APIGroupDiscoveryList;g=apidiscovery.k8s.io;v=v2";
 const FLOOR_LANES: usize = 4;
 
-fn release_build() -> Option<PathBuf> {
-    let program = env::var_os("EXTGUARD_BENCHMARK").map(PathBuf::from);
-    if program.is_none() {
-        eprintln!("left out: a benchmark, which tests/benchmark runs");
-    }
-    program
+fn release_build() -> PathBuf {
+    env::var_os("EXTGUARD_BENCHMARK").expect("tests/benchmark names the program").into()
 }
 
 #[test]
 #[ignore = "a benchmark: use tests/benchmark"]
 fn live_cluster_and_its_dump() {
-    let Some(program) = release_build() else { return };
+    let program = release_build();
     // More Services than a lab's own range holds. Nothing calls them.
     let api_server_flags = vec!["--service-cluster-ip-range=127.0.128.0/19".into()];
     let lab = Lab::with(Options { controllers: false, node: false, api_server_flags, ..Options::default() });
@@ -81,7 +77,7 @@ fn live_cluster_and_its_dump() {
 #[test]
 #[ignore = "a benchmark: use tests/benchmark"]
 fn growth_to_ten_times_the_objects() {
-    let Some(program) = release_build() else { return };
+    let program = release_build();
     let folder = tempfile::tempdir().unwrap();
     let (dir, ca_bundle) = (folder.path(), Authority::generate().bundle());
     let files = [("small", OBJECTS, &*ca_bundle), ("large", 10 * OBJECTS, &ca_bundle), ("broken", OBJECTS, "")];
