@@ -15,6 +15,7 @@ pub mod plans;
 mod runtime_extensions;
 mod symptom;
 mod table;
+pub mod teardown;
 #[cfg(test)]
 mod tests;
 mod trouble;

@@ -6,6 +6,7 @@ pub const CONFIG_MAP: GroupKind = GroupKind::of("", "ConfigMap");
 pub const ENDPOINTS: GroupKind = GroupKind::of("", "Endpoints");
 pub const NAMESPACE: GroupKind = GroupKind::of("", "Namespace");
 pub const NODE: GroupKind = GroupKind::of("", "Node");
+pub const PERSISTENT_VOLUME_CLAIM: GroupKind = GroupKind::of("", "PersistentVolumeClaim");
 pub const POD: GroupKind = GroupKind::of("", "Pod");
 pub const REPLICATION_CONTROLLER: GroupKind = GroupKind::of("", "ReplicationController");
 pub const SECRET: GroupKind = GroupKind::of("", "Secret");

@@ -1,10 +1,12 @@
 //! The `deletion` section: who clears which finalizer, and what must outlive what. See `docs/packs-deletion.md`.
 
 mod path;
+mod prune;
 
 use serde::Deserialize;
 
 pub use path::{Expectation, Path, Test};
+pub use prune::{Prune, Selection};
 
 use super::fields::Fields;
 use super::matches_pattern;
@@ -18,6 +20,8 @@ pub const BUILTIN: &[&str] = &[
     include_str!("builtin/deletion/argo-cd.yaml"),
     include_str!("builtin/deletion/flux.yaml"),
     include_str!("builtin/deletion/crossplane.yaml"),
+    include_str!("builtin/deletion/kapp.yaml"),
+    include_str!("builtin/deletion/openshift.yaml"),
 ];
 
 #[derive(Debug, Default, Deserialize)]
@@ -25,6 +29,8 @@ pub const BUILTIN: &[&str] = &[
 pub struct Deletion {
     pub finalizers: Vec<Finalizer>,
     pub references: Vec<Reference>,
+    pub prunes: Vec<Prune>,
+    pub aliases: Vec<Alias>,
     pub pauses: Vec<Pause>,
     pub confirmations: Vec<Confirmation>,
     /// Labels that have one value on a CRD and on the controller that was installed with it; `*` ends a prefix.
@@ -35,6 +41,8 @@ impl Deletion {
     pub fn extend(&mut self, other: Deletion) {
         self.finalizers.extend(other.finalizers);
         self.references.extend(other.references);
+        self.prunes.extend(other.prunes);
+        self.aliases.extend(other.aliases);
         self.pauses.extend(other.pauses);
         self.confirmations.extend(other.confirmations);
         self.install_labels.extend(other.install_labels);
@@ -60,7 +68,10 @@ impl Deletion {
     /// The annotations whose values this section reads.
     pub fn annotations(&self) -> Vec<String> {
         let read = self.paths().into_iter().filter_map(|(_, path)| path.annotation()).filter(|key| !key.ends_with('*'));
-        read.map(Into::into).chain(self.confirmations.iter().map(|each| each.annotation.clone())).collect()
+        let mut keys: Vec<String> = read.map(Into::into).collect();
+        keys.extend(self.confirmations.iter().map(|each| each.annotation.clone()));
+        keys.extend(self.prunes.iter().flat_map(Prune::annotations).map(Into::into));
+        keys
     }
 
     fn paths(&self) -> Vec<(&[GroupKind], &Path)> {
@@ -72,6 +83,10 @@ impl Deletion {
             paths.extend(entry.paths().map(|path| (entry.from.as_slice(), path)));
             let gate = entry.gate.iter().flat_map(|gate| &gate.tests).flat_map(Test::paths);
             paths.extend(gate.chain(&entry.target_field).map(|path| (entry.to.as_slice(), path)));
+        }
+        for entry in &self.prunes {
+            let tests = entry.when.iter().chain(&entry.when_any);
+            paths.extend(tests.flat_map(Test::paths).map(|path| (entry.kinds.as_slice(), path)));
         }
         for entry in &self.pauses {
             let own = entry.when.iter().flat_map(Test::paths).chain(entry.until.iter().map(|until| &until.field));
@@ -143,6 +158,8 @@ pub enum Effect {
     Waits,
     /// Deletes it, and waits.
     Deletes,
+    /// Does not wait; once this end is gone, a controller deletes the other.
+    Takes,
     /// Waits for it if it is being deleted: for inventories, of which only some entries go.
     Follows,
     /// Cannot finish without it.
@@ -166,7 +183,7 @@ impl End {
     pub fn on<'a>(&self, object: &'a Object) -> Option<(Effect, &'a str)> {
         let pattern = self.finalizer.as_deref().unwrap_or("*");
         match self.effect? {
-            Effect::Lends => Some((Effect::Lends, "")),
+            effect @ (Effect::Lends | Effect::Takes) => Some((effect, "")),
             effect => Some((effect, object.finalizers.iter().find(|name| matches_pattern(pattern, name))?)),
         }
     }
@@ -243,7 +260,7 @@ impl Reference {
         } else if self.referrer.effect.is_none() && self.target.effect.is_none() && !self.refuses {
             Some("a reference needs an effect on its referrer or its target, or `refuses`")
         } else if matches!(self.target.effect, Some(Effect::Needs | Effect::Prefers | Effect::Lends)) {
-            Some("a target's effect is waits, deletes or follows")
+            Some("a target's effect is waits, deletes, takes or follows")
         } else if self.gate.is_some() && self.referrer.effect != Some(Effect::Needs) {
             Some("a gate goes with the referrer's effect `needs`")
         } else {
@@ -262,6 +279,17 @@ pub struct Gate {
     /// Whether a fix may write the status that passes the tests, to end a cycle.
     #[serde(default)]
     pub may_be_set: bool,
+}
+
+/// A kind whose objects are another kind's, served a second time under the same names.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Alias {
+    #[serde(deserialize_with = "super::kinds::one")]
+    pub kind: GroupKind,
+    /// The kind that is really stored.
+    #[serde(deserialize_with = "super::kinds::one")]
+    pub of: GroupKind,
 }
 
 /// A state in which a deletion waits on purpose.

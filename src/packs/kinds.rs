@@ -25,6 +25,10 @@ pub fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<GroupKind>
     Ok(Vec::<Written>::deserialize(deserializer)?.into_iter().map(|written| written.0).collect())
 }
 
+pub fn one<'de, D: Deserializer<'de>>(deserializer: D) -> Result<GroupKind, D::Error> {
+    Ok(Written::deserialize(deserializer)?.0)
+}
+
 pub fn optional<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<GroupKind>, D::Error> {
     Ok(Option::<Written>::deserialize(deserializer)?.map(|written| written.0))
 }

@@ -8,6 +8,7 @@ pub mod findings;
 pub mod owners;
 pub mod plan;
 pub mod sarif;
+pub mod teardown;
 mod text;
 pub mod tree;
 pub mod why;

@@ -1,14 +1,13 @@
-//! What an object waits for, and the waves of a deletion.
+//! What an object waits for.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 
 use console::style;
 
 use super::{printable, tree};
 use crate::graph::{Link, Node};
-use crate::model::ObjectRef;
-use crate::model::prose::{count, listing};
-use crate::waits::deletion::{Dependent, Explanation, Question, Root, Teardown, Verdict};
+use crate::model::prose::listing;
+use crate::waits::deletion::{Dependent, Explanation, Question, Root, Verdict};
 
 /// How much of a list is shown without `-o wide`.
 const MAX_BRANCHES: usize = 4;
@@ -86,79 +85,18 @@ fn cause(root: &Root, with_advice: bool) -> Vec<String> {
     [first].into_iter().chain(details.map(|line| format!("    {line}"))).map(printable).collect()
 }
 
-/// One line for each object.
+/// One line for each object, or webhook.
 pub fn dependents(all: &[Dependent], wide: bool) -> Vec<String> {
     let mut sorted: Vec<&Dependent> = all.iter().collect();
     // A workload says more than its account or its role.
-    sorted.sort_by_key(|each| (&each.object, !each.reason.is_certain(), each.of.group != "apps"));
-    sorted.dedup_by_key(|each| &each.object);
+    sorted.sort_by_key(|each| (&each.object, &each.webhook, !each.reason.is_certain(), each.of.group != "apps"));
+    sorted.dedup_by_key(|each| (&each.object, &each.webhook));
     let line = |each: &&Dependent| {
         let assumed = if each.reason.is_certain() { "" } else { " (assumed)" };
         printable(format!("  {} {}{assumed}", each.object, each.reason.clause))
     };
     let most = limit(MAX_LINES, wide);
     sorted.iter().take(most).map(line).chain(more(sorted.len(), most)).collect()
-}
-
-/// The waves, and all that goes with them.
-pub fn teardown(teardown: &Teardown, wide: bool) -> String {
-    let (mut lines, most) = (Vec::new(), limit(MAX_LINES, wide));
-    if !teardown.dependents.is_empty() {
-        lines.push(style("Included, because they must go first").bold().to_string());
-        lines.extend(dependents(&teardown.dependents, wide));
-    }
-    for (index, wave) in teardown.waves.iter().enumerate() {
-        lines.push(style(format!("Wave {}", index + 1)).bold().to_string());
-        let members: Vec<&ObjectRef> = wave.members.iter().map(|each| &each.id).collect();
-        lines.extend(by_kind(&members, members.len() <= most, wide).iter().map(|line| format!("  {line}")));
-        for step in &wave.preparations {
-            lines.push(printable(format!("  first, so that its controller notices, on {}:", step.target)));
-            for change in step.changes() {
-                let write = change.after.as_ref().map_or("is removed".to_owned(), |value| format!("is set to {value}"));
-                lines.push(printable(format!("    {} {write}", change.path)));
-            }
-        }
-        if !wave.deleted_with.is_empty() {
-            let deleted_with = listing(wave.deleted_with.iter().map(|each| &each.id), limit(3, wide));
-            lines.push(printable(format!("  and, deleted for them and awaited: {deleted_with}")));
-        }
-    }
-    let listed: HashSet<&ObjectRef> =
-        teardown.waves.iter().flat_map(|wave| wave.objects()).map(|each| &each.id).collect();
-    let containers = teardown
-        .taken
-        .iter()
-        .filter(|(top, _)| wide || !matches!(top.group.as_str(), "" | "apps" | "batch") || top.kind == "Namespace");
-    for (top, taken) in containers {
-        let earlier = taken.iter().filter(|id| listed.contains(id)).count();
-        let note = match earlier {
-            0 => String::new(),
-            _ if earlier == taken.len() => ", all in the waves above".into(),
-            _ => format!(", {earlier} of them in the waves above"),
-        };
-        lines.push(
-            style(printable(format!("{top} takes {} with it{note}", count(taken.len(), "object")))).bold().to_string(),
-        );
-        lines.extend(by_kind(&taken.iter().collect::<Vec<_>>(), false, wide).iter().map(|line| format!("  {line}")));
-    }
-    if !teardown.doubts.is_empty() {
-        lines.push(style("These stay, and may need what goes").yellow().bold().to_string());
-        lines.extend(dependents(&teardown.doubts, wide));
-    }
-    text(lines)
-}
-
-/// A line for each object, or else for each kind.
-fn by_kind(ids: &[&ObjectRef], each: bool, wide: bool) -> Vec<String> {
-    if each || wide {
-        return ids.iter().map(printable).collect();
-    }
-    let mut kinds: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
-    ids.iter().for_each(|id| kinds.entry((&id.kind, &id.group)).or_default().push(&id.name));
-    kinds
-        .iter()
-        .map(|((kind, _), names)| printable(format!("{}: {}", count(names.len(), kind), listing(names, 3))))
-        .collect()
 }
 
 /// What would hold a deletion, under a heading. Empty if nothing would.
@@ -177,6 +115,6 @@ fn more(total: usize, shown: usize) -> Option<String> {
     (total > shown).then(|| format!("  … and {} more; see -o wide", total - shown))
 }
 
-fn text(lines: Vec<String>) -> String {
+pub(super) fn text(lines: Vec<String>) -> String {
     lines.into_iter().map(|line| line + "\n").collect()
 }

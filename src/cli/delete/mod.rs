@@ -5,6 +5,7 @@ mod preview;
 mod waves;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use console::style;
@@ -13,14 +14,14 @@ use super::analysis::AnalysisArgs;
 use super::selector::SelectorArgs;
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::why::Next;
-use super::write::{self, Mode, WriteArgs, Writer};
+use super::write::{Mode, WriteArgs, Writer};
 use super::{Exit, target, terminal};
 use crate::model::prose::{count, listing};
-use crate::model::{Depth, ObjectRef, Origin, Presence, Snapshot, View, kinds};
+use crate::model::{Object, ObjectRef, Origin, Snapshot, View, kinds};
 use crate::render;
 use crate::rules::{Context, Options};
 use crate::source::{self, Scope};
-use crate::waits::deletion::{self, Root, Teardown};
+use crate::waits::deletion::{Refusal, Teardown, TeardownRequest};
 
 /// Delete objects, a namespace, a CRD or a whole install, in an order that finishes
 #[derive(clap::Args)]
@@ -42,7 +43,7 @@ pub struct Args {
     /// Read folders within folders too
     #[arg(short = 'R', long)]
     recursive: bool,
-    /// Also delete what must go first and was not named
+    /// Also delete what must go first, or what an installer prunes, and was not named
     #[arg(long)]
     include_dependents: bool,
     /// Go ahead though admission refuses a namespace or CRD that is not empty yet, or an ExtensionConfig is in use
@@ -63,15 +64,6 @@ pub struct Args {
     analysis: AnalysisArgs,
 }
 
-/// What a request comes to in the cluster as it is now.
-struct Outlook {
-    teardown: Teardown,
-    /// What would hold the objects if all were deleted at once.
-    hazards: Vec<Root>,
-    absent: Vec<ObjectRef>,
-    unreadable: Vec<ObjectRef>,
-}
-
 pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     if args.objects.is_empty() && args.files.is_empty() && !terminal::is_interactive() {
         bail!("name what to delete, as TYPE/NAME or with -f");
@@ -84,27 +76,44 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &input).await?;
     let mut writer = Writer::open(&session, &args.write).await?.without_undo().without_report();
     let mut snapshot = session.read(Scope::Full).await?;
-    let Some(requested) = requested(&args, &session, &snapshot)? else { return Ok(Exit::Done) };
-    writer = writer.titled(&format!("Delete {}", listing(&requested, 2)));
-    let result = tear_down(&args, global, &session, &mut writer, &mut snapshot, &requested).await;
+    let Some(request) = request(&args, &session, &snapshot)? else { return Ok(Exit::Done) };
+    let named = request.objects.iter().chain(request.manifests.iter().map(|manifest| &manifest.id));
+    writer = writer.titled(&format!("Delete {}", listing(named, 2)));
+    let result = tear_down(&args, global, &session, &mut writer, &mut snapshot, &request).await;
     writer.finish(result)
 }
 
-fn requested(args: &Args, session: &Session, snapshot: &Snapshot) -> Result<Option<Vec<ObjectRef>>> {
-    let (namespace, catalog) = (session.default_namespace(), &snapshot.catalog);
-    if !args.files.is_empty() {
-        let manifests =
-            source::read_manifests(&session.source.intake, &args.files, args.recursive, namespace, catalog)?;
-        let ids: Vec<ObjectRef> =
-            manifests.iter().filter(|each| args.selector.matches(&each.labels)).map(|each| each.id.clone()).collect();
-        let is_outside =
-            |id: &&ObjectRef| session.namespace().is_some_and(|own| !id.namespace.is_empty() && id.namespace != own);
-        match ids.iter().find(is_outside) {
-            Some(id) => bail!("the manifest of {id} is not in namespace {namespace}, which -n names"),
-            None if ids.is_empty() => bail!("the files name no object"),
-            None => return Ok(Some(ids)),
+/// `None` if the user chose nothing.
+fn request(args: &Args, session: &Session, snapshot: &Snapshot) -> Result<Option<TeardownRequest>> {
+    let mut request =
+        TeardownRequest { include_dependents: args.include_dependents, force: args.force, ..Default::default() };
+    if args.files.is_empty() {
+        let Some(objects) = named(args, session, snapshot)? else { return Ok(None) };
+        request.objects = objects;
+    } else {
+        request.manifests = manifests(args, session, snapshot)?;
+    }
+    Ok(Some(request))
+}
+
+fn manifests(args: &Args, session: &Session, snapshot: &Snapshot) -> Result<Vec<Arc<Object>>> {
+    let namespace = session.default_namespace();
+    let mut manifests =
+        source::read_manifests(&session.source.intake, &args.files, args.recursive, namespace, &snapshot.catalog)?;
+    manifests.retain(|manifest| args.selector.matches(&manifest.labels));
+    if manifests.is_empty() {
+        bail!("the files name no object");
+    }
+    for Object { id, .. } in manifests.iter().map(AsRef::as_ref) {
+        if session.namespace().is_some() && !id.namespace.is_empty() && id.namespace != namespace {
+            bail!("the manifest of {id} is not in namespace {namespace}, which -n names");
         }
     }
+    Ok(manifests)
+}
+
+fn named(args: &Args, session: &Session, snapshot: &Snapshot) -> Result<Option<Vec<ObjectRef>>> {
+    let (namespace, catalog) = (session.default_namespace(), &snapshot.catalog);
     if args.selector.is_given() {
         return selected(args, snapshot, namespace).map(Some);
     }
@@ -135,24 +144,8 @@ fn selected(args: &Args, snapshot: &Snapshot, namespace: &str) -> Result<Vec<Obj
     Ok(ids)
 }
 
-fn outlook(
-    view: &View,
-    session: &Session,
-    options: &Options,
-    requested: &[ObjectRef],
-    include_dependents: bool,
-) -> Outlook {
-    let (mut found, mut absent, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
-    for id in requested {
-        match view.find(id, Depth::Metadata) {
-            Presence::Found(object) => found.push(object),
-            Presence::Unknown if view.is_of_cluster() => unreadable.push(id.clone()),
-            Presence::Absent | Presence::Unknown => absent.push(id.clone()),
-        }
-    }
-    let setting = Context::new(view, &session.packs, options).for_deletion();
-    let teardown = Teardown::of(&setting, &found, include_dependents);
-    Outlook { teardown, hazards: deletion::hazards(&setting, &found), absent, unreadable }
+fn plan(view: &View, session: &Session, options: &Options, request: &TeardownRequest) -> Teardown {
+    Teardown::of(&Context::new(view, &session.packs, options).for_deletion(), request)
 }
 
 async fn tear_down(
@@ -161,23 +154,32 @@ async fn tear_down(
     session: &Session,
     writer: &mut Writer<'_>,
     snapshot: &mut Snapshot,
-    requested: &[ObjectRef],
+    request: &TeardownRequest,
 ) -> Result<Exit> {
     let options = args.analysis.options();
-    let outlook =
-        session.analyse(snapshot, |view| outlook(view, session, &options, requested, args.include_dependents)).await;
-    let teardown = &outlook.teardown;
+    let mut teardown = session.analyse(snapshot, |view| plan(view, session, &options, request)).await;
     render::findings::gaps(&snapshot.coverage.gaps).iter().for_each(terminal::note);
-    if !outlook.unreadable.is_empty() {
-        bail!("{} could not be read, so nothing was deleted", listing(&outlook.unreadable, 3));
+    if !teardown.unreadable.is_empty() {
+        bail!("{} could not be read, so nothing was deleted", listing(&teardown.unreadable, 3));
     }
-    if !outlook.absent.is_empty() {
-        terminal::note(format!("Not found, so gone already or misspelt: {}", listing(&outlook.absent, 3)));
+    if !teardown.absent.is_empty() {
+        terminal::note(format!("Not found, so gone already or misspelt: {}", listing(&teardown.absent, 3)));
     }
-    let refusal = preview::refusal(teardown, args);
-    preview::show(args, session, writer.mode, snapshot, &outlook, refusal.is_some())?;
-    if let Some(refusal) = refusal {
-        terminal::show(&refusal);
+    let predicted = match &teardown.refusal {
+        None => Some(Vec::new()),
+        Some(Refusal::Denied(denials)) => Some(denials.clone()),
+        Some(_) => None,
+    };
+    if let (Some(cluster), Some(predicted), Mode::Write | Mode::ServerDryRun) =
+        (session.cluster(), predicted, writer.mode)
+    {
+        let denials = preflight::denials(cluster, &session.packs, &teardown, predicted, args.force).await;
+        teardown.refusal = (!denials.is_empty()).then_some(Refusal::Denied(denials));
+    }
+    let teardown = &teardown;
+    let context = session.cluster().map(|cluster| cluster.context_name());
+    preview::show(args.write.output, writer.mode, context, snapshot, teardown)?;
+    if teardown.refusal.is_some() {
         return Ok(Exit::Failed);
     }
     if teardown.waves.is_empty() {
@@ -187,12 +189,6 @@ async fn tear_down(
     if matches!(writer.mode, Mode::Script | Mode::ClientDryRun) {
         terminal::note("Nothing was deleted (dry run).");
         return Ok(Exit::Done);
-    }
-    if let Some(cluster) = session.cluster() {
-        let obstacles = preflight::obstacles(cluster, &session.packs, teardown, args.force).await;
-        if !obstacles.is_empty() {
-            return Ok(write::refuse("the server would not let these go, so nothing was deleted.", &obstacles));
-        }
     }
     if writer.mode == Mode::ServerDryRun {
         return Ok(waves::rehearse(writer, snapshot, teardown).await);
@@ -208,5 +204,5 @@ async fn tear_down(
         return Ok(Exit::Failed);
     }
     let next = Next::new(global, &InputArgs::default(), &args.analysis);
-    waves::Run { args, session, options: &options, next }.all(writer, snapshot, outlook.teardown).await
+    waves::Run { args, session, options: &options, next }.all(writer, snapshot, teardown).await
 }

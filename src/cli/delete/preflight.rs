@@ -5,60 +5,71 @@ use std::collections::HashSet;
 
 use crate::admission::answer::{names_a_policy, names_a_webhook, names_binding, names_policy, names_webhook};
 use crate::cli::why::probe::{dry_runs, is_refusal, lacks_rights};
-use crate::model::prose::kubectl;
 use crate::model::{Json, Object, ObjectRef, kinds};
 use crate::operator::GUARD_WEBHOOK;
 use crate::packs::Packs;
 use crate::source::Cluster;
-use crate::waits::deletion::{self, Teardown, Wave};
+use crate::waits::deletion::{Denial, Teardown, Wave, WayOut, is_container, unconfirmed};
 
 /// Every dry run calls the live webhooks.
 const MAX_ASKED: usize = 200;
 
-/// The lines that say what would be refused in the end; none if the teardown may begin. With `force`, a refusal that
-/// might end once the earlier waves are gone does not count.
-pub async fn obstacles(cluster: &Cluster, packs: &Packs, teardown: &Teardown, force: bool) -> Vec<String> {
-    let is_container = |object: &Object| object.id.is(&kinds::NAMESPACE) || object.id.is(&kinds::CRD);
+/// What would be refused in the end; nothing if the teardown may begin. `predicted` stands in where the server gives no
+/// verdict. With `force`, a refusal that might end once the earlier waves are gone does not count.
+pub async fn denials(
+    cluster: &Cluster,
+    packs: &Packs,
+    teardown: &Teardown,
+    mut predicted: Vec<Denial>,
+    force: bool,
+) -> Vec<Denial> {
     let cleared_for: HashSet<&ObjectRef> = teardown.dependents.iter().map(|each| &each.of).collect();
-    let annotation = |object: &Object| deletion::unconfirmed(packs, object);
-    let mut asked: Vec<&Object> =
-        teardown.waves.iter().rev().flat_map(|wave| &wave.members).map(AsRef::as_ref).collect();
-    asked.retain(|each| {
-        each.deleted.is_none() && (is_container(each) || cleared_for.contains(&each.id) || annotation(each).is_some())
-    });
-    asked.truncate(MAX_ASKED);
-
-    let mut lines = Vec::new();
-    for (object, answer) in dry_runs(cluster, &asked).await {
-        let Err(error) = answer else { continue };
-        let (line, answer) = (format!("{}: {}", object.id, error.message), error.message.as_str());
-        let is_by_extension = names_a_webhook(answer) || names_a_policy(answer);
-        let earlier = teardown.waves.iter().take_while(|wave| !wave.members.iter().any(|each| each.id == object.id));
-        match annotation(object).filter(|key| answer.contains(key)) {
-            Some(key) => {
-                let command = kubectl("annotate", &object.id, &[&format!("{key}=true")]);
-                lines.extend([line, format!("  If it is meant to go, confirm that yourself: {command}")]);
+    let mut asked: Vec<(usize, &Object)> = Vec::new();
+    for (index, wave) in teardown.waves.iter().enumerate().rev() {
+        for member in wave.members.iter().filter(|member| member.deleted.is_none()) {
+            if is_container(&member.id) || cleared_for.contains(&member.id) || unconfirmed(packs, member).is_some() {
+                asked.push((index, member));
             }
-            None if lacks_rights(&error) => lines.push(line),
-            // Any other object is most likely refused for the sake of the dependents that go before it.
-            None if !is_container(object) || !is_refusal(&error) => {}
-            None if !is_by_extension => lines.push(line),
-            None if force || ends_with(earlier, answer) => {}
-            None => lines.extend([line, "  If that ends once it is empty, --force goes ahead.".to_owned()]),
         }
     }
-    lines
+    asked.truncate(MAX_ASKED);
+    let addressees: Vec<&Object> =
+        asked.iter().map(|(index, member)| teardown.waves[*index].addressee(member)).collect();
+
+    let mut denials = Vec::new();
+    for ((index, member), (_, answer)) in asked.into_iter().zip(dry_runs(cluster, &addressees).await) {
+        if answer.as_ref().err().is_none_or(|error| is_refusal(error) || lacks_rights(error)) {
+            predicted.retain(|denial| denial.object != member.id);
+        }
+        let Err(error) = answer else { continue };
+        let message = error.message.as_str();
+        let way_out = match unconfirmed(packs, member).filter(|key| message.contains(key)) {
+            Some(key) => Some(WayOut::Confirm(key.to_owned())),
+            None if lacks_rights(&error) => None,
+            // Any other object is most likely refused for the sake of the dependents that go before it.
+            None if !is_container(&member.id) || !is_refusal(&error) => continue,
+            None if !names_a_webhook(message) && !names_a_policy(message) => None,
+            None if force || ends_before(&teardown.waves[..=index], message) => continue,
+            None => Some(WayOut::Force),
+        };
+        denials.push(Denial { object: member.id.clone(), reason: message.to_owned(), way_out });
+    }
+    denials.extend(predicted);
+    denials
 }
 
-/// Whether the refusal comes from something that these waves remove, or from the guard, which only wants their order.
-fn ends_with<'a>(waves: impl Iterator<Item = &'a Wave>, answer: &str) -> bool {
+/// Whether the refusal comes from something that is removed before the DELETEs of the last of these waves, or from the
+/// guard, which only wants their order.
+fn ends_before(waves: &[Wave], answer: &str) -> bool {
+    let Some((_, earlier)) = waves.split_last() else { return false };
     let is_by_webhook = |name: &str| names_webhook(answer, name);
-    let mut refusers = waves.flat_map(Wave::objects).filter(|object| object.id.group == kinds::POLICY.group);
+    let is_refuser = |object: &Object| {
+        let name = &object.id.name;
+        (object.id.is(&kinds::POLICY) && names_policy(answer, name))
+            || (object.id.is(&kinds::POLICY_BINDING) && names_binding(answer, name))
+            || object.json().list("webhooks").iter().filter_map(|each| each.text("name")).any(is_by_webhook)
+    };
     is_by_webhook(GUARD_WEBHOOK)
-        || refusers.any(|object| {
-            let name = &object.id.name;
-            (object.id.is(&kinds::POLICY) && names_policy(answer, name))
-                || (object.id.is(&kinds::POLICY_BINDING) && names_binding(answer, name))
-                || object.json().list("webhooks").iter().filter_map(|each| each.text("name")).any(is_by_webhook)
-        })
+        || waves.iter().flat_map(|wave| &wave.removed_webhooks).any(|(_, name)| is_by_webhook(name))
+        || earlier.iter().flat_map(Wave::objects).any(|each| each.id.group == kinds::POLICY.group && is_refuser(each))
 }

@@ -1,22 +1,20 @@
 //! Deletes wave by wave, and stops at one that sticks.
 
-use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Args, outlook};
-use crate::backends::Workload;
+use super::{Args, plan};
 use crate::cli::session::Session;
 use crate::cli::write::Writer;
 use crate::cli::{Exit, terminal, why};
+use crate::model::Snapshot;
 use crate::model::prose::{count, listing};
-use crate::model::{ObjectRef, Snapshot, View, kinds};
-use crate::plan::{Action, Plan, State, Step, Until};
+use crate::plan::{Plan, Until};
 use crate::render;
 use crate::rules::Options;
 use crate::source::Scope;
-use crate::waits::deletion::{Explanation, Teardown, Verdict, Wave};
+use crate::waits::deletion::{Agreement, Explanation, Teardown, Verdict};
 
 /// How long a wave may take before the cluster is read to see whether it is stuck. It doubles each time.
 const FIRST_LOOK: Duration = Duration::from_secs(5);
@@ -24,18 +22,11 @@ const RAREST_LOOK: Duration = Duration::from_secs(60);
 /// Each costs an analysis, and the rest are mostly alike.
 const MAX_EXPLAINED: usize = 5;
 
-pub fn plan(wave: &Wave) -> Plan {
-    let deletions = wave.members.iter().map(|object| Step::on(object, Action::Delete));
-    let mut plan = Plan::of(wave.preparations.iter().cloned().chain(deletions));
-    plan.expects = wave.objects().map(|object| Until { object: object.id.clone(), state: State::Gone }).collect();
-    plan
-}
-
 /// A dry run removes nothing, so a refusal in a later wave may be only for the sake of an earlier one.
 pub async fn rehearse(writer: &mut Writer<'_>, snapshot: &Snapshot, teardown: &Teardown) -> Exit {
     let mut exit = Exit::Done;
     for (index, wave) in teardown.waves.iter().enumerate() {
-        for step in plan(wave).steps {
+        for step in wave.plans().into_iter().flat_map(|plan| plan.steps) {
             match writer.execute(snapshot, &Plan::of([step])).await {
                 Ok(()) => {}
                 Err(failure) if index == 0 => exit = writer.fail(&failure),
@@ -56,48 +47,35 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Plans again after each wave, since controllers make objects meanwhile. What was not agreed to is deleted only
-    /// if its namespace or CRD was.
-    pub async fn all(&self, writer: &mut Writer<'_>, snapshot: &mut Snapshot, mut teardown: Teardown) -> Result<Exit> {
-        let agreed: Vec<ObjectRef> =
-            teardown.waves.iter().flat_map(Wave::objects).map(|each| each.id.clone()).collect();
-        let mut done: HashSet<ObjectRef> = HashSet::new();
+    /// Plans again before each wave, since the cluster changes meanwhile.
+    pub async fn all(&self, writer: &mut Writer<'_>, snapshot: &mut Snapshot, teardown: &Teardown) -> Result<Exit> {
+        let mut agreement = Agreement::to(teardown, snapshot);
+        let mut untouched = teardown.waves.len();
         for number in 1.. {
-            // What comes back, as a namespace's default account does, may still go with its container.
-            teardown.waves.iter_mut().for_each(|wave| wave.members.retain(|object| !done.contains(&object.id)));
-            teardown.waves.retain(|wave| !wave.members.is_empty());
-            let Some((wave, later)) = teardown.waves.split_first() else { break };
-            terminal::note(format!(
-                "Wave {number} of {}: {}",
-                number + later.len(),
-                count(wave.members.len(), "object")
-            ));
-            if let Err(failure) = writer.execute(snapshot, &plan(wave)).await {
-                return Ok(stopped(writer.fail(&failure), number, later));
-            }
-            if !self.finish(writer, snapshot, plan(wave).expects).await? {
-                return Ok(stopped(Exit::Failed, number, later));
-            }
-            // An operator that registers its own webhooks makes them again, until it is gone itself.
-            if wave.objects().any(|object| Workload::KINDS.iter().any(|kind| object.id.is(kind))) {
-                done.retain(|id| id.group != kinds::POLICY.group && !id.is(&kinds::API_SERVICE));
-            }
-            done.extend(wave.objects().map(|object| object.id.clone()));
-
             *snapshot = self.session.read(Scope::Full).await?;
-            let plan_again = |view: &View<'_>| outlook(view, self.session, self.options, &agreed, false);
-            let next = self.session.analyse(snapshot, plan_again).await;
-            let unreadable = next.unreadable.iter().filter(|id| !done.contains(id));
-            let obstacles: Vec<&ObjectRef> =
-                next.teardown.dependents.iter().map(|each| &each.object).chain(unreadable).collect();
-            if !obstacles.is_empty() || !next.teardown.cycles.is_empty() {
-                let named = listing(obstacles, 3);
-                terminal::note(format!("The cluster has changed, and the plan no longer holds. In the way: {named}"));
-                return Ok(stopped(Exit::Failed, number, later));
+            let request = agreement.remainder();
+            let next = self.session.analyse(snapshot, |view| plan(view, self.session, self.options, &request)).await;
+            let departures = agreement.departures(&next);
+            if !departures.is_empty() {
+                terminal::show(&render::teardown::departures(&departures));
+                return Ok(stopped(Exit::Failed, number, untouched.saturating_sub(1)));
             }
-            teardown = next.teardown;
+            let waves = agreement.waves_left(next);
+            let Some((wave, later)) = waves.split_first() else { break };
+            untouched = later.len();
+            let size = count(wave.members.len(), "object");
+            terminal::note(format!("Wave {number} of {}: {size}", number + untouched));
+            for plan in wave.plans() {
+                if let Err(failure) = writer.execute(snapshot, &plan).await {
+                    return Ok(stopped(writer.fail(&failure), number, untouched));
+                }
+            }
+            if !self.finish(writer, snapshot, wave.expects()).await? {
+                return Ok(stopped(Exit::Failed, number, untouched));
+            }
+            agreement.finish(wave);
         }
-        let back: Vec<&ObjectRef> = agreed.iter().filter(|id| snapshot.get(id).is_some()).collect();
+        let back = agreement.made_again(snapshot);
         if back.is_empty() {
             terminal::note("All are gone.");
             return Ok(Exit::Done);
@@ -151,8 +129,8 @@ impl Run<'_> {
     }
 }
 
-fn stopped(exit: Exit, number: usize, later: &[Wave]) -> Exit {
-    let untouched = match later.len() {
+fn stopped(exit: Exit, number: usize, later: usize) -> Exit {
+    let untouched = match later {
         0 => String::new(),
         waves => format!(", with {} untouched", count(waves, "later wave")),
     };

@@ -30,9 +30,9 @@ use crate::model::prose::kubectl;
 use crate::model::{Depth, GroupKind, Object, ObjectRef, Resource, Snapshot, View};
 use crate::packs::Packs;
 use crate::render::printable;
-use crate::waits::deletion;
+use crate::waits::deletion::{self, Obstacles, Purpose, Requester};
 use registration::Registrar;
-use verdict::{Deletion, Obstacles};
+use verdict::confirmed_obstacles;
 
 /// With the value `true`, this annotation lets the object's deletion pass.
 const OVERRIDE: &str = "extguard.dev/allow-deletion";
@@ -117,9 +117,10 @@ impl Guard {
         let mut response = AdmissionResponse::from(request);
         let (Some(object), Some(report)) = (self.subject(request), self.status.report()) else { return response };
         let id = object.id.clone();
-        let by_controller = user(request).starts_with("system:serviceaccount:");
-        let deletion = Deletion { object, by_controller, guarded: &report.guarded };
-        let decision = match timeout(PATIENCE, deletion.obstacles(&self.reader)).await {
+        let is_controller = user(request).starts_with("system:serviceaccount:");
+        let requester = if is_controller { Requester::Controller } else { Requester::Person };
+        let purpose = Purpose::Admit { requester, guarded: &report.guarded };
+        let decision = match timeout(PATIENCE, confirmed_obstacles(&self.reader, &object, purpose)).await {
             Err(_) => {
                 response.warnings = Some(vec![printable(format!("extguard could not check in time what needs {id}"))]);
                 "unchecked"
@@ -167,7 +168,7 @@ fn user(request: &AdmissionRequest<DynamicObject>) -> &str {
 
 /// Lines that stand alone, since each becomes a warning.
 fn explain(id: &ObjectRef, obstacles: &Obstacles) -> Vec<String> {
-    let named = obstacles.confirmed.iter().map(|each| format!("{} {}", each.object, each.reason.clause));
+    let named = obstacles.dependents.iter().map(|each| format!("{} {}", each.object, each.reason));
     let more = (obstacles.more > 0).then(|| format!("{} more may have to go before {id}", obstacles.more));
     let command = format!("To delete them in order: {}", kubectl("extguard delete", id, &["--include-dependents"]));
     named.chain(more).chain([command]).map(printable).collect()

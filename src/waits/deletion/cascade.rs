@@ -1,5 +1,5 @@
-//! What goes when some objects go: a namespace's content, a CRD's instances, an owner's dependents, and what packs say
-//! that controllers delete.
+//! All that goes when some objects go, by any route: a namespace's content, a CRD's instances, an owner's dependents,
+//! claims under a retention policy, what controllers delete or reclaim, and what installers prune.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -7,25 +7,45 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::pruning::{Installers, Pruning};
 use super::references::References;
-use crate::model::{Depth, GroupKind, Object, ObjectRef, OwnerReference, Resource, View, kinds};
-use crate::packs::deletion::Effect;
+use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, OwnerReference, Resource, View, kinds};
+use crate::packs::Packs;
 
 pub const FOREGROUND: &str = "foregroundDeletion";
+const ORPHAN: &str = "orphan";
 
 /// Who sends an object's DELETE. When several would, the first of these counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum DeletedBy {
     /// Whoever did, or the user who asks.
     User,
+    /// Nobody else: it is the parent, under another kind.
+    Alias,
     /// The controller of the parent, which knows the right order.
     Controller,
+    /// The installer of the parent, which prunes what it installed in no set order.
+    Installer,
     Definition,
     Namespace,
     /// The garbage collector, while the owner waits.
     Foreground,
     /// The garbage collector, once the owner is gone.
     Background,
+    /// A controller that cleans up once the parent is gone, as a provisioner does with a claim's volume.
+    Reclaimer,
+}
+
+impl DeletedBy {
+    /// Whether the object goes only for lying in a namespace, or being of a CRD's kind.
+    pub fn is_container(self) -> bool {
+        matches!(self, DeletedBy::Definition | DeletedBy::Namespace)
+    }
+
+    /// Whether the parent would make the object again, were it deleted first.
+    fn recreates(self) -> bool {
+        matches!(self, DeletedBy::Controller | DeletedBy::Installer | DeletedBy::Foreground | DeletedBy::Background)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -38,6 +58,16 @@ pub struct Removal<'a> {
     pub since: Option<Timestamp>,
     /// A doomed object that would delete this one, and might make it again until then.
     pub recreated_by: Option<(DeletedBy, &'a Arc<Object>)>,
+    /// All that this one takes along directly, also where another route counts as theirs.
+    pub takes: Vec<(DeletedBy, &'a Arc<Object>)>,
+}
+
+/// How far a cascade looks beyond a deletion that is already under way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    /// Not at what is reclaimed afterwards. That holds nothing up, and finding it can take a list of every pod.
+    UntilGone,
+    All,
 }
 
 pub struct Cascade<'a> {
@@ -45,6 +75,7 @@ pub struct Cascade<'a> {
     /// In the order in which they were found.
     pub all: Vec<Removal<'a>>,
     positions: HashMap<&'a ObjectRef, usize>,
+    prunings: HashMap<&'a ObjectRef, Pruning<'a>>,
     by_owner: OnceCell<HashMap<&'a str, Vec<&'a Arc<Object>>>>,
 }
 
@@ -55,13 +86,41 @@ impl<'a> Cascade<'a> {
         references: &References<'a>,
         seeds: impl IntoIterator<Item = &'a Arc<Object>>,
     ) -> Cascade<'a> {
-        let mut cascade = Cascade { view, all: Vec::new(), positions: HashMap::new(), by_owner: OnceCell::new() };
+        Cascade::grow(view, references, seeds, Reach::UntilGone)
+    }
+
+    /// The same, with what is reclaimed after deletions that are under way: a preview must show that too.
+    pub fn for_preview(references: &References<'a>, seeds: impl IntoIterator<Item = &'a Arc<Object>>) -> Cascade<'a> {
+        Cascade::grow(references.view, references, seeds, Reach::All)
+    }
+
+    fn grow(
+        view: &'a View<'a>,
+        references: &References<'a>,
+        seeds: impl IntoIterator<Item = &'a Arc<Object>>,
+        reach: Reach,
+    ) -> Cascade<'a> {
+        let mut cascade = Cascade {
+            view,
+            all: Vec::new(),
+            positions: HashMap::new(),
+            prunings: HashMap::new(),
+            by_owner: OnceCell::new(),
+        };
         for object in seeds {
             cascade.add(object, DeletedBy::User, None);
         }
+        let installers = Installers::new(view, references.packs);
         let mut next = 0;
         while let Some(object) = cascade.all.get(next).map(|removal| removal.object) {
-            cascade.spread_from(object, references);
+            if let Some(pruning) = installers.pruning(object) {
+                cascade.prunings.insert(&object.id, pruning);
+            }
+            let takes = cascade.taken_by(&cascade.all[next], references, reach);
+            for (deleted_by, other) in &takes {
+                cascade.add(other, *deleted_by, Some(object));
+            }
+            cascade.all[next].takes = takes;
             next += 1;
         }
         cascade
@@ -73,6 +132,11 @@ impl<'a> Cascade<'a> {
 
     pub fn contains(&self, id: &ObjectRef) -> bool {
         self.positions.contains_key(id)
+    }
+
+    /// What a doomed object prunes, if it is an installer's and set to.
+    pub fn pruning(&self, id: &ObjectRef) -> Option<&Pruning<'a>> {
+        self.prunings.get(id)
     }
 
     /// The objects that name this one as an owner.
@@ -99,46 +163,71 @@ impl<'a> Cascade<'a> {
 
     fn add(&mut self, object: &'a Arc<Object>, deleted_by: DeletedBy, parent: Option<&'a Arc<Object>>) {
         let since = object.deleted.or_else(|| self.get(&parent?.id)?.since);
-        let keeps = matches!(deleted_by, DeletedBy::Controller | DeletedBy::Foreground | DeletedBy::Background);
-        let recreated_by = parent.filter(|parent| keeps && parent.id != object.id).map(|parent| (deleted_by, parent));
+        let recreated_by = match parent {
+            Some(parent) if deleted_by.recreates() && parent.id != object.id => Some((deleted_by, parent)),
+            _ => None,
+        };
         let position = *self.positions.entry(&object.id).or_insert(self.all.len());
-        match self.all.get_mut(position) {
-            None => self.all.push(Removal { object, deleted_by, parent, since, recreated_by }),
-            Some(removal) => {
-                if deleted_by < removal.deleted_by {
-                    (removal.deleted_by, removal.parent) = (deleted_by, parent);
-                }
-                removal.since = removal.since.or(since);
-                removal.recreated_by =
-                    removal.recreated_by.into_iter().chain(recreated_by).min_by_key(|(deleted_by, _)| *deleted_by);
-            }
+        let Some(removal) = self.all.get_mut(position) else {
+            self.all.push(Removal { object, deleted_by, parent, since, recreated_by, takes: Vec::new() });
+            return;
+        };
+        // An alias leads back to where it was reached from, and that is no second route.
+        if deleted_by < removal.deleted_by && deleted_by != DeletedBy::Alias {
+            removal.deleted_by = deleted_by;
+            removal.parent = parent;
         }
+        removal.since = removal.since.or(since);
+        removal.recreated_by =
+            removal.recreated_by.into_iter().chain(recreated_by).min_by_key(|(deleted_by, _)| *deleted_by);
     }
 
-    fn spread_from(&mut self, object: &'a Arc<Object>, references: &References<'a>) {
-        let deleted_by = if object.id.is(&kinds::CRD) { DeletedBy::Definition } else { DeletedBy::Namespace };
-        for inner in contents(self.view, object) {
-            self.add(inner, deleted_by, Some(object));
+    /// What one doomed object takes along directly. Every route is listed here.
+    fn taken_by(
+        &self,
+        removal: &Removal<'a>,
+        references: &References<'a>,
+        reach: Reach,
+    ) -> Vec<(DeletedBy, &'a Arc<Object>)> {
+        let object = removal.object;
+        let container = if object.id.is(&kinds::CRD) { DeletedBy::Definition } else { DeletedBy::Namespace };
+        let collector = if self.is_in_foreground(object) { DeletedBy::Foreground } else { DeletedBy::Background };
+        let mut routes = vec![
+            (DeletedBy::Alias, aliases(self.view, references.packs, object)),
+            (container, contents(self.view, object)),
+            (DeletedBy::Controller, references.deleted_by(object)),
+            (collector, self.collected_with(removal, reach)),
+        ];
+        if let Some(pruning) = self.pruning(&object.id) {
+            routes.push((DeletedBy::Installer, pruning.objects.clone()));
         }
-        if !object.finalizers.is_empty() {
-            let named = references.from(object, |effect| effect == Effect::Deletes).found;
-            let named = named.iter().filter_map(|tie| self.view.snapshot.get(&tie.target));
-            let naming = references.to(&object.id, |rule| matches!(rule.target.on(object), Some((Effect::Deletes, _))));
-            for other in named.chain(naming.found.iter().map(|tie| tie.referrer)).collect::<Vec<_>>() {
-                self.add(other, DeletedBy::Controller, Some(object));
-            }
+        if reach == Reach::All || removal.since.is_none() {
+            routes.push((DeletedBy::Reclaimer, references.reclaimed_after(object)));
         }
+        let mut takes = Vec::new();
+        for (deleted_by, others) in routes {
+            takes.extend(others.into_iter().map(|other| (deleted_by, other)));
+        }
+        takes
+    }
+
+    /// The dependents that the garbage collector deletes with their owner.
+    fn collected_with(&self, removal: &Removal<'a>, reach: Reach) -> Vec<&'a Arc<Object>> {
+        let owner = removal.object;
         // Pods come and go all the time, and should not cost an index of every object.
-        let foreground = self.is_in_foreground(object);
-        if (object.id.is(&kinds::POD) && !foreground) || object.finalizers.iter().any(|name| name == "orphan") {
-            return;
+        let is_passing_pod = owner.id.is(&kinds::POD) && owner.deleted.is_some() && !self.is_in_foreground(owner);
+        if is_passing_pod && reach == Reach::UntilGone {
+            return Vec::new();
         }
-        let deleted_by = if foreground { DeletedBy::Foreground } else { DeletedBy::Background };
-        for dependent in self.dependents(object).to_vec() {
-            if !dependent.owners.iter().any(|owner| self.survives(dependent, owner)) {
-                self.add(dependent, deleted_by, Some(object));
-            }
+        // A DELETE that names its propagation policy overrides the finalizer. Only the collector's heeds it.
+        let heeds_finalizer = owner.deleted.is_some() || removal.deleted_by == DeletedBy::Background;
+        if heeds_finalizer && owner.finalizers.iter().any(|name| name == ORPHAN) {
+            return Vec::new();
         }
+        let mut collected = self.dependents(owner).to_vec();
+        collected.retain(|dependent| !dependent.owners.iter().any(|other| self.survives(dependent, other)));
+        collected.extend(claims_deleted_with(self.view, owner));
+        collected
     }
 
     fn survives(&self, dependent: &Object, owner: &OwnerReference) -> bool {
@@ -170,14 +259,72 @@ pub fn is_stored(view: &View, kind: &GroupKind) -> bool {
     !is_event && view.snapshot.catalog.get(kind).is_none_or(|resource| resource.allows("delete"))
 }
 
+pub fn is_container(id: &ObjectRef) -> bool {
+    id.is(&kinds::NAMESPACE) || id.is(&kinds::CRD)
+}
+
+/// Whether the API server refuses the object's deletion, whoever asks.
+pub fn is_immortal(id: &ObjectRef) -> bool {
+    id.is(&kinds::NAMESPACE) && matches!(id.name.as_str(), "default" | "kube-system" | "kube-public")
+}
+
+/// The claims that a StatefulSet's retention policy gives up, and that its controller has yet to give an owner.
+fn claims_deleted_with<'a>(view: &View<'a>, owner: &Object) -> Vec<&'a Arc<Object>> {
+    if !owner.id.is(&kinds::STATEFUL_SET) {
+        return Vec::new();
+    }
+    let spec = owner.json().at("spec");
+    if spec.text("persistentVolumeClaimRetentionPolicy.whenDeleted") != Some("Delete") {
+        return Vec::new();
+    }
+    let mut claims = Vec::new();
+    for template in spec.list("volumeClaimTemplates").iter().filter_map(|template| template.text("metadata.name")) {
+        let prefix = format!("{template}-{}-", owner.id.name);
+        for claim in view.snapshot.list(&kinds::PERSISTENT_VOLUME_CLAIM, &owner.id.namespace) {
+            let has_ordinal = claim.id.name.strip_prefix(&prefix).is_some_and(|rest| rest.parse::<u32>().is_ok());
+            if has_ordinal && claim.owners.is_empty() {
+                claims.push(claim);
+            }
+        }
+    }
+    claims
+}
+
+/// The object that is really stored: the Namespace for an OpenShift Project, and otherwise the object itself.
+pub fn stored<'a>(view: &View<'a>, packs: &Packs, object: &'a Arc<Object>) -> &'a Arc<Object> {
+    let Some(alias) = packs.deletion.aliases.iter().find(|alias| object.id.is(&alias.kind)) else { return object };
+    view.find(&alias.of.object(&object.id.namespace, &object.id.name), Depth::SelectedFields).found().unwrap_or(object)
+}
+
+/// The same object under its other kinds.
+fn aliases<'a>(view: &View<'a>, packs: &Packs, object: &Object) -> Vec<&'a Arc<Object>> {
+    let id = &object.id;
+    let mut found = Vec::new();
+    for alias in &packs.deletion.aliases {
+        if id.is(&alias.kind) {
+            found.extend(view.snapshot.get(&alias.of.object(&id.namespace, &id.name)));
+        } else if id.is(&alias.of) {
+            found.extend(view.snapshot.get(&alias.kind.object(&id.namespace, &id.name)));
+        }
+    }
+    found
+}
+
 /// The workload that keeps making a pod, or else the object itself.
 pub fn maker<'a>(view: &View<'a>, object: &'a Arc<Object>) -> &'a Arc<Object> {
-    let owner = |object: &&'a Arc<Object>| {
-        let is_made = [kinds::POD, kinds::REPLICA_SET, kinds::JOB].iter().any(|kind| object.id.is(kind));
-        let id = view.owner_id(&object.id, object.controller().filter(|_| is_made)?);
-        view.snapshot
-            .get(&id)
-            .filter(|_| matches!(id.group.as_str(), "apps" | "batch") || id.is(&kinds::REPLICATION_CONTROLLER))
-    };
-    std::iter::successors(Some(object), owner).take(3).last().unwrap_or(object)
+    let mut maker = object;
+    // A pod's ReplicaSet or Job, and then that one's Deployment or CronJob.
+    for _ in 0..2 {
+        if ![kinds::POD, kinds::REPLICA_SET, kinds::JOB].iter().any(|kind| maker.id.is(kind)) {
+            break;
+        }
+        let Some(controller) = maker.controller() else { break };
+        let id = view.owner_id(&maker.id, controller);
+        let is_workload = matches!(id.group.as_str(), "apps" | "batch") || id.is(&kinds::REPLICATION_CONTROLLER);
+        match view.snapshot.get(&id) {
+            Some(owner) if is_workload => maker = owner,
+            _ => break,
+        }
+    }
+    maker
 }

@@ -9,120 +9,131 @@ use serde_json::json;
 use super::attribution::{Attribution, Condition};
 use super::cascade::{Cascade, maker};
 use super::controllers::Controllers;
+use super::effects::{Wait, Without, puts_referrer_first};
 use super::references::References;
 use crate::admission::Webhooks;
 use crate::backends::{self, Endpoint, Service, Workload};
 use crate::cluster_api;
 use crate::graph::Reason;
-use crate::model::{Assumption, Depth, GroupKind, Json, Object, ObjectRef, View, kinds};
+use crate::model::{Assumption, Depth, GroupKind, Json, Object, ObjectRef, Text, View, kinds};
 use crate::packs::Packs;
-use crate::packs::deletion::{Effect, Reference, any_matches};
-use crate::waits::deletion::DeletionContext;
+use crate::packs::deletion::any_matches;
 
-/// `object` must be gone before `of` is deleted.
+const IS_THE_CONTROLLER: Assumption =
+    Assumption::of("controller-is-this", "this is the controller, and no other stays");
+const STILL_NEEDED: Assumption = Assumption::of("still-needed", "it is still needed");
+
+/// `object` must be gone before `of` is deleted. It is the smallest thing in the way: a pod, and not its workload.
 #[derive(Clone, Debug)]
 pub struct Dependent {
     pub object: ObjectRef,
+    /// Set where only this webhook of a configuration is in the way, and others in it are not.
+    pub webhook: Option<Text>,
     pub of: ObjectRef,
     /// A clause about `object` that ends in the name of `of`. An assumed one must not refuse a deletion.
     pub reason: Reason,
+    /// A finalizer of `of` merely waits for `object`, so that the other order does no harm.
+    pub is_awaited: bool,
+}
+
+impl Dependent {
+    fn new(object: &ObjectRef, of: &ObjectRef, reason: Reason) -> Dependent {
+        Dependent { object: object.clone(), webhook: None, of: of.clone(), reason, is_awaited: false }
+    }
 }
 
 impl Serialize for Dependent {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Dependent { object, of, reason } = self;
-        json!({"object": object, "of": of, "reason": reason.to_string(), "certain": reason.is_certain()})
-            .serialize(serializer)
+        let Dependent { object, of, reason, .. } = self;
+        let mut fields =
+            json!({"object": object, "of": of, "reason": reason.to_string(), "certain": reason.is_certain()});
+        if let Some(webhook) = &self.webhook {
+            fields["webhook"] = json!(webhook);
+        }
+        fields.serialize(serializer)
     }
-}
-
-/// The objects that must go before this one, and that its own deletion does not take care of.
-pub fn dependents<'a>(view: &'a View<'a>, packs: &'a Packs, id: &ObjectRef) -> Vec<Dependent> {
-    let setting = &DeletionContext::ageless(view, packs);
-    let references = References::new(setting);
-    let cascade = Cascade::of(setting.view, &references, setting.view.find(id, Depth::Metadata).found());
-    let mut found = precedences(setting, &references, &Controllers::new(setting), &cascade);
-    found.retain(|dependent| !cascade.contains(&dependent.object));
-    found
 }
 
 /// The kinds for which packs know of dependents, where the cluster serves both.
 pub fn ordered_kinds(view: &View, packs: &Packs) -> BTreeSet<GroupKind> {
-    let served = |patterns: &[GroupKind]| -> Vec<GroupKind> {
-        view.snapshot
-            .catalog
-            .iter()
-            .map(|each| &each.kind)
-            .filter(|kind| any_matches(patterns, kind))
-            .cloned()
-            .collect()
-    };
-    let rules = packs.deletion.references.iter().filter(|rule| orders(rule) && !served(&rule.from).is_empty());
-    rules.flat_map(|rule| served(&rule.to)).collect()
-}
-
-fn orders(rule: &Reference) -> bool {
-    rule.refuses
-        || rule.target.effect == Some(Effect::Waits)
-        || matches!(rule.referrer.effect, Some(Effect::Needs | Effect::Prefers | Effect::Lends))
+    let served: Vec<&GroupKind> = view.snapshot.catalog.iter().map(|resource| &resource.kind).collect();
+    let mut ordered = BTreeSet::new();
+    for rule in &packs.deletion.references {
+        if puts_referrer_first(rule) && served.iter().any(|kind| any_matches(&rule.from, kind)) {
+            ordered.extend(served.iter().copied().filter(|kind| any_matches(&rule.to, kind)).cloned());
+        }
+    }
+    ordered
 }
 
 /// Everything that must go before one of the doomed objects, whether it is doomed itself or not.
 pub(super) fn precedences<'a>(
-    setting: &DeletionContext<'a>,
     references: &References<'a>,
     controllers: &Controllers,
     cascade: &Cascade<'a>,
 ) -> Vec<Dependent> {
+    let view = references.view;
     let mut found = Vec::new();
     for removal in &cascade.all {
-        by_reference(setting.view, references, removal.object, &mut found);
+        found.extend(by_reference(references, cascade, removal.object));
     }
-    let runs_something = |id: &ObjectRef| {
-        id.group == kinds::ROLE.group
-            || [kinds::SERVICE_ACCOUNT, kinds::SERVICE, kinds::POD]
-                .iter()
-                .chain(&Workload::KINDS)
-                .any(|kind| id.is(kind))
-    };
-    if cascade.all.iter().any(|removal| runs_something(&removal.object.id)) {
-        by_finalizer(setting.view, controllers, cascade, &mut found);
-        by_backend(setting.view, cascade, &mut found);
+    if cascade.all.iter().any(|removal| helps_run_something(&removal.object.id)) {
+        found.extend(by_finalizer(view, controllers, cascade));
+        found.extend(by_webhook(view, cascade));
+        found.extend(by_api(view, cascade));
     }
-    by_extension(setting.view, cascade, &mut found);
+    let doomed = cascade.all.iter().map(|removal| removal.object.as_ref());
+    for order in cluster_api::teardown::precedences(view, doomed, |id| cascade.contains(id)) {
+        found.push(Dependent::new(&order.first, &order.then, order.reason));
+    }
     found.retain(|dependent| dependent.object != dependent.of);
-    found.sort_by(|a, b| (&a.object, &a.of, !a.reason.is_certain()).cmp(&(&b.object, &b.of, !b.reason.is_certain())));
-    found.dedup_by(|a, b| a.object == b.object && a.of == b.of);
+    // Of several reasons for one pair, the gravest is kept.
+    found.sort_by_cached_key(|each| {
+        (each.object.clone(), each.of.clone(), each.webhook.clone(), !each.reason.is_certain(), each.is_awaited)
+    });
+    found.dedup_by(|a, b| a.object == b.object && a.of == b.of && a.webhook == b.webhook);
     found
 }
 
-fn by_reference<'a>(view: &View<'a>, references: &References<'a>, target: &'a Arc<Object>, found: &mut Vec<Dependent>) {
-    let mut add = |object: &'a Arc<Object>, of: &ObjectRef, lead: &str| {
-        let reason = Reason::naming(lead, of);
-        found.push(Dependent { object: maker(view, object).id.clone(), of: of.clone(), reason });
-    };
-    for tie in references.to(&target.id, orders).found {
-        match (tie.rule.referrer.on(tie.referrer), tie.rule.target.on(target)) {
-            (_, Some((Effect::Deletes, _))) => {}
-            (Some((Effect::Needs, _)), _) => add(tie.referrer, &target.id, "cannot be deleted without"),
-            (Some((Effect::Prefers, _)), _) => add(tie.referrer, &target.id, "skips its clean-up without"),
-            (Some((Effect::Lends, _)), _) => {
-                let users = references.to(&tie.referrer.id, orders).found;
-                for user in users.iter().filter(|user| user.rule.referrer.on(user.referrer).is_some()) {
-                    add(user.referrer, &target.id, "cannot be deleted without");
-                }
-            }
-            (_, Some((Effect::Waits, _))) => add(tie.referrer, &target.id, "uses"),
-            _ if tie.rule.refuses => add(tie.referrer, &target.id, "uses"),
-            _ => {}
-        }
-    }
-    for tie in references.from(target, |effect| effect == Effect::Waits).found {
-        view.snapshot.get(&tie.target).into_iter().for_each(|other| add(other, &target.id, "is waited for by"));
-    }
+/// Whether a controller or a backend could depend on the object.
+fn helps_run_something(id: &ObjectRef) -> bool {
+    id.group == kinds::ROLE.group
+        || [kinds::SERVICE_ACCOUNT, kinds::SERVICE, kinds::POD].iter().chain(&Workload::KINDS).any(|kind| id.is(kind))
 }
 
-fn by_finalizer(view: &View, controllers: &Controllers, cascade: &Cascade, found: &mut Vec<Dependent>) {
+fn by_reference<'a>(references: &References<'a>, cascade: &Cascade, target: &'a Arc<Object>) -> Vec<Dependent> {
+    let view = references.view;
+    let dependent = |object: &'a Arc<Object>, lead: &str| {
+        // A workload that goes anyway must go before its pod, which it would otherwise make again.
+        let workload = maker(view, object);
+        let object = if cascade.contains(&workload.id) { workload } else { object };
+        Dependent::new(&object.id, &target.id, Reason::naming(lead, &target.id))
+    };
+    let mut found = Vec::new();
+    for (user, without) in references.needing(target) {
+        found.push(match without {
+            Without::Hangs => dependent(user, "cannot be deleted without"),
+            Without::SkipsCleanUp => dependent(user, "skips its clean-up without"),
+        });
+    }
+    for tie in references.awaited_by(target).found {
+        let Some(other) = view.snapshot.get(&tie.other) else { continue };
+        match tie.wait {
+            Wait::Refused => found.push(dependent(other, "uses")),
+            Wait::UntilGone => {
+                let lead = if tie.names_it { "uses" } else { "is waited for by" };
+                found.push(Dependent { is_awaited: true, ..dependent(other, lead) });
+            }
+            // The target's own deletion takes care of these.
+            Wait::Deletes | Wait::IfTerminating => {}
+        }
+    }
+    found
+}
+
+/// An object must go before the controller that clears its finalizer, and before that one's account and rights.
+fn by_finalizer(view: &View, controllers: &Controllers, cascade: &Cascade) -> Vec<Dependent> {
+    let mut found = Vec::new();
     for object in view.snapshot.objects() {
         for name in &object.finalizers {
             let attribution = controllers.of(object, name);
@@ -132,47 +143,74 @@ fn by_finalizer(view: &View, controllers: &Controllers, cascade: &Cascade, found
                 alive.map(|controller| (controller, controller.losses(|id| cascade.contains(id)))).collect();
             // Which of several controllers is the one cannot be told. If one stays, the order is only a precaution.
             let certain = *certain && losses.iter().all(|(_, lost)| !lost.is_empty());
-            for (controller, of) in losses.iter().flat_map(|(each, lost)| lost.iter().map(move |id| (each, *id))) {
-                let reason = match controller.runner.as_ref() == Some(of) {
-                    true => format!("has finalizer {name}, which is cleared by {of}"),
-                    false => format!("has finalizer {name}, whose controller needs {of}"),
-                };
-                let doubt = (!certain)
-                    .then_some(Assumption::of("controller-is-this", "this is the controller, and no other stays"));
-                let reason = Reason::new(reason).noting(controller.evidence.clone()).assuming_all(doubt);
-                found.push(Dependent { object: object.id.clone(), of: of.clone(), reason });
+            for (controller, lost) in losses {
+                for of in lost {
+                    let words = if controller.runner.as_ref() == Some(of) {
+                        format!("has finalizer {name}, which is cleared by")
+                    } else {
+                        format!("has finalizer {name}, whose controller needs")
+                    };
+                    let doubt = (!certain).then_some(IS_THE_CONTROLLER);
+                    let reason = Reason::naming(words, of).noting(controller.evidence.clone()).assuming_all(doubt);
+                    found.push(Dependent::new(&object.id, of, reason));
+                }
             }
         }
     }
+    found
 }
 
-/// Whatever the API server calls must be unregistered before its backend goes.
-fn by_backend(view: &View, cascade: &Cascade, found: &mut Vec<Dependent>) {
-    let mut add = |object: &ObjectRef, endpoint: Option<&Endpoint>, lead: String, certain: bool| {
-        for of in endpoint.map(|endpoint| lost_backends(view, cascade, endpoint)).unwrap_or_default() {
-            let doubt = (!certain).then_some(Assumption::of("still-needed", "it is still needed"));
-            let reason = Reason::naming(lead.as_str(), &of).assuming_all(doubt);
-            found.push(Dependent { object: object.clone(), of, reason });
+/// A webhook must be unregistered before its backend goes. Its configuration counts only if no other needs to stay.
+fn by_webhook(view: &View, cascade: &Cascade) -> Vec<Dependent> {
+    let webhooks = Webhooks::of(view);
+    let mut found = Vec::new();
+    let mut still_needed: BTreeSet<&ObjectRef> = BTreeSet::new();
+    for webhook in &webhooks.all {
+        let lost = lost_backends(view, cascade, webhook.endpoint.as_ref());
+        if lost.is_empty() && !cascade.contains(&webhook.configuration) {
+            still_needed.insert(&webhook.configuration);
         }
-    };
-    for webhook in &Webhooks::of(view).all {
-        let lead = format!("has webhook {}, which is served by", webhook.name);
-        add(&webhook.configuration, webhook.endpoint.as_ref(), lead, webhook.fails_closed);
+        for of in lost {
+            let doubt = (!webhook.fails_closed).then_some(STILL_NEEDED);
+            let words = format!("has webhook {}, which is served by", webhook.name);
+            let reason = Reason::naming(words, &of).assuming_all(doubt);
+            let whole = Dependent::new(&webhook.configuration, &of, reason);
+            found.push(Dependent { webhook: Some(webhook.name.clone()), ..whole });
+        }
     }
+    for dependent in &mut found {
+        if !still_needed.contains(&dependent.object) {
+            dependent.webhook = None;
+        }
+    }
+    found
+}
+
+/// An aggregated API or a conversion must be unregistered before its backend goes.
+fn by_api(view: &View, cascade: &Cascade) -> Vec<Dependent> {
+    let mut found = Vec::new();
     for api in view.list(&kinds::API_SERVICE, "", Depth::SelectedFields) {
-        add(&api.id, Endpoint::of(api.json().at("spec")).as_ref(), "is served by".into(), true);
+        for of in lost_backends(view, cascade, Endpoint::of(api.json().at("spec")).as_ref()) {
+            found.push(Dependent::new(&api.id, &of, Reason::naming("is served by", &of)));
+        }
     }
-    for definition in view.list(&kinds::CRD, "", Depth::SelectedFields).filter(|each| !cascade.contains(&each.id)) {
-        // Never certain: including it would erase every instance, which is too much to do in passing.
-        add(&definition.id, backends::conversion_endpoint(definition).as_ref(), "is converted by".into(), false);
+    for definition in view.list(&kinds::CRD, "", Depth::SelectedFields) {
+        if cascade.contains(&definition.id) {
+            continue;
+        }
+        for of in lost_backends(view, cascade, backends::conversion_endpoint(definition).as_ref()) {
+            // Never certain: including it would erase every instance, which is too much to do in passing.
+            let reason = Reason::naming("is converted by", &of).assuming(STILL_NEEDED);
+            found.push(Dependent::new(&definition.id, &of, reason));
+        }
     }
+    found
 }
 
 /// The doomed objects behind an endpoint, if it would not answer without them.
-fn lost_backends(view: &View, cascade: &Cascade, endpoint: &Endpoint) -> Vec<ObjectRef> {
-    let Some(service) = endpoint.service(view).and_then(|id| Service::of(view.snapshot.get(&id)?)) else {
-        return Vec::new();
-    };
+fn lost_backends(view: &View, cascade: &Cascade, endpoint: Option<&Endpoint>) -> Vec<ObjectRef> {
+    let id = endpoint.and_then(|endpoint| endpoint.service(view));
+    let Some(service) = id.and_then(|id| Service::of(view.snapshot.get(&id)?)) else { return Vec::new() };
     let workloads = backends::backing_workloads(view, &service);
     let mut lost: Vec<ObjectRef> =
         workloads.iter().map(|each| each.id.clone()).filter(|id| cascade.contains(id)).collect();
@@ -182,32 +220,4 @@ fn lost_backends(view: &View, cascade: &Cascade, endpoint: &Endpoint) -> Vec<Obj
         lost.clear();
     }
     lost
-}
-
-/// Clusters go before the ExtensionConfigs that they call, and those before their servers.
-fn by_extension(view: &View, cascade: &Cascade, found: &mut Vec<Dependent>) {
-    for config in view.list(&cluster_api::EXTENSION_CONFIG, "", Depth::SelectedFields) {
-        for of in cluster_api::servers(view, config).into_iter().filter(|id| cascade.contains(id)) {
-            let reason = Reason::naming("must be discoverable, for which it needs", &of);
-            found.push(Dependent { object: config.id.clone(), of, reason });
-        }
-    }
-    for config in
-        cascade.all.iter().map(|removal| &removal.object.id).filter(|id| id.is(&cluster_api::EXTENSION_CONFIG))
-    {
-        // Never certain: including a class would take its Clusters along.
-        for (class, _) in cluster_api::RuntimeExtensions::of(view).references_to(&config.name) {
-            let reason = Reason::new(format!("names handlers of {config}"))
-                .assuming(Assumption::of("class-in-use", "the class is still in use"));
-            found.push(Dependent { object: class.id.clone(), of: config.clone(), reason });
-        }
-    }
-    for cluster in cascade.all.iter().map(|removal| removal.object).filter(|object| object.id.is(&cluster_api::CLUSTER))
-    {
-        let called = cluster_api::deletion_waits(view, cluster).into_iter().map(|wait| wait.config);
-        for of in called.filter(|config| cascade.contains(config)) {
-            let reason = Reason::naming("has a deletion hook in", &of);
-            found.push(Dependent { object: cluster.id.clone(), of, reason });
-        }
-    }
 }

@@ -2,11 +2,11 @@
 //!
 //! | Module | Answers |
 //! | --- | --- |
-//! | `fate` | What else goes when these objects go? |
-//! | `references` | Who names whom, according to the packs? |
+//! | `cascade`, `pruning` | What else goes when these objects go? |
+//! | `references`, `effects` | Who names whom, according to the packs, and what does that mean for a deletion? |
 //! | `controllers`, `evidence`, `rights` | Who clears this finalizer, and can it? |
 //! | `waits`, `cause`, `why` | What does a deletion wait for, and is that for good? |
-//! | `dependents`, `order`, `teardown` | What must go first, and in which waves? |
+//! | `dependents`, `obstacles`, `order`, `teardown` | What must go first, and in which waves? |
 
 mod attribution;
 mod cascade;
@@ -14,8 +14,11 @@ mod cause;
 mod controllers;
 mod dependents;
 mod edges;
+mod effects;
 mod evidence;
+mod obstacles;
 mod order;
+mod pruning;
 mod references;
 mod rights;
 mod start;
@@ -30,12 +33,14 @@ use std::collections::{BTreeSet, HashSet};
 use jiff::SignedDuration;
 
 pub use attribution::Condition;
+pub use cascade::{DeletedBy, is_container};
 pub use cause::{BlockReason, Cause};
-pub use dependents::{Dependent, dependents, ordered_kinds};
+pub use dependents::{Dependent, ordered_kinds};
 pub use edges::{Hold, Probes, Waits, unconfirmed};
+pub use obstacles::{Obstacles, Purpose, Requester, obstacles};
 pub use start::explain_start;
 pub use stranded::{is_stranded, stranded};
-pub use teardown::{Teardown, Wave, hazards};
+pub use teardown::{Agreement, Denial, Departure, Refusal, Sweep, Teardown, TeardownRequest, Wave, WayOut};
 pub use why::{Explanation, Question, Root, Verdict, explain, telling_causes};
 
 use crate::graph::NodeId;

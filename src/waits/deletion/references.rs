@@ -1,4 +1,4 @@
-//! Follows the references that packs describe, in both directions.
+//! Follows the references that packs describe, in both directions. [`super::effects`] says what they mean.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::model::{Depth, GroupKind, Json, OMITTED, Object, ObjectRef, Text, Truth, View};
+use crate::packs::Packs;
 use crate::packs::deletion::{Effect, Path, Reference, Test, any_matches};
 use crate::waits::deletion::DeletionContext;
 
@@ -33,15 +34,15 @@ struct Index<'a> {
 }
 
 pub struct References<'a> {
-    view: &'a View<'a>,
-    rules: &'a [Reference],
+    pub view: &'a View<'a>,
+    pub packs: &'a Packs,
     /// By rule, kind and namespace.
     indexes: RefCell<HashMap<(usize, GroupKind, Text), Rc<Index<'a>>>>,
 }
 
 impl<'a> References<'a> {
     pub fn new(setting: &DeletionContext<'a>) -> References<'a> {
-        References { view: setting.view, rules: &setting.packs.deletion.references, indexes: RefCell::default() }
+        References { view: setting.view, packs: setting.packs, indexes: RefCell::default() }
     }
 
     /// What the object names, under the rules that have an effect on it which `wanted` accepts.
@@ -50,7 +51,7 @@ impl<'a> References<'a> {
         let applies = |rule: &&Reference| {
             rule.referrer.on(referrer).is_some_and(|(effect, _)| wanted(effect)) && any_matches(&rule.from, &kind)
         };
-        for rule in self.rules.iter().filter(applies) {
+        for rule in self.packs.deletion.references.iter().filter(applies) {
             self.view.find(&referrer.id, depth_of(rule));
             match self.targets(rule, referrer) {
                 Some(targets) => {
@@ -65,7 +66,13 @@ impl<'a> References<'a> {
     /// What names the object, under the rules that `wanted` accepts.
     pub fn to(&self, target: &ObjectRef, wanted: impl Fn(&Reference) -> bool) -> Ties<'a> {
         let (mut ties, kind) = (Ties::default(), target.group_kind());
-        let rules = self.rules.iter().enumerate().filter(|(_, rule)| any_matches(&rule.to, &kind) && wanted(rule));
+        let rules = self
+            .packs
+            .deletion
+            .references
+            .iter()
+            .enumerate()
+            .filter(|(_, rule)| any_matches(&rule.to, &kind) && wanted(rule));
         for (number, rule) in rules {
             let scope = if rule.same_namespace { target.namespace.clone() } else { Text::EMPTY };
             for from in self.referring_kinds(rule, &kind) {
@@ -80,16 +87,6 @@ impl<'a> References<'a> {
                     ties.unseen.insert(from);
                 }
             }
-        }
-        ties
-    }
-
-    /// What the object's deletion needs, or does better with, including what those lend.
-    pub fn needs(&self, object: &'a Arc<Object>) -> Ties<'a> {
-        let mut ties = self.from(object, |effect| matches!(effect, Effect::Needs | Effect::Prefers));
-        let lenders: Vec<_> = ties.found.iter().filter_map(|tie| self.view.snapshot.get(&tie.target)).collect();
-        for lender in lenders {
-            ties.found.extend(self.from(lender, |effect| effect == Effect::Lends).found);
         }
         ties
     }

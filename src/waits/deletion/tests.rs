@@ -47,6 +47,10 @@ fn packs() -> &'static Packs {
     &PACKS
 }
 
+fn request(object: &Object) -> TeardownRequest {
+    TeardownRequest { objects: vec![object.id.clone()], ..TeardownRequest::default() }
+}
+
 fn graphs() -> impl Strategy<Value = (usize, Vec<(usize, usize)>)> {
     (1..12_usize).prop_flat_map(|number| (Just(number), prop::collection::vec((0..number, 0..number), 0..14)))
 }
@@ -57,7 +61,7 @@ proptest! {
         let snapshot = links(number, &edges);
         let view = View::new(&snapshot, fixture::now());
         let namespace = snapshot.get(&kinds::NAMESPACE.object("", "a")).unwrap();
-        let teardown = Teardown::of(&DeletionContext::ageless(&view, packs()), &[namespace], false);
+        let teardown = Teardown::of(&DeletionContext::ageless(&view, packs()), &request(namespace));
         prop_assert_eq!(!teardown.cycles.is_empty(), has_cycle(number, &edges));
         if teardown.cycles.is_empty() {
             let numbered = teardown.waves.iter().enumerate().flat_map(|(wave, all)| all.objects().map(move |each| (each.id.name.to_string(), wave)));
@@ -79,7 +83,7 @@ proptest! {
         let snapshot = links(number, &edges);
         let view = View::new(&snapshot, fixture::now());
         let first = snapshot.objects().find(|each| each.id.name == "0").unwrap();
-        let teardown = Teardown::of(&DeletionContext::ageless(&view, packs()), &[first], true);
+        let teardown = Teardown::of(&DeletionContext::ageless(&view, packs()), &TeardownRequest { include_dependents: true, ..request(first) });
         let included = teardown.dependents.iter().map(|each| each.object.name.parse::<usize>().unwrap());
         prop_assert_eq!(included.chain([0]).collect::<BTreeSet<_>>(), expected);
     }
@@ -117,7 +121,7 @@ fn a_chain_of_a_hundred_thousand_owners_does_not_overflow_the_stack() {
     assert_eq!((explanation.verdict, explanation.chain.len()), (Verdict::Stuck, 99_999));
     assert_eq!(explanation.root_causes, [kinds::CONFIG_MAP.object("a", "c99999")]);
     assert!(crate::render::why::explanation(&explanation, false).lines().count() < 100);
-    let teardown = Teardown::of(&setting, &[first], false);
+    let teardown = Teardown::of(&setting, &request(first));
     assert_eq!((teardown.waves.len(), teardown.waves[0].deleted_with.len()), (1, 99_999));
 }
 
@@ -128,7 +132,7 @@ fn a_long_ring_of_owners_is_one_cycle() {
     let setting = DeletionContext::ageless(&view, packs());
     let sizes: Vec<usize> = Waits::now(&setting).cycles.iter().map(|cycle| cycle.members.len()).collect();
     assert_eq!(sizes, [20_000]);
-    assert_eq!(Teardown::of(&setting, &[snapshot.list(&kinds::CONFIG_MAP, "").next().unwrap()], false).waves.len(), 1);
+    assert_eq!(Teardown::of(&setting, &request(snapshot.list(&kinds::CONFIG_MAP, "").next().unwrap())).waves.len(), 1);
 }
 
 #[test]

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::cascade::stored;
 use super::cause::{BlockReason, Cause, Weight};
-use super::dependents::{Dependent, dependents};
+use super::dependents::Dependent;
 use super::edges::{Probes, Waits};
+use super::obstacles::dependents;
 use crate::graph::{Clause, Ending, Link, NodeId};
 use crate::model::{Object, ObjectRef, Text};
 use crate::waits::deletion::DeletionContext;
@@ -82,6 +84,7 @@ pub struct Explanation {
 }
 
 pub fn explain<'a>(setting: &DeletionContext<'a>, object: &'a Arc<Object>, probes: &Probes) -> Explanation {
+    let object = stored(setting.view, setting.packs, object);
     let mut explanation = summarise(&Waits::if_deleted(setting, &[object], probes), object);
     if explanation.verdict == Verdict::Free && !setting.view.snapshot.coverage.gaps.is_empty() {
         explanation.verdict = Verdict::Unknown;

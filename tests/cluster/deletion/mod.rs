@@ -1,6 +1,7 @@
 //! `why`, `delete`, and the deletion rules.
 
 mod gardener;
+mod losses;
 mod operator;
 mod refusals;
 mod scenarios;

@@ -3,23 +3,30 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::census::Census;
 use super::control_plane::HARNESS;
 use super::{Args, Lab, Run, Terminal, tool};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_kubectl-extguard");
 
 impl Lab {
-    /// Runs the program to its end, with no terminal, whatever its exit status.
+    /// Runs the program to its end, with no terminal, whatever its exit status. After a `delete` it asserts that all
+    /// that disappeared was in the preview, as do [`Lab::extguard_as`] and [`Terminal::finish`].
     #[track_caller]
     pub fn extguard(&self, args: impl Args) -> Run {
-        Run::of(self.command(args))
+        self.extguard_as(&self.kubeconfig(), args)
     }
 
     #[track_caller]
     pub fn extguard_as(&self, kubeconfig: &Path, args: impl Args) -> Run {
+        let census = Census::before(self, &args.words());
         let mut command = self.command(args);
         command.env("KUBECONFIG", kubeconfig);
-        Run::of(command)
+        let run = Run::of(command);
+        if let Some(census) = census {
+            census.assert_within_preview(&run);
+        }
+        run
     }
 
     /// The program, set up for this lab and not yet started. It runs in [`Lab::dir`], and ends with the lab.
@@ -31,7 +38,8 @@ impl Lab {
         // It leads a session of its own, so it cannot join the watchdog's group: a hang-up ends it instead.
         let mut command = self.plane.isolated(Path::new(PROGRAM));
         command.args(args.words()).env("KUBECONFIG", self.kubeconfig());
-        Terminal::spawn(command)
+        let census = Census::before(self, &args.words());
+        Terminal::spawn(command).held_to(census)
     }
 
     /// The program's `XDG_STATE_HOME`.

@@ -35,6 +35,7 @@
 mod api;
 mod audit;
 mod backend;
+mod census;
 mod commands;
 mod control_plane;
 mod etcd;

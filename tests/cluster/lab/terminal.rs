@@ -6,6 +6,7 @@ use rexpect::process::WaitStatus;
 use rexpect::reader::Options;
 use rexpect::session::{PtySession, spawn_with_options};
 
+use super::census::Census;
 use super::run::Run;
 use super::wait::PATIENCE;
 
@@ -14,6 +15,7 @@ pub struct Terminal {
     session: PtySession,
     command: String,
     transcript: String,
+    census: Option<Census>,
 }
 
 impl Terminal {
@@ -25,7 +27,16 @@ impl Terminal {
         command.env("TERM", "xterm");
         let line = format!("{:?}", command.get_args().collect::<Vec<_>>());
         let options = Options::new().timeout_ms(PATIENCE.as_millis().try_into().ok());
-        Self { session: spawn_with_options(command, options).unwrap(), command: line, transcript: String::new() }
+        Self {
+            session: spawn_with_options(command, options).unwrap(),
+            command: line,
+            transcript: String::new(),
+            census: None,
+        }
+    }
+
+    pub(super) fn held_to(self, census: Option<Census>) -> Self {
+        Self { census, ..self }
     }
 
     /// Reads on until this text appears. It must not span a change of colour.
@@ -68,6 +79,10 @@ impl Terminal {
             WaitStatus::Signaled(_, signal, _) => 128 + signal as i32,
             other => panic!("{} is {other:?}", self.command),
         };
-        Run { command: self.command.clone(), code, stdout: self.transcript(), stderr: String::new() }
+        let run = Run { command: self.command.clone(), code, stdout: self.transcript(), stderr: String::new() };
+        if let Some(census) = &self.census {
+            census.assert_within_preview(&run);
+        }
+        run
     }
 }

@@ -145,7 +145,7 @@ fn an_owner_loop_with_a_live_member_is_left_to_the_collector() {
 }
 
 #[test]
-fn a_claim_waits_only_for_a_scheduled_pod_and_goes_after_the_workload() {
+fn a_claim_waits_only_for_a_scheduled_pod_and_takes_no_more_than_that() {
     let claim = held(object("v1", "PersistentVolumeClaim", "shop/data", json!({})), "kubernetes.io/pvc-protection");
     let owner = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "writer", "uid": "Deployment-writer", "controller": true});
     let pod = |node: Value| {
@@ -156,10 +156,7 @@ fn a_claim_waits_only_for_a_scheduled_pod_and_goes_after_the_workload() {
     assert_eq!(Cluster::of(&[just_deleted(claim.clone()), pod(Value::Null)]).rules(), [""; 0]);
     let cluster = Cluster::of(&[claim, pod(json!("n")), deployment("shop/writer")]);
     assert_eq!(cluster.why("pvc/data -n shop"), ["waiting", "deployment/writer", "pod/p"]);
-    assert_eq!(
-        cluster.waves("pvc/data -n shop --include-dependents"),
-        [["deployment/writer"], ["persistentvolumeclaim/data"]]
-    );
+    assert_eq!(cluster.waves("pvc/data -n shop --include-dependents"), [["persistentvolumeclaim/data", "pod/p"]]);
 }
 
 #[test]

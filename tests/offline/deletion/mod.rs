@@ -3,6 +3,7 @@
 mod controllers;
 mod gardener;
 mod installs;
+mod losses;
 mod packs;
 
 use serde_json::{Value, json};

@@ -28,3 +28,15 @@ deletion:
     field: status.resources
     when: [{field: spec.destination.server, is: "https://kubernetes.default.svc"}]
     referrer: {effect: follows, finalizer: resources-finalizer.argocd.argoproj.io*}
+  prunes:
+  # Prune=false holds for a sync only, and does not stop a cascade.
+  - kinds: *application
+    installer: argo-cd
+    finalizer: resources-finalizer.argocd.argoproj.io*
+    selects: listedAndMarked
+    sparesKinds: [CustomResourceDefinition.apiextensions.k8s.io]
+    spares:
+    - {annotation: argocd.argoproj.io/sync-options, values: [Delete=false]}
+    - {annotation: helm.sh/resource-policy, values: [keep]}
+    awaits: true
+    letGo: [patch, --type=merge, -p, '{"metadata":{"finalizers":null}}']

@@ -26,3 +26,26 @@ deletion:
     field: spec.serviceAccountName
     when: [{field: spec.prune, is: true}]
     referrer: *prefers
+  prunes:
+  - kinds: *kustomization
+    installer: flux-kustomize
+    finalizer: finalizers.fluxcd.io
+    when: [{field: spec.suspend, isNot: true}, {field: spec.deletionPolicy, isNot: Orphan}]
+    whenAny:
+    - {field: spec.prune, is: true}
+    - {field: spec.deletionPolicy, is: Delete}
+    - {field: spec.deletionPolicy, is: WaitForTermination}
+    selects: listedAndMarked
+    spares:
+    - {annotation: kustomize.toolkit.fluxcd.io/prune, values: &disabled [disabled, Disabled]}
+    - {label: kustomize.toolkit.fluxcd.io/prune, values: *disabled}
+    - {annotation: kustomize.toolkit.fluxcd.io/reconcile, values: *disabled}
+    - {label: kustomize.toolkit.fluxcd.io/reconcile, values: *disabled}
+    letGo: &suspend [patch, --type=merge, -p, '{"spec":{"suspend":true}}']
+  - kinds: *release
+    installer: flux-helm
+    finalizer: finalizers.fluxcd.io
+    when: [{field: spec.suspend, isNot: true}]
+    selects: listed
+    spares: [{annotation: helm.sh/resource-policy, values: [keep]}]
+    letGo: *suspend

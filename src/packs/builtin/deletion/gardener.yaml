@@ -212,3 +212,13 @@ deletion:
     to: [Secret, ConfigMap]
     field: spec.resources.resourceRef
     target: {effect: waits, finalizer: gardener.cloud/reference-protection}
+
+  prunes:
+  - kinds: [ManagedResource.resources.gardener.cloud]
+    installer: gardener
+    finalizer: resources.gardener.cloud/gardener-resource-manager*
+    when: [{field: spec.keepObjects, isNot: true}]
+    selects: listed
+    spares: [{annotation: resources.gardener.cloud/keep-object, values: ["1", t, T, "true", "True", "TRUE"]}]
+    awaits: true
+    letGo: [patch, --type=merge, -p, '{"spec":{"keepObjects":true}}']

@@ -6,6 +6,8 @@ fields:
   keep: [rules, aggregationRule]
 - kinds: [RoleBinding.rbac.authorization.k8s.io, ClusterRoleBinding.rbac.authorization.k8s.io]
   keep: [roleRef, subjects]
+- kinds: [StatefulSet.apps]
+  keep: [spec.persistentVolumeClaimRetentionPolicy]
 deletion:
   installLabels:
   - app.kubernetes.io/instance
@@ -46,3 +48,15 @@ deletion:
     to: [PersistentVolume]
     field: spec.volumeName
     target: {effect: waits, finalizer: kubernetes.io/pv-protection}
+  - from: [PersistentVolume]
+    to: [PersistentVolumeClaim]
+    field: spec.claimRef
+    when: [{field: spec.persistentVolumeReclaimPolicy, is: Delete}]
+    target: &takes {effect: takes}
+  - {from: [Endpoints], to: [Service], field: metadata.name, sameNamespace: true, target: *takes}
+  - from: [Secret]
+    to: [ServiceAccount]
+    field: metadata.annotations[kubernetes.io/service-account.name]
+    sameNamespace: true
+    target: *takes
+  - {from: [Pod], to: [Node], field: spec.nodeName, target: *takes}

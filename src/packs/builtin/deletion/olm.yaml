@@ -21,3 +21,16 @@ deletion:
   - names: [operators.coreos.com/csv-cleanup]
     controller: {name: olm-operator, workloads: [olm-operator]}
     skips: the operator's cluster-scoped objects stay
+  prunes:
+  - kinds: [ClusterExtension.olm.operatorframework.io]
+    installer: olm
+    selects: owned
+    letGo: &orphan [delete, --cascade=orphan]
+    advice: If it has ClusterObjectSets, delete those in the same way.
+  - {kinds: [BundleDeployment.core.rukpak.io], installer: rukpak, selects: owned, letGo: *orphan}
+  # What lies outside its namespace cannot name it as an owner, so it goes by its labels.
+  - kinds: [ClusterServiceVersion.operators.coreos.com]
+    installer: olm-v0
+    selects: marked
+    sparesKinds: [CustomResourceDefinition.apiextensions.k8s.io]
+    advice: OLM leaves an object from which the label olm.owner is removed.

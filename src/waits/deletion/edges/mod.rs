@@ -21,7 +21,6 @@ use super::controllers::Controllers;
 use super::references::References;
 use crate::graph::{Clause, Cycle, EdgeId, EdgeKind, Goal, Graph, Link, Node, NodeId, Reason};
 use crate::model::{GroupKind, Object, ObjectRef, Text, View, kinds};
-use crate::packs::deletion::Reference;
 use crate::plan::Change;
 use crate::waits::deletion::DeletionContext;
 
@@ -178,11 +177,11 @@ impl<'a> Builder<'a, '_> {
         self.blame_all(refusals);
         self.contents(object);
         self.owners(object);
-        self.referrers(object);
+        self.awaited(object);
+        self.pruned(object);
         if object.finalizers.is_empty() {
             self.kubelet(object);
         } else {
-            self.targets(object);
             self.needs(object);
             self.pauses(object);
             self.hooks(object);
@@ -244,8 +243,7 @@ impl<'a> Builder<'a, '_> {
         false
     }
 
-    fn outlasts(&self, needed: &Object, object: &Object) -> bool {
-        let waits = |rule: &Reference| rule.target.on(needed).is_some() || (rule.refuses && needed.deleted.is_none());
-        self.references.to(&needed.id, waits).found.iter().any(|tie| tie.referrer.id == object.id)
+    fn outlasts(&self, needed: &'a Object, object: &Object) -> bool {
+        self.references.referrers_awaited_by(needed).found.iter().any(|tie| tie.other == object.id)
     }
 }

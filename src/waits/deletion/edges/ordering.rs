@@ -8,61 +8,58 @@ use super::{Builder, Hold};
 use crate::graph::{Clause, Goal, Node};
 use crate::model::prose::kubectl;
 use crate::model::{Assumption, Depth, Object, Presence, Truth, kinds};
-use crate::packs::deletion::{Deadline, Effect, Expectation, Gate, Reference, Test, any_matches};
+use crate::packs::deletion::{Deadline, Expectation, Gate, Reference, Test, any_matches};
 use crate::plan::{Change, FieldPath};
-use crate::waits::deletion::cascade::{DeletedBy, maker};
+use crate::waits::deletion::cascade::{DeletedBy, is_container, maker};
 use crate::waits::deletion::cause::{BlockReason, Cause};
-use crate::waits::deletion::references::ResolvedReference;
+use crate::waits::deletion::effects::{Awaited, Wait, Without};
 
 impl<'a> Builder<'a, '_> {
-    /// The objects that name this one, and must go first.
-    pub(super) fn referrers(&mut self, object: &'a Arc<Object>) {
-        let is_refused = |rule: &Reference| rule.refuses && object.deleted.is_none();
-        let mut ties = self.references.to(&object.id, |rule| is_refused(rule) || rule.target.on(object).is_some());
-        self.unseen(object, &ties.unseen);
-        ties.found.sort_by_key(|tie| (&tie.referrer.id, tie.rule.target.effect != Some(Effect::Deletes)));
-        ties.found.dedup_by_key(|tie| &tie.referrer.id);
-        for tie in &ties.found {
-            if is_refused(tie.rule) {
-                self.refused_for(object, tie);
-            } else if let Some((effect, finalizer)) = tie.rule.target.on(object) {
-                self.wait_for(object, tie.referrer, effect, finalizer, tie);
-            }
-        }
-    }
-
-    /// The objects that this one names, and that must go first.
-    pub(super) fn targets(&mut self, object: &'a Arc<Object>) {
-        let ties =
-            self.references.from(object, |effect| matches!(effect, Effect::Waits | Effect::Deletes | Effect::Follows));
-        for tie in &ties.found {
-            let Some((effect, finalizer)) = tie.rule.referrer.on(object) else { continue };
-            match (self.view.snapshot.get(&tie.target), &tie.rule.elsewhere) {
-                // An inventory may list its own holder.
-                (Some(target), _) if target.id == object.id => {}
-                (Some(target), _) => self.wait_for(object, target, effect, finalizer, tie),
+    /// The objects that must be gone before this one can go.
+    pub(super) fn awaited(&mut self, object: &'a Arc<Object>) {
+        let awaited = self.references.awaited_by(object);
+        self.unseen(object, &awaited.unseen);
+        for tie in &awaited.found {
+            match (self.view.snapshot.get(&tie.other), &tie.rule.elsewhere) {
+                (Some(other), _) if tie.wait == Wait::Refused => self.refused_for(object, other, tie.rule),
+                (Some(other), _) => self.wait_for(object, other, tie),
                 (None, Some(role)) => {
-                    let reason =
-                        Clause::naming(format!("finalizer {finalizer} waits, in the {role} cluster, for"), &tie.target);
+                    let reason = Clause::naming(
+                        format!("finalizer {} waits, in the {role} cluster, for", tie.finalizer),
+                        &tie.other,
+                    );
                     let cause = Cause::new(object, BlockReason::Elsewhere(role.clone()), reason);
-                    self.blame(cause.on(&tie.target, Goal::GONE).through(finalizer).in_time());
+                    self.blame(cause.on(&tie.other, Goal::GONE).through(tie.finalizer).in_time());
                 }
                 (None, None) => {}
             }
         }
     }
 
-    fn wait_for(
-        &mut self,
-        object: &'a Arc<Object>,
-        other: &'a Arc<Object>,
-        effect: Effect,
-        finalizer: &str,
-        tie: &ResolvedReference,
-    ) {
-        let verb = if effect == Effect::Deletes { "deletes and awaits" } else { "waits for" };
+    /// What an installer would prune. Once it is being deleted, the objects themselves show how far it has got.
+    pub(super) fn pruned(&mut self, object: &'a Arc<Object>) {
+        let Some(pruning) = self.cascade.pruning(&object.id) else { return };
+        if object.deleted.is_some() {
+            return;
+        }
+        for other in &pruning.objects {
+            if other.finalizers.is_empty() && !is_container(&other.id) {
+                continue;
+            }
+            if pruning.rule.awaits {
+                self.wait(object, other, "it prunes and awaits", None);
+            } else {
+                // The installer's object goes, but what it leaves hanging is part of the answer.
+                self.visit(other);
+            }
+        }
+    }
+
+    fn wait_for(&mut self, object: &'a Arc<Object>, other: &'a Arc<Object>, tie: &Awaited) {
+        let finalizer = tie.finalizer;
+        let verb = if tie.wait == Wait::Deletes { "deletes and awaits" } else { "waits for" };
         let lead = format!("finalizer {finalizer} {verb}");
-        if effect == Effect::Follows && other.deleted.is_none() {
+        if tie.wait == Wait::IfTerminating && other.deleted.is_none() {
             return;
         }
         if self.cascade.contains(&other.id) {
@@ -72,28 +69,25 @@ impl<'a> Builder<'a, '_> {
         self.blame(self.nobody_deletes(cause.advising(tie.rule.advice.clone()), other));
     }
 
-    fn refused_for(&mut self, object: &'a Arc<Object>, tie: &ResolvedReference<'a>) {
+    fn refused_for(&mut self, object: &'a Arc<Object>, referrer: &'a Arc<Object>, rule: &Reference) {
         const LEAD: &str = "its DELETE is refused while it is named by";
-        if self.cascade.contains(&tie.referrer.id) {
+        if self.cascade.contains(&referrer.id) {
             // A controller tries again, but a user is simply turned away.
             if self.cascade.get(&object.id).is_some_and(|removal| removal.deleted_by == DeletedBy::User) {
                 let cause =
                     Cause::new(object, BlockReason::InUse, "its DELETE is refused until all that names it is gone");
                 let risk = "Where admission lacks that check, the DELETE is accepted and the two deadlock";
-                let cause = cause.noting(tie.rule.gate.as_ref().map(|_| risk.to_owned()));
-                self.blame(Cause { related_objects: vec![tie.referrer.id.clone()], ..cause });
+                let cause = cause.noting(rule.gate.as_ref().map(|_| risk.to_owned()));
+                self.blame(Cause { related_objects: vec![referrer.id.clone()], ..cause });
             }
-            return self.wait(object, tie.referrer, LEAD, None);
+            return self.wait(object, referrer, LEAD, None);
         }
-        let cause = Cause::new(object, BlockReason::Refused, Clause::naming(LEAD, &tie.referrer.id));
+        let cause = Cause::new(object, BlockReason::Refused, Clause::naming(LEAD, &referrer.id));
         // Its owner may have gone a moment ago, and the garbage collector be on its way.
-        let is_gone = |owner| self.view.snapshot.get(&self.view.owner_id(&tie.referrer.id, owner)).is_none();
-        let orphaned = !tie.referrer.owners.is_empty() && tie.referrer.owners.iter().all(is_gone);
+        let is_gone = |owner| self.view.snapshot.get(&self.view.owner_id(&referrer.id, owner)).is_none();
+        let orphaned = !referrer.owners.is_empty() && referrer.owners.iter().all(is_gone);
         self.blame(
-            self.nobody_deletes(
-                Cause { needs_time: orphaned, ..cause }.advising(tie.rule.advice.clone()),
-                tie.referrer,
-            ),
+            self.nobody_deletes(Cause { needs_time: orphaned, ..cause }.advising(rule.advice.clone()), referrer),
         );
     }
 
@@ -114,19 +108,17 @@ impl<'a> Builder<'a, '_> {
 
     /// What must still be there, and in the right state, for the finalizer's controller to do its work.
     pub(super) fn needs(&mut self, object: &'a Arc<Object>) {
-        let ties = self.references.needs(object);
+        let ties = self.references.needed_by(object);
         self.unseen(object, &ties.unseen);
         for tie in &ties.found {
-            // What a target lends is needed just as the target is.
-            let lender = ties.found.iter().find(|each| each.target == tie.referrer.id && tie.referrer.id != object.id);
-            let Some((effect, finalizer)) = lender.unwrap_or(tie).rule.referrer.on(object) else { continue };
-            let (needed, required) = (&tie.target, effect == Effect::Needs);
+            let (needed, finalizer) = (&tie.target, tie.finalizer);
+            let required = tie.without == Without::Hangs;
             let cause = |trouble: BlockReason, state: &str| {
                 let (trouble, verb) =
                     if required { (trouble, "needs") } else { (BlockReason::Skips, "skips its clean-up without") };
                 let cause =
                     Cause::new(object, trouble, Clause::naming(format!("finalizer {finalizer} {verb}"), needed));
-                let via = lender.map(|lender| format!("It is named by {}", lender.target));
+                let via = tie.lender.as_ref().map(|lender| format!("It is named by {lender}"));
                 cause
                     .on(needed, Goal::of("present"))
                     .through(finalizer)

@@ -14,7 +14,7 @@ use crate::model::{Assumption, Depth, GroupKind, Json, Object, ObjectRef, Resour
 use crate::packs::Packs;
 use crate::packs::deletion::{Test, any_matches};
 use crate::waits::deletion::attribution::Attribution;
-use crate::waits::deletion::cascade::DeletedBy;
+use crate::waits::deletion::cascade::{DeletedBy, is_immortal};
 use crate::waits::deletion::cause::{BlockReason, Cause, RefusedWrite};
 
 /// What the server said to a dry run of each object's next write: `None` if it accepted it.
@@ -83,7 +83,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         let webhooks = Webhooks::of(self.view);
         let is_named = |webhook: &Webhook| names_webhook(answer, &webhook.name);
         let is_spared = match deleted_by {
-            DeletedBy::User | DeletedBy::Controller => false,
+            DeletedBy::User | DeletedBy::Alias | DeletedBy::Controller | DeletedBy::Installer => false,
             DeletedBy::Definition => true,
             _ if names_a_policy(answer) => admission::refusals(self.view, &request).is_empty(),
             _ => {
@@ -98,7 +98,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         match deleted_by {
             DeletedBy::Namespace => User::controller(self.view, "namespace-controller"),
             DeletedBy::Foreground | DeletedBy::Background => User::controller(self.view, "generic-garbage-collector"),
-            DeletedBy::User | DeletedBy::Controller | DeletedBy::Definition => User::Unknown,
+            _ => User::Unknown,
         }
     }
 
@@ -119,9 +119,7 @@ impl<'a, 'b> Builder<'a, 'b> {
                 );
             }
             causes.extend(self.unconfirmed(object).filter(|_| deleted_by != DeletedBy::Controller));
-            if object.id.is(&kinds::NAMESPACE)
-                && matches!(object.id.name.as_str(), "default" | "kube-system" | "kube-public")
-            {
+            if is_immortal(&object.id) {
                 causes.push(
                     Cause::new(object, BlockReason::Refused, "its DELETE is always refused by the API server")
                         .refusing(RefusedWrite::Delete),

@@ -1,0 +1,334 @@
+//! What `delete` shows: the waves, all that goes with them, and why they may not be run.
+
+use std::collections::{BTreeMap, HashSet};
+
+use console::style;
+use serde::Serialize;
+
+use super::why::{dependents, hazards, text};
+use super::{plan, printable, tree};
+use crate::cluster_api::teardown::{Objection, Usage};
+use crate::graph::Link;
+use crate::model::prose::{count, kubectl, listing, shell};
+use crate::model::{ObjectRef, Snapshot, Text};
+use crate::plan::{Action, Plan, State, Step};
+use crate::waits::deletion::{Denial, Departure, Dependent, Refusal, Root, Sweep, Teardown, Wave, WayOut};
+
+/// Up to so many members of a wave get a line each.
+const MAX_LINES: usize = 12;
+/// The kinds that controllers make in numbers and that hold nothing. Only their lists are cut short.
+const DERIVED_KINDS: [(&str, &str); 6] = [
+    ("", "Pod"),
+    ("", "Endpoints"),
+    ("apps", "ReplicaSet"),
+    ("apps", "ControllerRevision"),
+    ("coordination.k8s.io", "Lease"),
+    ("discovery.k8s.io", "EndpointSlice"),
+];
+const MAX_DERIVED: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    ByKind,
+    /// A line for each object.
+    Wide,
+}
+
+/// The document of `-o json` and `-o yaml`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Document<'a> {
+    refused: bool,
+    /// Empty when refused.
+    pub waves: Vec<Vec<&'a ObjectRef>>,
+    dependents: Vec<&'a Dependent>,
+    taken: Vec<Taken<'a>>,
+    kept: Vec<&'a ObjectRef>,
+    removed_webhooks: Vec<RemovedWebhook<'a>>,
+    prunes: Vec<Prunes<'a>>,
+    cycles: &'a [Vec<Link>],
+    /// What would hold a plain `kubectl delete`.
+    warnings: &'a [Root],
+}
+
+#[derive(Serialize)]
+struct Taken<'a> {
+    with: &'a ObjectRef,
+    objects: &'a [ObjectRef],
+}
+
+#[derive(Serialize)]
+struct RemovedWebhook<'a> {
+    configuration: &'a ObjectRef,
+    name: &'a Text,
+}
+
+#[derive(Serialize)]
+struct Prunes<'a> {
+    installer: &'a ObjectRef,
+    objects: &'a [ObjectRef],
+    elsewhere: bool,
+}
+
+impl<'a> Document<'a> {
+    pub fn of(teardown: &'a Teardown) -> Document<'a> {
+        let refused = teardown.refusal.is_some();
+        let waves = if refused { &[][..] } else { &teardown.waves };
+        let webhooks = waves.iter().flat_map(|wave| &wave.removed_webhooks);
+        let sweeps = teardown.sweeps.iter();
+        Document {
+            refused,
+            waves: waves.iter().map(|wave| wave.objects().map(|object| &object.id).collect()).collect(),
+            dependents: teardown.dependents.iter().chain(&teardown.doubts).collect(),
+            taken: teardown.taken.iter().map(|(with, objects)| Taken { with, objects }).collect(),
+            kept: teardown.kept.iter().map(|kept| &kept.object).collect(),
+            removed_webhooks: webhooks.map(|(configuration, name)| RemovedWebhook { configuration, name }).collect(),
+            prunes: sweeps
+                .map(|each| Prunes { installer: &each.installer, objects: &each.outside, elsewhere: each.elsewhere })
+                .collect(),
+            cycles: &teardown.cycles,
+            warnings: &teardown.hazards,
+        }
+    }
+}
+
+/// The waves, all that goes with them, and what stays.
+pub fn preview(teardown: &Teardown, detail: Detail) -> String {
+    let mut lines = Vec::new();
+    if !teardown.dependents.is_empty() {
+        lines.push(heading("Included, because they must go first"));
+        lines.extend(dependents(&teardown.dependents, detail == Detail::Wide));
+    }
+    for (index, each) in teardown.waves.iter().enumerate() {
+        lines.push(heading(format!("Wave {}", index + 1)));
+        lines.extend(indented(wave(teardown, each, detail)));
+    }
+    lines.extend(taken(teardown, detail));
+    for installer in &teardown.prune_elsewhere {
+        let line = printable(format!("{installer} also prunes what it installed in another cluster"));
+        lines.push(style(line).yellow().bold().to_string());
+    }
+    lines.extend(kept(teardown));
+    if !teardown.doubts.is_empty() {
+        lines.push(style("These stay, and may need what goes").yellow().bold().to_string());
+        lines.extend(dependents(&teardown.doubts, detail == Detail::Wide));
+    }
+    text(lines)
+}
+
+fn wave(teardown: &Teardown, wave: &Wave, detail: Detail) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (configuration, webhook) in &wave.removed_webhooks {
+        lines.push(printable(format!("first, webhook {webhook} is removed from {configuration}, which stays")));
+    }
+    let members: Vec<&ObjectRef> = wave.members.iter().map(|member| &member.id).collect();
+    lines.extend(names(&members, "", if members.len() <= MAX_LINES { Detail::Wide } else { detail }));
+    for id in members {
+        if let Some(workload) = teardown.recreated.get(id) {
+            lines.push(printable(format!("{id} goes last, since {workload} stays and makes it again")));
+        }
+    }
+    for step in &wave.preparations {
+        lines.push(printable(format!("first, so that its controller notices, on {}:", step.target)));
+        for change in step.changes() {
+            let write = change.after.as_ref().map_or("is removed".to_owned(), |value| format!("is set to {value}"));
+            lines.push(printable(format!("  {} {write}", change.path)));
+        }
+    }
+    if !wave.deleted_with.is_empty() {
+        let ids = wave.deleted_with.iter().map(|object| &object.id);
+        let in_full = detail == Detail::Wide || ids.clone().any(|id| !is_derived(id));
+        let most = if in_full { usize::MAX } else { MAX_DERIVED };
+        lines.push(printable(format!("and, deleted for them and awaited: {}", listing(ids, most))));
+    }
+    lines
+}
+
+fn taken(teardown: &Teardown, detail: Detail) -> Vec<String> {
+    let in_waves: HashSet<&ObjectRef> = teardown.waves.iter().flat_map(Wave::objects).map(|each| &each.id).collect();
+    let mut lines = Vec::new();
+    for (top, taken) in &teardown.taken {
+        let note = match taken.iter().filter(|id| in_waves.contains(id)).count() {
+            0 => String::new(),
+            earlier if earlier == taken.len() => ", all in the waves above".into(),
+            earlier => format!(", {earlier} of them in the waves above"),
+        };
+        lines.push(heading(format!("{top} takes {} with it{note}", count(taken.len(), "object"))));
+        lines.extend(indented(names(&Vec::from_iter(taken), top.home(), detail)));
+    }
+    lines
+}
+
+/// Under a heading; nothing if all that was named goes.
+pub fn kept(teardown: &Teardown) -> Vec<String> {
+    let mut lines = Vec::new();
+    for kept in &teardown.kept {
+        lines.push(printable(match &kept.for_the_sake_of {
+            Some(held) => format!("  {}, which would take {held} with it", kept.object),
+            None => format!("  {}", kept.object),
+        }));
+    }
+    if !lines.is_empty() {
+        lines.insert(0, heading("Kept, being marked to outlive an uninstall; to delete one, name it as TYPE/NAME"));
+    }
+    lines
+}
+
+/// A line for each kind and namespace, or for each object. `home` is the namespace that goes without saying.
+fn names(ids: &[&ObjectRef], home: &str, detail: Detail) -> Vec<String> {
+    if detail == Detail::Wide {
+        return ids.iter().map(printable).collect();
+    }
+    let mut groups: BTreeMap<(&str, &str, &str), Vec<&ObjectRef>> = BTreeMap::new();
+    for id in ids {
+        groups.entry((&id.kind, &id.group, &id.namespace)).or_default().push(id);
+    }
+    let mut lines = Vec::new();
+    for ((kind, _, namespace), ids) in groups {
+        let place = if namespace.is_empty() || namespace == home { String::new() } else { format!(" ({namespace})") };
+        let most = if ids.iter().all(|id| is_derived(id)) { MAX_DERIVED } else { usize::MAX };
+        let names = listing(ids.iter().map(|id| &id.name), most);
+        let amount = if kind == "Endpoints" { format!("{} {kind}", ids.len()) } else { count(ids.len(), kind) };
+        lines.push(printable(format!("{amount}{place}: {names}")));
+    }
+    lines
+}
+
+fn is_derived(id: &ObjectRef) -> bool {
+    DERIVED_KINDS.contains(&(id.group.as_str(), id.kind.as_str()))
+}
+
+pub fn refusal(teardown: &Teardown, refusal: &Refusal, detail: Detail) -> String {
+    let mut lines = Vec::new();
+    match refusal {
+        Refusal::BeyondRequest => {
+            if !teardown.dependents.is_empty() {
+                lines.push("Refused, and nothing was deleted: these must go first, and were not named.".to_owned());
+                lines.extend(dependents(&teardown.dependents, detail == Detail::Wide));
+                lines.push("Delete them yourself, or add --include-dependents.".to_owned());
+            }
+            if !teardown.sweeps.is_empty() {
+                lines.push("Refused, and nothing was deleted: installers would prune what was not named.".to_owned());
+                lines.extend(teardown.sweeps.iter().flat_map(|each| indented(sweep(each, detail))));
+                lines.push("Let them go first, or add --include-dependents to delete all of that too.".to_owned());
+            }
+        }
+        Refusal::InUse => {
+            lines.push("Refused, and nothing was deleted: these are still in use.".to_owned());
+            lines.extend(indented(teardown.objections.iter().map(objection).collect()));
+            lines.push("`kubectl extguard extensions describe NAME` shows by whom; --force goes ahead.".to_owned());
+        }
+        Refusal::NoOrder => {
+            lines.push("Refused, and nothing was deleted: no order works, since each of these must go first.".into());
+            lines.extend(teardown.cycles.iter().take(1).flat_map(|cycle| indented(tree::draw(cycle))));
+        }
+        Refusal::Denied(denials) => {
+            lines.push("Refused: the server would not let these go, so nothing was deleted.".to_owned());
+            lines.extend(denials.iter().flat_map(|each| indented(denial(each))));
+        }
+    }
+    text(lines)
+}
+
+fn sweep(sweep: &Sweep, detail: Detail) -> Vec<String> {
+    let installer = &sweep.installer;
+    let mut lines = Vec::new();
+    if sweep.elsewhere {
+        lines.push(printable(format!("{installer} prunes what it installed in another cluster")));
+    }
+    if !sweep.outside.is_empty() {
+        let amount = count(sweep.outside.len(), "object");
+        lines.push(printable(format!("{installer} takes {amount} outside the request with it")));
+        let detail = if sweep.outside.len() <= MAX_LINES { Detail::Wide } else { detail };
+        lines.extend(indented(names(&Vec::from_iter(&sweep.outside), "", detail)));
+    }
+    if let Some((verb, flags)) = sweep.let_go.split_first() {
+        let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
+        lines.push(printable(format!("  To make it let go: {}", kubectl(verb, installer, &flags))));
+    }
+    lines.extend(sweep.advice.iter().map(|advice| printable(format!("  {advice}"))));
+    lines
+}
+
+fn objection(objection: &Objection) -> String {
+    let usage = match objection.usage {
+        Usage::NamesHandlers => "names its handlers",
+        Usage::AwaitsHook => "waits for its hook",
+    };
+    printable(format!("{}: {} {usage}", objection.config, objection.user))
+}
+
+fn denial(denial: &Denial) -> Vec<String> {
+    let mut lines = vec![format!("{}: {}", denial.object, denial.reason)];
+    match &denial.way_out {
+        Some(WayOut::Confirm(annotation)) => {
+            let command = kubectl("annotate", &denial.object, &[&format!("{annotation}=true")]);
+            lines.push(format!("  If it is meant to go, confirm that yourself: {command}"));
+        }
+        Some(WayOut::Force) => lines.push("  If that ends once it is empty, --force goes ahead.".to_owned()),
+        None => {}
+    }
+    lines.iter().map(printable).collect()
+}
+
+/// What would hold a plain `kubectl delete`, and does not hold the waves.
+pub fn avoided_hazards(teardown: &Teardown, detail: Detail) -> String {
+    let mut avoided: Vec<&Root> = teardown.hazards.iter().filter(|root| teardown.avoids(root)).collect();
+    avoided.sort_by_key(|root| !root.is_cured_by_order());
+    hazards("warning: plain kubectl delete would hang or fail here", &avoided, detail == Detail::Wide)
+}
+
+pub fn lasting_hazards(teardown: &Teardown, detail: Detail) -> String {
+    let lasting: Vec<&Root> = teardown.hazards.iter().filter(|root| !teardown.avoids(root)).collect();
+    hazards("warning: these may hang in any order", &lasting, detail == Detail::Wide)
+}
+
+/// Why a teardown that was agreed to does not go on.
+pub fn departures(departures: &[Departure]) -> String {
+    let mut lines = vec!["The cluster has changed, and the plan no longer holds:".to_owned()];
+    for departure in departures {
+        lines.push(printable(match departure {
+            Departure::Replaced(id) => format!("  {id} has been replaced by another of that name"),
+            Departure::NotShown(id) => format!("  {id} would go too, and was not shown"),
+            Departure::InTheWay(id) => format!("  {id} is in the way"),
+            Departure::Unreadable(id) => format!("  {id} could not be read"),
+            Departure::NoOrder => "  no order works any more".to_owned(),
+        }));
+    }
+    text(lines)
+}
+
+/// The preview as comments, and the waves as kubectl commands. Like a live run, it stops at a wave that does not go.
+pub fn script(snapshot: &Snapshot, teardown: &Teardown, preview: &str) -> String {
+    let mut plans: Vec<Plan> = Vec::new();
+    for wave in &teardown.waves {
+        plans.extend(wave.plans());
+        plans.push(Plan::of(wave.objects().map(|object| Step::on(object, Action::Wait(State::Gone)))));
+    }
+    let mut commands: Vec<String> = teardown.members().filter_map(|member| pin(&member.id, &member.uid)).collect();
+    for command in plan::commands(snapshot, &plans) {
+        // A DELETE fails for what is gone already, and one that was refused shows in its wait.
+        let must_succeed = command.starts_with("kubectl wait ") || command.starts_with("kubectl patch ");
+        commands.push(if must_succeed { command + " || exit" } else { command });
+    }
+    plan::script(preview, &commands)
+}
+
+/// A command that ends the script if another object has taken this one's name.
+fn pin(id: &ObjectRef, uid: &str) -> Option<String> {
+    if uid.is_empty() {
+        return None;
+    }
+    let read = kubectl("get", id, &["--ignore-not-found", "-o", "jsonpath={.metadata.uid}"]);
+    let uid = shell([uid]);
+    let complaint = shell(["echo", &format!("{id} has been replaced by another of that name")]);
+    Some(printable(format!("case \"$({read})\" in ''|{uid}) ;; *) {complaint} >&2; exit 1 ;; esac")))
+}
+
+fn heading(line: impl std::fmt::Display) -> String {
+    style(printable(line)).bold().to_string()
+}
+
+fn indented(lines: Vec<String>) -> Vec<String> {
+    lines.into_iter().map(|line| format!("  {line}")).collect()
+}

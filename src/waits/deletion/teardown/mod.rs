@@ -1,0 +1,172 @@
+//! An order of deletion that finishes, all that it takes along, and whether it may be run.
+//!
+//! | Module | Answers |
+//! | --- | --- |
+//! | `scope` | What goes: the request, less what is to be kept, plus its dependents |
+//! | `waves` | In which order |
+//! | `sweeps` | Which installers would prune more than was asked for |
+//! | `refusal` | Why it must not be run |
+//! | `agreement` | Whether a later plan stays within what the user agreed to |
+
+mod agreement;
+mod refusal;
+mod scope;
+mod sweeps;
+mod waves;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+pub use agreement::{Agreement, Departure};
+pub use refusal::{Denial, Refusal, WayOut};
+pub use sweeps::Sweep;
+pub use waves::Wave;
+
+use super::DeletionContext;
+use super::cascade::{Cascade, DeletedBy};
+use super::cause::BlockReason;
+use super::controllers::Controllers;
+use super::dependents::Dependent;
+use super::edges::{Probes, Waits};
+use super::references::References;
+use super::why::{Root, summarise};
+use crate::cluster_api;
+use crate::cluster_api::teardown::Objection;
+use crate::graph::Link;
+use crate::model::{Object, ObjectRef};
+use scope::Scope;
+
+#[derive(Clone, Debug, Default)]
+pub struct TeardownRequest {
+    /// The objects that were named themselves.
+    pub objects: Vec<ObjectRef>,
+    /// Manifests that name more. Nobody has looked at each, so they are followed with more care.
+    pub manifests: Vec<Arc<Object>>,
+    /// Objects that are never included as dependents.
+    pub spared: Vec<ObjectRef>,
+    /// Also delete what must go first, and let installers prune beyond the request.
+    pub include_dependents: bool,
+    /// Go ahead despite objections, and refusals that may end once a namespace or CRD is empty.
+    pub force: bool,
+}
+
+/// An object that a manifest names, and that is left.
+#[derive(Clone, Debug)]
+pub struct Kept {
+    pub object: ObjectRef,
+    /// The object that is marked to be kept and would go with this one. `None` if this one is marked itself.
+    pub for_the_sake_of: Option<ObjectRef>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Teardown {
+    pub waves: Vec<Wave>,
+    /// Why the waves must not be run.
+    pub refusal: Option<Refusal>,
+    /// Everything that goes, as it was seen, with who deletes it.
+    pub doomed: BTreeMap<ObjectRef, (Arc<Object>, DeletedBy)>,
+    /// What goes without having been named, by the namespace, CRD, owner or installer's object that takes it.
+    pub taken: BTreeMap<ObjectRef, Vec<ObjectRef>>,
+    pub kept: Vec<Kept>,
+    /// What must go first and was not asked for.
+    pub dependents: Vec<Dependent>,
+    /// What may need something that goes. It is never deleted for that.
+    pub doubts: Vec<Dependent>,
+    /// The installers' objects that were not named, and prune beyond the request.
+    pub sweeps: Vec<Sweep>,
+    /// The installers' objects that prune in another cluster, where nothing can be listed.
+    pub prune_elsewhere: Vec<ObjectRef>,
+    /// The pods that go while their workload stays to make them again, each with that workload.
+    pub recreated: BTreeMap<ObjectRef, ObjectRef>,
+    pub objections: Vec<Objection>,
+    /// Objects that must each go before the other. With any of these, the waves are incomplete.
+    pub cycles: Vec<Vec<Link>>,
+    /// What would hold the objects if all were deleted at once, as `kubectl delete` does it.
+    pub hazards: Vec<Root>,
+    /// Named, and not there.
+    pub absent: Vec<ObjectRef>,
+    /// Named, and not known to be there or not.
+    pub unreadable: Vec<ObjectRef>,
+    /// The objects whose installer prunes something that they need, which no order can help.
+    beyond_order: BTreeSet<ObjectRef>,
+}
+
+impl Teardown {
+    pub fn of<'a>(context: &DeletionContext<'a>, request: &TeardownRequest) -> Teardown {
+        let references = References::new(context);
+        let controllers = Controllers::new(context);
+        let scope = Scope::of(&references, &controllers, request);
+        let cascade = &scope.cascade;
+        let arrangement = waves::arrange(context, &controllers, &scope);
+
+        let mut teardown = Teardown {
+            waves: arrangement.waves,
+            cycles: arrangement.cycles,
+            recreated: arrangement.recreated,
+            beyond_order: arrangement.beyond_order,
+            taken: taken(cascade),
+            sweeps: sweeps::find(&scope),
+            hazards: hazards(context, &scope.requested),
+            ..Teardown::default()
+        };
+        for removal in &cascade.all {
+            let id = &removal.object.id;
+            teardown.doomed.insert(id.clone(), (Arc::clone(removal.object), removal.deleted_by));
+            if cascade.pruning(id).is_some_and(|pruning| pruning.elsewhere) {
+                teardown.prune_elsewhere.push(id.clone());
+            }
+        }
+        for wave in &mut teardown.waves {
+            for member in &wave.members {
+                wave.preparations.extend(cluster_api::teardown::preparation(context.view, member));
+                let objections = cluster_api::teardown::objections(context.view, member, |id| cascade.contains(id));
+                teardown.objections.extend(objections);
+            }
+        }
+        let Scope { dependents, doubts, kept, absent, unreadable, .. } = scope;
+        let mut teardown = Teardown { dependents, doubts, kept, absent, unreadable, ..teardown };
+        teardown.refusal = refusal::find(context, request, &teardown);
+        teardown
+    }
+
+    /// Whether the waves avoid one of the [`Teardown::hazards`].
+    pub fn avoids(&self, hazard: &Root) -> bool {
+        if hazard.holds.iter().any(|id| self.beyond_order.contains(id)) {
+            return false;
+        }
+        // A refusal for a dependent's sake ends once that dependent is included.
+        let is_about =
+            |each: &Dependent| hazard.objects.first() == Some(&each.object) && hazard.holds.contains(&each.of);
+        hazard.is_cured_by_order() || self.dependents.iter().any(is_about)
+    }
+
+    /// The objects that get a DELETE of their own.
+    pub fn members(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.waves.iter().flat_map(|wave| &wave.members)
+    }
+}
+
+/// Groups what goes along under the topmost object that takes it, or under the nearest installer's object.
+fn taken(cascade: &Cascade) -> BTreeMap<ObjectRef, Vec<ObjectRef>> {
+    let mut taken: BTreeMap<ObjectRef, Vec<ObjectRef>> = BTreeMap::new();
+    let mut tops: HashMap<&ObjectRef, &ObjectRef> = HashMap::new();
+    for removal in &cascade.all {
+        let Some(parent) = removal.parent.map(|parent| &parent.id) else { continue };
+        let top = if cascade.pruning(parent).is_some() { parent } else { tops.get(parent).copied().unwrap_or(parent) };
+        tops.insert(&removal.object.id, top);
+        taken.entry(top.clone()).or_default().push(removal.object.id.clone());
+    }
+    taken
+}
+
+fn hazards<'a>(context: &DeletionContext<'a>, objects: &[&'a Arc<Object>]) -> Vec<Root> {
+    let Some(first) = objects.first() else { return Vec::new() };
+    let mut causes = summarise(&Waits::if_deleted(context, objects, &Probes::new()), first).causes;
+    causes.retain(|root| {
+        !matches!(
+            root.trouble,
+            Some(BlockReason::Working | BlockReason::Hooked | BlockReason::Elsewhere(_) | BlockReason::Unseen)
+        )
+    });
+    causes
+}
