@@ -16,6 +16,7 @@ mod packs;
 mod plan;
 mod probe;
 mod render;
+mod report;
 mod rules;
 mod source;
 mod waits;

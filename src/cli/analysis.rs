@@ -75,11 +75,7 @@ impl FailOn {
 
 /// Ends a summary with what keeps it from meaning "healthy".
 pub fn caveat(snapshot: &Snapshot) -> &'static str {
-    match snapshot.coverage.origin {
-        Origin::Files => "; the rest of the cluster was not seen.",
-        _ if snapshot.coverage.gaps.is_empty() => ".",
-        _ => "; what could not be read may hide more:",
-    }
+    render::check::caveat(snapshot.coverage.origin, &snapshot.coverage.gaps)
 }
 
 /// `kubectl extguard fix`, with the flags that make it see the same cluster. A hint that is pasted at 3 a.m. must not

@@ -1,24 +1,21 @@
 //! `check`: every rule, over the whole cluster.
 
-mod filter;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use std::collections::BTreeSet;
-
-use anyhow::Result;
-use serde::Serialize;
-
-use filter::{Filter, FilterArgs, Suppressed};
+use anyhow::{Context as _, Result, bail};
+use clap::builder::PossibleValuesParser;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::analysis::{self, AnalysisArgs, FailOn, GapArgs};
 use super::selector::SelectorArgs;
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, terminal};
-use crate::engine::{self, Suppressor};
-use crate::model::prose::count;
-use crate::model::{Gap, ObjectRef, Snapshot, View, kinds};
-use crate::render::drawing::{self, Arrow};
-use crate::render::{self, findings, sarif};
-use crate::rules::{Context, Finding};
+use crate::render::{self, Detail, drawing, sarif};
+use crate::report::baseline::Baseline;
+use crate::report::check::{self, Check, Selection};
+use crate::rules::{self, Context};
 use crate::source::Scope;
 
 /// Find what is stuck now, and what will be at the next cold start
@@ -45,8 +42,17 @@ pub struct Args {
     all_namespaces: bool,
     #[command(flatten)]
     selector: SelectorArgs,
-    #[command(flatten)]
-    filter: FilterArgs,
+    /// Report only these rules; `explain` lists them (repeatable, or separated by commas)
+    #[arg(long = "rule", value_name = "RULE", value_delimiter = ',')]
+    #[arg(value_parser = rule_name(), hide_possible_values = true)]
+    rules: Vec<String>,
+    /// Do not report these rules
+    #[arg(long = "skip-rule", value_name = "RULE", value_delimiter = ',')]
+    #[arg(value_parser = rule_name(), hide_possible_values = true)]
+    skipped_rules: Vec<String>,
+    /// Report only what is new, or graver, since this output of `check -o json`
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     #[command(flatten)]
     gaps: GapArgs,
     #[command(flatten)]
@@ -68,103 +74,78 @@ enum Format {
     Sarif,
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    findings: &'a [Finding],
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    suppressed: &'a [Suppressed<'a>],
-    gaps: &'a BTreeSet<Gap>,
+fn rule_name() -> PossibleValuesParser {
+    PossibleValuesParser::new(rules::all().map(|rule| rule.name))
 }
 
 pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
-    let filter = Filter::load(&args.filter)?;
+    let selection = selection(&args, global)?;
+    let options = args.analysis.options();
     let session = Session::open(global, &args.input).await?;
-    let (options, namespace) = (args.analysis.options(), session.namespace().filter(|_| !args.all_namespaces));
-    let is_in_scope = |snapshot: &Snapshot, finding: &Finding| {
-        let mut involved = finding.objects.iter().chain(&finding.affected).filter_map(|id| snapshot.get(id));
-        namespace.is_none_or(|name| finding.touches(name))
-            && (!args.selector.is_given() || involved.any(|object| args.selector.matches(&object.labels)))
-    };
-    let is_reported = |snapshot: &Snapshot, finding: &Finding| {
-        is_in_scope(snapshot, finding) && filter.suppressor(snapshot, finding).is_none()
-    };
-    let mut snapshot = session.read(Scope::Full).await?;
-    // Trying fixes is the costly part, so it waits until the findings have all that they need.
-    let all =
-        session.analyse(&mut snapshot, |view| engine::unfiltered(&Context::new(view, &session.packs, &options))).await;
-    let mut found = Vec::new();
-    if all.iter().any(|finding| is_reported(&snapshot, finding)) {
-        let check = |view: &View| {
-            let context = Context::new(view, &session.packs, &options);
-            engine::check_where(&context, engine::affordable(view.snapshot), |finding| {
-                is_reported(view.snapshot, finding)
-            })
-        };
-        found = session.analyse(&mut snapshot, check).await;
-    }
-    found.retain(|finding| is_reported(&snapshot, finding));
-    let suppressed = filter.suppressed(&snapshot, all.iter().filter(|finding| is_in_scope(&snapshot, finding)));
+    let packs = &session.packs;
 
-    let report = Report { findings: &found, suppressed: &suppressed, gaps: &snapshot.coverage.gaps };
-    let document = |format| render::document(format, "Check", &report);
-    let fix_command = analysis::fix_command(global, &args.input, &args.analysis);
-    terminal::print(&match args.output {
-        Format::Table | Format::Wide => {
-            let text =
-                |finding| findings::finding(finding, args.output == Format::Wide, &|id| format!("{fix_command} {id}"));
-            found.iter().map(text).collect::<Vec<String>>().join("\n")
-        }
-        Format::Json => document(render::Format::Json)?,
-        Format::Yaml => document(render::Format::Yaml)?,
-        Format::Name => {
-            let objects: BTreeSet<&ObjectRef> = found.iter().flat_map(|finding| &finding.objects).collect();
-            render::names(objects)
-        }
-        Format::Dot => drawing::dot(&arrows(&found)),
-        Format::Mermaid => drawing::mermaid(&arrows(&found)),
-        Format::Sarif => {
-            // Code scanning takes a result that has left the log for one that is fixed.
-            let known = suppressed.iter().filter(|each| each.by == Suppressor::Baseline).map(|each| each.finding);
-            let results = found.iter().chain(known).map(|finding| (finding, filter.novelty(finding)));
-            sarif::log(&snapshot, results, &std::env::current_dir().unwrap_or_default())
-        }
-    })?;
-    let is_for_people = matches!(args.output, Format::Table | Format::Wide);
-    if is_for_people && !found.is_empty() {
-        terminal::show("\n");
+    let mut snapshot = session.read(Scope::Full).await?;
+    let mut report = session
+        .analyse(&mut snapshot, |view| Check::without_fixes(&Context::new(view, packs, &options), &selection))
+        .await;
+    if !report.findings.is_empty() {
+        report =
+            session.analyse(&mut snapshot, |view| Check::of(&Context::new(view, packs, &options), &selection)).await;
     }
-    let is_absent = |name: &&str| {
-        snapshot.covers(&kinds::NAMESPACE, "") && snapshot.get(&kinds::NAMESPACE.object("", *name)).is_none()
-    };
-    if let Some(name) = namespace.filter(is_absent).filter(|_| found.is_empty()) {
-        terminal::note(format!("warning: there is no namespace {name}"));
-    }
-    filter.notes(&suppressed, &all).iter().for_each(terminal::note);
-    if is_for_people {
-        let tally = match (found.is_empty(), suppressed.is_empty()) {
-            (true, true) => "No findings".into(),
-            (true, false) => "No other findings".into(),
-            (false, _) => findings::tally(&found),
-        };
-        let about = match (namespace, args.selector.is_given()) {
-            (Some(name), true) => format!(" concerning namespace {name} and objects with those labels,"),
-            (Some(name), false) => format!(" concerning namespace {name},"),
-            (None, true) => " concerning objects with those labels,".to_owned(),
-            (None, false) => String::new(),
-        };
-        terminal::note(format!(
-            "{tally}{about} in {}{}",
-            count(snapshot.objects().count(), "object"),
-            analysis::caveat(&snapshot)
-        ));
-    }
-    let exit = args.gaps.conclude(&snapshot, found.iter().any(|finding| args.fail_on.includes(finding.severity)));
+    print(&report, args.output, &analysis::fix_command(global, &args.input, &args.analysis))?;
+
+    let exit = args.gaps.conclude(&snapshot, report.severity().is_some_and(|gravest| args.fail_on.includes(gravest)));
     // Freeing a large cluster object by object takes a tenth of the run, and the process is about to end.
     std::mem::forget(snapshot);
     Ok(exit)
 }
 
-fn arrows(found: &[Finding]) -> Vec<Arrow> {
-    let links = found.iter().flat_map(|finding| finding.chain.iter().map(move |link| (finding, link)));
-    links.map(|(finding, link)| Arrow { link: link.clone(), on_cycle: finding.rule.ends_with("-cycle") }).collect()
+fn selection(args: &Args, global: &GlobalArgs) -> Result<Selection> {
+    let mut selection = Selection {
+        scope: check::Scope { namespace: None, labels: args.selector.get() },
+        rules: args.rules.clone(),
+        skipped_rules: args.skipped_rules.clone(),
+        baseline: None,
+    };
+    if !args.all_namespaces {
+        selection.scope.namespace = global.namespace.clone().filter(|name| !name.is_empty());
+    }
+    if let Some(path) = &args.baseline {
+        let baseline = read_baseline(path).with_context(|| format!("cannot use the baseline {}", path.display()))?;
+        selection.baseline = Some(baseline);
+    }
+    if !rules::all().any(|rule| selection.includes_rule(rule.name)) {
+        bail!("--skip-rule leaves no rule to check");
+    }
+    Ok(selection)
+}
+
+fn read_baseline(path: &Path) -> Result<Baseline> {
+    // PowerShell's `>` writes UTF-16.
+    let text = io::read_to_string(DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?))?;
+    Ok(Baseline::parse(&text)?)
+}
+
+fn print(report: &Check, format: Format, fix_command: &str) -> Result<()> {
+    terminal::print(&match format {
+        Format::Table => render::check::text(report, Detail::Brief, fix_command),
+        Format::Wide => render::check::text(report, Detail::Wide, fix_command),
+        Format::Json => render::document(render::Format::Json, "Check", report)?,
+        Format::Yaml => render::document(render::Format::Yaml, "Check", report)?,
+        Format::Name => render::check::names(report),
+        Format::Dot => drawing::dot(&render::check::arrows(report)),
+        Format::Mermaid => drawing::mermaid(&render::check::arrows(report)),
+        Format::Sarif => sarif::log(report, &std::env::current_dir().unwrap_or_default()),
+    })?;
+    let is_for_people = matches!(format, Format::Table | Format::Wide);
+    if is_for_people && !report.findings.is_empty() {
+        terminal::show("\n");
+    }
+    for note in render::check::notes(report) {
+        terminal::note(note);
+    }
+    if is_for_people {
+        terminal::note(render::check::summary(report));
+    }
+    Ok(())
 }

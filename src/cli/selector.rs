@@ -17,6 +17,10 @@ impl SelectorArgs {
         self.selector.is_some()
     }
 
+    pub fn get(&self) -> Option<LabelSelector> {
+        self.selector.clone()
+    }
+
     pub fn matches(&self, labels: &Labels) -> bool {
         self.selector.as_ref().is_none_or(|selector| selector.matches(labels))
     }

@@ -1,8 +1,9 @@
 //! Runs the rules, tries their fixes on copies of the snapshot, and ranks those that work.
 
-mod baseline;
+mod focus;
 mod ignore;
 mod movement;
+mod offer;
 mod refusals;
 mod trial;
 mod unattended;
@@ -10,7 +11,6 @@ mod unattended;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-pub use baseline::{Baseline, Novelty, Suppressor};
 pub use ignore::{IGNORE, is_ignored};
 pub use refusals::bypass_broken_admission;
 pub use trial::{Outcome, try_plan};
@@ -28,7 +28,9 @@ pub fn findings(context: &Context) -> Vec<Finding> {
 /// As [`findings`], with the ignored ones too.
 pub fn unfiltered(context: &Context) -> Vec<Finding> {
     let mut findings = run_rules(&Context { wants_fixes: false, ..*context });
-    findings.iter_mut().for_each(|finding| finding.fixes.clear());
+    for finding in &mut findings {
+        finding.fixes.clear();
+    }
     findings
 }
 
@@ -40,24 +42,40 @@ pub fn check(context: &Context) -> Vec<Finding> {
 /// For how many findings an overview tries fixes. A trial can cost as much as an analysis of the whole cluster, and a
 /// count, unlike a clock, gives the same report on every run.
 pub fn affordable(snapshot: &Snapshot) -> usize {
-    let weight: usize = snapshot.objects().map(|object| if object.deleted.is_some() { 20 } else { 1 }).sum();
-    (1_000_000 / weight.max(1)).max(3)
+    /// How many objects all trials together may look at.
+    const BUDGET: usize = 1_000_000;
+    /// An object in deletion is followed to its controllers and dependents, which costs as much as this many others.
+    const WEIGHT_OF_A_DELETION: usize = 20;
+    const MIN_FINDINGS: usize = 3;
+
+    let weights = snapshot.objects().map(|object| if object.deleted.is_some() { WEIGHT_OF_A_DELETION } else { 1 });
+    (BUDGET / weights.sum::<usize>().max(1)).max(MIN_FINDINGS)
 }
 
 /// As [`findings`], with fixes for the gravest `most` of the findings that `wanted` accepts and that may have any.
-pub fn check_where(context: &Context, mut most: usize, wanted: impl Fn(&Finding) -> bool) -> Vec<Finding> {
+pub fn check_where(context: &Context, most: usize, wanted: impl Fn(&Finding) -> bool) -> Vec<Finding> {
+    let snapshot = context.view.snapshot;
+    let mut findings =
+        unfiltered_with_fixes(context, most, |finding| !is_ignored(snapshot, finding) && wanted(finding));
+    findings.retain(|finding| !is_ignored(snapshot, finding));
+    findings
+}
+
+/// As [`check_where`], with the ignored ones too.
+pub fn unfiltered_with_fixes(context: &Context, most: usize, wanted: impl Fn(&Finding) -> bool) -> Vec<Finding> {
     let mut findings = run_rules(&Context { wants_fixes: true, ..*context });
-    let before = trial::Before::of(&findings);
-    findings.retain(|finding| !is_ignored(context.view.snapshot, finding));
+    let before = trial::Severities::of(&findings);
+    let mut tried = 0;
     for finding in &mut findings {
         let candidates = std::mem::take(&mut finding.fixes);
         if candidates.is_empty() || !wanted(finding) {
             continue;
         }
-        finding.fixes_untried = most == 0;
-        if let Some(rest) = most.checked_sub(1) {
-            most = rest;
-            trial::keep_working_fixes(context, &before, finding, candidates);
+        if tried < most {
+            tried += 1;
+            offer::keep_working_fixes(context, &before, finding, candidates);
+        } else {
+            finding.fixes_untried = true;
         }
     }
     findings
@@ -71,14 +89,21 @@ fn run_rules(context: &Context) -> Vec<Finding> {
         findings.extend(found);
     }
     findings.sort_by_key(|finding| Reverse(finding.severity));
+    lengthen_shared_ids(&mut findings);
+    findings
+}
+
+/// Findings whose short ids collide go by their whole fingerprints.
+fn lengthen_shared_ids(findings: &mut [Finding]) {
     let mut uses: HashMap<String, usize> = HashMap::new();
-    for finding in &findings {
+    for finding in findings.iter() {
         *uses.entry(finding.id.clone()).or_default() += 1;
     }
-    for finding in findings.iter_mut().filter(|finding| uses.get(&finding.id) > Some(&1)) {
-        finding.id.clone_from(&finding.fingerprint);
+    for finding in findings {
+        if uses.get(&finding.id).is_some_and(|uses| *uses > 1) {
+            finding.id.clone_from(&finding.fingerprint);
+        }
     }
-    findings
 }
 
 #[cfg(test)]

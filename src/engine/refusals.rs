@@ -23,22 +23,34 @@ pub fn bypass_broken_admission(view: &View, plan: &Plan) -> Result<Cleared, Stri
     if steps.iter().all(|step| matches!(step.action, Action::Edit(_) | Action::Open(_))) {
         steps.sort_by_key(tier);
     }
-    let mut way = Way { view, state: Cow::Borrowed(view.snapshot), steps: Vec::new(), notes: Vec::new() };
+    let mut bypass = Bypass { view, state: Cow::Borrowed(view.snapshot), steps: Vec::new(), notes: Vec::new() };
     for step in steps {
-        way.take(step)?;
+        bypass.take(step)?;
     }
-    Ok(Cleared { plan: Plan { steps: way.steps, ..plan.clone() }, notes: way.notes })
+    Ok(Cleared { plan: Plan { steps: bypass.steps, ..plan.clone() }, notes: bypass.notes })
 }
 
-fn tier(step: &Step) -> u8 {
-    match step.target.group_kind() {
-        kind if kind == kinds::POLICY_BINDING => 0,
-        kind if kind.group == kinds::POLICY.group => 1,
-        _ => 2,
+/// The order in which to write, so that no step is refused by what a later one mends.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Tier {
+    PolicyBinding,
+    /// Webhook configurations and policies.
+    Admission,
+    Other,
+}
+
+fn tier(step: &Step) -> Tier {
+    if step.target.is(&kinds::POLICY_BINDING) {
+        Tier::PolicyBinding
+    } else if step.target.group == kinds::POLICY.group {
+        Tier::Admission
+    } else {
+        Tier::Other
     }
 }
 
-struct Way<'a> {
+/// The plan as far as it has been rebuilt.
+struct Bypass<'a> {
     view: &'a View<'a>,
     /// The snapshot with the changes to admission and to namespaces that `steps` make, temporary ones too.
     state: Cow<'a, Snapshot>,
@@ -46,7 +58,7 @@ struct Way<'a> {
     notes: Vec<String>,
 }
 
-impl Way<'_> {
+impl Bypass<'_> {
     fn take(&mut self, step: Step) -> Result<(), String> {
         let lasting = match &step.action {
             Action::Open(edit) => Step { action: Action::Edit(edit.clone()), ..step.clone() },
@@ -64,7 +76,7 @@ impl Way<'_> {
                 self.notes.push(format!("{what} while this runs, and puts it back: {}", refusal.reason));
             }
         }
-        if tier(&step) < 2 || step.target.is(&kinds::NAMESPACE) {
+        if tier(&step) != Tier::Other || step.target.is(&kinds::NAMESPACE) {
             self.state = Cow::Owned(plan::simulate(&self.state, &Plan::of([lasting]), self.view.now));
         }
         self.steps.push(step);
@@ -85,10 +97,7 @@ impl Way<'_> {
         if let Cow::Borrowed(_) = self.state {
             return refusals(self.view, &request);
         }
-        let view = View::new(&self.state, self.view.now);
-        let found = refusals(&view, &request);
-        view.into_needs().into_iter().for_each(|need| self.view.need(need));
-        found
+        self.view.on_copy(&self.state, |view| refusals(view, &request))
     }
 
     /// The temporary step that gets a write past something broken, and what it does.

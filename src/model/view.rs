@@ -102,6 +102,15 @@ impl<'a> View<'a> {
         self.needs.borrow_mut().insert(need);
     }
 
+    /// Analyses a changed copy of the snapshot, as of the same time. What the analysis would like fetched becomes a
+    /// need of this view, since the copy is made anew from the fuller snapshot.
+    pub fn on_copy<T>(&self, copy: &Snapshot, analysis: impl FnOnce(&View) -> T) -> T {
+        let view = View::new(copy, self.now);
+        let result = analysis(&view);
+        self.needs.borrow_mut().extend(view.into_needs());
+        result
+    }
+
     pub fn into_needs(self) -> Needs {
         self.needs.into_inner()
     }

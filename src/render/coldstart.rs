@@ -90,7 +90,10 @@ impl Forecast {
             }
         }
         for finding in &self.findings {
-            text += &format!("\n{}", findings::explanation(finding, wide));
+            text += &format!(
+                "\n{}",
+                findings::explanation(finding, if wide { super::Detail::Wide } else { super::Detail::Brief })
+            );
         }
         for DeadEnd { object, reason, certain, affected } in &self.dead_ends {
             let title = if *certain { style("dead end").red() } else { style("possible dead end").yellow() };

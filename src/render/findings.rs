@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use console::style;
 
-use super::{printable, tree};
+use super::{Detail, Styling, printable, tree};
 use crate::model::Gap;
 use crate::model::prose::{count, listing};
-use crate::rules::{Finding, Severity};
+use crate::rules::{Finding, Fix, Severity};
 
 /// The headline: severity, rule, id and message.
 pub fn headline(finding: &Finding) -> String {
@@ -20,48 +20,64 @@ pub fn headline(finding: &Finding) -> String {
     format!("{severity}  {}  {}   {}", finding.rule, style(&finding.id).dim(), printable(&finding.message))
 }
 
-/// The headline, the chain, the victims and the advice. `wide` cuts no list short.
-pub fn explanation(finding: &Finding, wide: bool) -> String {
-    let mut lines = tree::draw(&finding.chain);
+/// The lines under the headline: the chain, the evidence, the victims and the advice.
+pub fn body(finding: &Finding, detail: Detail, styling: Styling) -> Vec<String> {
+    let mut lines = tree::draw_with(&finding.chain, styling);
     lines.extend(finding.details.iter().map(printable));
     if !finding.affected.is_empty() {
-        lines.push(printable(format!("Affected: {}", listing(&finding.affected, if wide { usize::MAX } else { 5 }))));
+        let most = if detail == Detail::Wide { usize::MAX } else { 5 };
+        lines.push(printable(format!("Affected: {}", listing(&finding.affected, most))));
     }
     lines.extend(finding.advice.iter().map(printable));
-    lines.iter().fold(headline(finding) + "\n", |text, line| text + "  " + line + "\n")
+    lines
 }
 
-/// The explanation, and how to get to the fixes. `fix_command` is the command line that takes a finding's id.
-pub fn finding(finding: &Finding, wide: bool, fix_command: &dyn Fn(&str) -> String) -> String {
-    let mut text = explanation(finding, wide);
-    let command = style(printable(fix_command(&finding.id))).green();
-    if finding.fixes_untried {
-        text += &format!("  Its fixes were not tried, among so many findings:  {command}\n");
-    } else if !finding.fixes.is_empty() {
-        let tried = match finding.fixes.as_slice() {
-            fixes if !fixes.iter().any(|fix| fix.cures) => ", as first aid",
-            [_] => ", tried on a copy of this cluster",
-            fixes if fixes.iter().all(|fix| fix.cures) => ", each tried on a copy of this cluster",
-            _ => "",
-        };
-        text += &format!("  {}{tried}:  {command}\n", count(finding.fixes.len(), "fix"));
-    }
-    for (index, fix) in finding.fixes.iter().enumerate().filter(|_| wide) {
-        text += &format!("    {}. {} ({})\n", index + 1, printable(&fix.summary), fix.safety.name());
+/// The headline and the body.
+pub fn explanation(finding: &Finding, detail: Detail) -> String {
+    let mut text = headline(finding) + "\n";
+    for line in body(finding, detail, Styling::Terminal) {
+        text += &format!("  {line}\n");
     }
     text
 }
 
+/// The explanation, and how to get to the fixes. `fix_command` is the command line that takes a finding's id.
+pub fn finding(finding: &Finding, detail: Detail, fix_command: &str) -> String {
+    let mut text = explanation(finding, detail);
+    let command = style(printable(format!("{fix_command} {}", finding.id))).green();
+    if finding.fixes_untried {
+        text += &format!("  Its fixes were not tried, among so many findings:  {command}\n");
+    } else if !finding.fixes.is_empty() {
+        text += &format!("  {}{}:  {command}\n", count(finding.fixes.len(), "fix"), how_tried(&finding.fixes));
+    }
+    if detail == Detail::Wide {
+        for (index, fix) in finding.fixes.iter().enumerate() {
+            text += &format!("    {}. {} ({})\n", index + 1, printable(&fix.summary), fix.safety.name());
+        }
+    }
+    text
+}
+
+/// First aid has no trial, since it leaves the finding.
+fn how_tried(fixes: &[Fix]) -> &'static str {
+    match fixes.iter().filter(|fix| fix.cures).count() {
+        0 => ", as first aid",
+        tried if tried < fixes.len() => "",
+        1 => ", tried on a copy of this cluster",
+        _ => ", each tried on a copy of this cluster",
+    }
+}
+
 /// `2 errors, 1 warning`; empty without findings.
 pub fn tally(findings: &[Finding]) -> String {
-    let counts = [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "note")]
-        .map(|(severity, noun)| (findings.iter().filter(|finding| finding.severity == severity).count(), noun));
-    counts
-        .iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, noun)| count(*number, noun))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let mut parts = Vec::new();
+    for (severity, noun) in [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "note")] {
+        let number = findings.iter().filter(|finding| finding.severity == severity).count();
+        if number > 0 {
+            parts.push(count(number, noun));
+        }
+    }
+    parts.join(", ")
 }
 
 /// One line for each cause.

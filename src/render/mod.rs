@@ -1,5 +1,6 @@
 //! Rendering. Everything here returns text; only `cli` writes it.
 
+pub mod check;
 pub mod coldstart;
 mod document;
 pub mod drawing;
@@ -14,4 +15,4 @@ pub mod tree;
 pub mod why;
 
 pub use document::{EscapedJson, Format, document, names};
-pub use text::{Table, printable};
+pub use text::{Detail, Styling, Table, printable};

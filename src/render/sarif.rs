@@ -5,23 +5,24 @@ use std::path::{Component, Path};
 use serde_json::{Value, json};
 use url::{Url, form_urlencoded};
 
-use super::{findings, printable};
-use crate::engine::Novelty;
-use crate::model::{Gap, Location, ObjectRef, Snapshot};
+use super::{Detail, Styling, findings, printable};
+use crate::model::{Gap, Location, ObjectRef};
+use crate::report::baseline::Novelty;
+use crate::report::check::{Check, Suppressor};
 use crate::rules::{self, Finding, Rule, Severity};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 /// Viewers refuse a result with very many locations.
 const MAX_RELATED: usize = 100;
 
-/// Each finding comes with how it compares with the baseline, if there is one. Files under `root` get relative paths.
-pub fn log<'a>(
-    snapshot: &Snapshot,
-    findings: impl Iterator<Item = (&'a Finding, Option<Novelty>)>,
-    root: &Path,
-) -> String {
-    let results: Vec<Value> = findings.map(|(finding, novelty)| result(snapshot, finding, novelty, root)).collect();
-    let gaps: Vec<Value> = snapshot.coverage.gaps.iter().map(notification).collect();
+/// Files under `root` get relative paths.
+pub fn log(check: &Check, root: &Path) -> String {
+    let mut results: Vec<Value> = check.findings.iter().map(|finding| result(check, finding, root)).collect();
+    // Code scanning takes a result that has left the log for one that is fixed, so those of the baseline stay.
+    for known in check.suppressed.iter().filter(|each| each.by == Suppressor::Baseline) {
+        results.push(result(check, &known.finding, root));
+    }
+    let gaps: Vec<Value> = check.gaps.iter().map(notification).collect();
     let log = json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -59,24 +60,22 @@ fn notification(gap: &Gap) -> Value {
     json!({"descriptor": {"id": "gap", "index": 0}, "level": "warning", "message": message([line])})
 }
 
-fn result(snapshot: &Snapshot, finding: &Finding, novelty: Option<Novelty>, root: &Path) -> Value {
-    let written_at = |id: &ObjectRef| snapshot.get(id).and_then(|object| object.location.as_ref());
+fn result(check: &Check, finding: &Finding, root: &Path) -> Value {
     let mut objects: Vec<(&ObjectRef, &str)> = finding.objects.iter().map(|id| (id, "Cause")).collect();
     objects.extend(finding.affected.iter().map(|id| (id, "Affected")));
     // With --with, only some of them are in the files under review, and a result should point at one of those.
-    objects.sort_by_key(|(id, _)| written_at(id).is_none());
+    objects.sort_by_key(|(id, _)| !check.locations.contains_key(id));
     let mut locations = objects.iter().enumerate().map(|(index, (id, role))| {
         without_nulls(json!({
             "id": index,
             "message": message([format!("{role}: {id}")]),
-            "physicalLocation": written_at(id).map(|at| physical(at, root)),
+            "physicalLocation": check.locations.get(id).map(|at| physical(at, root)),
             "logicalLocations": [logical(id)],
         }))
     });
-    let explanation = findings::explanation(finding, false);
-    let explanation = console::strip_ansi_codes(&explanation);
-    let below_headline = explanation.lines().skip(1).map(|line| line.strip_prefix("  ").unwrap_or(line).to_owned());
-    let fixes = finding.fixes.iter().map(|fix| format!("Fix ({}): {}", fix.safety.name(), fix.summary));
+    let mut lines = vec![finding.message.clone()];
+    lines.extend(findings::body(finding, Detail::Brief, Styling::Plain));
+    lines.extend(finding.fixes.iter().map(|fix| format!("Fix ({}): {}", fix.safety.name(), fix.summary)));
     without_nulls(json!({
         "ruleId": finding.rule,
         "ruleIndex": rules::all().position(|rule| rule.name == finding.rule),
@@ -85,11 +84,11 @@ fn result(snapshot: &Snapshot, finding: &Finding, novelty: Option<Novelty>, root
             Severity::Warning => "warning",
             Severity::Info => "note",
         },
-        "message": message([finding.message.clone()].into_iter().chain(below_headline).chain(fixes)),
+        "message": message(lines),
         "locations": Vec::from_iter(locations.next()),
         "relatedLocations": Vec::from_iter(locations.take(MAX_RELATED)),
         "partialFingerprints": {"extguard/v1": finding.fingerprint},
-        "baselineState": novelty.map(|novelty| match novelty {
+        "baselineState": check.novelty.get(&finding.fingerprint).map(|novelty| match novelty {
             Novelty::New => "new",
             Novelty::Graver => "updated",
             Novelty::Known => "unchanged",

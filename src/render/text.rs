@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::Write;
 
+use console::StyledObject;
 use tabwriter::TabWriter;
 
 /// Control characters, and the marks that reorder text.
@@ -21,6 +22,32 @@ pub fn printable(text: impl Display) -> String {
         }
     }
     line
+}
+
+/// How much to show.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Brief,
+    /// `-o wide`: more columns, and no list is cut short.
+    Wide,
+}
+
+/// Where text is going.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Styling {
+    /// To stdout, with colours if that is a terminal.
+    Terminal,
+    /// Into a document, never with colours.
+    Plain,
+}
+
+impl Styling {
+    pub fn style<T>(self, text: T) -> StyledObject<T> {
+        match self {
+            Styling::Terminal => console::style(text),
+            Styling::Plain => console::style(text).force_styling(false),
+        }
+    }
 }
 
 /// A borderless table, as kubectl prints them.

@@ -2,9 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use console::style;
-
-use super::printable;
+use super::{Styling, printable};
 use crate::graph::{EdgeKind, Ending, Link, Node};
 
 /// Beyond this many edges a drawing explains nothing. JSON has them all.
@@ -13,13 +11,17 @@ const MAX_EDGES: usize = 40;
 /// The lines of the tree under the first link's `from`, then under any other object that it does not reach.
 /// `↺` marks a way back to an ancestor, `↑` an object that is unfolded further up.
 pub fn draw(chain: &[Link]) -> Vec<String> {
-    let mut tree = Tree { links: HashMap::new(), unfolded: HashSet::new(), lines: Vec::new(), drawn: 0 };
+    draw_with(chain, Styling::Terminal)
+}
+
+pub fn draw_with(chain: &[Link], styling: Styling) -> Vec<String> {
+    let mut tree = Tree { styling, links: HashMap::new(), unfolded: HashSet::new(), lines: Vec::new(), drawn: 0 };
     for link in chain {
         tree.links.entry(&link.from).or_default().push(link);
     }
     for link in chain {
         if tree.drawn < MAX_EDGES && !tree.unfolded.contains(&link.from) {
-            tree.lines.push(style(printable(&link.from.object)).bold().to_string());
+            tree.lines.push(styling.style(printable(&link.from.object)).bold().to_string());
             tree.unfold(&link.from, "", &mut Vec::new());
         }
     }
@@ -30,6 +32,7 @@ pub fn draw(chain: &[Link]) -> Vec<String> {
 }
 
 struct Tree<'a> {
+    styling: Styling,
     links: HashMap<&'a Node, Vec<&'a Link>>,
     unfolded: HashSet<&'a Node>,
     lines: Vec<String>,
@@ -58,9 +61,9 @@ impl<'a> Tree<'a> {
                 ""
             };
             let assumed = if link.reason.is_certain() { "" } else { "(assumed) " };
-            let lead = format!("{indent}{branch}{}", style(assumed).yellow());
+            let lead = format!("{indent}{branch}{}", self.styling.style(assumed).yellow());
             let clause = &link.reason.clause;
-            let name = style(printable(&target.object)).bold();
+            let name = self.styling.style(printable(&target.object)).bold();
             match &clause.ending {
                 Ending::Object(named) if *named == target.object => {
                     self.lines.push(format!("{lead}{} {name}{mark}", printable(clause.opening())));

@@ -1,12 +1,13 @@
 //! What a rule reports.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Fix, Rule};
-use crate::graph::Link;
+use crate::graph::{Link, Node};
 use crate::model::ObjectRef;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -87,7 +88,18 @@ impl Finding {
         }
     }
 
+    /// Its causes, then its victims.
+    pub fn involved(&self) -> impl Iterator<Item = &ObjectRef> {
+        self.objects.iter().chain(&self.affected)
+    }
+
     pub fn touches(&self, namespace: &str) -> bool {
-        self.objects.iter().chain(&self.affected).any(|object| object.home() == namespace)
+        self.involved().any(|object| object.home() == namespace)
+    }
+
+    /// Whether its chain has no end: everything that is waited for waits in turn.
+    pub fn is_cycle(&self) -> bool {
+        let waiting: HashSet<&Node> = self.chain.iter().map(|link| &link.from).collect();
+        !self.chain.is_empty() && self.chain.iter().all(|link| waiting.contains(&link.to))
     }
 }

@@ -42,7 +42,7 @@ pub fn goal(args: &Args, namespace: Option<&str>, findings: &[Finding]) -> Resul
         if fixes.contains_key(&finding.fingerprint) {
             continue;
         }
-        terminal::show(&render::findings::explanation(finding, false));
+        terminal::show(&render::findings::explanation(finding, render::Detail::Brief));
         let Some(fix) = choose_fix(args, finding)? else { return Ok(None) };
         fixes.insert(finding.fingerprint.clone(), fix.summary.clone());
     }
@@ -66,7 +66,9 @@ fn pick_findings<'a>(candidates: &[&'a Finding]) -> Result<Option<Vec<&'a Findin
     }
     let troubles: Vec<&Finding> = others.into_iter().filter(|each| each.severity > Severity::Info).collect();
     if fixable.is_empty() && !troubles.is_empty() {
-        troubles.iter().for_each(|finding| terminal::show(&render::findings::explanation(finding, false)));
+        troubles
+            .iter()
+            .for_each(|finding| terminal::show(&render::findings::explanation(finding, render::Detail::Brief)));
         terminal::note("extguard has no fix to offer.");
         return Ok(None);
     } else if !troubles.is_empty() {

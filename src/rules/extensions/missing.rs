@@ -1,6 +1,7 @@
 //! A ClusterClass names a handler that the controller cannot call.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 use super::{MAX_LINKS, link};
@@ -25,6 +26,41 @@ struct Dangling<'a> {
     users: Vec<&'a Arc<Object>>,
 }
 
+/// Why a reference cannot be used.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Flaw {
+    MalformedName { handler: String },
+    ConfigMissing { config: String },
+    ConfigTerminating { config: String },
+    NotOffered { config: String, handler: String },
+    OtherHook { handler: String, handles: String, wanted: &'static str },
+    NamespaceLeftOut { config: String },
+}
+
+impl Flaw {
+    /// What the finding's id is made from. Baselines hold those ids, so these strings must never change, however the
+    /// message is reworded.
+    fn identity(&self) -> String {
+        match self {
+            Flaw::MalformedName { handler } => format!("{handler:?} is not of the form HANDLER.CONFIG"),
+            Flaw::ConfigMissing { config } => format!("extensionconfig/{config} does not exist"),
+            Flaw::ConfigTerminating { config } => format!("extensionconfig/{config} is being deleted"),
+            Flaw::NotOffered { config, handler } => format!("extensionconfig/{config} does not offer {handler}"),
+            Flaw::OtherHook { handler, handles, wanted } => format!("{handler} handles {handles}, not {wanted}"),
+            Flaw::NamespaceLeftOut { config } => {
+                format!("the namespaceSelector of extensionconfig/{config} leaves their namespace out")
+            }
+        }
+    }
+}
+
+/// For the message. So far it reads as the identity does: to reword a case, match it here.
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.identity())
+    }
+}
+
 fn check(context: &Context) -> Vec<Finding> {
     let (view, runtime) = (context.view, RuntimeExtensions::of(context.view));
     let mut complaints: BTreeMap<&str, Vec<(&Arc<Object>, &Stuck)>> = BTreeMap::new();
@@ -34,7 +70,7 @@ fn check(context: &Context) -> Vec<Finding> {
         }
     }
     // Keyed by what is wrong, so that one missing config is one finding.
-    let mut by_flaw: BTreeMap<String, Vec<Dangling>> = BTreeMap::new();
+    let mut by_flaw: BTreeMap<Flaw, Vec<Dangling>> = BTreeMap::new();
     for (class, facts) in &runtime.classes {
         for reference in &facts.references {
             let users = runtime.users_of(&class.id).map(|(object, _)| object).collect();
@@ -55,39 +91,41 @@ fn check(context: &Context) -> Vec<Finding> {
 }
 
 /// Why the reference cannot be used, if the objects show that. Narrows `users` to those that it fails for.
-fn flaw(view: &View, runtime: &RuntimeExtensions, dangling: &mut Dangling) -> Option<String> {
-    let Reference { handler, hook, .. } = dangling.reference;
-    let Some(name) = Handler::config_of(handler) else {
-        return Some(format!("{handler:?} is not of the form HANDLER.CONFIG"));
+fn flaw(view: &View, runtime: &RuntimeExtensions, dangling: &mut Dangling) -> Option<Flaw> {
+    let hook = dangling.reference.hook;
+    let handler = dangling.reference.handler.to_string();
+    let Some(name) = Handler::config_of(&handler).map(str::to_owned) else {
+        return Some(Flaw::MalformedName { handler });
     };
-    let id = EXTENSION_CONFIG.object("", name);
-    let Some(config) = runtime.registry.config(name) else {
-        return matches!(view.find(&id, Depth::SelectedFields), Presence::Absent)
-            .then(|| format!("{id} does not exist"));
-    };
-    let Some(registered) = runtime.registry.get(handler) else {
-        return match config.object.deleted {
-            Some(_) => Some(format!("{id} is being deleted")),
-            None => config.has_been_discovered().then(|| format!("{id} does not offer {handler}")),
+    let Some(config) = runtime.registry.config(&name) else {
+        return match view.find(&EXTENSION_CONFIG.object("", &name), Depth::SelectedFields) {
+            Presence::Absent => Some(Flaw::ConfigMissing { config: name }),
+            Presence::Found(_) | Presence::Unknown => None,
         };
     };
+    let Some(registered) = runtime.registry.get(&handler) else {
+        if config.object.deleted.is_some() {
+            return Some(Flaw::ConfigTerminating { config: name });
+        }
+        return config.has_been_discovered().then_some(Flaw::NotOffered { config: name, handler });
+    };
     if registered.handler.hook != hook.name {
-        return Some(format!("{handler} handles {}, not {}", registered.handler.hook, hook.name));
+        return Some(Flaw::OtherHook { handles: registered.handler.hook.to_string(), handler, wanted: hook.name });
     }
     let is_left_out = |object: &Object| RuntimeExtensions::selects(view, config, &object.id.namespace) == Truth::False;
-    let fails = if **hook == Hook::DISCOVER_VARIABLES {
+    let fails = if *hook == Hook::DISCOVER_VARIABLES {
         is_left_out(dangling.class)
     } else {
         dangling.users.retain(|cluster| is_left_out(cluster));
         !dangling.users.is_empty()
     };
-    fails.then(|| format!("the namespaceSelector of {id} leaves their namespace out"))
+    fails.then_some(Flaw::NamespaceLeftOut { config: name })
 }
 
 fn dangling(
     view: &View,
     runtime: &RuntimeExtensions,
-    flaw: &str,
+    flaw: &Flaw,
     group: &[Dangling],
     stuck: &[(&Arc<Object>, &Stuck)],
 ) -> Finding {
@@ -104,7 +142,7 @@ fn dangling(
     if certain && !affected.is_empty() {
         message += &format!("; {} cannot be reconciled", count(affected.len(), "Cluster"));
     }
-    let mut finding = Finding::new(&RULE, flaw, Severity::error_if(certain), message);
+    let mut finding = Finding::new(&RULE, flaw.identity(), Severity::error_if(certain), message);
     for each in group {
         let Some(config) = configs.first() else { continue };
         let reason = format!("its {} calls {} of", each.reference.hook.holds, each.reference.handler);

@@ -1,20 +1,21 @@
 //! The findings that an earlier `check -o json` reported. `tests/formats/baseline-v1.json` must stay readable.
 
-use anyhow::{Context, Result, bail};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::model::{API_VERSION, Json, ObjectRef};
 use crate::rules::{Finding, Severity};
 
-/// Why a finding is left out of a report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Suppressor {
-    /// `--rule` or `--skip-rule`.
-    Flag,
-    Annotation,
-    Baseline,
+#[derive(Debug, thiserror::Error)]
+pub enum BaselineError {
+    #[error("it is empty; a shell empties the file that `>` names before the command starts")]
+    Empty,
+    #[error("it is not the output of `kubectl extguard check -o json`")]
+    NotAReport(#[source] Option<serde_json::Error>),
+    #[error("this version of extguard reads baselines of {API_VERSION}, not {0}")]
+    OtherVersion(Value),
+    #[error("{list}[{index}]: {cause}")]
+    BadEntry { list: &'static str, index: usize, cause: String },
 }
 
 /// How a finding compares with a baseline.
@@ -39,19 +40,26 @@ struct Entry {
 
 impl Baseline {
     /// A report that was itself made against a baseline still accepts all that this one did.
-    pub fn from_report(report: &Value) -> Result<Baseline> {
+    pub fn parse(text: &str) -> Result<Baseline, BaselineError> {
+        if text.trim().is_empty() {
+            return Err(BaselineError::Empty);
+        }
+        let report: Value = serde_json::from_str(text).map_err(|error| BaselineError::NotAReport(Some(error)))?;
         if report.text("kind") != Some("Check") || !report.at("findings").is_array() {
-            bail!("it is not the output of `kubectl extguard check -o json`");
+            return Err(BaselineError::NotAReport(None));
         }
         if report.text("apiVersion") != Some(API_VERSION) {
-            bail!("this version of extguard reads baselines of {API_VERSION}, not {}", report.at("apiVersion"));
+            return Err(BaselineError::OtherVersion(report.at("apiVersion").clone()));
         }
-        let numbered = |list: &'static str| report.list(list).iter().enumerate().map(move |each| (list, each));
-        let carried = numbered("suppressed").filter(|(_, (_, each))| each.text("by") == Some("baseline"));
-        let entries = numbered("findings").chain(carried);
-        let entries =
-            entries.map(|(list, (index, each))| Entry::read(each).with_context(|| format!("{list}[{index}]")));
-        entries.collect::<Result<_>>().map(Baseline)
+        let mut entries = Vec::new();
+        for list in ["findings", "suppressed"] {
+            for (index, value) in report.list(list).iter().enumerate() {
+                if list == "findings" || value.text("by") == Some("baseline") {
+                    entries.push(Entry::read(value).map_err(|cause| BaselineError::BadEntry { list, index, cause })?);
+                }
+            }
+        }
+        Ok(Baseline(entries))
     }
 
     pub fn novelty(&self, finding: &Finding) -> Novelty {
@@ -69,11 +77,11 @@ impl Baseline {
 }
 
 impl Entry {
-    fn read(value: &Value) -> Result<Entry> {
-        let mut entry = Entry::deserialize(value)?;
+    fn read(value: &Value) -> Result<Entry, String> {
+        let mut entry = Entry::deserialize(value).map_err(|error| error.to_string())?;
         // Anything shorter would accept findings that nobody has seen.
         if !matches!(entry.id.len(), 6 | 16) || !entry.id.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-            bail!("the id must be 6 or 16 hexadecimal digits");
+            return Err("the id must be 6 or 16 hexadecimal digits".into());
         }
         entry.id.make_ascii_lowercase();
         Ok(entry)
@@ -105,7 +113,8 @@ mod tests {
     fn an_id_that_grew_or_shrank_is_the_same_finding_and_its_twin_is_not() {
         let (old, twin) = ("abcdef0000000000", "abcdef1111111111");
         let baseline = |finding: Finding| {
-            Baseline::from_report(&json!({"apiVersion": API_VERSION, "kind": "Check", "findings": [finding]})).unwrap()
+            let report = json!({"apiVersion": API_VERSION, "kind": "Check", "findings": [finding]});
+            Baseline::parse(&report.to_string()).unwrap()
         };
         let short = baseline(finding("abcdef", old, "old"));
         assert_eq!(short.novelty(&finding(old, old, "old")), Novelty::Known);

@@ -1,0 +1,94 @@
+//! The report of `check`, for people.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::drawing::Arrow;
+use super::{Detail, findings};
+use crate::engine::IGNORE;
+use crate::model::prose::{count, listing};
+use crate::model::{Gap, ObjectRef, Origin};
+use crate::report::check::{Check, Note, Suppressor};
+
+/// Every finding. `fix_command` is the command line that takes a finding's id.
+pub fn text(check: &Check, detail: Detail, fix_command: &str) -> String {
+    let texts: Vec<String> = check.findings.iter().map(|each| findings::finding(each, detail, fix_command)).collect();
+    texts.join("\n")
+}
+
+/// The objects at fault, as `-o name` prints them.
+pub fn names(check: &Check) -> String {
+    let objects: BTreeSet<&ObjectRef> = check.findings.iter().flat_map(|finding| &finding.objects).collect();
+    super::names(objects)
+}
+
+pub fn arrows(check: &Check) -> Vec<Arrow> {
+    let mut arrows = Vec::new();
+    for finding in &check.findings {
+        let on_cycle = finding.is_cycle();
+        arrows.extend(finding.chain.iter().map(|link| Arrow { link: link.clone(), on_cycle }));
+    }
+    arrows
+}
+
+/// The lines that go to stderr beside the report, in every format.
+pub fn notes(check: &Check) -> Vec<String> {
+    let mut lines = Vec::from_iter(hidden(check));
+    for note in &check.notes {
+        lines.push(match note {
+            Note::NoSuchNamespace(name) => format!("warning: there is no namespace {name}"),
+            Note::GoneSinceBaseline(number) => {
+                format!("In the baseline, and not found again: {}.", count(*number, "finding"))
+            }
+        });
+    }
+    lines
+}
+
+fn hidden(check: &Check) -> Option<String> {
+    if check.suppressed.is_empty() {
+        return None;
+    }
+    let mut numbers: BTreeMap<Suppressor, usize> = BTreeMap::new();
+    for each in &check.suppressed {
+        *numbers.entry(each.by).or_default() += 1;
+    }
+    let mut shares = Vec::new();
+    for (suppressor, number) in numbers {
+        let cause = match suppressor {
+            Suppressor::Flag => "--rule or --skip-rule".to_owned(),
+            Suppressor::Annotation => format!("the annotation {IGNORE}"),
+            Suppressor::Baseline => "the baseline".to_owned(),
+        };
+        shares.push(format!("{} by {cause}", count(number, "finding")));
+    }
+    Some(format!("Hidden: {}.", listing(shares, usize::MAX)))
+}
+
+/// `2 errors, 1 warning in 263 objects.`
+pub fn summary(check: &Check) -> String {
+    let tally = if !check.findings.is_empty() {
+        findings::tally(&check.findings)
+    } else if check.suppressed.is_empty() {
+        "No findings".to_owned()
+    } else {
+        "No other findings".to_owned()
+    };
+    let about = match (&check.scope.namespace, &check.scope.labels) {
+        (Some(name), Some(_)) => format!(" concerning namespace {name} and objects with those labels,"),
+        (Some(name), None) => format!(" concerning namespace {name},"),
+        (None, Some(_)) => " concerning objects with those labels,".to_owned(),
+        (None, None) => String::new(),
+    };
+    format!("{tally}{about} in {}{}", count(check.objects_read, "object"), caveat(check.origin, &check.gaps))
+}
+
+/// Ends a summary with what keeps it from meaning "healthy".
+pub fn caveat(origin: Origin, gaps: &BTreeSet<Gap>) -> &'static str {
+    if origin == Origin::Files {
+        "; the rest of the cluster was not seen."
+    } else if gaps.is_empty() {
+        "."
+    } else {
+        "; what could not be read may hide more:"
+    }
+}

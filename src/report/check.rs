@@ -1,0 +1,177 @@
+//! What `check` found, what it left out, and what it could not see.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::baseline::{Baseline, Novelty};
+use crate::engine;
+use crate::model::{Gap, LabelSelector, Location, ObjectRef, Origin, Snapshot, kinds};
+use crate::rules::{Context, Finding, Severity};
+
+/// Which findings to report. The default is all that no annotation ignores. Gaps are never left out.
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub scope: Scope,
+    /// Empty for every rule.
+    pub rules: Vec<String>,
+    pub skipped_rules: Vec<String>,
+    pub baseline: Option<Baseline>,
+}
+
+/// The part of the cluster that a report is about. A finding is in it if one of its causes or victims is.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub namespace: Option<String>,
+    pub labels: Option<LabelSelector>,
+}
+
+/// Why a finding that is in scope is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Suppressor {
+    /// Its rule was not selected.
+    Flag,
+    Annotation,
+    Baseline,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Suppressed {
+    pub by: Suppressor,
+    /// Without fixes.
+    #[serde(flatten)]
+    pub finding: Finding,
+}
+
+/// Something that the reader should know, and that is neither a finding nor a gap.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Note {
+    /// Nothing was found in this namespace because it does not exist.
+    NoSuchNamespace(String),
+    /// This many findings of the baseline were not found again.
+    GoneSinceBaseline(usize),
+}
+
+/// Serialised, it is the body of `check -o json`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    /// The gravest first.
+    pub findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suppressed: Vec<Suppressed>,
+    pub gaps: BTreeSet<Gap>,
+    #[serde(skip)]
+    pub notes: Vec<Note>,
+    #[serde(skip)]
+    pub scope: Scope,
+    #[serde(skip)]
+    pub origin: Origin,
+    #[serde(skip)]
+    pub objects_read: usize,
+    /// Where the findings' objects were written, for those that came from files.
+    #[serde(skip)]
+    pub locations: BTreeMap<ObjectRef, Location>,
+    /// How each finding compares with the baseline, by fingerprint. Empty without a baseline.
+    #[serde(skip)]
+    pub novelty: BTreeMap<String, Novelty>,
+}
+
+impl Check {
+    /// With the fixes that pass their trial, for as many of the findings as [`engine::affordable`] allows.
+    ///
+    /// Trials are the costly part. On a live cluster, first run [`Check::without_fixes`] until its needs are met, and
+    /// this only if that has findings.
+    pub fn of(context: &Context, selection: &Selection) -> Check {
+        let snapshot = context.view.snapshot;
+        let is_reported = |finding: &Finding| {
+            selection.scope.includes(snapshot, finding) && selection.suppressor(snapshot, finding).is_none()
+        };
+        let all = engine::unfiltered_with_fixes(context, engine::affordable(snapshot), is_reported);
+        Check::select(snapshot, selection, all)
+    }
+
+    pub fn without_fixes(context: &Context, selection: &Selection) -> Check {
+        Check::select(context.view.snapshot, selection, engine::unfiltered(context))
+    }
+
+    /// The severity of the gravest finding that is reported.
+    pub fn severity(&self) -> Option<Severity> {
+        self.findings.iter().map(|finding| finding.severity).max()
+    }
+
+    fn select(snapshot: &Snapshot, selection: &Selection, all: Vec<Finding>) -> Check {
+        let mut check = Check {
+            findings: Vec::new(),
+            suppressed: Vec::new(),
+            gaps: snapshot.coverage.gaps.clone(),
+            notes: Vec::new(),
+            scope: selection.scope.clone(),
+            origin: snapshot.coverage.origin,
+            objects_read: snapshot.objects().count(),
+            locations: BTreeMap::new(),
+            novelty: BTreeMap::new(),
+        };
+        let gone = selection.baseline.as_ref().map_or(0, |baseline| baseline.unmatched(&all));
+        for finding in all {
+            if selection.scope.includes(snapshot, &finding) {
+                check.add(snapshot, selection, finding);
+            }
+        }
+        if let Some(name) = &selection.scope.namespace
+            && check.findings.is_empty()
+            && snapshot.covers(&kinds::NAMESPACE, "")
+            && snapshot.get(&kinds::NAMESPACE.object("", name)).is_none()
+        {
+            check.notes.push(Note::NoSuchNamespace(name.clone()));
+        }
+        if gone > 0 {
+            check.notes.push(Note::GoneSinceBaseline(gone));
+        }
+        check
+    }
+
+    fn add(&mut self, snapshot: &Snapshot, selection: &Selection, finding: Finding) {
+        for id in finding.involved() {
+            if let Some(location) = snapshot.get(id).and_then(|object| object.location.as_ref()) {
+                self.locations.insert(id.clone(), location.clone());
+            }
+        }
+        if let Some(baseline) = &selection.baseline {
+            self.novelty.insert(finding.fingerprint.clone(), baseline.novelty(&finding));
+        }
+        match selection.suppressor(snapshot, &finding) {
+            Some(by) => self.suppressed.push(Suppressed { by, finding }),
+            None => self.findings.push(finding),
+        }
+    }
+}
+
+impl Selection {
+    pub fn includes_rule(&self, name: &str) -> bool {
+        let is_wanted = self.rules.is_empty() || self.rules.iter().any(|rule| rule == name);
+        is_wanted && !self.skipped_rules.iter().any(|rule| rule == name)
+    }
+
+    fn suppressor(&self, snapshot: &Snapshot, finding: &Finding) -> Option<Suppressor> {
+        if !self.includes_rule(finding.rule) {
+            Some(Suppressor::Flag)
+        } else if engine::is_ignored(snapshot, finding) {
+            Some(Suppressor::Annotation)
+        } else if self.baseline.as_ref().is_some_and(|baseline| baseline.novelty(finding) == Novelty::Known) {
+            Some(Suppressor::Baseline)
+        } else {
+            None
+        }
+    }
+}
+
+impl Scope {
+    fn includes(&self, snapshot: &Snapshot, finding: &Finding) -> bool {
+        if self.namespace.as_ref().is_some_and(|name| !finding.touches(name)) {
+            return false;
+        }
+        let Some(selector) = &self.labels else { return true };
+        finding.involved().filter_map(|id| snapshot.get(id)).any(|object| selector.matches(&object.labels))
+    }
+}

@@ -1,0 +1,4 @@
+//! The results of commands, as plain values. Renderers read nothing else.
+
+pub mod baseline;
+pub mod check;
