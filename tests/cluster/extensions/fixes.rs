@@ -169,7 +169,7 @@ fn a_class_is_pointed_at_the_renamed_config() {
     fleet.config("patcher-v2", nowhere(), &[("patch", "GeneratePatches")]);
     fleet.class("patch.patcher");
     fleet.cluster("fleet", "prod");
-    lab.extguard(fix(lab, "extension-handler-missing", "patch.patcher-v2")).exits(0);
+    lab.extguard(fix(lab, "extension-handler-missing", "patch.patcher-v2") + " --allow-irreversible").exits(0);
     let class = lab.get(&fleet.path("fleet", "clusterclasses/standard"));
     assert_eq!(class["spec"]["patches"][0]["external"]["generatePatchesExtension"], "patch.patcher-v2");
     lab.extguard("check --fail-on warning").exits(0);
