@@ -1,18 +1,15 @@
 //! `coldstart`: what comes back, in which waves, if every pod is lost at once.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
-use serde::Serialize;
 
 use super::analysis::{self, AnalysisArgs, FailOn, GapArgs};
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, terminal};
-use crate::model::Gap;
+
 use crate::model::prose::count;
-use crate::render::coldstart::Forecast;
-use crate::render::{self, drawing};
-use crate::rules::{self, Context, Severity};
+use crate::render::{self, Detail, drawing};
+use crate::report::coldstart::Forecast;
+use crate::rules::Context;
 use crate::source::Scope;
 
 /// Predict what comes back, and in which order, if every pod is lost at once
@@ -51,28 +48,18 @@ enum Format {
     Mermaid,
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    #[serde(flatten)]
-    forecast: &'a Forecast,
-    gaps: &'a BTreeSet<Gap>,
-}
-
 pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.input).await?;
     let (options, namespace) = (args.analysis.options(), session.namespace().filter(|_| !args.all_namespaces));
     let mut snapshot = session.read(Scope::AsNeeded).await?;
     let forecast = session
-        .analyse(&mut snapshot, |view| {
-            let context = Context::new(view, &session.packs, &options);
-            Forecast::of(&context.cold_start(), (rules::COLD_START_CYCLE.check)(&context), namespace)
-        })
+        .analyse(&mut snapshot, |view| Forecast::of(&Context::new(view, &session.packs, &options), namespace))
         .await;
 
-    let document =
-        |format| render::document(format, "ColdStart", &Report { forecast: &forecast, gaps: &snapshot.coverage.gaps });
+    let document = |format| render::document(format, "ColdStart", &forecast);
     terminal::print(&match args.output {
-        Format::Table | Format::Wide => forecast.text(args.output == Format::Wide),
+        Format::Table => render::coldstart::forecast(&forecast, Detail::Brief),
+        Format::Wide => render::coldstart::forecast(&forecast, Detail::Wide),
         Format::Json => document(render::Format::Json)?,
         Format::Yaml => document(render::Format::Yaml)?,
         Format::Name => render::names(&forecast.blocked),
@@ -85,7 +72,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
                 "\nTo end a cycle:  {} ID",
                 analysis::fix_command(global, &args.input, &args.analysis)
             ));
-        } else if !forecast.may_fail() {
+        } else if forecast.severity().is_none() {
             let workloads = count(forecast.waves.iter().map(Vec::len).sum(), "workload");
             terminal::note(format!(
                 "Nothing was found that would stay down, among {workloads}{}",
@@ -93,6 +80,5 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             ));
         }
     }
-    let worst = [(forecast.is_certain_to_fail(), Severity::Error), (forecast.may_fail(), Severity::Warning)];
-    Ok(args.gaps.conclude(&snapshot, worst.iter().any(|(found, severity)| *found && args.fail_on.includes(*severity))))
+    Ok(args.gaps.conclude(&snapshot, forecast.severity().is_some_and(|worst| args.fail_on.includes(worst))))
 }

@@ -1,7 +1,9 @@
 //! What hooks add to the graphs of deletion and cold start.
 
 use super::blame::deletion_calls;
-use super::{Cause, Cluster, Config, EXTENSION_CONFIG, Hook, OK_TO_DELETE, Registry, RuntimeExtensions, controllers};
+use super::{
+    Cause, Class, Cluster, Config, EXTENSION_CONFIG, Hook, OK_TO_DELETE, Registry, RuntimeExtensions, controllers,
+};
 use crate::backends::{Endpoint, Service, backing_workloads};
 use crate::graph::{Clause, Reason};
 use crate::model::{Assumption, Depth, Json, Object, ObjectRef, View};
@@ -9,7 +11,7 @@ use crate::model::{Assumption, Depth, Json, Object, ObjectRef, View};
 /// Stands for the config of a stale entry that no object names.
 const UNKNOWN: &str = "<unknown>";
 
-/// A Cluster's deletion waits for an answer from one extension.
+/// A Cluster or ClusterClass waits for an answer from one extension.
 #[derive(Clone, Debug)]
 pub struct Wait {
     /// The ExtensionConfig, even if it is gone.
@@ -63,6 +65,28 @@ pub fn deletion_waits(view: &View, cluster: &Object) -> Vec<Wait> {
             ));
             Wait { config, reason, dead: Some(gone()) }
         }));
+    }
+    waits
+}
+
+/// The stale or unreachable extensions that hold a Cluster or ClusterClass which is not being deleted.
+pub fn topology_waits(view: &View, object: &Object) -> Vec<Wait> {
+    let runtime = RuntimeExtensions::of(view);
+    let stuck = match object.id.is(&super::CLUSTER) {
+        true => object.typed(Cluster::of).stuck.clone(),
+        false => object.typed(Class::of).stuck.clone(),
+    };
+    let Some(stuck) = stuck else { return Vec::new() };
+    let mut waits: Vec<Wait> = Vec::new();
+    for cause in runtime.causes(view, object, &stuck) {
+        match cause {
+            Cause::Stale(config, reason) => waits.push(Wait { config, reason, dead: Some(gone()) }),
+            Cause::Unreachable(config, reason) => {
+                let dead = runtime.troubles.get(config.name.as_str()).map(|trouble| trouble.reason.clone());
+                waits.push(Wait { config, reason, dead });
+            }
+            Cause::Unregistered | Cause::Reference | Cause::Hook => {}
+        }
     }
     waits
 }

@@ -32,6 +32,8 @@ pub struct Goal(pub Text);
 impl Goal {
     pub const RUNNING: Goal = Goal::of("running");
     pub const SERVING: Goal = Goal::of("serving");
+    pub const ANSWERING: Goal = Goal::of("answering");
+    pub const RECONCILED: Goal = Goal::of("reconciled");
     pub const GONE: Goal = Goal::of("gone");
 
     pub const fn of(name: &'static str) -> Goal {
@@ -86,6 +88,12 @@ pub enum EdgeKind {
     Ordering,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    Assumed,
+    Certain,
+}
+
 #[derive(Clone, Debug)]
 pub struct Edge {
     pub from: NodeId,
@@ -122,7 +130,7 @@ struct Vertex {
     node: Node,
     outgoing: Vec<EdgeId>,
     incoming: Vec<EdgeId>,
-    dead_end: Option<Reason>,
+    dead_end: Option<Certainty>,
     takes_a_wave: bool,
     /// How many of its alternatives it needs.
     at_least: usize,
@@ -160,12 +168,9 @@ impl Graph {
         id
     }
 
-    /// The node never reaches its goal, whatever the others do. A certain reason replaces an assumed one.
-    pub fn mark_dead_end(&mut self, id: NodeId, reason: Reason) {
-        let kept = &mut self.vertices[id.0].dead_end;
-        if kept.as_ref().is_none_or(|kept| reason.is_certain() && !kept.is_certain()) {
-            *kept = Some(reason);
-        }
+    /// The node never reaches its goal, whatever the others do.
+    pub fn mark_dead_end(&mut self, id: NodeId, certainty: Certainty) {
+        self.vertices[id.0].dead_end = Some(certainty);
     }
 
     /// The node reaches its goal as soon as it may, so it is left out of the waves and delays nothing.
@@ -202,8 +207,8 @@ impl Graph {
         &self.edges[id.0]
     }
 
-    pub fn dead_end(&self, id: NodeId) -> Option<&Reason> {
-        self.vertices[id.0].dead_end.as_ref()
+    pub fn dead_end(&self, id: NodeId) -> Option<Certainty> {
+        self.vertices[id.0].dead_end
     }
 
     pub fn outgoing(&self, id: NodeId) -> &[EdgeId] {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Cycle, EdgeId, EdgeKind, Graph, NodeId, Reason};
+use super::{Certainty, Cycle, EdgeId, EdgeKind, Graph, NodeId};
 
 pub(super) type Nodes = BTreeSet<NodeId>;
 
@@ -39,8 +39,8 @@ impl Lacking {
 impl Graph {
     pub fn solve(&self) -> Solution {
         let all: Nodes = self.ids().collect();
-        let at_risk = self.stuck_with(&all, &|_| true, &|_| true);
-        let blocked = self.stuck_with(&at_risk, &|edge| self.edge(edge).reason.is_certain(), &Reason::is_certain);
+        let at_risk = self.stuck_with(&all, &|_| true, Some(Certainty::Assumed));
+        let blocked = self.stuck_with(&at_risk, &|edge| self.edge(edge).reason.is_certain(), Some(Certainty::Certain));
         let cycles = self.cycles(&blocked, &at_risk);
         Solution { blocked, at_risk, cycles }
     }
@@ -48,16 +48,17 @@ impl Graph {
     /// The nodes of `among` that hold each other for good through the edges that `counts` accepts, if every other
     /// node is free and nothing is a dead end. Answers "would cutting these edges end the cycle?".
     pub fn stuck(&self, among: &Nodes, counts: &dyn Fn(EdgeId) -> bool) -> Nodes {
-        self.stuck_with(among, counts, &|_| false)
+        self.stuck_with(among, counts, None)
     }
 
     /// Frees each node that lacks nothing, then those that waited for it, and so on. What is left is stuck.
-    fn stuck_with(&self, among: &Nodes, counts: &dyn Fn(EdgeId) -> bool, ends: &dyn Fn(&Reason) -> bool) -> Nodes {
+    /// Dead ends count from the given certainty up, or not at all.
+    fn stuck_with(&self, among: &Nodes, counts: &dyn Fn(EdgeId) -> bool, dead_ends: Option<Certainty>) -> Nodes {
         let mut held: HashMap<NodeId, Lacking> = HashMap::with_capacity(among.len());
         let mut freed: Vec<NodeId> = Vec::new();
         for &id in among {
             let mut lacking = self.lacking(id, among, counts);
-            if self.dead_end(id).is_some_and(ends) {
+            if dead_ends.is_some() && self.dead_end(id) >= dead_ends {
                 lacking.waits += 1;
             }
             if lacking.is_nothing() {
@@ -127,6 +128,11 @@ impl Solution {
         } else {
             State::Free
         }
+    }
+
+    /// The edges by which this node is held, for certain or not.
+    pub fn holding(&self, graph: &Graph, id: NodeId) -> Vec<EdgeId> {
+        graph.holding(id, &self.at_risk, &|_| true)
     }
 
     /// The nodes that are held because this one is, at its level of certainty.

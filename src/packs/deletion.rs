@@ -20,6 +20,8 @@ pub const BUILTIN: &[&str] = &[
     include_str!("builtin/deletion/argo-cd.yaml"),
     include_str!("builtin/deletion/flux.yaml"),
     include_str!("builtin/deletion/crossplane.yaml"),
+    include_str!("builtin/deletion/gke.yaml"),
+    include_str!("builtin/deletion/eks.yaml"),
     include_str!("builtin/deletion/kapp.yaml"),
     include_str!("builtin/deletion/openshift.yaml"),
 ];

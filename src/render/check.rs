@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::drawing::Arrow;
 use super::{Detail, findings};
 use crate::engine::IGNORE;
 use crate::model::prose::{count, listing};
 use crate::model::{Gap, ObjectRef, Origin};
 use crate::report::check::{Check, Note, Suppressor};
+use crate::report::coldstart::Arrow;
 
 /// Every finding. `fix_command` is the command line that takes a finding's id.
 pub fn text(check: &Check, detail: Detail, fix_command: &str) -> String {

@@ -4,11 +4,7 @@ use std::collections::BTreeMap;
 
 use super::printable;
 use crate::graph::{Ending, Link, Node};
-
-pub struct Arrow {
-    pub link: Link,
-    pub on_cycle: bool,
-}
+use crate::report::coldstart::Arrow;
 
 /// Each node with its number and the lines of its label.
 fn nodes(arrows: &[Arrow]) -> BTreeMap<&Node, usize> {

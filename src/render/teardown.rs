@@ -12,7 +12,8 @@ use crate::graph::Link;
 use crate::model::prose::{count, kubectl, listing, shell};
 use crate::model::{ObjectRef, Snapshot, Text};
 use crate::plan::{Action, Plan, State, Step};
-use crate::waits::deletion::{Denial, Departure, Dependent, Refusal, Root, Sweep, Teardown, Wave, WayOut};
+use crate::waits::Root;
+use crate::waits::deletion::{Denial, Departure, Dependent, Refusal, Sweep, Teardown, Wave, WayOut};
 
 /// Up to so many members of a wave get a line each.
 const MAX_LINES: usize = 12;

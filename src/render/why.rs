@@ -7,7 +7,8 @@ use console::style;
 use super::{printable, tree};
 use crate::graph::{Link, Node};
 use crate::model::prose::listing;
-use crate::waits::deletion::{Dependent, Explanation, Question, Root, Verdict};
+use crate::waits::deletion::Dependent;
+use crate::waits::{Explanation, Question, Root, Verdict};
 
 /// How much of a list is shown without `-o wide`.
 const MAX_BRANCHES: usize = 4;

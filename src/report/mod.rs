@@ -2,3 +2,4 @@
 
 pub mod baseline;
 pub mod check;
+pub mod coldstart;

@@ -20,7 +20,8 @@ pub use fix::{Cost, Fix, FixKind};
 
 use crate::model::{ObjectRef, Text, View};
 use crate::packs::Packs;
-use crate::waits::startup::{ColdStart, RegistryHost, Roots};
+use crate::waits::startup::RegistryHost;
+use crate::waits::{Inputs, Scenario, Start, Waits};
 
 pub struct Rule {
     pub name: &'static str,
@@ -79,10 +80,22 @@ impl<'a> Context<'a> {
         Context { view, packs, options, wants_fixes: false, focus: None }
     }
 
-    pub fn cold_start(&self) -> Rc<ColdStart> {
-        let focus = self.focus.filter(|focus| !focus.widens_admission);
-        let roots = focus.map(|focus| Roots { objects: &focus.objects, namespaces: &focus.namespaces });
-        ColdStart::of(self.view, self.packs, &self.options.registries, roots)
+    pub fn inputs(&self) -> Inputs<'a> {
+        Inputs {
+            registries: &self.options.registries,
+            stuck_after: self.options.stuck_after,
+            ..Inputs::new(self.view, self.packs)
+        }
+    }
+
+    pub fn cold_start(&self) -> Rc<Waits> {
+        let start = match self.focus {
+            Some(focus) if !focus.widens_admission => {
+                Start::Around { objects: &focus.objects, namespaces: &focus.namespaces }
+            }
+            _ => Start::Everywhere,
+        };
+        Waits::of(&self.inputs(), &Scenario::ColdStart, start)
     }
 }
 

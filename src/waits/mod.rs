@@ -1,4 +1,30 @@
-//! What waits for what in a cluster: at a start, and at a deletion.
+//! The one model of what waits for what. Every command, and the operator's guard, asks it.
+//!
+//! [`Waits::of`] takes a [`Scenario`] and grows a graph from it. Each node is a [`subject::Subject`]: something that is
+//! waited for. The builder hands each new one to its *source of edges*, which says what that waits for in turn, and
+//! what else holds it: a [`Cause`]. One solver then says what never gets there, and [`explain`] tells one object's part.
+//!
+//! | Source | Knows |
+//! | --- | --- |
+//! | `startup` | What a pod needs in order to run, and a Service or webhook in order to answer |
+//! | `deletion` | What an object waits for in order to go. The order of a teardown is its second product |
+//! | `cluster_api` | Which runtime extensions a Cluster, a ClusterClass or their controller waits for |
 
+mod advice;
+mod builder;
+mod cause;
+mod cluster_api;
 pub mod deletion;
+mod draft;
+mod explain;
+mod explanation;
+mod model;
+mod scenario;
 pub mod startup;
+mod subject;
+
+pub use cause::{BlockReason, Cause};
+pub use explain::explain;
+pub use explanation::{Explanation, Question, Root, Verdict};
+pub use model::{Hold, Waits};
+pub use scenario::{Inputs, Probes, Scenario, Start};

@@ -59,6 +59,15 @@ impl Fixture {
         Fixture { name: name.to_owned(), folder }
     }
 
+    /// A neighbouring case: the fixture with one piece of its text replaced.
+    #[track_caller]
+    pub fn replacing(self, from: &str, to: &str) -> Fixture {
+        let text = fs::read_to_string(self.folder.path("in.yaml")).unwrap();
+        assert!(text.contains(from), "{} has no {from:?}", self.name);
+        self.folder.write("in.yaml", text.replace(from, to));
+        self
+    }
+
     /// Runs a command on the fixture, taken as a whole cluster at a fixed time.
     pub fn run(&self, command_line: &str) -> Run {
         let input = if self.name == "demo" {

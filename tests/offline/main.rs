@@ -1,5 +1,6 @@
 //! Tests of the built program that need no control plane. They share one binary, since each binary costs a link.
 
+mod advice;
 mod check;
 mod deletion;
 mod docs;
@@ -7,6 +8,7 @@ mod extensions;
 mod files;
 mod fixes;
 mod fixtures;
+mod foresight;
 mod install_tools;
 mod owners;
 mod packaging;

@@ -145,7 +145,7 @@ fn selected(args: &Args, snapshot: &Snapshot, namespace: &str) -> Result<Vec<Obj
 }
 
 fn plan(view: &View, session: &Session, options: &Options, request: &TeardownRequest) -> Teardown {
-    Teardown::of(&Context::new(view, &session.packs, options).for_deletion(), request)
+    Teardown::of(&Context::new(view, &session.packs, options).inputs(), request)
 }
 
 async fn tear_down(

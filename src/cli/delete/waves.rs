@@ -14,7 +14,8 @@ use crate::plan::{Plan, Until};
 use crate::render;
 use crate::rules::Options;
 use crate::source::Scope;
-use crate::waits::deletion::{Agreement, Explanation, Teardown, Verdict};
+use crate::waits::deletion::{Agreement, Teardown};
+use crate::waits::{Explanation, Verdict};
 
 /// How long a wave may take before the cluster is read to see whether it is stuck. It doubles each time.
 const FIRST_LOOK: Duration = Duration::from_secs(5);

@@ -17,7 +17,8 @@ use crate::model::{Depth, ObjectRef, Presence, Snapshot, View};
 use crate::render::{self, Format};
 use crate::rules::{Context, Options};
 use crate::source::Scope;
-use crate::waits::deletion::{self, Explanation, Probes, Verdict};
+
+use crate::waits::{self, Explanation, Inputs, Probes, Verdict};
 
 /// Every probe calls the live webhooks.
 const MAX_PROBES: usize = 200;
@@ -112,9 +113,8 @@ pub async fn ask(
             Presence::Unknown if view.is_of_cluster() => bail!("{id} could not be read"),
             Presence::Unknown => bail!("{id} is not in the files"),
         };
-        let setting = Context::new(view, &session.packs, options).for_deletion();
-        let start = deletion::explain_start(view, &session.packs, &options.registries, object);
-        Ok(Some(start.unwrap_or_else(|| deletion::explain(&setting, object, probes))))
+        let inputs = Inputs { probes, ..Context::new(view, &session.packs, options).inputs() };
+        Ok(Some(waits::explain(&inputs, object)))
     };
     let explanation = session.analyse(snapshot, |view| explain(view, &Probes::new())).await?;
     let (Some(first), Some(cluster)) = (&explanation, session.cluster().filter(|_| probe)) else {

@@ -9,7 +9,7 @@ use crate::model::prose::{count, kubectl, shell};
 use crate::model::{Snapshot, View};
 use crate::render::printable;
 use crate::rules::{Context, Finding, Options};
-use crate::waits::deletion::{Explanation, Question, Root};
+use crate::waits::{Explanation, Question, Root};
 
 const MAX_OF_A_KIND: usize = 3;
 

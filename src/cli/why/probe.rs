@@ -8,7 +8,7 @@ use crate::admission::answer::names_a_webhook;
 use crate::cli::terminal;
 use crate::model::Object;
 use crate::source::{ApiError, Cluster};
-use crate::waits::deletion::Probes;
+use crate::waits::Probes;
 
 const AT_ONCE: usize = 8;
 

@@ -19,7 +19,8 @@ use crate::graph::{Cycle, EdgeId, Node, NodeId, State};
 use crate::model::{Depth, Json, Object, ObjectRef, Text, kinds};
 use crate::plan::Change;
 use crate::rules::{self, Context, Finding};
-use crate::waits::startup::{ColdStart, registry_of, split_port};
+use crate::waits::Waits;
+use crate::waits::startup::{registry_of, split_port};
 
 /// Whoever may create pods here can act as the control plane already.
 const SYSTEM_NAMESPACE: &str = "kube-system";
@@ -43,7 +44,7 @@ pub fn earned_exemptions(context: &Context, finding: &Finding) -> Result<Vec<(Ob
     Ok(interceptions.flat_map(|interception| rules::narrow_exemptions(context, interception)).collect())
 }
 
-fn cycle_of<'a>(start: &'a ColdStart, finding: &Finding) -> Option<&'a Cycle> {
+fn cycle_of<'a>(start: &'a Waits, finding: &Finding) -> Option<&'a Cycle> {
     finding.closed_now?;
     let member = start.graph.find(&finding.chain.first()?.from)?;
     start.solution.cycles.iter().find(|cycle| cycle.members.contains(&member))
@@ -73,7 +74,7 @@ struct Trust<'a> {
 
 impl Trust<'_> {
     /// The edges that can be reached from the cycle's webhooks without taking any namespace at its word.
-    fn edges_from_webhooks(&mut self, start: &ColdStart, cycle: &Cycle) -> BTreeSet<EdgeId> {
+    fn edges_from_webhooks(&mut self, start: &Waits, cycle: &Cycle) -> BTreeSet<EdgeId> {
         let graph = &start.graph;
         let is_webhook = |id: &NodeId| graph.node(*id).object.group == kinds::VALIDATING_WEBHOOKS.group;
         let mut reached: BTreeSet<NodeId> = cycle.members.iter().copied().filter(is_webhook).collect();

@@ -6,10 +6,11 @@ use std::rc::Rc;
 use super::shared::{configurations, held_by_webhooks};
 use crate::admission::Webhook;
 use crate::backends::{Endpoint, is_headless, service_health};
-use crate::graph::NodeId;
-use crate::model::kinds;
+use crate::graph::{Clause, NodeId};
 use crate::model::prose::listing;
+use crate::model::{ObjectRef, kinds};
 use crate::rules::{Context, Finding, Rule, Severity};
+use crate::waits::BlockReason;
 
 /// `webhooks` are those of one backend.
 pub fn check(rule: &Rule, context: &Context, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Option<Finding> {
@@ -23,8 +24,8 @@ pub fn check(rule: &Rule, context: &Context, endpoint: &Endpoint, webhooks: &[&W
         // In files, what is missing is mostly made by something else.
         return None;
     } else {
-        let lack = *held_by_a_lack(context).0.get(&node)?;
-        let (object, reason) = (&start.graph.node(lack).object, &start.graph.dead_end(lack)?.clause);
+        let lacks = held_by_a_lack(context);
+        let (object, reason) = lacks.0.get(&node)?;
         let message =
             format!("webhook {names} would not be back once its pods are lost, because of {object}: {reason}");
         (message, "nothing puts that right before then", Some(object.clone()))
@@ -37,19 +38,24 @@ pub fn check(rule: &Rule, context: &Context, endpoint: &Endpoint, webhooks: &[&W
     Some(finding)
 }
 
-/// For each node that a lack holds, the node that has the lack.
-struct HeldByLack(BTreeMap<NodeId, NodeId>);
+/// For each node that a lack holds, the object that has the lack, and what that is.
+struct HeldByLack(BTreeMap<NodeId, (ObjectRef, Clause)>);
 
 fn held_by_a_lack(context: &Context) -> Rc<HeldByLack> {
     let start = context.cold_start();
     context.view.shared(|| {
-        let held =
-            |lack: &NodeId| start.solution.victims(&start.graph, *lack).into_iter().zip(std::iter::repeat(*lack));
-        // A backend that is down now has a finding of its own, with all that waits for it.
-        let is_new = |lack: &&NodeId| {
-            let object = &start.graph.node(**lack).object;
-            !object.is(&kinds::SERVICE) || !service_health(context.view, object, None).is_dead()
-        };
-        HeldByLack(start.lacks.iter().filter(is_new).flat_map(held).collect())
+        let mut held: BTreeMap<NodeId, (ObjectRef, Clause)> = BTreeMap::new();
+        for cause in start.causes.iter().filter(|cause| cause.trouble == BlockReason::Lacking && cause.is_certain()) {
+            let object = &cause.held.object;
+            // A backend that is down now has a finding of its own, with all that waits for it.
+            if object.is(&kinds::SERVICE) && service_health(context.view, object, None).is_dead() {
+                continue;
+            }
+            let Some(node) = start.graph.find(&cause.held) else { continue };
+            for victim in start.solution.victims(&start.graph, node) {
+                held.insert(victim, (object.clone(), cause.reason.clause.clone()));
+            }
+        }
+        HeldByLack(held)
     })
 }

@@ -7,7 +7,7 @@ use crate::backends::{Endpoint, Health, Service, backing_workloads};
 use crate::model::prose::{kubectl, listing};
 use crate::model::{ObjectRef, View};
 use crate::rules::Context;
-use crate::waits::deletion;
+use crate::waits::{Inputs, Waits};
 
 /// The requests that a filter takes, in words: "CREATE of pods in namespaces with team=a".
 pub fn requests_of(filter: &Filter) -> String {
@@ -47,7 +47,7 @@ pub fn held_by_webhooks(context: &Context, webhooks: &[&Webhook]) -> Vec<ObjectR
 
 /// The deletions that are stuck on this webhook configuration, APIService, CRD or policy binding.
 pub fn held_deletions(context: &Context, cause: &ObjectRef) -> Vec<ObjectRef> {
-    deletion::held_by(context.view, context.packs, cause)
+    Waits::now(&Inputs::new(context.view, context.packs)).held_by(cause)
 }
 
 pub fn configurations(webhooks: &[&Webhook]) -> Vec<ObjectRef> {

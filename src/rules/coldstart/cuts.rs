@@ -11,17 +11,18 @@ use crate::model::ObjectRef;
 use crate::model::prose::listing;
 use crate::plan::{self, Action, Change, Plan, Safety, Step};
 use crate::rules::{Context, Cost, Fix, FixKind};
-use crate::waits::startup::{ColdStart, Interception};
+use crate::waits::Waits;
+use crate::waits::startup::Interception;
 
 /// The nodes to free, and whether assumed edges hold them too.
 struct CycleCut<'a> {
-    start: &'a ColdStart,
+    start: &'a Waits,
     nodes: BTreeSet<NodeId>,
     assume: bool,
 }
 
 impl CycleCut<'_> {
-    fn of<'a>(start: &'a ColdStart, cycle: &Cycle) -> CycleCut<'a> {
+    fn of<'a>(start: &'a Waits, cycle: &Cycle) -> CycleCut<'a> {
         CycleCut { start, nodes: cycle.members.clone(), assume: !cycle.certain }
     }
 
@@ -72,7 +73,7 @@ impl CycleCut<'_> {
 }
 
 /// The cheapest fix in each style of exemption that has one.
-pub fn fixes(context: &Context, start: &ColdStart, cycle: &Cycle) -> Vec<Fix> {
+pub fn fixes(context: &Context, start: &Waits, cycle: &Cycle) -> Vec<Fix> {
     let cut = CycleCut::of(start, cycle);
     let mut fixes: Vec<Fix> =
         STRATEGIES.iter().filter_map(|(kind, strategy)| cut.fix(context, *kind, *strategy)).collect();
@@ -105,7 +106,7 @@ pub fn join(kind: FixKind, exemptions: &[Exemption]) -> Fix {
 }
 
 /// Opens as few webhooks as will do until the members are back, which leaves the cycle for the next cold start.
-pub fn first_aid(context: &Context, start: &ColdStart, cycle: &Cycle) -> Option<Fix> {
+pub fn first_aid(context: &Context, start: &Waits, cycle: &Cycle) -> Option<Fix> {
     let (cut, graph) = (CycleCut::of(start, cycle), &start.graph);
     let mut choices: BTreeMap<NodeId, (&Interception, BTreeSet<EdgeId>)> = BTreeMap::new();
     for (edge, interception) in cut.interceptions() {

@@ -8,7 +8,7 @@ use crate::graph::{Cycle, Goal};
 use crate::model::prose::{count, listing};
 use crate::model::{Json, ObjectRef, View, kinds};
 use crate::rules::{Context, Finding, Rule, Severity};
-use crate::waits::startup::ColdStart;
+use crate::waits::Waits;
 
 pub const RULE: Rule =
     Rule { name: "cold-start-cycle", manual: include_str!("../../../docs/rules/cold-start-cycle.md"), check };
@@ -25,7 +25,7 @@ fn check(context: &Context) -> Vec<Finding> {
     start.solution.cycles.iter().map(report).collect()
 }
 
-fn describe(context: &Context, start: &ColdStart, cycle: &Cycle) -> Finding {
+fn describe(context: &Context, start: &Waits, cycle: &Cycle) -> Finding {
     let graph = &start.graph;
     let closed = start.is_closed(context.view, cycle);
     let (members, victims) = (start.workloads_among(&cycle.members), start.workloads_among(&cycle.victims));
@@ -63,7 +63,7 @@ fn describe(context: &Context, start: &ColdStart, cycle: &Cycle) -> Finding {
     finding
 }
 
-fn add_fixes(context: &Context, start: &ColdStart, cycle: &Cycle, finding: &mut Finding) {
+fn add_fixes(context: &Context, start: &Waits, cycle: &Cycle, finding: &mut Finding) {
     finding.fixes = cuts::fixes(context, start, cycle);
     if finding.fixes.is_empty() {
         let advice = "No exemption from a webhook ends this. Serve the images on this cycle from outside the cluster, or \

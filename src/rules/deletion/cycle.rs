@@ -9,7 +9,7 @@ use crate::model::prose::{count, listing};
 use crate::model::{Object, ObjectRef};
 use crate::plan::{Action, Change, Edit, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
-use crate::waits::deletion::{BlockReason, Hold, Waits};
+use crate::waits::{BlockReason, Hold, Waits};
 
 pub const RULE: Rule =
     Rule { name: "deletion-cycle", manual: include_str!("../../../docs/rules/deletion-cycle.md"), check };
@@ -19,7 +19,7 @@ const MAX_OF_A_KIND: usize = 2;
 
 fn check(context: &Context) -> Vec<Finding> {
     let waits = super::waits(context);
-    waits.cycles.iter().filter_map(|cycle| report(context, &waits, cycle)).collect()
+    waits.deletion_cycles().filter_map(|cycle| report(context, &waits, cycle)).collect()
 }
 
 fn report(context: &Context, waits: &Waits, cycle: &Cycle) -> Option<Finding> {
@@ -72,7 +72,7 @@ impl DeletionCycle<'_> {
                 .waits
                 .causes
                 .iter()
-                .find(|cause| cause.held.id == waiter.id && matches!(cause.trouble, BlockReason::Paused(_)));
+                .find(|cause| cause.held.object == waiter.id && matches!(cause.trouble, BlockReason::Paused(_)));
             if let Some(pause) = pause {
                 advice.push(format!(
                     "The cycle can be ended without loss only once {} is due: {}.",

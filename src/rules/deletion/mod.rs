@@ -9,25 +9,20 @@ mod waiting;
 
 use std::collections::HashSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Context, Finding, Rule, Severity};
-use crate::model::ObjectRef;
-use crate::waits::deletion::{Cause, DeletionContext, Waits};
+use crate::model::{Object, ObjectRef};
+use crate::waits::{Cause, Waits};
 
 pub const RULES: &[Rule] = &[cycle::RULE, refused::RULE, orphaned::RULE, stranded::RULE, waiting::RULE];
-
-impl<'a> Context<'a> {
-    pub fn for_deletion(&self) -> DeletionContext<'a> {
-        DeletionContext { view: self.view, packs: self.packs, stuck_after: self.options.stuck_after }
-    }
-}
 
 /// A trial that touches no deletion, and cannot make admission refuse more, need not look at any.
 fn waits(context: &Context) -> Rc<Waits> {
     let is_terminating = |id: &ObjectRef| context.view.snapshot.get(id).is_some_and(|object| object.deleted.is_some());
     match context.focus {
         Some(focus) if !focus.widens_admission && !focus.objects.iter().any(is_terminating) => Rc::default(),
-        _ => Waits::now(&context.for_deletion()),
+        _ => Waits::now(&context.inputs()),
     }
 }
 
@@ -41,12 +36,13 @@ fn finding(
     causes: &[&Cause],
 ) -> Option<Finding> {
     let first = causes.iter().find(|cause| cause.is_certain()).or(causes.first())?;
-    let held = distinct(causes.iter().map(|cause| &cause.held.id));
+    let held = distinct(causes.iter().map(|cause| &cause.held.object));
     let others = match held.len() {
         0 | 1 => String::new(),
         number => format!(", like {} more,", number - 1),
     };
-    let mut finding = Finding::new(rule, key, severity, format!("{}{others} {state}: {}", first.held.id, first.reason));
+    let mut finding =
+        Finding::new(rule, key, severity, format!("{}{others} {state}: {}", first.held.object, first.reason));
     finding.objects = distinct([first].into_iter().chain(causes).flat_map(|cause| cause.objects()));
     let listed: HashSet<&ObjectRef> = finding.objects.iter().collect();
     let victims = waits.victims(causes);
@@ -55,6 +51,11 @@ fn finding(
     finding.details = first.reason.notes();
     finding.advice.clone_from(&first.advice);
     Some(finding)
+}
+
+/// The object that a cause holds, if its deletion has begun.
+fn terminating<'a>(context: &Context<'a>, cause: &Cause) -> Option<&'a Arc<Object>> {
+    context.view.snapshot.get(&cause.held.object).filter(|object| object.deleted.is_some())
 }
 
 fn distinct<'a>(ids: impl IntoIterator<Item = &'a ObjectRef>) -> Vec<ObjectRef> {

@@ -9,7 +9,8 @@ use crate::backends::Workload;
 use crate::model::{Object, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
-use crate::waits::deletion::{BlockReason, Cause, Condition, is_stranded};
+use crate::waits::deletion::{Condition, is_stranded};
+use crate::waits::{BlockReason, Cause};
 
 pub const RULE: Rule =
     Rule { name: "finalizer-orphaned", manual: include_str!("../../../docs/rules/finalizer-orphaned.md"), check };
@@ -25,9 +26,9 @@ fn check(context: &Context) -> Vec<Finding> {
         );
         let counts = is_orphaned
             && cause.is_reportable()
-            && cause.held.deleted.is_some()
-            && !is_stranded(context.view, &cause.held);
-        let lacking = || cause.culprit().map_or_else(|| cause.held.id.group_kind().to_string(), ToString::to_string);
+            && super::terminating(context, cause).is_some_and(|object| !is_stranded(context.view, object));
+        let lacking =
+            || cause.culprit().map_or_else(|| cause.held.object.group_kind().to_string(), ToString::to_string);
         counts.then(|| format!("{} {}", cause.finalizer, lacking()))
     });
     let report = |(key, causes): (&String, &Vec<&Cause>)| {
@@ -35,12 +36,12 @@ fn check(context: &Context) -> Vec<Finding> {
         let severity = Severity::error_if(causes.iter().any(|cause| cause.is_certain()));
         let mut finding = super::finding(&RULE, key, severity, "cannot go", &waits, causes)?;
         finding.message += state(first);
-        let held: Vec<&Arc<Object>> = causes.iter().map(|cause| &cause.held).collect();
+        let held: Vec<&Arc<Object>> = causes.iter().filter_map(|cause| super::terminating(context, cause)).collect();
         if context.wants_fixes {
             finding.fixes.extend(restore(context, first, &held));
             match strip::fix(context, &held, &first.finalizer) {
                 Ok(fix) => {
-                    let one = strip::command(&first.held, &first.finalizer).filter(|_| held.len() > 1);
+                    let one = strip::command(held.first()?, &first.finalizer).filter(|_| held.len() > 1);
                     finding
                         .advice
                         .extend(one.map(|command| format!("To release only one, skipping its clean-up: {command}")));

@@ -3,7 +3,7 @@
 use crate::graph::Goal;
 use crate::model::kinds;
 use crate::rules::{Context, Finding, Rule, Severity};
-use crate::waits::deletion::{BlockReason, Cause};
+use crate::waits::{BlockReason, Cause};
 
 pub const RULE: Rule =
     Rule { name: "deletion-refused", manual: include_str!("../../../docs/rules/deletion-refused.md"), check };
@@ -14,7 +14,7 @@ fn check(context: &Context) -> Vec<Finding> {
         // An object that many others name is one cause, and so is one policy that refuses many objects.
         let refuser = cause.target.as_ref().filter(|target| target.goal != Goal::GONE).map(|target| &target.object);
         (cause.trouble == BlockReason::Refused && cause.is_reportable())
-            .then(|| refuser.unwrap_or(&cause.held.id).to_string())
+            .then(|| refuser.unwrap_or(&cause.held.object).to_string())
     });
     let report = |(key, causes): (&String, &Vec<&Cause>)| {
         let severity = Severity::error_if(causes.iter().any(|cause| cause.is_certain()));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::model::prose::listing;
 use crate::plan::{Action, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
-use crate::waits::deletion::{BlockReason, Cause, telling_causes};
+use crate::waits::{BlockReason, Cause};
 
 pub const RULE: Rule =
     Rule { name: "deletion-waiting", manual: include_str!("../../../docs/rules/deletion-waiting.md"), check };
@@ -13,10 +13,11 @@ pub const RULE: Rule =
 fn check(context: &Context) -> Vec<Finding> {
     let waits = super::waits(context);
     let mut groups: BTreeMap<String, Vec<&Cause>> = BTreeMap::new();
-    for cause in
-        telling_causes(&waits).into_iter().filter(|cause| cause.is_reportable() && cause.held.deleted.is_some())
-    {
-        let held = &cause.held.id;
+    for cause in waits.telling_causes() {
+        if !cause.is_reportable() || super::terminating(context, cause).is_none() {
+            continue;
+        }
+        let held = &cause.held.object;
         let key = match (&cause.trouble, cause.culprit()) {
             (BlockReason::InUse, _) => format!("in use {held}"),
             (BlockReason::Paused(_), _) => format!("paused {held}"),
@@ -31,7 +32,7 @@ fn check(context: &Context) -> Vec<Finding> {
     let report = |(key, causes): (&String, &Vec<&Cause>)| {
         let is_slow = |cause: &Cause| cause.trouble == BlockReason::Working;
         // That a controller is merely slow is no cause for alarm, however it was identified.
-        let doubtful = causes.iter().any(|cause| !cause.is_certain() && !is_slow(cause));
+        let doubtful = causes.iter().any(|cause| cause.way_out_deadlocks || (!cause.is_certain() && !is_slow(cause)));
         let severity = if doubtful { Severity::Warning } else { Severity::Info };
         let mut finding = super::finding(&RULE, key, severity, "is not gone yet", &waits, causes)?;
         if let Some(slow) = causes.iter().find(|cause| is_slow(cause)) {
@@ -48,8 +49,10 @@ fn check(context: &Context) -> Vec<Finding> {
         let slow: Vec<&Cause> =
             causes.iter().copied().filter(|cause| is_slow(cause) && cause.target.is_some()).collect();
         if context.wants_fixes && !slow.is_empty() {
-            let plan = Plan::of(slow.iter().map(|cause| Step::on(&cause.held, Action::Nudge)));
-            let objects = listing(slow.iter().map(|cause| &cause.held.id), 2);
+            let plan = Plan::of(
+                slow.iter().filter_map(|cause| Some(Step::on(super::terminating(context, cause)?, Action::Nudge))),
+            );
+            let objects = listing(slow.iter().map(|cause| &cause.held.object), 2);
             let summary = format!("Touch {objects}, so that a controller in back-off tries again now");
             finding.fixes.push(Fix::new(FixKind::Retry, Safety::Safe, summary, plan).first_aid());
         }

@@ -9,25 +9,25 @@ use super::attribution::Attribution;
 use super::evidence::{self, Question};
 use super::rights::{self, Grants};
 use crate::model::{GroupKind, Object, Resource, Text};
-use crate::waits::deletion::DeletionContext;
+use crate::waits::Inputs;
 
 /// Kind, namespace, finalizer, and the field manager that added it.
 type Key = (GroupKind, Text, Text, Text);
 
 pub struct Controllers<'a> {
-    setting: DeletionContext<'a>,
+    inputs: Inputs<'a>,
     grants: RefCell<HashMap<(GroupKind, Text), Rc<Grants>>>,
     answers: RefCell<HashMap<Key, Rc<Attribution>>>,
 }
 
 impl<'a> Controllers<'a> {
-    pub fn new(setting: &DeletionContext<'a>) -> Controllers<'a> {
-        Controllers { setting: *setting, grants: RefCell::default(), answers: RefCell::default() }
+    pub fn new(inputs: &Inputs<'a>) -> Controllers<'a> {
+        Controllers { inputs: *inputs, grants: RefCell::default(), answers: RefCell::default() }
     }
 
     pub fn of(&self, object: &Object, finalizer: &Text) -> Rc<Attribution> {
-        let (view, kind) = (self.setting.view, object.id.group_kind());
-        let known = self.setting.packs.deletion.finalizer(&kind, finalizer).and_then(|each| each.controller.as_ref());
+        let (view, kind) = (self.inputs.view, object.id.group_kind());
+        let known = self.inputs.packs.deletion.finalizer(&kind, finalizer).and_then(|each| each.controller.as_ref());
         if let Some(known) = known.filter(|known| known.external) {
             return Rc::new(Attribution::External(known.name.clone()));
         }
@@ -47,7 +47,7 @@ impl<'a> Controllers<'a> {
                 grants.complete &= local.complete;
             }
             let question = Question { resource: &resource, finalizer, manager: &manager, known, grants: &grants };
-            Rc::new(evidence::weigh(&self.setting, &question))
+            Rc::new(evidence::weigh(&self.inputs, &question))
         });
         Rc::clone(answer)
     }
@@ -55,6 +55,6 @@ impl<'a> Controllers<'a> {
     fn grants_in(&self, resource: &Resource, namespace: &Text) -> Rc<Grants> {
         let mut all = self.grants.borrow_mut();
         let entry = all.entry((resource.kind.clone(), namespace.clone()));
-        Rc::clone(entry.or_insert_with(|| Rc::new(rights::grants(self.setting.view, resource, namespace))))
+        Rc::clone(entry.or_insert_with(|| Rc::new(rights::grants(self.inputs.view, resource, namespace))))
     }
 }

@@ -13,7 +13,7 @@ use super::rights::{Grant, Grants};
 use crate::backends::{self, Service, Workload};
 use crate::model::{Depth, Json, Object, ObjectRef, Resource, View, kinds};
 use crate::packs::{deletion, matches_pattern};
-use crate::waits::deletion::DeletionContext;
+use crate::waits::Inputs;
 
 /// What each sign weighs. A candidate needs [`ENOUGH`] in all.
 const NAMED_BY_PACK: u32 = 10;
@@ -48,7 +48,7 @@ impl Evidence {
 }
 
 struct ControllerScorer<'a> {
-    setting: &'a DeletionContext<'a>,
+    inputs: &'a Inputs<'a>,
     question: &'a Question<'a>,
     /// The kind's CRD, if the finalizer belongs to the kind's own API.
     definition: Option<&'a Arc<Object>>,
@@ -56,14 +56,14 @@ struct ControllerScorer<'a> {
     converters: Vec<Arc<Workload>>,
 }
 
-pub fn weigh(setting: &DeletionContext, question: &Question) -> Attribution {
-    let (view, group) = (setting.view, &question.resource.kind.group);
+pub fn weigh(inputs: &Inputs, question: &Question) -> Attribution {
+    let (view, group) = (inputs.view, &question.resource.kind.group);
     let definition = view.snapshot.get(&kinds::CRD.object("", question.resource.qualified_plural()));
     let is_extension = definition.is_some() || (group.contains('.') && !group.ends_with(".k8s.io"));
     let native = is_extension && vendor(question.finalizer).is_none_or(|own| Some(own) == vendor(group));
     let definition = definition.filter(|_| native);
     let converters = definition.and_then(|definition| converters(view, definition)).unwrap_or_default();
-    let scales = ControllerScorer { setting, question, definition, native, converters };
+    let scales = ControllerScorer { inputs, question, definition, native, converters };
 
     let mut candidates = scales.candidates();
     let best = candidates.iter().map(|(signs, _)| signs.score).max().unwrap_or_default();
@@ -88,7 +88,7 @@ pub fn weigh(setting: &DeletionContext, question: &Question) -> Attribution {
 
 impl ControllerScorer<'_> {
     fn candidates(&self) -> Vec<(Evidence, Controller)> {
-        let (view, grants) = (self.setting.view, self.question.grants);
+        let (view, grants) = (self.inputs.view, self.question.grants);
         let grants_of = |account: &ObjectRef| -> Vec<Grant> {
             grants.found.iter().filter(|grant| grant.account == *account).cloned().collect()
         };
@@ -121,7 +121,7 @@ impl ControllerScorer<'_> {
 
     /// Whether a workload runs with a right to write the kind that was not made for it.
     fn has_generalist(&self) -> bool {
-        let view = self.setting.view;
+        let view = self.inputs.view;
         let general: BTreeSet<&ObjectRef> =
             self.question.grants.found.iter().filter(|grant| !grant.specific).map(|grant| &grant.account).collect();
         let runs = |workload: &Workload| condition_of(view, workload, false) == Condition::Running;
@@ -146,7 +146,7 @@ impl ControllerScorer<'_> {
     }
 
     fn add_signs_of(&self, workload: &Workload, may_write: bool, signs: &mut Evidence) {
-        let (view, id, question) = (self.setting.view, &workload.id, self.question);
+        let (view, id, question) = (self.inputs.view, &workload.id, self.question);
         let Some(object) = view.snapshot.get(id) else { return };
         if let Some(known) = question.known.filter(|known| known.runs_as(object)) {
             signs.add(NAMED_BY_PACK, true, format!("a pack knows {id} as {}", known.name));
@@ -165,7 +165,7 @@ impl ControllerScorer<'_> {
         if !may_write {
             return;
         }
-        let patterns = &self.setting.packs.deletion.install_labels;
+        let patterns = &self.inputs.packs.deletion.install_labels;
         let mut shared = self.definition.iter().flat_map(|definition| &definition.labels).filter(|(key, value)| {
             patterns.iter().any(|pattern| matches_pattern(pattern, key)) && object.label(key) == Some(value)
         });

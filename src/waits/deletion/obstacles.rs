@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::DeletionContext;
+use super::Inputs;
 use super::cascade::Cascade;
 use super::controllers::Controllers;
 use super::dependents::{Dependent, precedences};
@@ -54,7 +54,7 @@ impl Obstacles {
 }
 
 pub fn obstacles<'a>(view: &'a View<'a>, packs: &'a Packs, id: &ObjectRef, purpose: Purpose) -> Obstacles {
-    let context = DeletionContext::ageless(view, packs);
+    let context = Inputs::new(view, packs);
     let references = References::new(&context);
     let cascade = Cascade::of(view, &references, view.find(id, Depth::Metadata).found());
     let mut found = Obstacles::outside(&cascade, &precedences(&references, &Controllers::new(&context), &cascade));

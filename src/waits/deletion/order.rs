@@ -7,7 +7,7 @@ use crate::admission::{self, Request, User};
 use crate::backends::Workload;
 use crate::graph::{EdgeKind, Goal, Graph, Link, Node, NodeId, Reason};
 use crate::model::{Assumption, Catalog, ObjectRef, kinds};
-use crate::waits::deletion::DeletionContext;
+use crate::waits::Inputs;
 
 /// The usual order of an uninstall, which holds wherever nothing more is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,7 +64,7 @@ impl Order {
     }
 
     /// A webhook or binding that goes anyway should go before what it would refuse.
-    pub fn put_dead_refusers_first(&mut self, setting: &DeletionContext, cascade: &Cascade) {
+    pub fn put_dead_refusers_first(&mut self, inputs: &Inputs, cascade: &Cascade) {
         if !cascade.all.iter().any(|removal| removal.object.id.group == kinds::POLICY.group) {
             return;
         }
@@ -75,7 +75,7 @@ impl Order {
             let release =
                 Some(Request::update(object, object, User::Unknown)).filter(|_| !object.finalizers.is_empty());
             let requests = [Request::delete(object, User::Unknown)].into_iter().chain(release);
-            for refusal in requests.flat_map(|request| admission::refusals(setting.view, &request)) {
+            for refusal in requests.flat_map(|request| admission::refusals(inputs.view, &request)) {
                 if let Some(refuser) =
                     self.graph.find(&Node::new(&refusal.by, Goal::GONE)).filter(|_| refusal.is_certain())
                 {

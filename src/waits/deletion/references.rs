@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::model::{Depth, GroupKind, Json, OMITTED, Object, ObjectRef, Text, Truth, View};
 use crate::packs::Packs;
 use crate::packs::deletion::{Effect, Path, Reference, Test, any_matches};
-use crate::waits::deletion::DeletionContext;
+use crate::waits::Inputs;
 
 /// One object naming another.
 #[derive(Clone)]
@@ -41,8 +41,8 @@ pub struct References<'a> {
 }
 
 impl<'a> References<'a> {
-    pub fn new(setting: &DeletionContext<'a>) -> References<'a> {
-        References { view: setting.view, packs: setting.packs, indexes: RefCell::default() }
+    pub fn new(inputs: &Inputs<'a>) -> References<'a> {
+        References { view: inputs.view, packs: inputs.packs, indexes: RefCell::default() }
     }
 
     /// What the object names, under the rules that have an effect on it which `wanted` accepts.

@@ -1,12 +1,14 @@
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use jiff::SignedDuration;
 use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
 use crate::fixture;
 use crate::model::{Object, OwnerReference, Snapshot};
+use crate::waits::{Verdict, explain};
 
 /// A Link must outlive the Links that name it in `spec.needs`.
 const PACK: &str = "
@@ -61,7 +63,7 @@ proptest! {
         let snapshot = links(number, &edges);
         let view = View::new(&snapshot, fixture::now());
         let namespace = snapshot.get(&kinds::NAMESPACE.object("", "a")).unwrap();
-        let teardown = Teardown::of(&DeletionContext::ageless(&view, packs()), &request(namespace));
+        let teardown = Teardown::of(&Inputs::new(&view, packs()), &request(namespace));
         prop_assert_eq!(!teardown.cycles.is_empty(), has_cycle(number, &edges));
         if teardown.cycles.is_empty() {
             let numbered = teardown.waves.iter().enumerate().flat_map(|(wave, all)| all.objects().map(move |each| (each.id.name.to_string(), wave)));
@@ -83,7 +85,7 @@ proptest! {
         let snapshot = links(number, &edges);
         let view = View::new(&snapshot, fixture::now());
         let first = snapshot.objects().find(|each| each.id.name == "0").unwrap();
-        let teardown = Teardown::of(&DeletionContext::ageless(&view, packs()), &TeardownRequest { include_dependents: true, ..request(first) });
+        let teardown = Teardown::of(&Inputs::new(&view, packs()), &TeardownRequest { include_dependents: true, ..request(first) });
         let included = teardown.dependents.iter().map(|each| each.object.name.parse::<usize>().unwrap());
         prop_assert_eq!(included.chain([0]).collect::<BTreeSet<_>>(), expected);
     }
@@ -115,13 +117,12 @@ fn owners(length: usize, closed: bool) -> Snapshot {
 fn a_chain_of_a_hundred_thousand_owners_does_not_overflow_the_stack() {
     let snapshot = owners(100_000, false);
     let view = View::new(&snapshot, fixture::now());
-    let (setting, first) =
-        (DeletionContext::ageless(&view, packs()), snapshot.get(&kinds::CONFIG_MAP.object("a", "c0")).unwrap());
-    let explanation = explain(&setting, first, &Probes::new());
+    let (inputs, first) = (Inputs::new(&view, packs()), snapshot.get(&kinds::CONFIG_MAP.object("a", "c0")).unwrap());
+    let explanation = explain(&inputs, first);
     assert_eq!((explanation.verdict, explanation.chain.len()), (Verdict::Stuck, 99_999));
     assert_eq!(explanation.root_causes, [kinds::CONFIG_MAP.object("a", "c99999")]);
     assert!(crate::render::why::explanation(&explanation, false).lines().count() < 100);
-    let teardown = Teardown::of(&setting, &request(first));
+    let teardown = Teardown::of(&inputs, &request(first));
     assert_eq!((teardown.waves.len(), teardown.waves[0].deleted_with.len()), (1, 99_999));
 }
 
@@ -129,10 +130,10 @@ fn a_chain_of_a_hundred_thousand_owners_does_not_overflow_the_stack() {
 fn a_long_ring_of_owners_is_one_cycle() {
     let snapshot = owners(20_000, true);
     let view = View::new(&snapshot, fixture::now());
-    let setting = DeletionContext::ageless(&view, packs());
-    let sizes: Vec<usize> = Waits::now(&setting).cycles.iter().map(|cycle| cycle.members.len()).collect();
+    let inputs = Inputs::new(&view, packs());
+    let sizes: Vec<usize> = Waits::now(&inputs).deletion_cycles().map(|cycle| cycle.members.len()).collect();
     assert_eq!(sizes, [20_000]);
-    assert_eq!(Teardown::of(&setting, &request(snapshot.list(&kinds::CONFIG_MAP, "").next().unwrap())).waves.len(), 1);
+    assert_eq!(Teardown::of(&inputs, &request(snapshot.list(&kinds::CONFIG_MAP, "").next().unwrap())).waves.len(), 1);
 }
 
 #[test]
@@ -145,12 +146,9 @@ fn nothing_is_asked_for_while_only_pods_are_on_their_way_out() {
     snapshot.coverage.origin = crate::model::Origin::Cluster;
     let view = View::new(&snapshot, fixture::now());
     assert!(
-        Waits::now(&DeletionContext {
-            stuck_after: SignedDuration::from_mins(1),
-            ..DeletionContext::ageless(&view, packs())
-        })
-        .causes
-        .is_empty()
+        Waits::now(&Inputs { stuck_after: SignedDuration::from_mins(1), ..Inputs::new(&view, packs()) })
+            .causes
+            .is_empty()
     );
     assert_eq!(view.into_needs(), Default::default());
 }

@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::fixture;
-use crate::model::{Origin, Snapshot};
+use crate::graph::{Goal, Node, State};
+use crate::model::{Origin, Snapshot, kinds};
+use crate::waits::{Inputs, Scenario, Start, Waits};
 
 fn object(api_version: &str, kind: &str, name: &str, fields: Value) -> String {
     let mut value = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "ns"}});
@@ -40,8 +42,10 @@ fn gate(fields: Value) -> String {
 
 fn state_in(snapshot: &Snapshot, registries: &[RegistryHost], name: &str) -> State {
     fixture::analyse(snapshot, |context| {
-        let start = ColdStart::of(context.view, context.packs, registries, None);
-        start.solution.state(start.workload(&kinds::DEPLOYMENT.object("ns", name)).unwrap())
+        let start = Waits::of(&Inputs { registries, ..context.inputs() }, &Scenario::ColdStart, Start::Everywhere);
+        start
+            .solution
+            .state(start.graph.find(&Node::new(&kinds::DEPLOYMENT.object("ns", name), Goal::RUNNING)).unwrap())
     })
 }
 

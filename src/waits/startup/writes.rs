@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::pod;
-use crate::admission::{Operation, Payload, Phase, Request, User, as_shown_to_cel, open_ended};
+use crate::admission::{Operation, Payload, Phase, Request, User, Webhook, as_shown_to_cel, open_ended};
 use crate::backends::{PodShape, Service, Workload};
 use crate::model::{Depth, Labels, OMITTED, ObjectRef, Text, View, kinds};
 
@@ -29,6 +29,15 @@ pub enum Write {
     Lease(&'static str),
     NodeRegistration,
     NodeStatus,
+}
+
+/// What an edge to a webhook stands for.
+#[derive(Clone, Debug)]
+pub struct Interception {
+    pub webhook: Arc<Webhook>,
+    pub write: Write,
+    /// A match condition that fails on this write, so that it is refused even while the webhook runs.
+    pub faulty_condition: Option<Text>,
 }
 
 impl Write {

@@ -35,6 +35,10 @@ deletion:
   - names: [service.kubernetes.io/load-balancer-cleanup]
     controller: {name: the cloud controller manager, external: true}
     skips: the cloud's load balancer stays
+  # A provider that no pack knows may work on these from outside the cluster.
+  - names: ["*"]
+    kinds: [Service, Ingress.networking.k8s.io, Gateway.gateway.networking.k8s.io]
+    skips: a load balancer that its controller made, perhaps at a cloud provider, stays
   references:
   - from: [Pod]
     to: [PersistentVolumeClaim]

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Builder, Hold};
-use crate::backends;
+use super::Edges;
+use crate::backends::{self, Health};
 use crate::graph::{Clause, Goal};
 use crate::model::{Assumption, Depth, Json, Object, Origin, Presence, Resource, kinds};
+use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::deletion::cascade::{DeletedBy, FOREGROUND, contents};
-use crate::waits::deletion::cause::{BlockReason, Cause};
+use crate::waits::model::Hold;
+use crate::waits::startup::port_of;
 
-impl<'a> Builder<'a, '_> {
+impl<'a> Edges<'a, '_> {
     pub(super) fn contents(&mut self, container: &'a Arc<Object>) {
         let is_namespace = container.id.is(&kinds::NAMESPACE);
         if !is_namespace && !container.id.is(&kinds::CRD) {
@@ -36,11 +38,12 @@ impl<'a> Builder<'a, '_> {
         for api in view.list(&kinds::API_SERVICE, "", Depth::SelectedFields) {
             if let Some(breakage) = backends::broken_api_service(view, api) {
                 let reason = Clause::naming("it cannot be proven empty without an answer from", &api.id);
-                self.blame(
-                    Cause::new(namespace, BlockReason::Broken, reason)
-                        .on(&api.id, Goal::SERVING)
-                        .noting([breakage.cause]),
-                );
+                let cause = Cause::new(namespace, BlockReason::Broken, reason).on(&api.id, Goal::SERVING);
+                let mut cause = cause.noting([breakage.cause]);
+                if let (Health::NoEndpoints, Some(service)) = (breakage.health, breakage.endpoint.service(view)) {
+                    self.follow(&mut cause, Some(port_of(view, &service, Some(breakage.endpoint.port()))));
+                }
+                self.blame(cause);
             }
         }
         for (kind, (definition, why)) in self.unconvertible().iter() {
@@ -79,11 +82,7 @@ impl<'a> Builder<'a, '_> {
             .filter(|removal| removal.deleted_by == DeletedBy::Background && object.deleted.is_none());
         // An owner that waits for its own dependent has a controller that deletes it, whether a pack says so or not.
         if let Some(owner) = removal.and_then(|removal| removal.parent)
-            && self
-                .waits
-                .node(&owner.id)
-                .zip(self.waits.node(&object.id))
-                .is_none_or(|pair| !self.linked.contains(&pair))
+            && !self.is_linked(&owner.id, &object.id)
         {
             self.wait(object, owner, "it is collected after its owner,", None);
         }
@@ -113,7 +112,7 @@ impl<'a> Builder<'a, '_> {
 
     /// A pod goes when its kubelet confirms that it has stopped. Its `deletionTimestamp` is when that is due.
     pub(super) fn kubelet(&mut self, pod: &'a Arc<Object>) {
-        let late = pod.deleted.is_some_and(|due| self.view.now.duration_since(due) >= self.setting.stuck_after);
+        let late = pod.deleted.is_some_and(|due| self.view.now.duration_since(due) >= self.inputs.stuck_after);
         if !late || !pod.id.is(&kinds::POD) {
             return;
         }

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use super::Builder;
-use crate::cluster_api;
+use super::Edges;
+
+use crate::backends::Workload;
 use crate::graph::{Clause, Goal};
 use crate::model::prose::{kubectl, listing};
 use crate::model::{Assumption, Depth, Object, Text, kinds};
+use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::deletion::attribution::{Attribution, Condition, Controller};
-use crate::waits::deletion::cause::{BlockReason, Cause};
+use crate::waits::subject::Subject;
 
-impl<'a> Builder<'a, '_> {
+impl<'a> Edges<'a, '_> {
     pub(super) fn finalizer(&mut self, object: &'a Arc<Object>, name: &Text) {
-        let known = self.setting.packs.deletion.finalizer(&object.id.group_kind(), name);
+        let known = self.inputs.packs.deletion.finalizer(&object.id.group_kind(), name);
         let cause = match self.controllers.of(object, name).as_ref() {
             Attribution::External(controller) => {
                 Cause::new(object, BlockReason::Working, format!("finalizer {name} is cleared by {controller}"))
@@ -36,7 +38,12 @@ impl<'a> Builder<'a, '_> {
             },
         };
         let advice = known.and_then(|known| known.advice.clone()).filter(|_| object.deleted.is_some());
-        self.blame(cause.through(name).noting(self.progress(object, name)).advising(advice));
+        let mut cause = cause.through(name).noting(self.progress(object, name)).advising(advice);
+        if cause.trouble == BlockReason::Unattended(Condition::NotReady) {
+            let workload = cause.culprit().and_then(|id| Workload::of(self.view.snapshot.get(id)?));
+            self.follow(&mut cause, workload.map(Subject::Workload));
+        }
+        self.blame(cause);
     }
 
     fn attended(
@@ -107,26 +114,9 @@ impl<'a> Builder<'a, '_> {
         }
     }
 
-    /// The runtime extensions that a Cluster's controller asks before it deletes anything.
-    pub(super) fn hooks(&mut self, object: &'a Arc<Object>) {
-        if !object.id.is(&cluster_api::CLUSTER) {
-            return;
-        }
-        for wait in cluster_api::deletion_waits(self.view, object) {
-            let trouble = if wait.dead.is_some() { BlockReason::Broken } else { BlockReason::Hooked };
-            let mut cause = Cause::new(object, trouble, wait.reason.clause.clone()).on(&wait.config, Goal::SERVING);
-            cause = cause.noting(wait.dead.iter().map(|dead| format!("{}: {dead}", wait.config)));
-            for reason in [&wait.reason].into_iter().chain(&wait.dead) {
-                cause = cause.noting(reason.evidence.iter().cloned());
-                cause = reason.assumptions.iter().cloned().fold(cause, Cause::assuming);
-            }
-            self.blame(cause);
-        }
-    }
-
     /// What the controller last said of the object.
     pub(super) fn progress(&self, object: &Object, finalizer: &str) -> Vec<String> {
-        let known = self.setting.packs.deletion.finalizer(&object.id.group_kind(), finalizer);
+        let known = self.inputs.packs.deletion.finalizer(&object.id.group_kind(), finalizer);
         let paths = known.map_or(&[][..], |known| &known.progress);
         if !paths.is_empty() {
             self.view.find(&object.id, Depth::SelectedFields);

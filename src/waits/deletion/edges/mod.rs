@@ -1,180 +1,111 @@
-//! Builds the graph of what deletions wait for. Edges lead to other deletions; everything else is a [`Cause`].
-//!
-//! The graph grows from its roots, so that a cluster in which nothing is being deleted costs one pass over its objects.
+//! The source of edges for deletions. An edge leads to another deletion, or to something that is down and has waits of
+//! its own. All else that holds an object is a [`Cause`].
 
 mod containers;
 mod finalizers;
+mod foresight;
 mod ordering;
 mod refusals;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
-use std::rc::Rc;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use jiff::SignedDuration;
-pub use refusals::{Probes, unconfirmed};
+pub use refusals::unconfirmed;
 
 use super::cascade::{Cascade, DeletedBy};
-use super::cause::{BlockReason, Cause};
 use super::controllers::Controllers;
 use super::references::References;
-use crate::graph::{Clause, Cycle, EdgeId, EdgeKind, Goal, Graph, Link, Node, NodeId, Reason};
-use crate::model::{GroupKind, Object, ObjectRef, Text, View, kinds};
-use crate::plan::Change;
-use crate::waits::deletion::DeletionContext;
+use crate::graph::{Clause, EdgeKind, NodeId, Reason};
+use crate::model::{GroupKind, Object, ObjectRef, View, kinds};
+use crate::waits::cause::{BlockReason, Cause};
+use crate::waits::cluster_api;
+use crate::waits::draft::Draft;
+use crate::waits::model::Hold;
+use crate::waits::scenario::{Inputs, Scenario};
+use crate::waits::subject::Subject;
 
-/// What an edge rests on, for a fix to undo.
-#[derive(Clone, Debug)]
-pub enum Hold {
-    /// `blockOwnerDeletion` in the dependent's reference.
-    Owner,
-    Finalizer(Text),
-    /// The target's status, and the changes that would open the gate, if a fix may make them.
-    Gate(Text, Vec<Change>),
+/// What the edges of deletions are made from, read once for each model.
+pub struct DeletionSource<'a> {
+    inputs: Inputs<'a>,
+    /// The objects that the scenario is about: those that it deletes, or else those that are being deleted.
+    asked: Vec<&'a Arc<Object>>,
+    references: References<'a>,
+    controllers: Controllers<'a>,
+    cascade: Cascade<'a>,
+    /// Two objects get one edge, for the first reason that is found.
+    linked: RefCell<HashSet<(NodeId, NodeId)>>,
 }
 
-#[derive(Default)]
-pub struct Waits {
-    pub graph: Graph,
-    pub cycles: Vec<Cycle>,
-    pub causes: Vec<Cause>,
-    pub holds: HashMap<EdgeId, Hold>,
-    /// The objects whose DELETE, or whose finalizer's removal, was put to admission.
-    pub writes: Vec<ObjectRef>,
-}
-
-impl Waits {
-    /// Of the deletions that are under way.
-    pub fn now(setting: &DeletionContext) -> Rc<Waits> {
-        let built = setting.view.shared(RefCell::<HashMap<SignedDuration, Rc<Waits>>>::default);
-        let mut built = built.borrow_mut();
-        Rc::clone(built.entry(setting.stuck_after).or_insert_with(|| {
-            let terminating = terminating(setting.view);
-            Rc::new(Waits::build(setting, &terminating, terminating.clone(), &Probes::new()))
-        }))
-    }
-
-    /// Of these objects, if they were all deleted now. The first nodes of the graph are theirs.
-    pub fn if_deleted<'a>(setting: &DeletionContext<'a>, objects: &[&'a Arc<Object>], probes: &Probes) -> Waits {
-        let mut seeds = terminating(setting.view);
-        seeds.extend(objects);
-        Waits::build(setting, objects, seeds, probes)
-    }
-
-    fn build<'a>(
-        setting: &DeletionContext<'a>,
-        roots: &[&'a Arc<Object>],
-        seeds: Vec<&'a Arc<Object>>,
-        probes: &Probes,
-    ) -> Waits {
-        let references = References::new(setting);
-        let cascade = Cascade::of(setting.view, &references, seeds);
-        let mut builder = Builder {
-            setting: *setting,
-            view: setting.view,
-            references: &references,
-            controllers: &Controllers::new(setting),
-            cascade: &cascade,
-            probes,
-            waits: Waits::default(),
-            pending: VecDeque::new(),
-            linked: HashSet::new(),
+impl<'a> DeletionSource<'a> {
+    pub fn new(inputs: &Inputs<'a>, scenario: &Scenario) -> DeletionSource<'a> {
+        let snapshot = inputs.view.snapshot;
+        let mut seeds: Vec<&Arc<Object>> = snapshot.objects().filter(|object| object.deleted.is_some()).collect();
+        let asked: Vec<&Arc<Object>> = match scenario {
+            Scenario::Deleted(ids) => ids.iter().filter_map(|id| snapshot.get(id)).collect(),
+            Scenario::Now | Scenario::ColdStart => seeds.clone(),
         };
-        roots.iter().for_each(|root| _ = builder.visit(root));
-        while let Some(object) = builder.pending.pop_front() {
-            builder.expand(object);
+        seeds.extend(asked.iter().filter(|object| object.deleted.is_none()));
+        let references = References::new(inputs);
+        DeletionSource {
+            inputs: *inputs,
+            asked,
+            cascade: Cascade::of(inputs.view, &references, seeds),
+            references,
+            controllers: Controllers::new(inputs),
+            linked: RefCell::default(),
         }
-        let mut waits = builder.waits;
-        waits.cycles = waits.graph.solve().cycles;
-        waits
     }
 
-    pub fn node(&self, object: &ObjectRef) -> Option<NodeId> {
-        self.graph.find(&Node::new(object, Goal::GONE))
+    pub fn subjects(&self) -> Vec<Subject> {
+        self.asked.iter().map(|object| Subject::Deletion(Arc::clone(object))).collect()
     }
 
-    /// These nodes and all that wait for them, each with its first edge on a shortest way there. Nearest first.
-    pub fn behind(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<(NodeId, Option<EdgeId>)> {
-        let mut seen = HashSet::new();
-        let mut found: Vec<_> = nodes.into_iter().filter(|id| seen.insert(*id)).map(|id| (id, None)).collect();
-        let mut next = 0;
-        while let Some(&(id, _)) = found.get(next) {
-            let waiters = self.graph.incoming(id).iter().map(|edge| (self.graph.edge(*edge).from, Some(*edge)));
-            found.extend(waiters.filter(|(from, _)| seen.insert(*from)));
-            next += 1;
+    pub fn expand(&self, draft: &mut Draft, id: &ObjectRef) {
+        if let Some(object) = self.inputs.view.snapshot.get(id) {
+            self.edges(draft).expand(object);
         }
-        found
     }
 
-    /// The other objects that cannot go before these causes end.
-    pub fn victims(&self, causes: &[&Cause]) -> Vec<ObjectRef> {
-        let behind = self.behind(causes.iter().filter_map(|cause| self.node(&cause.held.id)));
-        self.graph.objects(behind.into_iter().filter(|(_, edge)| edge.is_some()).map(|(id, _)| id))
+    /// Adds what would hold the deletions once all that goes along has gone. The graph must have grown first.
+    pub fn foresee(&self, draft: &mut Draft) {
+        self.edges(draft).foresee();
     }
 
-    /// The way from the farthest victim to a cause, and on to what that waits for.
-    pub fn story(&self, cause: &Cause) -> Vec<Link> {
-        let behind = self.behind(self.node(&cause.held.id));
-        let onward: HashMap<NodeId, EdgeId> = behind.iter().filter_map(|(id, edge)| Some((*id, (*edge)?))).collect();
-        let first = behind.last().and_then(|(_, edge)| *edge);
-        let edges = std::iter::successors(first, |edge| onward.get(&self.graph.edge(*edge).to).copied());
-        edges.map(|edge| self.graph.link(edge)).chain(cause.link()).collect()
-    }
-
-    /// The causes that `key` gives a key, grouped by it.
-    pub fn grouped(&self, key: impl Fn(&Cause) -> Option<String>) -> BTreeMap<String, Vec<&Cause>> {
-        let mut groups: BTreeMap<String, Vec<&Cause>> = BTreeMap::new();
-        for cause in &self.causes {
-            if let Some(key) = key(cause) {
-                groups.entry(key).or_default().push(cause);
-            }
+    fn edges<'b>(&'b self, draft: &'b mut Draft) -> Edges<'a, 'b> {
+        Edges {
+            inputs: self.inputs,
+            view: self.inputs.view,
+            references: &self.references,
+            controllers: &self.controllers,
+            cascade: &self.cascade,
+            linked: &self.linked,
+            draft,
         }
-        groups
     }
 }
 
-fn terminating<'a>(view: &View<'a>) -> Vec<&'a Arc<Object>> {
-    view.snapshot.objects().filter(|object| object.deleted.is_some()).collect()
-}
-
-/// That a finalizer stays says nothing about its controller while something else is seen to hold the object.
-fn without_guesses(mut causes: Vec<Cause>) -> Vec<Cause> {
-    let has = |wanted: fn(&BlockReason) -> bool| causes.iter().any(|cause| wanted(&cause.trouble));
-    let is_waiting = has(|trouble| matches!(trouble, BlockReason::Paused(_) | BlockReason::Hooked));
-    let is_held = has(|trouble| matches!(trouble, BlockReason::Broken | BlockReason::Stranded | BlockReason::Missing));
-    causes.retain(|cause| !is_waiting || cause.trouble != BlockReason::Unclaimed);
-    causes
-        .iter_mut()
-        .filter(|cause| is_held && cause.trouble == BlockReason::Unclaimed)
-        .for_each(|cause| cause.overdue = false);
-    causes
-}
-
-struct Builder<'a, 'b> {
-    setting: DeletionContext<'a>,
+/// The source at work on a draft.
+struct Edges<'a, 'b> {
+    inputs: Inputs<'a>,
     view: &'a View<'a>,
     references: &'b References<'a>,
     controllers: &'b Controllers<'a>,
     cascade: &'b Cascade<'a>,
-    probes: &'b Probes,
-    waits: Waits,
-    pending: VecDeque<&'a Arc<Object>>,
-    linked: HashSet<(NodeId, NodeId)>,
+    linked: &'b RefCell<HashSet<(NodeId, NodeId)>>,
+    draft: &'b mut Draft,
 }
 
-impl<'a> Builder<'a, '_> {
-    fn visit(&mut self, object: &'a Arc<Object>) -> NodeId {
-        self.waits.node(&object.id).unwrap_or_else(|| {
-            self.pending.push_back(object);
-            self.waits.graph.add(Node::new(&object.id, Goal::GONE))
-        })
+impl<'a> Edges<'a, '_> {
+    fn visit(&mut self, object: &Arc<Object>) -> NodeId {
+        self.draft.add(Subject::Deletion(Arc::clone(object)))
     }
 
     fn expand(&mut self, object: &'a Arc<Object>) {
-        let start = self.waits.causes.len();
-        let refusals = self.refusals(object);
-        self.blame_all(refusals);
+        let start = self.draft.waits.causes.len();
+        for cause in self.refusals(object) {
+            self.blame(cause);
+        }
         self.contents(object);
         self.owners(object);
         self.awaited(object);
@@ -184,46 +115,63 @@ impl<'a> Builder<'a, '_> {
         } else {
             self.needs(object);
             self.pauses(object);
-            self.hooks(object);
-            object.finalizers.iter().for_each(|finalizer| self.finalizer(object, finalizer));
+            for cause in cluster_api::deletion_hooks(self.view, object) {
+                self.blame(cause);
+            }
+            for finalizer in &object.finalizers {
+                self.finalizer(object, finalizer);
+            }
         }
-        let own = self.waits.causes.split_off(start);
-        self.waits.causes.extend(without_guesses(own));
+        let own = self.draft.waits.causes.split_off(start);
+        self.draft.waits.causes.extend(without_guesses(own));
     }
 
-    /// `lead` is a clause that the other object's name completes.
-    fn wait(&mut self, object: &'a Arc<Object>, other: &'a Arc<Object>, lead: &str, hold: Option<Hold>) {
-        let (from, to) = (self.visit(object), self.visit(other));
-        self.connect(from, to, Clause::naming(lead, &other.id), hold);
+    /// `words` are completed by the other object's name.
+    fn wait(&mut self, object: &Arc<Object>, other: &Arc<Object>, words: &str, hold: Option<Hold>) {
+        let from = self.visit(object);
+        let to = self.visit(other);
+        self.connect(from, to, Clause::naming(words, &other.id), hold);
     }
 
     fn connect(&mut self, from: NodeId, to: NodeId, clause: Clause, hold: Option<Hold>) {
-        if self.linked.insert((from, to)) {
-            let edge = self.waits.graph.connect(from, EdgeKind::Required, to, Reason::new(clause));
-            self.waits.holds.extend(hold.map(|hold| (edge, hold)));
+        if self.linked.borrow_mut().insert((from, to)) {
+            let edge = self.draft.waits.graph.connect(from, EdgeKind::Required, to, Reason::new(clause));
+            if let Some(hold) = hold {
+                self.draft.waits.holds.insert(edge, hold);
+            }
+        }
+    }
+
+    /// Whether the deletion of `object` is known to wait for that of `other`.
+    fn is_linked(&self, object: &ObjectRef, other: &ObjectRef) -> bool {
+        match (self.draft.waits.deletion(object), self.draft.waits.deletion(other)) {
+            (Some(from), Some(to)) => self.linked.borrow().contains(&(from, to)),
+            _ => false,
+        }
+    }
+
+    /// Goes on from a cause to the thing that is down, so that the graph reaches what that waits for in turn.
+    fn follow(&mut self, cause: &mut Cause, down: Option<Subject>) {
+        if let (Some(from), Some(down)) = (self.draft.waits.graph.find(&cause.held), down) {
+            cause.onward = Some(self.draft.wait(from, EdgeKind::Required, down, cause.reason.clone()));
         }
     }
 
     fn blame(&mut self, mut cause: Cause) {
-        let since = self.cascade.get(&cause.held.id).and_then(|removal| removal.since);
-        let limit = self.setting.stuck_after;
-        // With no limit, a server whose clock runs ahead must not hide anything. A pod's time lies ahead on purpose.
-        let at_once = limit.is_zero() && !cause.held.id.is(&kinds::POD);
-        cause.overdue = since.is_some_and(|since| at_once || self.view.now.duration_since(since) >= limit);
-        self.waits.causes.push(cause);
+        let held = &cause.held.object;
+        if let Some(since) = self.cascade.get(held).and_then(|removal| removal.since) {
+            let limit = self.inputs.stuck_after;
+            // With no limit, a server whose clock runs ahead must not hide anything. A pod's time lies ahead on purpose.
+            let at_once = limit.is_zero() && !held.is(&kinds::POD);
+            cause.overdue = at_once || self.view.now.duration_since(since) >= limit;
+        }
+        self.draft.blame(cause);
     }
 
-    fn blame_all(&mut self, causes: Vec<Cause>) {
-        causes.into_iter().for_each(|cause| self.blame(cause));
-    }
-
-    fn unseen(&mut self, object: &Arc<Object>, kinds: &BTreeSet<GroupKind>) {
+    fn unseen(&mut self, object: &Object, kinds: &BTreeSet<GroupKind>) {
         for kind in kinds {
-            self.blame(Cause::new(
-                object,
-                BlockReason::Unseen,
-                format!("it may wait for a {kind}, and not all were read"),
-            ));
+            let clause = format!("it may wait for a {kind}, and not all were read");
+            self.blame(Cause::new(object, BlockReason::Unseen, clause));
         }
     }
 
@@ -246,4 +194,20 @@ impl<'a> Builder<'a, '_> {
     fn outlasts(&self, needed: &'a Object, object: &Object) -> bool {
         self.references.referrers_awaited_by(needed).found.iter().any(|tie| tie.other == object.id)
     }
+}
+
+/// That a finalizer stays says nothing about its controller while something else is seen to hold the object.
+fn without_guesses(mut causes: Vec<Cause>) -> Vec<Cause> {
+    if causes.iter().any(|cause| matches!(cause.trouble, BlockReason::Paused(_) | BlockReason::Hooked)) {
+        causes.retain(|cause| cause.trouble != BlockReason::Unclaimed);
+    }
+    let is_held = causes
+        .iter()
+        .any(|cause| matches!(cause.trouble, BlockReason::Broken | BlockReason::Stranded | BlockReason::Missing));
+    for cause in &mut causes {
+        if is_held && cause.trouble == BlockReason::Unclaimed {
+            cause.overdue = false;
+        }
+    }
+    causes
 }

@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Builder, Hold};
+use super::Edges;
 use crate::graph::{Clause, Goal, Node};
-use crate::model::prose::kubectl;
-use crate::model::{Assumption, Depth, Object, Presence, Truth, kinds};
+use crate::waits::model::Hold;
+
+use crate::model::{Assumption, Depth, Json, Object, Presence, Truth, kinds};
 use crate::packs::deletion::{Deadline, Expectation, Gate, Reference, Test, any_matches};
 use crate::plan::{Change, FieldPath};
+use crate::waits::cause::{BlockReason, Cause, Suggestion};
 use crate::waits::deletion::cascade::{DeletedBy, is_container, maker};
-use crate::waits::deletion::cause::{BlockReason, Cause};
 use crate::waits::deletion::effects::{Awaited, Wait, Without};
 
-impl<'a> Builder<'a, '_> {
+impl<'a> Edges<'a, '_> {
     /// The objects that must be gone before this one can go.
     pub(super) fn awaited(&mut self, object: &'a Arc<Object>) {
         let awaited = self.references.awaited_by(object);
@@ -91,19 +92,25 @@ impl<'a> Builder<'a, '_> {
         );
     }
 
+    /// Completes the cause that `other` is in the way, with what would make it go.
     fn nobody_deletes(&self, cause: Cause, other: &'a Arc<Object>) -> Cause {
-        let (maker, mut cause) = (maker(self.view, other), cause.on(&other.id, Goal::GONE));
-        let scales = [kinds::DEPLOYMENT, kinds::STATEFUL_SET, kinds::REPLICA_SET].iter().any(|kind| maker.id.is(kind));
-        if maker.id == other.id {
-            cause.reason.evidence.push(format!("Nobody is deleting {}", other.id));
-        } else {
-            cause.reason.evidence.push(format!("{} keeps {} running", maker.id, other.id));
-            cause.related_objects.push(maker.id.clone());
+        let mut cause = cause.on(&other.id, Goal::GONE);
+        // No controller keeps a finished pod running, and scaling its workload down would not remove it.
+        if other.id.is(&kinds::POD) && matches!(other.json().text("status.phase"), Some("Succeeded" | "Failed")) {
+            let cause = cause.noting([format!("{} has finished, and nobody is deleting it", other.id)]);
+            return cause.suggesting(Suggestion::DeleteFinishedPod(other.id.clone()));
         }
-        cause.advising([match scales {
-            true => format!("To let it go, stop the workload: {}", kubectl("scale", &maker.id, &["--replicas=0"])),
-            false => format!("To let it go: {}", kubectl("extguard delete", &maker.id, &[])),
-        }])
+        let maker = maker(self.view, other).id.clone();
+        if maker == other.id {
+            return cause.noting([format!("Nobody is deleting {maker}")]).suggesting(Suggestion::Delete(maker));
+        }
+        cause.related_objects.push(maker.clone());
+        let cause = cause.noting([format!("{maker} keeps {} running", other.id)]);
+        if [kinds::DEPLOYMENT, kinds::STATEFUL_SET, kinds::REPLICA_SET].iter().any(|kind| maker.is(kind)) {
+            cause.suggesting(Suggestion::Stop(maker))
+        } else {
+            cause.suggesting(Suggestion::Delete(maker))
+        }
     }
 
     /// What must still be there, and in the right state, for the finalizer's controller to do its work.
@@ -129,11 +136,11 @@ impl<'a> Builder<'a, '_> {
             {
                 Presence::Unknown => self.unseen(object, &[needed.group_kind()].into()),
                 Presence::Absent => {
-                    let advice =
-                        required.then(|| format!("Create {needed} again, and the deletion goes on by itself."));
-                    self.blame(
-                        cause(BlockReason::Missing, "is gone").advising(advice).advising(tie.rule.advice.clone()),
-                    );
+                    let mut cause = cause(BlockReason::Missing, "is gone").advising(tie.rule.advice.clone());
+                    if required {
+                        cause = cause.suggesting(Suggestion::Create(needed.clone()));
+                    }
+                    self.blame(cause);
                 }
                 Presence::Found(_) if self.races(object, needed) => {
                     let cause = cause(BlockReason::Race, "is deleted at the same time: a race");
@@ -167,7 +174,7 @@ impl<'a> Builder<'a, '_> {
             );
         }
         let (from, end) = (self.visit(object), self.visit(target));
-        let state = self.waits.graph.add(Node::new(&target.id, goal));
+        let state = self.draft.waits.graph.add(Node::new(&target.id, goal));
         let changes = gate.tests.iter().filter(|_| gate.may_be_set).filter_map(|test| passing(test, target)).collect();
         self.connect(from, state, reason, Some(Hold::Gate(finalizer.into(), changes)));
         self.connect(
@@ -180,7 +187,7 @@ impl<'a> Builder<'a, '_> {
 
     pub(super) fn pauses(&mut self, object: &'a Arc<Object>) {
         let kind = object.id.group_kind();
-        for pause in self.setting.packs.deletion.pauses.iter().filter(|pause| any_matches(&pause.kinds, &kind)) {
+        for pause in self.inputs.packs.deletion.pauses.iter().filter(|pause| any_matches(&pause.kinds, &kind)) {
             if pause.when.iter().any(|test| !test.field.is_in_metadata()) {
                 self.view.find(&object.id, Depth::SelectedFields);
             }
@@ -191,7 +198,7 @@ impl<'a> Builder<'a, '_> {
             let paused =
                 |end: String| Cause::new(object, BlockReason::Paused(until), format!("it {}{end}", pause.reason));
             self.blame(match until {
-                Some(end) if self.view.now.duration_since(end) > self.setting.stuck_after => {
+                Some(end) if self.view.now.duration_since(end) > self.inputs.stuck_after => {
                     paused(format!(", which ended at {end}")).assuming(Assumption::of(
                         "controller-idle",
                         "its controller is not acting, since it should have gone on by now",

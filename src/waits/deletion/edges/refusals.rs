@@ -4,21 +4,18 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Builder;
+use super::Edges;
 use crate::admission::answer::{denying_webhook, names_a_policy, names_webhook};
 use crate::admission::{self, Refusal, Request, User, Webhook, Webhooks};
 use crate::backends;
 use crate::graph::{Clause, Goal};
 use crate::model::prose::kubectl;
-use crate::model::{Assumption, Depth, GroupKind, Json, Object, ObjectRef, Resource, Truth, kinds};
+use crate::model::{Assumption, Depth, GroupKind, Json, Object, ObjectRef, Resource, Truth, View, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::{Test, any_matches};
+use crate::waits::cause::{BlockReason, Cause, RefusedWrite};
 use crate::waits::deletion::attribution::Attribution;
 use crate::waits::deletion::cascade::{DeletedBy, is_immortal};
-use crate::waits::deletion::cause::{BlockReason, Cause, RefusedWrite};
-
-/// What the server said to a dry run of each object's next write: `None` if it accepted it.
-pub type Probes = BTreeMap<ObjectRef, Option<String>>;
 
 /// The kinds that cannot be read at their preferred version, each with its CRD and the reason.
 pub(super) type Unconvertible = BTreeMap<GroupKind, (ObjectRef, String)>;
@@ -35,18 +32,18 @@ pub fn unconfirmed<'a>(packs: &'a Packs, object: &Object) -> Option<&'a str> {
     lacking.filter(|_| object.deleted.is_none()).map(|each| each.annotation.as_str())
 }
 
-impl<'a, 'b> Builder<'a, 'b> {
+impl<'a> Edges<'a, '_> {
     pub(super) fn may_be_refused(&mut self, object: &'a Arc<Object>) -> bool {
         let by_pack = self.references.to(&object.id, |rule| rule.refuses);
         let refused = !by_pack.found.is_empty() || !self.predicted(object).is_empty();
         if !refused {
-            self.waits.writes.push(object.id.clone());
+            self.draft.waits.writes.push(object.id.clone());
         }
         refused || matches!(self.probed(object), Some(Some(_)))
     }
 
     pub(super) fn refusals(&mut self, object: &'a Arc<Object>) -> Vec<Cause> {
-        self.waits.writes.push(object.id.clone());
+        self.draft.waits.writes.push(object.id.clone());
         let mut causes = self.predicted(object);
         let (write, asked) = (
             if object.deleted.is_some() { RefusedWrite::FinalizerRemoval } else { RefusedWrite::Delete },
@@ -75,8 +72,8 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     /// A dry run is sent as the user, so its refusal counts only if the real deletion would meet the same refuser.
-    fn probed(&self, object: &Object) -> Option<&'b Option<String>> {
-        let asked = self.probes.get(&object.id)?;
+    fn probed(&self, object: &Object) -> Option<&'a Option<String>> {
+        let asked = self.inputs.probes.get(&object.id)?;
         let deleted_by = self.cascade.get(&object.id).map_or(DeletedBy::User, |removal| removal.deleted_by);
         let (Some(answer), None) = (asked, object.deleted) else { return Some(asked) };
         let request = Request::delete(object, self.deleter(deleted_by));
@@ -94,7 +91,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         (!is_spared).then_some(asked)
     }
 
-    fn deleter(&self, deleted_by: DeletedBy) -> User {
+    pub(super) fn deleter(&self, deleted_by: DeletedBy) -> User {
         match deleted_by {
             DeletedBy::Namespace => User::controller(self.view, "namespace-controller"),
             DeletedBy::Foreground | DeletedBy::Background => User::controller(self.view, "generic-garbage-collector"),
@@ -126,7 +123,7 @@ impl<'a, 'b> Builder<'a, 'b> {
                 );
             }
         }
-        for refusal in self.refusals_of_release(object) {
+        for refusal in self.refusals_of_release(view, object) {
             if !causes.iter().any(|cause| cause.culprit() == Some(&refusal.by)) {
                 causes.push(refused(object, RefusedWrite::FinalizerRemoval, refusal));
             }
@@ -139,7 +136,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         causes
     }
 
-    fn refusals_of_release(&self, object: &'a Arc<Object>) -> Vec<Refusal> {
+    pub(super) fn refusals_of_release(&self, view: &View, object: &'a Arc<Object>) -> Vec<Refusal> {
         let is_namespace = object.id.is(&kinds::NAMESPACE);
         if object.finalizers.is_empty() && !is_namespace {
             return Vec::new();
@@ -157,11 +154,11 @@ impl<'a, 'b> Builder<'a, 'b> {
             None => Request::update(&before, &after, User::controller(self.view, "namespace-controller"))
                 .through("finalize"),
         };
-        admission::refusals(self.view, &request)
+        admission::refusals(view, &request)
     }
 
     fn unconfirmed(&self, object: &'a Arc<Object>) -> Option<Cause> {
-        let annotation = unconfirmed(self.setting.packs, object)?;
+        let annotation = unconfirmed(self.inputs.packs, object)?;
         let cause = Cause::new(
             object,
             BlockReason::Refused,
@@ -209,7 +206,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         };
         let seen: Vec<ObjectRef> =
             inside.iter().filter(|each| is_seen(each)).take(5).map(|each| each.id.clone()).collect();
-        if seen.is_empty() || seen.iter().any(|id| self.probes.contains_key(id)) {
+        if seen.is_empty() || seen.iter().any(|id| self.inputs.probes.contains_key(id)) {
             return None;
         }
         let cause = self.denied(namespace, RefusedWrite::ContentDelete, report).in_time();

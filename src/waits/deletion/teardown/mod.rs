@@ -22,18 +22,19 @@ pub use refusal::{Denial, Refusal, WayOut};
 pub use sweeps::Sweep;
 pub use waves::Wave;
 
-use super::DeletionContext;
+use super::Inputs;
 use super::cascade::{Cascade, DeletedBy};
-use super::cause::BlockReason;
 use super::controllers::Controllers;
 use super::dependents::Dependent;
-use super::edges::{Probes, Waits};
 use super::references::References;
-use super::why::{Root, summarise};
 use crate::cluster_api;
 use crate::cluster_api::teardown::Objection;
 use crate::graph::Link;
 use crate::model::{Object, ObjectRef};
+use crate::waits::Waits;
+use crate::waits::cause::BlockReason;
+use crate::waits::explain::summarise;
+use crate::waits::{Question, Root, Scenario, Start};
 use scope::Scope;
 
 #[derive(Clone, Debug, Default)]
@@ -92,7 +93,7 @@ pub struct Teardown {
 }
 
 impl Teardown {
-    pub fn of<'a>(context: &DeletionContext<'a>, request: &TeardownRequest) -> Teardown {
+    pub fn of<'a>(context: &Inputs<'a>, request: &TeardownRequest) -> Teardown {
         let references = References::new(context);
         let controllers = Controllers::new(context);
         let scope = Scope::of(&references, &controllers, request);
@@ -159,9 +160,11 @@ fn taken(cascade: &Cascade) -> BTreeMap<ObjectRef, Vec<ObjectRef>> {
     taken
 }
 
-fn hazards<'a>(context: &DeletionContext<'a>, objects: &[&'a Arc<Object>]) -> Vec<Root> {
+fn hazards<'a>(context: &Inputs<'a>, objects: &[&'a Arc<Object>]) -> Vec<Root> {
     let Some(first) = objects.first() else { return Vec::new() };
-    let mut causes = summarise(&Waits::if_deleted(context, objects, &Probes::new()), first).causes;
+    let scenario = Scenario::Deleted(objects.iter().map(|object| object.id.clone()).collect());
+    let waits = Waits::of(context, &scenario, Start::Everywhere);
+    let mut causes = summarise(&waits, &first.id, Question::IfDeleted).causes;
     causes.retain(|root| {
         !matches!(
             root.trouble,

@@ -3,9 +3,10 @@
 use super::{Teardown, TeardownRequest, Wave};
 use crate::admission::{self, Cause, Request, User};
 use crate::model::{Object, ObjectRef};
+use crate::waits::cause::BlockReason;
 use crate::waits::deletion::cascade::{is_container, is_immortal};
-use crate::waits::deletion::cause::BlockReason;
-use crate::waits::deletion::{DeletionContext, Root, unconfirmed};
+use crate::waits::deletion::unconfirmed;
+use crate::waits::{Inputs, Root};
 
 #[derive(Clone, Debug)]
 pub enum Refusal {
@@ -35,7 +36,7 @@ pub enum WayOut {
     Force,
 }
 
-pub fn find(context: &DeletionContext, request: &TeardownRequest, teardown: &Teardown) -> Option<Refusal> {
+pub fn find(context: &Inputs, request: &TeardownRequest, teardown: &Teardown) -> Option<Refusal> {
     let goes_beyond = !teardown.dependents.is_empty() || !teardown.sweeps.is_empty();
     if goes_beyond && !request.include_dependents {
         return Some(Refusal::BeyondRequest);
@@ -64,7 +65,7 @@ fn by_the_server(object: &Object) -> Option<Denial> {
     is_immortal(&object.id).then(|| Denial { object: object.id.clone(), reason, way_out: None })
 }
 
-fn for_want_of_confirmation(context: &DeletionContext, teardown: &Teardown, object: &Object) -> Option<Denial> {
+fn for_want_of_confirmation(context: &Inputs, teardown: &Teardown, object: &Object) -> Option<Denial> {
     let annotation = unconfirmed(context.packs, object)?;
     // The hazards know whether this cluster is seen to enforce the confirmation.
     let is_refused = |hazard: &Root| {
@@ -78,7 +79,7 @@ fn for_want_of_confirmation(context: &DeletionContext, teardown: &Teardown, obje
 }
 
 /// `waves` end with the object's own. A refuser that they remove first does not count.
-fn by_admission(context: &DeletionContext, waves: &[Wave], object: &Object) -> Option<Denial> {
+fn by_admission(context: &Inputs, waves: &[Wave], object: &Object) -> Option<Denial> {
     let (_, earlier) = waves.split_last()?;
     let goes_earlier = |id: &ObjectRef| earlier.iter().flat_map(Wave::objects).any(|each| each.id == *id);
     for refusal in admission::refusals(context.view, &Request::delete(object, User::Unknown)) {

@@ -10,7 +10,7 @@ use super::scope::Scope;
 use crate::graph::{Clause, Goal, Link, Node, NodeId, Reason};
 use crate::model::{Assumption, Object, ObjectRef, Text, View, kinds};
 use crate::plan::{Action, Change, FieldPath, Plan, State, Step, Until};
-use crate::waits::deletion::DeletionContext;
+use crate::waits::Inputs;
 use crate::waits::deletion::attribution::Attribution;
 use crate::waits::deletion::cascade::{Cascade, DeletedBy, is_container, maker};
 use crate::waits::deletion::controllers::Controllers;
@@ -67,7 +67,7 @@ pub struct Arrangement {
     pub beyond_order: BTreeSet<ObjectRef>,
 }
 
-pub fn arrange<'a>(context: &DeletionContext<'a>, controllers: &Controllers, scope: &Scope<'a>) -> Arrangement {
+pub fn arrange<'a>(context: &Inputs<'a>, controllers: &Controllers, scope: &Scope<'a>) -> Arrangement {
     let cascade = &scope.cascade;
     let mut carriers = Carriers::of(cascade, &scope.precedences);
     let recreated = carriers.join_pods_to_what_they_hold(context.view, &scope.precedences);

@@ -1,11 +1,10 @@
-//! The leaves of the deletion graph: what holds an object, other than another deletion.
-
-use std::sync::Arc;
+//! The leaves of the graph: what holds a node, other than another node.
 
 use jiff::Timestamp;
 
-use super::attribution::Condition;
-use crate::graph::{Clause, EdgeKind, Goal, Link, Node, Reason};
+use super::deletion::Condition;
+use crate::graph::{Clause, EdgeId, EdgeKind, Goal, Link, Node, Reason};
+use crate::model::prose::kubectl;
 use crate::model::{Assumption, Object, ObjectRef, Text};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +39,22 @@ pub enum BlockReason {
     Skips,
     /// Something that could hold it was not read.
     Unseen,
+    /// A start lacks something that nothing will bring: a ServiceAccount, or a workload behind a Service.
+    Lacking,
+    /// It is down now. Whether that lasts cannot be told from this alone.
+    Down,
+    /// A webhook's backend is down now, and every request that it intercepts fails.
+    Outage,
+}
+
+/// A way out that needs a write. It is tried before it is put in words.
+#[derive(Clone, Debug)]
+pub enum Suggestion {
+    Create(ObjectRef),
+    Delete(ObjectRef),
+    DeleteFinishedPod(ObjectRef),
+    /// Scale this workload to zero.
+    Stop(ObjectRef),
 }
 
 /// A write that a deletion needs.
@@ -75,7 +90,7 @@ pub enum Weight {
 
 #[derive(Clone, Debug)]
 pub struct Cause {
-    pub held: Arc<Object>,
+    pub held: Node,
     pub trouble: BlockReason,
     /// The finalizer that it holds the object by; empty if none.
     pub finalizer: Text,
@@ -93,24 +108,42 @@ pub struct Cause {
     /// The deletion has taken longer than `--stuck-after`.
     pub overdue: bool,
 
+    pub suggestion: Option<Suggestion>,
+    /// Whether following the suggestion would close a cycle.
+    pub way_out_deadlocks: bool,
     pub advice: Vec<String>,
+    /// The edge to what is waited for, where that has waits of its own in the graph.
+    pub onward: Option<EdgeId>,
 }
 
 impl Cause {
-    pub(super) fn new(held: &Arc<Object>, trouble: BlockReason, clause: impl Into<Clause>) -> Cause {
+    /// What holds the object's deletion.
+    pub(super) fn new(held: &Object, trouble: BlockReason, clause: impl Into<Clause>) -> Cause {
+        Cause::of(Node::new(&held.id, Goal::GONE), trouble, Reason::new(clause))
+    }
+
+    pub(super) fn down(held: &Node, state: &'static str) -> Cause {
+        let look = format!("Look at it: {}", kubectl("describe", &held.object, &[]));
+        Cause::of(held.clone(), BlockReason::Down, Reason::new(state)).advising([look])
+    }
+
+    pub(super) fn of(held: Node, trouble: BlockReason, reason: Reason) -> Cause {
         Cause {
-            held: Arc::clone(held),
+            held,
             trouble,
             finalizer: Text::EMPTY,
-            reason: Reason::new(clause),
+            needs_time: !reason.is_certain(),
+            reason,
             refused: None,
             target: None,
             related_objects: Vec::new(),
 
-            needs_time: false,
             overdue: false,
 
+            suggestion: None,
+            way_out_deadlocks: false,
             advice: Vec::new(),
+            onward: None,
         }
     }
 
@@ -120,6 +153,10 @@ impl Cause {
 
     pub(super) fn refusing(self, write: RefusedWrite) -> Cause {
         Cause { refused: Some(write), ..self }
+    }
+
+    pub(super) fn suggesting(self, suggestion: Suggestion) -> Cause {
+        Cause { suggestion: Some(suggestion), ..self }
     }
 
     pub(super) fn through(self, finalizer: &str) -> Cause {
@@ -160,10 +197,18 @@ impl Cause {
                 Weight::Passing
             }
             BlockReason::InUse | BlockReason::Paused(_) | BlockReason::Delayed => Weight::Waiting,
-            BlockReason::Race | BlockReason::Unseen => Weight::Doubtful,
+            BlockReason::Race | BlockReason::Unseen | BlockReason::Down => Weight::Doubtful,
             _ if self.is_reportable() => Weight::Stuck,
             _ => Weight::Doubtful,
         }
+    }
+
+    /// Whether it says only that the object is slow or down, and nothing of why.
+    pub fn is_symptom(&self) -> bool {
+        matches!(
+            self.trouble,
+            BlockReason::Working | BlockReason::Elsewhere(_) | BlockReason::Down | BlockReason::Outage
+        )
     }
 
     pub fn culprit(&self) -> Option<&ObjectRef> {
@@ -172,8 +217,9 @@ impl Cause {
 
     /// The objects to look at, the main one first.
     pub fn objects(&self) -> Vec<&ObjectRef> {
-        let (held, others) = ([&self.held.id], self.culprit().into_iter().chain(&self.related_objects));
+        let (held, others) = ([&self.held.object], self.culprit().into_iter().chain(&self.related_objects));
         match self.trouble {
+            BlockReason::Broken if self.held.goal != Goal::GONE && self.target.is_none() => held.into(),
             BlockReason::Broken | BlockReason::InUse => others.collect(),
             BlockReason::Refused => others.chain(held).collect(),
             _ => held.into_iter().chain(others).collect(),
@@ -182,7 +228,7 @@ impl Cause {
 
     pub fn link(&self) -> Option<Link> {
         Some(Link {
-            from: Node::new(&self.held.id, Goal::GONE),
+            from: self.held.clone(),
             to: self.target.clone()?,
             kind: EdgeKind::Required,
             reason: self.reason.clone(),

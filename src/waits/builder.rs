@@ -1,0 +1,90 @@
+//! Grows the graph of a scenario: each thing that is waited for is handed to the source that knows what it waits for.
+//!
+//! The graph grows from its start, so a cluster in which nothing is being deleted costs one pass over its objects.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use jiff::SignedDuration;
+
+use super::deletion::DeletionSource;
+use super::draft::Draft;
+use super::model::Waits;
+use super::scenario::{Inputs, Scenario, Start};
+use super::startup::StartupSource;
+use super::subject::Subject;
+use super::{advice, cluster_api};
+
+/// Tells apart the models of one view. A view that a trial has made has only one focus.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    scenario: Scenario,
+    stuck_after: SignedDuration,
+    is_focused: bool,
+}
+
+impl Waits {
+    /// The model of a scenario. Unless it starts at given subjects or takes in dry runs, it is built once for each view.
+    pub fn of(inputs: &Inputs, scenario: &Scenario, start: Start) -> Rc<Waits> {
+        if matches!(start, Start::At(_)) || !inputs.probes.is_empty() {
+            return Rc::new(with_advice(inputs, scenario, start));
+        }
+        let is_focused = matches!(start, Start::Around { .. });
+        let key = Key { scenario: scenario.clone(), stuck_after: inputs.stuck_after, is_focused };
+        let built = inputs.view.shared(RefCell::<HashMap<Key, Rc<Waits>>>::default);
+        if let Some(waits) = built.borrow().get(&key) {
+            return Rc::clone(waits);
+        }
+        let waits = Rc::new(with_advice(inputs, scenario, start));
+        built.borrow_mut().insert(key, Rc::clone(&waits));
+        waits
+    }
+
+    /// Of the deletions that are under way, and the hooks that fail.
+    pub fn now(inputs: &Inputs) -> Rc<Waits> {
+        Waits::of(inputs, &Scenario::Now, Start::Everywhere)
+    }
+}
+
+/// Advice is a deletion that nobody has begun, so it is tried as one before it is given.
+fn with_advice(inputs: &Inputs, scenario: &Scenario, start: Start) -> Waits {
+    let mut waits = build(inputs, scenario, start);
+    let advised = advice::deletions(&waits);
+    let mut if_followed = Waits::default();
+    if !advised.is_empty() {
+        if_followed = build(inputs, &Scenario::Deleted(advised), Start::Everywhere);
+    }
+    advice::put_in_words(inputs, &mut waits, &if_followed);
+    waits
+}
+
+fn build(inputs: &Inputs, scenario: &Scenario, start: Start) -> Waits {
+    // A source reads much when it is set up, so that waits until the graph reaches one of its subjects.
+    let startup_source = OnceCell::new();
+    let startup = || startup_source.get_or_init(|| StartupSource::new(inputs, scenario));
+    let deletion_source = OnceCell::new();
+    let deletion = || deletion_source.get_or_init(|| DeletionSource::new(inputs, scenario));
+
+    let subjects: Vec<Subject> = match (start, scenario) {
+        (Start::At(subjects), _) => subjects.to_vec(),
+        (_, Scenario::ColdStart) => startup().subjects(start),
+        (_, Scenario::Deleted(_)) => deletion().subjects(),
+        (_, Scenario::Now) => [deletion().subjects(), cluster_api::subjects(inputs.view)].concat(),
+    };
+    let mut draft = Draft::default();
+    for subject in subjects {
+        draft.add(subject);
+    }
+    while let Some((id, subject)) = draft.next() {
+        match &subject {
+            Subject::Deletion(object) => deletion().expand(&mut draft, &object.id),
+            Subject::Topology(object) => cluster_api::expand(inputs.view, &mut draft, object),
+            _ => startup().expand(&mut draft, id, &subject),
+        }
+    }
+    if matches!(scenario, Scenario::Deleted(_)) {
+        deletion().foresee(&mut draft);
+    }
+    draft.waits.solved()
+}

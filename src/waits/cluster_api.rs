@@ -1,0 +1,59 @@
+//! The source of edges for Cluster API: who waits for which runtime extension.
+
+use std::sync::Arc;
+
+use super::cause::{BlockReason, Cause};
+use super::draft::Draft;
+use super::subject::Subject;
+use crate::cluster_api::{self, RuntimeExtensions, Wait};
+use crate::graph::{Goal, Node, Reason};
+use crate::model::{Object, ObjectRef, View};
+
+/// The Clusters and ClusterClasses that show a symptom, other than a deletion that hangs.
+pub fn subjects(view: &View) -> Vec<Subject> {
+    let runtime = RuntimeExtensions::of(view);
+    let living = runtime.stuck().filter(|(object, _)| object.deleted.is_none());
+    living.map(|(object, _)| Subject::Topology(Arc::clone(object))).collect()
+}
+
+pub fn expand(view: &View, draft: &mut Draft, object: &Object) {
+    for wait in cluster_api::topology_waits(view, object) {
+        draft.blame(cause(Node::new(&object.id, Goal::RECONCILED), wait));
+    }
+}
+
+/// The runtime extensions that a Cluster's controller asks before it deletes anything.
+pub fn deletion_hooks(view: &View, object: &Object) -> Vec<Cause> {
+    if !object.id.is(&cluster_api::CLUSTER) {
+        return Vec::new();
+    }
+    let waits = cluster_api::deletion_waits(view, object);
+    waits.into_iter().map(|wait| cause(Node::new(&object.id, Goal::GONE), wait)).collect()
+}
+
+fn cause(held: Node, wait: Wait) -> Cause {
+    let mut reason: Reason = wait.reason;
+    let mut trouble = BlockReason::Hooked;
+    if let Some(dead) = wait.dead {
+        trouble = BlockReason::Broken;
+        reason.evidence.insert(0, format!("{}: {dead}", wait.config));
+        reason = reason.noting(dead.evidence).assuming_all(dead.assumptions);
+    }
+    Cause::of(held, trouble, reason).on(&wait.config, Goal::SERVING)
+}
+
+/// An extension that a workload must discover in order to start.
+pub struct WarmUp {
+    pub controller: ObjectRef,
+    pub extension: Subject,
+    pub reason: Reason,
+}
+
+pub fn warm_ups(view: &View) -> Vec<WarmUp> {
+    let mut found: Vec<WarmUp> = Vec::new();
+    for (controller, config, endpoint) in cluster_api::warm_up_waits(view) {
+        let reason = Reason::naming("it exits unless it can discover", &config);
+        found.push(WarmUp { controller, extension: Subject::Extension { config, endpoint }, reason });
+    }
+    found
+}

@@ -1,0 +1,58 @@
+//! What the model is asked about, and what it works from.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::SignedDuration;
+
+use super::startup::RegistryHost;
+use super::subject::Subject;
+use crate::model::{ObjectRef, Text, View};
+use crate::packs::Packs;
+
+/// What is supposed to happen to the cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Scenario {
+    /// Nothing: what is being deleted or is down waits for what it does, and what works waits for nothing.
+    Now,
+    /// These objects are deleted too, all at once.
+    Deleted(Vec<ObjectRef>),
+    /// Every pod is lost, with the images on the nodes. All other objects stay, and the control plane restarts.
+    ColdStart,
+}
+
+/// Where the graph grows from. It holds only what these wait for, directly or not.
+#[derive(Clone, Copy)]
+pub enum Start<'a> {
+    /// All that the scenario concerns.
+    Everywhere,
+    /// Only the workloads and webhooks among these objects, or in these namespaces, when a cold start is supposed.
+    Around {
+        objects: &'a BTreeSet<ObjectRef>,
+        namespaces: &'a BTreeSet<Text>,
+    },
+    At(&'a [Subject]),
+}
+
+/// What the server said to a dry run of each object's next write: `None` if it accepted it.
+pub type Probes = BTreeMap<ObjectRef, Option<String>>;
+
+static NO_PROBES: Probes = Probes::new();
+
+/// What every analysis here works from.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub view: &'a View<'a>,
+    pub packs: &'a Packs,
+    /// The registries that the user has tied to Services.
+    pub registries: &'a [RegistryHost],
+    /// How long a deletion may take before it counts as stuck, where only time can tell.
+    pub stuck_after: SignedDuration,
+    pub probes: &'a Probes,
+}
+
+impl<'a> Inputs<'a> {
+    /// With nothing from the user, so that a deletion of any age counts as overdue.
+    pub fn new(view: &'a View<'a>, packs: &'a Packs) -> Inputs<'a> {
+        Inputs { view, packs, registries: &[], stuck_after: SignedDuration::ZERO, probes: &NO_PROBES }
+    }
+}

@@ -1,0 +1,175 @@
+//! What the edges of starts are made from, read once for each model, and the edges that many subjects share.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::images::{RegistryHost, split_port};
+use super::services::wants_pods;
+use super::utilities;
+use super::writes::{Interception, Write};
+use crate::admission::{Webhooks, policy_refusals};
+use crate::backends::{Hosts, Route, Service, Workload, workloads};
+use crate::graph::{Clause, EdgeKind, NodeId, Reason};
+use crate::model::{Assumption, ObjectRef, Text, View};
+use crate::packs::startup::Utility;
+use crate::waits::cause::{BlockReason, Cause};
+use crate::waits::cluster_api::{self, WarmUp};
+use crate::waits::draft::Draft;
+use crate::waits::scenario::{Inputs, Scenario, Start};
+use crate::waits::subject::Subject;
+
+pub struct StartupSource<'a> {
+    pub(super) view: &'a View<'a>,
+    /// Whether what runs now is lost too.
+    pub(super) is_cold_start: bool,
+    registries: &'a [RegistryHost],
+    /// Those that want pods.
+    workloads: Vec<Arc<Workload>>,
+    webhooks: Rc<Webhooks>,
+    pub(super) hosts: Hosts,
+    routes_by_registry: RefCell<HashMap<Text, Rc<[Route]>>>,
+    providers: BTreeMap<Utility, Vec<Arc<Workload>>>,
+    pub(super) warm_ups: Vec<WarmUp>,
+}
+
+impl<'a> StartupSource<'a> {
+    pub fn new(inputs: &Inputs<'a>, scenario: &Scenario) -> StartupSource<'a> {
+        let view = inputs.view;
+        let mut workloads = workloads(view, "");
+        workloads.retain(|workload| wants_pods(view, workload));
+        StartupSource {
+            view,
+            is_cold_start: *scenario == Scenario::ColdStart,
+            registries: inputs.registries,
+            webhooks: Webhooks::of(view),
+            hosts: Hosts::read(view, inputs.packs),
+            routes_by_registry: RefCell::default(),
+            providers: utilities::providers(inputs.packs, &workloads),
+            warm_ups: cluster_api::warm_ups(view),
+            workloads,
+        }
+    }
+
+    /// What has to come back after a cold start.
+    pub fn subjects(&self, start: Start) -> Vec<Subject> {
+        let mut subjects: Vec<Subject> = Vec::new();
+        for workload in &self.workloads {
+            if is_wanted(start, &workload.id) {
+                subjects.push(Subject::Workload(Arc::clone(workload)));
+            }
+        }
+        // A webhook can hold its own Service without any workload being involved.
+        for webhook in self.webhooks.all.iter().filter(|webhook| webhook.fails_closed) {
+            let service = webhook.endpoint.as_ref().and_then(|endpoint| endpoint.service(self.view));
+            if is_wanted(start, &webhook.configuration) || service.is_some_and(|id| is_wanted(start, &id)) {
+                subjects.push(Subject::Webhook(Arc::clone(webhook)));
+            }
+        }
+        subjects
+    }
+
+    pub(super) fn provides(&self, workload: &ObjectRef, utility: Utility) -> bool {
+        self.providers.get(&utility).is_some_and(|all| all.iter().any(|provider| provider.id == *workload))
+    }
+
+    /// Makes the node wait for a workload that others take for granted. No object proves that it does.
+    pub(super) fn wait_for_utility(&self, draft: &mut Draft, id: NodeId, utility: Utility) {
+        let (words, assumption) = match utility {
+            Utility::PodNetwork => (
+                "its pods need the pod network, from",
+                Assumption::of("pod-network", "no pod gets an address without it"),
+            ),
+            Utility::Dns => (
+                "its pods need cluster DNS, from",
+                Assumption::of("cluster-dns", "they do not become ready without it"),
+            ),
+            Utility::ServiceProxy => {
+                ("it is routed by", Assumption::of("service-proxy", "the nodes lose their routing rules too"))
+            }
+        };
+        for provider in self.providers.get(&utility).into_iter().flatten() {
+            let reason = Reason::naming(Text::Static(words), &provider.id).assuming(assumption.clone());
+            draft.wait(id, EdgeKind::Required, Subject::Workload(Arc::clone(provider)), reason);
+        }
+    }
+
+    /// The Services that a pull from this registry passes.
+    pub(super) fn routes_to(&self, registry: &str) -> Rc<[Route]> {
+        if let Some(routes) = self.routes_by_registry.borrow().get(registry) {
+            return Rc::clone(routes);
+        }
+        let (host, port) = split_port(registry);
+        let routes: Rc<[Route]> = match self.registries.iter().find(|told| told.serves(registry)) {
+            Some(told) => {
+                Rc::new([Route { service: told.service.clone(), port, by: "--registry".into(), certain: true }])
+            }
+            None => self.hosts.routes(self.view, host, port, "/v2/").into(),
+        };
+        self.routes_by_registry.borrow_mut().insert(registry.into(), Rc::clone(&routes));
+        routes
+    }
+
+    /// Spares the reads that only an intercepted write calls for.
+    pub(super) fn is_guarded(&self, write: &Write) -> bool {
+        let request = write.request(self.view);
+        !self.webhooks.intercepting(self.view, &request, |webhook| webhook.fails_closed).is_empty()
+            || !policy_refusals(self.view, &request, false).is_empty()
+    }
+
+    /// Makes the node wait for every fail-closed webhook on the write. `doubt` is what has to be assumed for the write
+    /// to be needed at all.
+    pub(super) fn admit(&self, draft: &mut Draft, id: NodeId, write: &Write, doubt: Option<Assumption>) {
+        let request = write.request(self.view);
+        let what = write.describe();
+        for (webhook, found) in self.webhooks.intercepting(self.view, &request, |webhook| webhook.fails_closed) {
+            let words = match &found.faulty_condition {
+                Some(condition) => format!("{what} fails on match condition {condition} of"),
+                None => format!("{what} needs"),
+            };
+            let clause = Clause::naming_part(words, "webhook", &webhook.name);
+            let reason = Reason::new(clause).assuming_all(found.assumptions).assuming_all(doubt.clone());
+            if found.faulty_condition.is_some() {
+                blame(draft, id, BlockReason::Broken, reason.clone());
+            }
+            let edge = draft.wait(id, EdgeKind::Required, Subject::Webhook(Arc::clone(&webhook)), reason);
+            let interception = Interception { webhook, write: write.clone(), faulty_condition: found.faulty_condition };
+            draft.waits.interceptions.insert(edge, interception);
+        }
+        for refusal in policy_refusals(self.view, &request, false) {
+            let reason = Reason::new(format!("{what} is refused: {}", refusal.reason));
+            blame(draft, id, BlockReason::Broken, reason.assuming_all(refusal.assumptions).assuming_all(doubt.clone()));
+        }
+    }
+}
+
+fn is_wanted(start: Start, id: &ObjectRef) -> bool {
+    match start {
+        Start::Around { objects, namespaces } => objects.contains(id) || namespaces.contains(&id.namespace),
+        Start::Everywhere | Start::At(_) => true,
+    }
+}
+
+/// One port of a Service, or any.
+pub fn port_of(view: &View, service: &ObjectRef, port: Option<i64>) -> Subject {
+    let shape = view.snapshot.get(service).and_then(|object| Service::of(object));
+    let target_port = shape.and_then(|shape| shape.port(port?)?.target_name.clone());
+    Subject::Service { id: service.clone(), target_port: target_port.unwrap_or_default() }
+}
+
+pub(super) fn blame(draft: &mut Draft, id: NodeId, trouble: BlockReason, reason: Reason) {
+    let held = draft.waits.graph.node(id).clone();
+    draft.blame(Cause::of(held, trouble, reason));
+}
+
+/// How a host was tied to a Service is evidence if the tie is certain, and else an assumption.
+pub(super) fn by_route(clause: Clause, host: impl Display, route: &Route) -> Reason {
+    let tie = format!("{host} leads to {} by {}", route.service, route.by);
+    if route.certain {
+        Reason::new(clause).noting([tie])
+    } else {
+        Reason::new(clause).assuming(Assumption::new("host-route", tie))
+    }
+}

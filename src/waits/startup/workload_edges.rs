@@ -1,0 +1,136 @@
+//! What a workload waits for in order to have a ready pod.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::control_plane_edges::wait_for_controller;
+use super::images::registry_of;
+use super::source::{StartupSource, blame, by_route, port_of};
+use super::writes::{SCHEDULER, Write, any_node, controller_of};
+use super::{ordinals, pod, revisions};
+use crate::backends::{PodShape, Workload};
+use crate::graph::{Clause, EdgeKind, NodeId, Reason};
+use crate::model::{Assumption, Depth, ObjectRef, Presence, View, kinds};
+use crate::packs::startup::Utility;
+use crate::waits::cause::{BlockReason, Cause};
+use crate::waits::draft::Draft;
+use crate::waits::subject::Subject;
+
+pub fn workload(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>) {
+    if !source.is_cold_start {
+        match workload.ready {
+            Some(0) => {
+                let reported = workload.failure.iter().map(|failure| format!("{} reports: {failure}", workload.id));
+                draft.blame(Cause::down(draft.waits.graph.node(id), "it has no ready pod").noting(reported));
+            }
+            Some(_) => return,
+            // A manifest has no state. It is down only if it could never come up.
+            None => {}
+        }
+    }
+    if workload.starts_in_parallel && ordinals::differ(source.view, workload, ordinals::considered(workload)) {
+        for ordinal in ordinals::considered(workload) {
+            let reason = Reason::new(Clause::naming_part("it is back with", "pod", workload.pod_at(ordinal)));
+            draft.wait(id, EdgeKind::AnyOf, Subject::Ordinal { set: Arc::clone(workload), ordinal }, reason);
+        }
+        return;
+    }
+    let sets = revisions::in_force(source.view, workload);
+    if sets.is_empty() {
+        pods(source, draft, id, workload, &workload.id);
+    }
+    for set in sets {
+        let reason = Reason::naming("its rollout is unfinished, and has pods from", &set.id);
+        draft.wait(id, EdgeKind::AnyOf, Subject::Revision { set, deployment: workload.id.clone() }, reason);
+    }
+}
+
+pub fn ordinal(source: &StartupSource, draft: &mut Draft, id: NodeId, set: &Arc<Workload>, ordinal: i64) {
+    pods(source, draft, id, &Arc::new(set.at_ordinal(ordinal)), &set.id);
+    for earlier in ordinals::created_before(set, ordinal) {
+        source.admit(draft, id, &Write::PodCreation(Arc::new(set.at_ordinal(earlier))), revisions::doubt(set));
+    }
+    if let Some(earlier) = ordinals::ready_before(set, ordinal) {
+        let before = if earlier == set.ordinals.start {
+            Subject::Workload(Arc::clone(set))
+        } else {
+            Subject::Ordinal { set: Arc::clone(set), ordinal: earlier }
+        };
+        let reason = Reason::new(Clause::naming_part("it starts after", "pod", set.pod_at(earlier)));
+        draft.wait(id, EdgeKind::Required, before, reason);
+    }
+}
+
+/// What one pod needs. `owner` is the workload that it counts for.
+pub fn pods(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>, owner: &ObjectRef) {
+    pod_writes(source, draft, id, workload);
+    if source.is_cold_start {
+        let assumption = Assumption::of("nodes-replaced", "the nodes are replaced too");
+        let reason = Reason::new("its pods need a node").assuming(assumption);
+        draft.wait(id, EdgeKind::Required, Subject::Nodes(any_node(source.view)), reason);
+    }
+    pull_images(source, draft, id, workload);
+    if let Some(account) = missing_account(source.view, workload) {
+        blame(draft, id, BlockReason::Lacking, Reason::new(format!("its pods need {account}, which does not exist")));
+    }
+    for warm_up in source.warm_ups.iter().filter(|warm_up| warm_up.controller == *owner) {
+        draft.wait(id, EdgeKind::Required, warm_up.extension.clone(), warm_up.reason.clone());
+    }
+
+    if source.provides(owner, Utility::PodNetwork) || source.provides(owner, Utility::ServiceProxy) {
+        return;
+    }
+    if !workload.pod.host_network {
+        source.wait_for_utility(draft, id, Utility::PodNetwork);
+    }
+    if workload.pod.uses_cluster_dns && !source.provides(owner, Utility::Dns) {
+        source.wait_for_utility(draft, id, Utility::Dns);
+    }
+}
+
+/// The writes between a template and a ready pod, and those who must be at work to send them.
+fn pod_writes(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>) {
+    let controller = controller_of(workload);
+    let doubt = match controller {
+        Some(_) => revisions::doubt(workload),
+        None => Some(Assumption::of("same-pods", "its controller creates the same pods again")),
+    };
+    source.admit(draft, id, &Write::PodCreation(Arc::clone(workload)), doubt.clone());
+    if let Some(scheduler) = &workload.pod.scheduler {
+        source.admit(draft, id, &Write::Binding(Arc::clone(workload)), doubt.clone());
+        if scheduler == PodShape::DEFAULT_SCHEDULER {
+            draft.wait(id, EdgeKind::Required, Subject::Leader(SCHEDULER), Reason::new("the scheduler must lead"));
+        }
+    }
+    let token = Write::PodToken(Arc::clone(workload));
+    if source.is_guarded(&token) && pod::needs_token(source.view, workload) {
+        source.admit(draft, id, &token, doubt.clone());
+    }
+    source.admit(draft, id, &Write::PodStatus(Arc::clone(workload)), doubt);
+    if let Some(name) = controller {
+        wait_for_controller(draft, id, name);
+    }
+}
+
+fn missing_account(view: &View, workload: &Workload) -> Option<ObjectRef> {
+    let name = &workload.pod.service_account;
+    // The controller manager makes `default`, and manifests leave out what an installer makes.
+    if name == "default" || !view.is_of_cluster() || workload.ready.is_none() {
+        return None;
+    }
+    // Accounts are listed once, which is cheaper than asking for each.
+    let _listed = view.list(&kinds::SERVICE_ACCOUNT, "", Depth::Metadata).next()?;
+    let account = kinds::SERVICE_ACCOUNT.object(&workload.id.namespace, name);
+    matches!(view.find(&account, Depth::Metadata), Presence::Absent).then_some(account)
+}
+
+fn pull_images(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Workload) {
+    let registries: BTreeSet<&str> = workload.pod.images.iter().map(|image| registry_of(image)).collect();
+    for registry in registries {
+        for route in source.routes_to(registry).iter() {
+            let clause = Clause::naming("its image comes from", &route.service);
+            let reason = by_route(clause, registry, route).assuming_all(revisions::doubt(workload));
+            draft.wait(id, EdgeKind::Required, port_of(source.view, &route.service, route.port), reason);
+        }
+    }
+}

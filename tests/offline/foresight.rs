@@ -1,0 +1,32 @@
+//! `why` carries a deletion out on a copy, so that it does not call free what would break its own way out.
+
+use crate::fixtures::Fixture;
+
+/// The verdict, and the kinds of the root causes.
+fn answer(fixture: &Fixture, object: &str) -> (String, Vec<String>) {
+    let run = fixture.run(&format!("why {object} -o json"));
+    (run.json()["verdict"].as_str().unwrap().to_owned(), run.column("rootCauses", "kind"))
+}
+
+#[test]
+fn a_namespace_that_holds_what_its_own_deletion_needs_is_not_free() {
+    for (case, object, culprit) in [
+        ("namespace-holds-its-aggregated-api", "namespace/meter", "APIService"),
+        ("predict-namespace-holds-api-backend", "namespace/scaler", "APIService"),
+        ("namespace-holds-its-delete-webhook", "namespace/guard", "ValidatingWebhookConfiguration"),
+        ("predict-parameter-goes-with-namespace", "namespace/edge", "ValidatingAdmissionPolicyBinding"),
+        ("predict-inventory-holds-operator", "kustomization/db -n flux-system", "Deployment"),
+    ] {
+        let (verdict, kinds) = answer(&Fixture::named(&format!("cases/foresight/{case}")), object);
+        assert!(verdict == "unknown" || verdict == "stuck", "{case}: {verdict}");
+        assert!(kinds.iter().any(|kind| kind == culprit), "{case}: {kinds:?}");
+    }
+}
+
+#[test]
+fn a_webhook_that_fails_open_or_sees_no_deletion_holds_nothing() {
+    let case = "cases/foresight/namespace-holds-its-delete-webhook";
+    for (from, to) in [("sideEffects: None", "sideEffects: None\n  failurePolicy: Ignore"), ("[DELETE]", "[CREATE]")] {
+        assert_eq!(answer(&Fixture::named(case).replacing(from, to), "namespace/guard").0, "free", "{to}");
+    }
+}
