@@ -9,6 +9,7 @@ mod engine;
 #[cfg(test)]
 mod fixture;
 mod graph;
+mod kinds;
 mod model;
 mod operator;
 mod ownership;

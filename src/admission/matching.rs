@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use kube::core::{Expression as Requirement, SelectorExt};
-use serde_json::Value;
 
 use super::cel::{Expression, Scope, Verdict};
 use super::{Operation, Phase, Request};
-use crate::model::{Assumption, Depth, Json, LabelSelector, Labels, Presence, Resource, Text, Truth, View, kinds};
+use crate::kinds::{self as written, MatchResources, Rule};
+use crate::model::{Assumption, Depth, LabelSelector, Labels, Presence, Resource, Text, Truth, View, kinds};
 
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
@@ -32,15 +32,14 @@ pub struct ResourceRule {
 }
 
 impl ResourceRule {
-    fn of(rule: &Value) -> ResourceRule {
-        let list = |field: &str| rule.texts(field).map(Text::from).collect();
+    fn of(rule: &Rule) -> ResourceRule {
         ResourceRule {
-            operations: list("operations"),
-            groups: list("apiGroups"),
-            versions: list("apiVersions"),
-            resources: list("resources"),
-            names: list("resourceNames"),
-            scope: rule.text("scope").unwrap_or("*").into(),
+            operations: rule.operations.clone(),
+            groups: rule.groups.clone(),
+            versions: rule.versions.clone(),
+            resources: rule.resources.clone(),
+            names: rule.names.clone(),
+            scope: rule.scope.clone().unwrap_or(Text::Static("*")),
         }
     }
 
@@ -72,15 +71,13 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// The server stores no selector that does not parse, and one in a file is refused when it is read.
-    pub fn of(value: &Value, rules_field: &str) -> Filter {
-        let rules = |field: &str| value.list(field).iter().map(ResourceRule::of).collect();
+    pub fn of(rules: &[Rule], matches: &MatchResources) -> Filter {
         Filter {
-            rules: rules(rules_field),
-            excluded: rules("excludeResourceRules"),
-            equivalent: value.text("matchPolicy") != Some("Exact"),
-            namespaces: LabelSelector::parse(value.at("namespaceSelector")).unwrap_or_default(),
-            objects: LabelSelector::parse(value.at("objectSelector")).unwrap_or_default(),
+            rules: rules.iter().map(ResourceRule::of).collect(),
+            excluded: matches.excluded.iter().map(ResourceRule::of).collect(),
+            equivalent: matches.match_policy.as_deref() != Some("Exact"),
+            namespaces: matches.namespaces.clone(),
+            objects: matches.objects.clone(),
         }
     }
 
@@ -149,15 +146,13 @@ pub struct Condition {
 }
 
 impl Condition {
-    pub fn list(entries: &[Value], label_field: &str, variables: &BTreeMap<String, Expression>) -> Vec<Condition> {
-        let condition = |entry: &Value| {
-            let source = entry.text("expression").unwrap_or_default();
-            Condition {
-                label: entry.text(label_field).unwrap_or(source).into(),
-                expression: Expression::parse(source, variables),
-            }
-        };
-        entries.iter().map(condition).collect()
+    pub fn list(entries: &[written::Expression], variables: &BTreeMap<String, Expression>) -> Vec<Condition> {
+        let mut conditions = Vec::new();
+        for entry in entries {
+            let label = entry.name.as_ref().or(entry.message.as_ref()).unwrap_or(&entry.source).clone();
+            conditions.push(Condition { label, expression: Expression::parse(&entry.source, variables) });
+        }
+        conditions
     }
 
     /// Asks for the whole object when that could decide the condition.

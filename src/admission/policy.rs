@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::cel::Expression;
 use super::matching::{Condition, Filter};
-use crate::model::{Depth, GroupKind, Json, LabelSelector, Object, ObjectRef, Presence, Text, View, kinds};
+use crate::kinds::{AdmissionPolicy, Kind, PolicyBinding};
+use crate::model::{Depth, GroupKind, LabelSelector, Object, ObjectRef, Presence, Text, View, kinds};
 
 #[derive(Debug)]
 pub struct Policy {
@@ -19,22 +20,21 @@ pub struct Policy {
 }
 
 impl Policy {
-    fn read(object: &Object) -> Policy {
-        let spec = object.json().at("spec");
+    fn read(object: &Object) -> Option<Arc<Policy>> {
+        let written = AdmissionPolicy::parse(object)?;
         let mut variables: BTreeMap<String, Expression> = BTreeMap::new();
-        for entry in spec.list("variables") {
-            let expression = Expression::parse(entry.text("expression").unwrap_or_default(), &variables);
-            variables.insert(entry.text("name").unwrap_or_default().into(), expression);
+        for variable in &written.variables {
+            let expression = Expression::parse(&variable.source, &variables);
+            variables.insert(variable.name.as_deref().unwrap_or_default().into(), expression);
         }
-        let kind = spec.text("paramKind.apiVersion").zip(spec.text("paramKind.kind"));
-        Policy {
+        Some(Arc::new(Policy {
             id: object.id.clone(),
-            fails_closed: spec.text("failurePolicy") != Some("Ignore"),
-            parameter_kind: kind.map(|(api_version, kind)| GroupKind::from_api_version(api_version, kind)),
-            filter: Filter::of(spec.at("matchConstraints"), "resourceRules"),
-            conditions: Condition::list(spec.list("matchConditions"), "name", &variables),
-            validations: Condition::list(spec.list("validations"), "message", &variables),
-        }
+            fails_closed: written.failure_policy.as_deref() != Some("Ignore"),
+            parameter_kind: written.parameter_kind.map(|it| GroupKind::from_api_version(&it.api_version, &it.kind)),
+            filter: Filter::of(&written.rules, &written.matches),
+            conditions: Condition::list(&written.conditions, &variables),
+            validations: Condition::list(&written.validations, &variables),
+        }))
     }
 }
 
@@ -75,22 +75,20 @@ pub enum Parameters<'a> {
 }
 
 impl Binding {
-    fn read(object: &Object) -> Binding {
-        let spec = object.json().at("spec");
-        let reference = spec.at("paramRef");
-        let set = |field: &str| reference.text(field).filter(|text| !text.is_empty()).map(Text::from);
-        Binding {
+    fn read(object: &Object) -> Option<Arc<Binding>> {
+        let written = PolicyBinding::parse(object)?;
+        Some(Arc::new(Binding {
             id: object.id.clone(),
-            policy: spec.text("policyName").unwrap_or_default().into(),
-            denies: spec.texts("validationActions").any(|action| action == "Deny"),
-            filter: Filter::of(spec.at("matchResources"), "resourceRules"),
-            parameter: reference.is_object().then(|| ParameterRef {
-                name: set("name"),
-                selector: LabelSelector::parse(reference.at("selector")).unwrap_or_default(),
-                namespace: set("namespace"),
-                required: reference.text("parameterNotFoundAction") != Some("Allow"),
+            policy: written.policy,
+            denies: written.actions.iter().any(|action| action == "Deny"),
+            filter: Filter::of(&written.rules, &written.matches),
+            parameter: written.parameter.map(|reference| ParameterRef {
+                name: Some(reference.name).filter(|name| !name.is_empty()),
+                selector: reference.selector,
+                namespace: Some(reference.namespace).filter(|namespace| !namespace.is_empty()),
+                required: reference.not_found_action.as_deref() != Some("Allow"),
             }),
-        }
+        }))
     }
 
     /// The parameters for a request in `namespace`.
@@ -142,10 +140,15 @@ pub fn bindings(view: &View) -> Rc<Vec<(Arc<Binding>, Arc<Policy>)>> {
     view.shared(|| {
         let policies: BTreeMap<&Text, &Arc<Object>> =
             view.list(&kinds::POLICY, "", Depth::SelectedFields).map(|policy| (&policy.id.name, policy)).collect();
-        let bindings =
-            view.list(&kinds::POLICY_BINDING, "", Depth::SelectedFields).map(|object| object.typed(Binding::read));
-        bindings
-            .filter_map(|binding| Some((binding.clone(), policies.get(&binding.policy)?.typed(Policy::read))))
-            .collect()
+        let mut pairs = Vec::new();
+        for object in view.list(&kinds::POLICY_BINDING, "", Depth::SelectedFields) {
+            if let Some(binding) = &*object.typed(Binding::read)
+                && let Some(policy) = policies.get(&binding.policy)
+                && let Some(policy) = &*policy.typed(Policy::read)
+            {
+                pairs.push((binding.clone(), policy.clone()));
+            }
+        }
+        pairs
     })
 }

@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::matching::{self, Condition, Filter};
 use super::{Match, Operation, Phase, Request, User};
 use crate::backends::certificate::{Bundle, Flaw};
 use crate::backends::{Endpoint, health};
-use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, Text, Truth, View, kinds};
+use crate::kinds::{Kind, WebhookConfiguration, WebhookEntry};
+use crate::model::{Depth, GroupKind, Object, ObjectRef, Text, Truth, View, kinds};
 use crate::plan::{Change, FieldPath, Step};
 
 #[derive(Debug)]
@@ -30,17 +29,22 @@ pub struct Webhook {
 }
 
 impl Webhook {
-    fn read(configuration: &Object, entry: &Value) -> Webhook {
+    fn all_in(configuration: &Object) -> Vec<Arc<Webhook>> {
+        let entries = WebhookConfiguration::parse(configuration).map(|written| written.webhooks);
+        entries.iter().flatten().map(|entry| Arc::new(Webhook::read(configuration, entry))).collect()
+    }
+
+    fn read(configuration: &Object, entry: &WebhookEntry) -> Webhook {
         Webhook {
             configuration: configuration.id.clone(),
-            name: entry.text("name").unwrap_or_default().into(),
+            name: entry.name.clone(),
             phase: if configuration.id.is(&kinds::MUTATING_WEBHOOKS) { Phase::Mutating } else { Phase::Validating },
-            fails_closed: entry.text("failurePolicy") != Some("Ignore"),
-            timeout_seconds: entry.integer("timeoutSeconds").unwrap_or(10).clamp(1, 30),
-            endpoint: Endpoint::of(entry.at("clientConfig")),
-            filter: Filter::of(entry, "rules"),
-            conditions: Condition::list(entry.list("matchConditions"), "name", &BTreeMap::new()),
-            bundle: Bundle::of(entry.at("clientConfig")),
+            fails_closed: entry.failure_policy.as_deref() != Some("Ignore"),
+            timeout_seconds: entry.timeout_seconds.unwrap_or(10).clamp(1, 30),
+            endpoint: entry.client.endpoint(),
+            filter: Filter::of(&entry.rules, &entry.matches),
+            conditions: Condition::list(&entry.conditions, &BTreeMap::new()),
+            bundle: Bundle::decode(&entry.client.ca_bundle),
             from_server: configuration.from_server,
         }
     }
@@ -86,12 +90,12 @@ pub struct Webhooks {
 impl Webhooks {
     pub fn of(view: &View) -> Rc<Webhooks> {
         view.shared(|| {
-            let read = |object: &Object| -> Vec<Arc<Webhook>> {
-                object.json().list("webhooks").iter().map(|entry| Arc::new(Webhook::read(object, entry))).collect()
-            };
-            let configurations = [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS]
-                .map(|kind| view.list(&kind, "", Depth::SelectedFields));
-            let all = configurations.into_iter().flatten().flat_map(|object| object.typed(read).to_vec()).collect();
+            let mut all = Vec::new();
+            for kind in [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS] {
+                for configuration in view.list(&kind, "", Depth::SelectedFields) {
+                    all.extend_from_slice(&configuration.typed(Webhook::all_in));
+                }
+            }
             Webhooks { all, by_shape: RefCell::default(), by_namespace: RefCell::default() }
         })
     }

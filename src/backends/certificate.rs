@@ -32,9 +32,13 @@ pub enum Flaw {
 }
 
 impl Bundle {
-    /// Reads `caBundle` from a `clientConfig`, or from an APIService's `spec`.
+    /// For the `clientConfig` of a kind that has no view.
     pub fn of(config: &Value) -> Bundle {
-        let encoded: String = config.text("caBundle").unwrap_or_default().split_whitespace().collect();
+        Bundle::decode(config.text("caBundle").unwrap_or_default())
+    }
+
+    pub fn decode(ca_bundle: &str) -> Bundle {
+        let encoded: String = ca_bundle.split_whitespace().collect();
         let Ok(text) = BASE64_STANDARD.decode(encoded) else { return Bundle::Unreadable };
         if text.trim_ascii().is_empty() {
             return Bundle::Empty;

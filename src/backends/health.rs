@@ -1,9 +1,8 @@
 //! Whether a Service answers now.
 
-use serde_json::Value;
-
 use super::{Endpoint, Service};
-use crate::model::{Depth, Json, ObjectRef, Presence, View, kinds};
+use crate::kinds::{EndpointSlice, Kind, SliceEndpoint};
+use crate::model::{Depth, ObjectRef, Presence, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Health {
@@ -65,31 +64,29 @@ pub fn service_health(view: &View, id: &ObjectRef, port: Option<i64>) -> Health 
         return Health::Unknown;
     }
     let slices = service.slices(view);
-    let with_port = slices.iter().map(|slice| slice.json()).filter(|slice| {
-        let mut names = slice.list("ports").iter().map(|port| port.text("name").unwrap_or_default());
-        port_name.is_none_or(|wanted| names.any(|name| name == wanted))
-    });
-    if with_port.flat_map(|slice| slice.list("endpoints")).any(|endpoint| is_ready(view, id, endpoint)) {
-        Health::Serving
-    } else if (!slices.is_empty() || service.lacks_slices(view)) && slices.iter().all(|slice| slice.body.is_some()) {
-        Health::NoEndpoints
-    } else {
-        Health::Unknown
+    let mut all_known = !slices.is_empty() || service.lacks_slices(view);
+    for slice in slices {
+        let Some(slice) = EndpointSlice::of(slice) else {
+            all_known = false;
+            continue;
+        };
+        let has_port = port_name.is_none_or(|name| slice.has_port(name));
+        if has_port && slice.endpoints.iter().any(|endpoint| endpoint.is_ready() && !has_lost_pod(view, id, endpoint)) {
+            return Health::Serving;
+        }
     }
+    if all_known { Health::NoEndpoints } else { Health::Unknown }
 }
 
 /// A slice that cannot be updated keeps calling its endpoints ready after their pods have gone.
-fn is_ready(view: &View, service: &ObjectRef, endpoint: &Value) -> bool {
-    if endpoint.at("conditions.ready") == false && endpoint.at("conditions.serving") != true {
+fn has_lost_pod(view: &View, service: &ObjectRef, endpoint: &SliceEndpoint) -> bool {
+    if !view.is_of_cluster() {
         return false;
     }
-    let target = endpoint.at("targetRef");
-    let Some(name) = target.text("name").filter(|_| target.at("kind") == "Pod" && view.is_of_cluster()) else {
-        return true;
-    };
-    match view.find(&kinds::POD.object(target.text("namespace").unwrap_or(&service.namespace), name), Depth::Metadata) {
-        Presence::Found(pod) => target.text("uid").is_none_or(|uid| pod.uid == uid),
-        Presence::Absent => false,
-        Presence::Unknown => true,
+    let Some(pod) = endpoint.pod(&service.namespace) else { return false };
+    match view.find(&pod, Depth::Metadata) {
+        Presence::Found(pod) => endpoint.target_uid.as_ref().is_some_and(|uid| *uid != pod.uid),
+        Presence::Absent => true,
+        Presence::Unknown => false,
     }
 }

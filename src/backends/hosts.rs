@@ -4,11 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::Service;
-use super::endpoint::service_named_by;
-use crate::model::{Depth, Json, Object, ObjectRef, Text, View, kinds};
+use crate::kinds::{Ingress, IngressBackend, Kind, Node, Service, service_named_by};
+use crate::model::{Depth, Object, ObjectRef, Text, View, kinds};
 use crate::packs::{Packs, matches_pattern};
 
 /// A Service that traffic to some host must pass.
@@ -43,10 +40,11 @@ impl Hosts {
             let node_ports = service.ports.iter().filter_map(|port| Some((port.node_port?, port.number)));
             hosts.node_ports.extend(node_ports.map(|(outer, port)| (outer, (service.id.clone(), port))));
         }
-        for ingress in view.list(&kinds::INGRESS, "", Depth::SelectedFields) {
-            let rules = ingress.json().list("spec.rules").iter().filter_map(|rule| rule.text("host")).map(Text::from);
-            for host in rules.chain(published_names(packs, ingress).into_iter().map(|(host, _)| host)) {
-                hosts.ingresses.entry(host).or_default().push(ingress.clone());
+        for object in view.list(&kinds::INGRESS, "", Depth::SelectedFields) {
+            let Some(ingress) = Ingress::of(object) else { continue };
+            let rules = ingress.rules.iter().filter_map(|rule| rule.host.clone());
+            for host in rules.chain(published_names(packs, object).into_iter().map(|(host, _)| host)) {
+                hosts.ingresses.entry(host).or_default().push(object.clone());
             }
         }
         hosts
@@ -103,9 +101,8 @@ impl Hosts {
     fn by_node_port(&self, view: &View, host: &str, port: Option<i64>) -> Option<Route> {
         let (service, inner) = self.node_ports.get(&port?)?;
         let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
-        let is_node = |node: &Arc<Object>| {
-            node.id.name == host || node.json().list("status.addresses").iter().any(|each| each.at("address") == host)
-        };
+        let is_node =
+            |node: &Arc<Object>| node.id.name == host || Node::of(node).is_some_and(|node| node.has_address(host));
         let certain = is_local || view.list(&kinds::NODE, "", Depth::SelectedFields).any(is_node);
         Some(Route { service: service.clone(), port: Some(*inner), by: format!("its node port {}", port?), certain })
     }
@@ -113,23 +110,15 @@ impl Hosts {
     /// The backend of the longest matching path, and the Service by which the Ingress itself is reached.
     fn through_ingress(&self, view: &View, host: &str, wildcard: &str, path: &str) -> Vec<Route> {
         let ingresses = self.ingresses.get(host).or_else(|| self.ingresses.get(wildcard)).into_iter().flatten();
-        let best = ingresses.filter_map(|each| Some((backend_for(each.json(), host, wildcard, path)?, each)));
+        let best = ingresses.filter_map(|each| Some((backend_for(&*Ingress::of(each)?, host, wildcard, path)?, each)));
         let Some(((_, backend), ingress)) = best.max_by_key(|((length, _), _)| *length) else { return Vec::new() };
-        let Some(name) = backend.text("service.name") else { return Vec::new() };
+        let Some(name) = &backend.service else { return Vec::new() };
         let service = kinds::SERVICE.object(&ingress.id.namespace, name);
-        let port = backend.integer("service.port.number").or_else(|| {
-            let ports = Service::of(view.snapshot.get(&service)?)?;
-            ports
-                .ports
-                .iter()
-                .find(|port| Some(port.name.as_str()) == backend.text("service.port.name"))
-                .map(|port| port.number)
-        });
+        let port = backend.port_number.or_else(|| port_named(view, &service, backend.port_name.as_ref()?));
         let mut routes = vec![Route { service, port, by: format!("a rule of {}", ingress.id), certain: true }];
-        let entrances = ingress.json().list("status.loadBalancer.ingress").iter();
-        for address in entrances.flat_map(|each| [each.text("ip"), each.text("hostname")]).flatten().take(1) {
+        if let Some(address) = Ingress::of(ingress).and_then(|it| it.load_balancer.addresses().next().cloned()) {
             let by = format!("the address of {}", ingress.id);
-            routes.extend(self.by_address(address, None).into_iter().map(|route| Route { by: by.clone(), ..route }));
+            routes.extend(self.by_address(&address, None).into_iter().map(|route| Route { by: by.clone(), ..route }));
         }
         routes
     }
@@ -140,16 +129,28 @@ fn wildcard_for(host: &str) -> String {
 }
 
 /// The backend that an Ingress gives a request, and how specific the matching path is.
-fn backend_for<'a>(ingress: &'a Value, host: &str, wildcard: &str, path: &str) -> Option<(usize, &'a Value)> {
-    let rules =
-        ingress.list("spec.rules").iter().filter(|rule| rule.text("host").is_none_or(|h| h == host || h == wildcard));
-    let matching = rules.flat_map(|rule| rule.list("http.paths")).filter_map(|entry| {
-        // Some controllers take a regular expression; its literal start is a fair guide.
-        let prefix = entry.text("path").unwrap_or("/").split(['(', '*', '[']).next()?.trim_end_matches('.');
-        path.starts_with(prefix).then(|| (prefix.len() + 1, entry.at("backend")))
-    });
-    let fallback = Some((0, ingress.at("spec.defaultBackend"))).filter(|(_, backend)| !backend.is_null());
-    matching.chain(fallback).max_by_key(|(length, _)| *length)
+fn backend_for(ingress: &Ingress, host: &str, wildcard: &str, path: &str) -> Option<(usize, IngressBackend)> {
+    let mut matching = Vec::new();
+    for rule in &ingress.rules {
+        if rule.host.as_ref().is_some_and(|own| own != host && own != wildcard) {
+            continue;
+        }
+        for entry in &rule.paths {
+            // Some controllers take a regular expression; its literal start is a fair guide.
+            let pattern = entry.path.as_deref().unwrap_or("/");
+            let prefix = pattern.split(['(', '*', '[']).next().unwrap_or_default().trim_end_matches('.');
+            if path.starts_with(prefix) {
+                matching.push((prefix.len() + 1, entry.backend.clone()));
+            }
+        }
+    }
+    matching.extend(ingress.default_backend.clone().map(|backend| (0, backend)));
+    matching.into_iter().max_by_key(|(length, _)| *length)
+}
+
+fn port_named(view: &View, service: &ObjectRef, name: &Text) -> Option<i64> {
+    let service = Service::of(view.snapshot.get(service)?)?;
+    service.ports.iter().find(|port| port.name == *name).map(|port| port.number)
 }
 
 fn published_names(packs: &Packs, object: &Object) -> Vec<(Text, Text)> {

@@ -117,7 +117,7 @@ fn what_the_webhook_refuses_is_refused() {
 #[test]
 fn the_controller_waits_for_every_config_unless_its_gate_is_off() {
     let waits = |gate: &str| {
-        let snapshot = fixture::snapshot(&format!(
+        let snapshot = fixture::snapshot_of_whole_objects(&format!(
             "
 apiVersion: apps/v1
 kind: Deployment

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GroupKind, Json, Object, Text, builtin};
+use super::{GroupKind, Object, Text, builtin};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,22 +22,6 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// The resource that a CustomResourceDefinition defines; `None` when its body was not read.
-    pub fn defined_by(definition: &Object) -> Option<Resource> {
-        let spec = definition.json().at("spec");
-        let served = spec.list("versions").iter().filter(|version| version.at("served") != false);
-        let mut versions: Vec<Text> = served.filter_map(|version| version.text("name")).map(Text::from).collect();
-        versions.sort_by_key(|version| std::cmp::Reverse(kube::core::Version::parse(version).priority()));
-        Some(Resource {
-            kind: GroupKind::new(spec.text("group")?, spec.text("names.kind")?),
-            plural: spec.text("names.plural")?.into(),
-            namespaced: spec.text("scope") != Some("Cluster"),
-            versions,
-            short_names: spec.texts("names.shortNames").map(Text::from).collect(),
-            verbs: Vec::new(),
-        })
-    }
-
     /// For a kind whose definition is not at hand: English plurals, and the scope that this object suggests.
     pub fn guessed_from(object: &Object) -> Resource {
         let singular = object.id.kind.to_lowercase();

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::prose::listing;
 use super::{Depth, GroupKind, ObjectRef, Text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +40,9 @@ pub struct Coverage {
     /// Kinds that could not be read at a version that needs their conversion webhook, and how that failed.
     pub failed_conversions: BTreeMap<GroupKind, String>,
     pub gaps: BTreeSet<Gap>,
+    /// Fields that analyses read, and that a snapshot was saved without. They are no gaps, so that a snapshot of an
+    /// earlier release keeps its exit status.
+    pub not_kept: BTreeMap<GroupKind, BTreeSet<String>>,
 }
 
 impl Coverage {
@@ -49,6 +53,18 @@ impl Coverage {
 
     pub fn record_gap(&mut self, resource: impl Into<String>, reason: impl Into<String>) {
         self.gaps.insert(Gap { resource: resource.into(), reason: reason.into() });
+    }
+
+    /// What to tell the reader of a snapshot that lacks fields.
+    pub fn note_on_fields(&self) -> Option<String> {
+        if self.not_kept.is_empty() {
+            return None;
+        }
+        let kinds = self.not_kept.iter().map(|(kind, paths)| format!("{} ({})", kind.kind, listing(paths, 3)));
+        Some(format!(
+            "This snapshot was saved without some fields of {}. What rests on them was not judged; a new snapshot has them.",
+            listing(kinds, usize::MAX)
+        ))
     }
 
     /// How deeply all objects of the kind in `namespace` (empty: everywhere) were read, if they were.

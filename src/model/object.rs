@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::json::string_map;
-use super::{GroupKind, Json, OMITTED, ObjectRef, Text};
+use super::redact::{self, Destination};
+use super::{GroupKind, Json, Metadata, OMITTED, ObjectRef, Text};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -18,7 +18,7 @@ pub type Labels = BTreeMap<String, String>;
 #[serde(rename_all = "camelCase")]
 pub enum Depth {
     Metadata,
-    /// The fields that packs list for the kind. Every other field holds [`OMITTED`].
+    /// The fields that views and packs declare for the kind. Every other field holds [`OMITTED`].
     #[serde(rename = "listed")]
     SelectedFields,
     /// Every field, except those that are never held: Secret data and environment values.
@@ -75,12 +75,12 @@ pub struct Body {
 
 impl Body {
     pub fn new(fields: &Map<String, Value>) -> Arc<Body> {
-        Body::from_text(serde_json::to_string(fields).unwrap_or_default())
+        Arc::new(Body { text: serde_json::to_string(fields).unwrap_or_default().into(), tree: OnceLock::new() })
     }
 
-    /// `text` must be a JSON object.
-    pub fn from_text(text: String) -> Arc<Body> {
-        Arc::new(Body { text: text.into(), tree: OnceLock::new() })
+    /// Whether this top-level field belongs to the body.
+    pub fn has_field(key: &str) -> bool {
+        !matches!(key, "apiVersion" | "kind" | "metadata")
     }
 
     /// A tree that is not kept, for those who visit every object once.
@@ -153,30 +153,31 @@ impl Object {
         }
     }
 
-    /// Takes `value` as it is: sources check and trim it first. `None` without `apiVersion`, `kind` or a name.
+    /// For JSON that the program has made or has read before, of which no field is trimmed. `None` without
+    /// `apiVersion`, `kind` or a name, and for malformed metadata.
     pub fn from_json(value: &Value, depth: Depth) -> Option<Object> {
-        let (api_version, meta) = (value.text("apiVersion")?, value.at("metadata"));
+        let api_version = value.text("apiVersion")?;
         let kind = GroupKind::from_api_version(api_version, value.text("kind")?);
-        let id = kind.object(meta.text("namespace").unwrap_or_default(), meta.text("name")?);
-        let mut object = Object::new(id, api_version.rsplit('/').next()?.into());
-        let time = |field: &str| meta.text(field).and_then(|text| text.parse().ok());
-        object.uid = meta.text("uid").unwrap_or_default().into();
-        object.resource_version = meta.text("resourceVersion").unwrap_or_default().into();
-        object.generation = meta.integer("generation");
-        object.created = time("creationTimestamp");
-        object.deleted = time("deletionTimestamp");
-        object.labels = string_map(meta.at("labels"));
-        object.annotations = string_map(meta.at("annotations"));
-        object.finalizers = meta.texts("finalizers").map(Text::from).collect();
-        object.owners = meta.list("ownerReferences").iter().filter_map(|o| Deserialize::deserialize(o).ok()).collect();
-        object.managers = meta.list("managedFields").iter().filter_map(manager).collect();
-        object.from_server = !object.uid.is_empty() || !object.resource_version.is_empty() || object.created.is_some();
+        Object::from_item(value, &kind, api_version.rsplit('/').next()?, depth)
+    }
+
+    /// As [`Object::from_json`], for an item of a list, which does not say what it is.
+    pub fn from_item(value: &Value, kind: &GroupKind, version: &str, depth: Depth) -> Option<Object> {
+        let json = value.get("metadata")?.to_string();
+        let metadata = Metadata::parse(&json).ok()?;
+        let name = Text::from(metadata.name());
+        if name.is_empty() {
+            return None;
+        }
+        let annotations = metadata.annotations(|_, _| true).ok()?;
+        let mut object = metadata.into_object(kind, version, name, |name| name.into()).ok()?;
+        object.annotations = annotations;
         object.depth = depth;
         if depth > Depth::Metadata {
-            let fields = value.as_object()?.iter();
-            let body: BTreeMap<&String, &Value> =
-                fields.filter(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata")).collect();
-            object.body = Some(Body::from_text(serde_json::to_string(&body).ok()?));
+            let fields = value.as_object()?.iter().filter(|(key, _)| Body::has_field(key));
+            let mut fields = fields.map(|(key, value)| (key.clone(), value.clone())).collect();
+            redact::object(kind, &mut fields, Destination::Memory);
+            object.body = Some(Body::new(&fields));
         }
         Some(object)
     }
@@ -234,13 +235,4 @@ impl Object {
     pub fn controller(&self) -> Option<&OwnerReference> {
         self.owners.iter().find(|owner| owner.controller == Some(true))
     }
-}
-
-fn manager(entry: &Value) -> Option<Manager> {
-    let added = entry.at("fieldsV1.f:metadata.f:finalizers").as_object().into_iter().flat_map(Map::keys);
-    Some(Manager {
-        name: entry.text("manager")?.into(),
-        subresource: entry.text("subresource").unwrap_or_default().into(),
-        finalizers: added.filter_map(|key| serde_json::from_str(key.strip_prefix("v:")?).ok()).collect(),
-    })
 }

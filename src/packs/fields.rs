@@ -13,6 +13,7 @@ pub const BUILTIN: &[&str] =
 pub struct Fields {
     #[serde(deserialize_with = "super::kinds::list")]
     pub kinds: Vec<GroupKind>,
+    #[serde(default)]
     pub keep: Vec<String>,
     /// Parts of the kept fields that are left out all the same.
     #[serde(default)]

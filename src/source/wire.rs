@@ -12,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::intake::{Fault, Intake};
+use super::intake::Intake;
+use crate::model::malformed::Fault;
 use crate::model::redact::{self, Destination};
 use crate::model::{
-    API_VERSION, Coverage, Depth, Gap, GroupKind, Json, Manager, OMITTED, Object, ObjectRef, Origin, Resource,
+    API_VERSION, Body, Coverage, Depth, Gap, GroupKind, Manager, OMITTED, Object, ObjectRef, Origin, Resource,
     Snapshot, Text,
 };
 
@@ -86,7 +87,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn file(&self, snapshot: &Snapshot) -> serde_json::Result<File<Box<RawValue>>> {
         use serde_json::value::to_raw_value;
-        let Coverage { origin, mut listed, absent, discovered, stale_groups, gaps, failed_conversions } =
+        let Coverage { origin, mut listed, absent, discovered, stale_groups, gaps, failed_conversions, .. } =
             snapshot.coverage.clone();
         listed.values_mut().flat_map(BTreeMap::values_mut).for_each(|depth| *depth = Depth::SelectedFields.min(*depth));
         Ok(File {
@@ -114,8 +115,7 @@ impl Writer<'_> {
                         selection.keep(root.iter().copied().chain(keys));
                     }
                 }
-                let body =
-                    fields.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "apiVersion" | "kind" | "metadata"));
+                let body = fields.iter_mut().filter(|(key, _)| Body::has_field(key));
                 for (key, value) in body {
                     *value = selection.field(key).deserialize(std::mem::replace(value, OMITTED.into()))?;
                 }
@@ -176,10 +176,18 @@ impl<'a> Reader<'a> {
 fn restore(reader: &Reader<'_>) -> Result<Snapshot, Fault> {
     let file: File<&RawValue> = reader.parse("", reader.json)?;
     let mut snapshot = Snapshot::default();
+    let declared = crate::kinds::declared();
+    let mut not_kept: BTreeMap<GroupKind, BTreeSet<String>> = BTreeMap::new();
     for (index, part) in file.objects.into_iter().map(RawValue::get).enumerate() {
         let path = format!("objects[{index}]");
         let nameless = || Fault::new(reader.line_of(part), format!("{path} lacks its apiVersion, kind or name"));
-        snapshot.insert(restore_object(reader.parse(&path, part)?).ok_or_else(nameless)?);
+        let stored: StoredObject = reader.parse(&path, part)?;
+        let object = restore_object(&stored).ok_or_else(nameless)?;
+        let kind = object.id.group_kind();
+        for field in declared.get(&kind).into_iter().flatten().filter(|field| field.is_omitted_in(&stored.object)) {
+            not_kept.entry(kind.clone()).or_default().insert(field.path.clone());
+        }
+        snapshot.insert(object);
     }
     let resources = (file.catalog.iter().enumerate())
         .map(|(index, part)| reader.parse::<Resource>(&format!("catalog[{index}]"), part.get()));
@@ -189,18 +197,16 @@ fn restore(reader: &Reader<'_>) -> Result<Snapshot, Fault> {
         *failure = redact::message(failure);
     }
     let gaps = file.gaps.into_iter().map(|gap| Gap { reason: redact::message(&gap.reason), ..gap }).collect();
-    snapshot.coverage = Coverage { origin, listed, absent, discovered, stale_groups, gaps, failed_conversions };
+    snapshot.coverage =
+        Coverage { origin, listed, absent, discovered, stale_groups, gaps, failed_conversions, not_kept };
     (snapshot.taken, snapshot.server_minor) = (file.taken, file.server_minor);
     Ok(snapshot)
 }
 
-fn restore_object(mut stored: StoredObject) -> Option<Object> {
-    // The first release saved messages with the URLs in them.
-    let kind = GroupKind::from_api_version(stored.object.text("apiVersion")?, stored.object.text("kind")?);
-    redact::object(&kind, stored.object.as_object_mut()?, Destination::Memory);
+fn restore_object(stored: &StoredObject) -> Option<Object> {
     let mut object = Object::from_json(&stored.object, stored.depth)?;
     object.from_server = stored.observed;
-    object.managers = stored.managers;
-    object.replaces = stored.replaces.and_then(|old| restore_object(*old)).map(Arc::new);
+    object.managers.clone_from(&stored.managers);
+    object.replaces = stored.replaces.as_deref().and_then(restore_object).map(Arc::new);
     Some(object)
 }

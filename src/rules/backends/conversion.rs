@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::repoint::{self, Reference};
 use super::shared::{held_deletions, is_held_by_cycle, outage_advice};
 use crate::backends::{Breakage, Endpoint, Health, broken_conversion};
+use crate::kinds::{Crd, Kind};
 use crate::model::prose::{listing, shell};
-use crate::model::{Depth, Json, Object, Resource, View, kinds};
+use crate::model::{Depth, Object, Resource, View, kinds};
 use crate::plan::{Action, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
@@ -91,8 +92,7 @@ fn may_have_instances(view: &View, definition: &Object) -> bool {
 
 fn backup_command(definition: &Object) -> Option<String> {
     let resource = Resource::defined_by(definition)?;
-    let stored =
-        definition.json().list("spec.versions").iter().find(|each| each.at("storage") == true)?.text("name")?;
+    let stored = Crd::of(definition)?.storage_version()?.clone();
     let name = format!("{}.{stored}.{}", resource.plural, resource.kind.group);
     Some(format!(
         "The stored version can still be read, saved and deleted:  {}",

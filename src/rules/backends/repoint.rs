@@ -3,6 +3,7 @@
 use crate::admission::Webhooks;
 use crate::backends::certificate::Bundle;
 use crate::backends::{Endpoint, conversion_endpoint, service_health};
+use crate::kinds::ApiService;
 use crate::model::prose::listing;
 use crate::model::{Depth, Json, Object, ObjectRef, View, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, Step};
@@ -34,7 +35,7 @@ pub fn caller_of(view: &View, service: &ObjectRef) -> Option<ObjectRef> {
         }
     }
     for api in view.snapshot.list(&kinds::API_SERVICE, "") {
-        if calls(Endpoint::of(api.json().at("spec")).as_ref()) {
+        if calls(ApiService::endpoint_of(api).as_ref()) {
             return Some(api.id.clone());
         }
     }

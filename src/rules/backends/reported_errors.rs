@@ -2,7 +2,8 @@
 
 use crate::admission::Webhook;
 use crate::backends::workloads;
-use crate::model::{Depth, Json, ObjectRef, View, kinds};
+use crate::kinds::{Kind, Namespace};
+use crate::model::{Depth, ObjectRef, View, kinds};
 
 const MARK: &str = "failed calling webhook";
 
@@ -23,11 +24,13 @@ fn read(view: &View) -> Reports {
     let mut reports: Vec<(ObjectRef, String)> =
         short.filter_map(|each| Some((each.id.clone(), each.failure.clone()?))).collect();
     for namespace in view.list(&kinds::NAMESPACE, "", Depth::SelectedFields).filter(|each| each.deleted.is_some()) {
-        let failure =
-            namespace.json().condition("NamespaceDeletionContentFailure").filter(|each| each.at("status") == "True");
-        reports.extend(
-            failure.and_then(|each| each.text("message")).map(|message| (namespace.id.clone(), message.to_owned())),
-        );
+        if let Some(status) = Namespace::of(namespace)
+            && let Some(failure) = status.conditions.get("NamespaceDeletionContentFailure")
+            && failure.is_true()
+            && let Some(message) = &failure.message
+        {
+            reports.push((namespace.id.clone(), message.to_string()));
+        }
     }
     reports.retain(|(_, message)| message.contains(MARK));
     Reports(reports)

@@ -7,8 +7,9 @@ use super::shared::{configurations, held_by_webhooks, is_held_by_cycle, outage_a
 use crate::admission::{Webhook, Webhooks};
 use crate::backends::{Endpoint, Health, health};
 use crate::graph::NodeId;
+use crate::kinds::{Kind, WebhookConfiguration};
 use crate::model::prose::{count, listing};
-use crate::model::{Json, ObjectRef, Text, View};
+use crate::model::{ObjectRef, Text, View};
 use crate::plan::{Action, Change, Plan, Safety, State, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 use crate::waits::startup::Interception;
@@ -76,7 +77,7 @@ fn add_leftover_fixes(context: &Context, finding: &mut Finding, endpoint: &Endpo
     for object in configurations(webhooks).iter().filter_map(|id| context.view.snapshot.get(id)) {
         let own: Vec<&&Webhook> = webhooks.iter().filter(|webhook| webhook.configuration == object.id).collect();
         references.extend(own.iter().map(|each| Reference { object, client_config: each.path().key("clientConfig") }));
-        if own.len() == object.json().list("webhooks").len() {
+        if WebhookConfiguration::parse(object).is_some_and(|written| written.webhooks.len() == own.len()) {
             removals.push(Step::on(object, Action::Delete));
         } else {
             removals.push(Step::edit(object, own.iter().map(|each| Change::remove(object, each.path()))));

@@ -7,8 +7,9 @@ use serde_json::value::RawValue;
 
 use super::piece::{Piece, Syntax};
 use super::{schema, yaml};
+use crate::model::malformed::{self, Fault};
 use crate::model::{API_VERSION, Depth, GroupKind, Location, Object, Snapshot, Text, kinds};
-use crate::source::intake::{Document, Fault, Intake, malformed};
+use crate::source::intake::{Document, Intake};
 use crate::source::wire;
 
 const MAX_NESTED_LISTS: usize = 8;

@@ -4,7 +4,7 @@ use std::io::BufRead;
 use std::mem::take;
 
 use super::piece::{Piece, Sink, Syntax};
-use crate::source::intake::Fault;
+use crate::model::malformed::Fault;
 
 /// High, because a snapshot is one document. The items of a list count one by one.
 const LARGEST_DOCUMENT: usize = 512 << 20;

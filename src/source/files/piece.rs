@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::source::intake::Fault;
+use crate::model::malformed::Fault;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Syntax {

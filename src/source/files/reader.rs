@@ -8,8 +8,9 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 use super::interpret::{Found, Interpreter};
 use super::piece::{self, Piece};
 use super::{Contents, InputError, json, yaml};
+use crate::model::malformed::Fault;
 use crate::model::{Depth, Text};
-use crate::source::intake::{Document, Fault, Intake};
+use crate::source::intake::{Document, Intake};
 
 /// A file cannot be asked again, so whole bodies are held for this much input, and listed fields for the rest.
 const WHOLE_BUDGET: usize = 16 << 20;

@@ -11,9 +11,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::model::malformed::{self, Malformed};
 use crate::model::{Catalog, GroupKind, Json, kinds};
 use crate::source::intake::make_whole_numbers;
-use crate::source::intake::malformed::{self, Malformed};
 
 type Check = fn(&Value) -> Result<(), Malformed>;
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, Error, NonFiniteFloatPolicy};
 
 use super::piece::{Piece, Sink, Syntax};
-use crate::source::intake::Fault;
+use crate::model::malformed::Fault;
 
 const LARGEST_DOCUMENT: usize = 64 << 20;
 /// A list beyond this size is a dump, and is read item by item. A smaller one may share anchors between its items.

@@ -2,8 +2,6 @@
 //!
 //! A field that is left out is replaced by [`OMITTED`], never removed, so that "not kept" differs from "not set".
 
-pub mod malformed;
-mod metadata;
 mod selection;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -14,13 +12,12 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-pub use malformed::{Fault, Malformed};
-use metadata::{Metadata, Str, text, time};
 pub use selection::Selection;
 
 use super::inventory::Inventories;
+use crate::model::malformed::{self, Malformed};
 use crate::model::redact::{self, Destination};
-use crate::model::{Body, Depth, GroupKind, Labels, Manager, OMITTED, Object, Text, kinds};
+use crate::model::{Body, Depth, GroupKind, Metadata, OMITTED, Object, Str, Text, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::any_matches;
 
@@ -61,12 +58,18 @@ pub struct Intake {
 
 impl Intake {
     pub fn new(packs: Arc<Packs>) -> Intake {
+        let declared = crate::kinds::declared();
+        let of_packs = packs.fields.iter().flat_map(|fields| &fields.kinds);
         let mut listed: HashMap<GroupKind, Selection> = HashMap::new();
-        for kind in packs.fields.iter().flat_map(|fields| &fields.kinds) {
+        for kind in declared.keys().chain(of_packs) {
             listed.entry(kind.clone()).or_insert_with(|| {
                 let mut selection = Selection::default();
-                let own = packs.fields.iter().filter(|fields| any_matches(&fields.kinds, kind));
-                own.for_each(|fields| selection.add(fields));
+                for fields in packs.fields.iter().filter(|fields| any_matches(&fields.kinds, kind)) {
+                    selection.add(fields);
+                }
+                for field in declared.get(kind).into_iter().flatten() {
+                    selection.keep(field.path.split('.'));
+                }
                 selection
             });
         }
@@ -92,10 +95,14 @@ impl Intake {
 
     /// An object that an API server sent. The caller names its type: items of lists and metadata-only answers do not.
     pub fn served(&self, json: &str, kind: &GroupKind, version: &str, depth: Depth) -> Result<Object, Malformed> {
-        let document = Document::parse(json).map_err(|error| malformed::describe("", json, &error))?;
-        let mut object = self.object(&document, kind, version, depth)?;
+        let mut object = self.read(json, kind, version, depth)?;
         object.from_server = true;
         Ok(object)
+    }
+
+    pub fn read(&self, json: &str, kind: &GroupKind, version: &str, depth: Depth) -> Result<Object, Malformed> {
+        let document = Document::parse(json).map_err(|error| malformed::describe("", json, &error))?;
+        self.object(&document, kind, version, depth)
     }
 
     pub fn object(
@@ -121,76 +128,27 @@ impl Intake {
     }
 
     fn metadata(&self, document: &Document<'_>, kind: &GroupKind, version: &str) -> Result<Object, Malformed> {
-        let json = document.field("metadata").unwrap_or("{}");
-        // Serde would fill a struct from a list, by position.
-        if json.starts_with('[') {
-            return Err(Malformed("metadata must be a map, not a list".into()));
-        }
-        let mut meta: Metadata<'_> = malformed::parse("metadata", json)?;
-        let name = match (text(&meta.name), text(&meta.generate_name)) {
+        let metadata = Metadata::parse(document.field("metadata").unwrap_or("{}"))?;
+        let name = match (metadata.name(), metadata.generate_name()) {
             ("", "") => return Err(Malformed("metadata.name is missing".into())),
             ("", prefix) => generated_name(prefix, document.text),
             (name, _) => name.into(),
         };
-        let annotations = self.annotations(&meta, *kind == kinds::SECRET)?;
-
+        let is_secret = *kind == kinds::SECRET;
+        let annotations = metadata.annotations(|key, length| {
+            (!is_secret && length <= MAX_ANNOTATION_LENGTH) || self.packs.keeps_annotation(key)
+        })?;
         let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut share = |name: &str| shared(&mut names, name);
-        let id = GroupKind::new(share(&kind.group), share(&kind.kind)).object(share(text(&meta.namespace)), name);
-        let mut object = Object::new(id, share(version));
-        object.finalizers = meta.finalizers.iter().flatten().map(|name| share(&name.0)).collect();
-        object.owners = meta.owner_references.take().unwrap_or_default();
-        object.owners.shrink_to_fit();
-        for owner in &mut object.owners {
-            (owner.api_version, owner.kind) = (share(&owner.api_version), share(&owner.kind));
-        }
-        let writers = meta.managed_fields.iter().flatten().filter(|entry| entry.manager.is_some());
-        object.managers = Vec::from_iter(writers.map(|entry| Manager {
-            name: share(text(&entry.manager)),
-            subresource: share(text(&entry.subresource)),
-            finalizers: entry.finalizers(),
-        }));
-        drop(names);
-
-        object.managers.shrink_to_fit();
-        object.uid = text(&meta.uid).into();
-        object.resource_version = text(&meta.resource_version).into();
-        object.generation = meta.generation;
-        object.created = time("creationTimestamp", &meta.creation_timestamp)?;
-        object.deleted = time("deletionTimestamp", &meta.deletion_timestamp)?;
-        object.from_server = !object.uid.is_empty() || !object.resource_version.is_empty() || object.created.is_some();
+        let mut object = metadata.into_object(kind, version, name, move |name| shared(&mut names, name))?;
         object.annotations = annotations;
-        for (key, value) in meta.labels.iter().flatten() {
-            object.labels.insert(key.0.to_string(), text(value).to_owned());
-        }
-        if *kind == kinds::NAMESPACE {
-            object.labels.insert("kubernetes.io/metadata.name".into(), object.id.name.to_string());
-        }
         Ok(object)
-    }
-
-    fn annotations(&self, meta: &Metadata<'_>, of_secret: bool) -> Result<Labels, Malformed> {
-        let mut annotations = Labels::new();
-        for (Str(key), json) in meta.annotations.iter().flatten() {
-            let json = json.get();
-            let sensitive = of_secret || json.len() > MAX_ANNOTATION_LENGTH;
-            let dropped = redact::is_appliers_copy(key) || (sensitive && !self.packs.keeps_annotation(key));
-            let value = if dropped && json.starts_with('"') {
-                OMITTED.to_owned()
-            } else {
-                let wrong = |error| malformed::describe(&format!("metadata.annotations.{key}"), json, &error);
-                serde_json::from_str::<Option<String>>(json).map_err(wrong)?.unwrap_or_default()
-            };
-            annotations.insert(key.to_string(), value);
-        }
-        Ok(annotations)
     }
 }
 
 fn body(document: &Document<'_>, selection: &Selection) -> Result<Map<String, Value>, Malformed> {
     let mut fields = Map::new();
     for (Str(key), json) in &document.fields {
-        if matches!(key.as_ref(), "apiVersion" | "kind" | "metadata") {
+        if !Body::has_field(key) {
             continue;
         }
         let cut = selection.field(key);

@@ -32,7 +32,14 @@ impl Selection {
 
     /// Keeps the value at `path`, unless it is one that was left out by name.
     pub fn keep<'a>(&mut self, path: impl IntoIterator<Item = &'a str>) {
-        self.at(path).keep.get_or_insert(true);
+        let mut node = self;
+        for key in path {
+            if node.keep.is_some() {
+                return;
+            }
+            node = node.below.entry(key.to_owned()).or_default();
+        }
+        node.keep.get_or_insert(true);
     }
 
     fn at<'a>(&mut self, path: impl IntoIterator<Item = &'a str>) -> &mut Selection {

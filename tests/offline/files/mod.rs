@@ -3,6 +3,7 @@
 mod bad_input;
 mod canaries;
 mod forms;
+mod kept_fields;
 mod no_panic;
 mod overlay;
 mod saved;

@@ -4,9 +4,34 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::model::{Depth, Json, ObjectRef, View, kinds};
+use super::{Field, fields};
+use crate::model::{Depth, ObjectRef, Text, View, kinds};
 
 const HTTPS_PORT: i64 = 443;
+
+fields! {
+    /// A `clientConfig`, or the same fields in an APIService's `spec`.
+    pub struct ClientConfig {
+        service_name: Option<Text> = "service.name",
+        service_namespace: Option<Text> = "service.namespace",
+        service_port: Option<i64> = "service.port",
+        url: Option<Text> = "url",
+        pub ca_bundle: Text = "caBundle",
+    }
+}
+
+impl ClientConfig {
+    /// A Service wins over a URL.
+    pub fn endpoint(&self) -> Option<Endpoint> {
+        if let Some(name) = &self.service_name {
+            let service = kinds::SERVICE.object(self.service_namespace.as_ref()?, name);
+            return Some(Endpoint::Service { service, port: self.service_port.unwrap_or(HTTPS_PORT) });
+        }
+        let url = url::Url::parse(self.url.as_ref()?).ok()?;
+        let host = url.host_str()?.trim_matches(['[', ']']).trim_end_matches('.').to_owned();
+        Some(Endpoint::Url { host, port: url.port().map_or(HTTPS_PORT, i64::from) })
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Endpoint {
@@ -15,15 +40,9 @@ pub enum Endpoint {
 }
 
 impl Endpoint {
-    /// Reads `service` or `url` from a `clientConfig`, or from an APIService's `spec`.
+    /// For the `clientConfig` of a kind that has no view.
     pub fn of(config: &Value) -> Option<Endpoint> {
-        if let Some(name) = config.text("service.name") {
-            let service = kinds::SERVICE.object(config.text("service.namespace")?, name);
-            return Some(Endpoint::Service { service, port: config.integer("service.port").unwrap_or(HTTPS_PORT) });
-        }
-        let url = url::Url::parse(config.text("url")?).ok()?;
-        let host = url.host_str()?.trim_matches(['[', ']']).trim_end_matches('.').to_owned();
-        Some(Endpoint::Url { host, port: url.port().map_or(HTTPS_PORT, i64::from) })
+        ClientConfig::read(config).ok()?.endpoint()
     }
 
     pub fn port(&self) -> i64 {
@@ -45,7 +64,7 @@ impl Endpoint {
 }
 
 /// `NAME.NAMESPACE.svc`, with or without the cluster's domain.
-pub(super) fn service_named_by(host: &str) -> Option<ObjectRef> {
+pub fn service_named_by(host: &str) -> Option<ObjectRef> {
     match host.split('.').collect::<Vec<&str>>().as_slice() {
         [name, namespace, "svc", ..] => Some(kinds::SERVICE.object(*namespace, *name)),
         _ => None,
