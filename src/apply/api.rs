@@ -5,16 +5,17 @@ use serde_json::Value;
 
 use super::Failure;
 use super::journal::ClusterId;
-use crate::model::{GroupKind, Json, ObjectRef, kinds};
+use crate::admission::answer::names_a_webhook;
+use crate::model::{Json, ObjectRef, kinds};
 use crate::plan::Step;
-use crate::source::{ApiError, Cluster};
+use crate::source::{ApiError, Cluster, Connection, ErrorKind};
 
 /// The name under which `managedFields` records our writes.
 pub const MANAGER: &str = "kubectl-extguard";
 const JSON: &str = "application/json";
 
 #[derive(Clone, Copy)]
-pub struct Api<'a>(pub &'a Cluster);
+pub struct Api<'a>(pub &'a Connection);
 
 pub(super) enum Request {
     Patch { operations: Vec<Value>, status: bool },
@@ -22,24 +23,35 @@ pub(super) enum Request {
     Delete(Value),
 }
 
-impl Api<'_> {
+/// Whether a write is to be stored, and under which field manager.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sending<'a> {
+    DryRun,
+    As(&'a str),
+}
+
+impl<'a> Api<'a> {
+    pub fn cluster(self) -> &'a Cluster {
+        self.0.cluster()
+    }
+
     /// Without the right to read `kube-system`, a cluster is known by its address alone.
     pub async fn identity(self) -> Result<ClusterId, ApiError> {
-        let uid = match self.0.get(&kinds::NAMESPACE.object("", "kube-system"), "v1").await {
+        let uid = match self.cluster().get(&kinds::NAMESPACE.object("", "kube-system"), "v1").await {
             Ok(namespace) => namespace.and_then(|namespace| Some(namespace.text("metadata.uid")?.to_owned())),
             Err(error) if error.is_forbidden() => None,
             Err(error) => return Err(error),
         };
-        Ok(ClusterId { context: self.0.context_name().into(), server: self.0.server().into(), uid })
+        Ok(ClusterId { context: self.cluster().context_name().into(), server: self.cluster().server().into(), uid })
     }
 
     /// Reads at `version`, or else at the first that works: a dead conversion webhook leaves only the stored one.
     pub async fn find(self, id: &ObjectRef, version: Option<&str>) -> Result<Option<Value>, ApiError> {
-        let first = self.0.get(id, version.unwrap_or_default()).await;
-        if version.is_none() && first.as_ref().is_err_and(|error| error.code == 500) {
-            let catalog = self.0.catalog().await?;
+        let first = self.cluster().get(id, version.unwrap_or_default()).await;
+        if version.is_none() && first.as_ref().is_err_and(|error| error.code() == Some(500)) {
+            let catalog = self.cluster().catalog().await?;
             for version in catalog.get(&id.group_kind()).iter().flat_map(|each| each.versions.iter().skip(1)) {
-                if let Ok(found) = self.0.get(id, version).await {
+                if let Ok(found) = self.cluster().get(id, version).await {
                     return Ok(found);
                 }
             }
@@ -47,17 +59,13 @@ impl Api<'_> {
         first
     }
 
-    pub(super) async fn list(self, kind: &GroupKind, namespace: &str, selector: &str) -> Result<Vec<Value>, ApiError> {
-        let path = self.0.path(&kind.object(namespace, "any"), "").await?;
-        let selector: String = url::form_urlencoded::byte_serialize(selector.as_bytes()).collect();
-        let path = format!("{}?labelSelector={selector}", collection(&path));
-        Ok(self.0.send(Method::GET, &path, JSON, None).await?.list("items").to_vec())
-    }
-
-    pub(super) async fn write(self, step: &Step, request: Request, dry: bool) -> Result<Value, ApiError> {
-        let path = self.0.path(&step.target, &step.version).await?;
-        let dry_run = if dry { "dryRun=All&" } else { "" };
-        let query = format!("?{dry_run}fieldManager={MANAGER}");
+    pub(super) async fn write(self, step: &Step, request: Request, sending: Sending<'_>) -> Result<Value, ApiError> {
+        let path = self.cluster().path(&step.target, &step.version).await?;
+        let dry = sending == Sending::DryRun;
+        let query = match sending {
+            Sending::DryRun => format!("?dryRun=All&fieldManager={MANAGER}"),
+            Sending::As(manager) => format!("?fieldManager={manager}"),
+        };
         let (method, path, content_type, body) = match request {
             Request::Patch { operations, status } => {
                 let path = path + if status { "/status" } else { "" } + &query;
@@ -80,7 +88,7 @@ fn collection(object_path: &str) -> &str {
     object_path.rsplit_once('/').map_or(object_path, |(collection, _)| collection)
 }
 
-pub(super) trait Diagnosis {
+pub trait Diagnosis {
     /// The write certainly did not happen.
     fn is_final(&self) -> bool;
     /// A precondition failed.
@@ -93,30 +101,39 @@ pub(super) trait Diagnosis {
 
 impl Diagnosis for ApiError {
     fn is_final(&self) -> bool {
-        let is_from_webhook = self.message.contains("webhook");
-        (400..500).contains(&self.code) || (self.code == 500 && is_from_webhook)
+        match self.kind {
+            ErrorKind::NotFound | ErrorKind::Invalid | ErrorKind::Credentials => true,
+            // A gateway that has lost its route may find it again, and does not say how far the request came.
+            ErrorKind::Gateway { code: 404 } | ErrorKind::Refused { code: 404, .. } => false,
+            ErrorKind::Refused { code: 500, .. } => self.message.contains("webhook"),
+            ErrorKind::Gateway { code } | ErrorKind::Refused { code, .. } => (400..500).contains(&code),
+            ErrorKind::Undiscovered | ErrorKind::Timeout | ErrorKind::Unreachable | ErrorKind::Undecodable => false,
+        }
     }
 
     fn is_race(&self) -> bool {
         // A failed `test` is not named, and has the status of invalid content.
         let failed_test = ["the server rejected our request", "testing value"].iter().any(|t| self.message.contains(t));
-        self.code == 409 || (self.code == 422 && failed_test)
+        self.code() == Some(409) || (self.code() == Some(422) && failed_test)
     }
 
     fn is_passing(&self) -> bool {
-        self.code == 429 || !(self.is_final() || self.reason == "Credentials")
+        self.code() == Some(429) || !self.is_final()
     }
 
     fn lacks_rights(&self) -> bool {
-        self.code == 401 || (self.is_forbidden() && self.message.contains("\" cannot "))
+        let is_from_rbac = self.message.contains("\" cannot ") && !names_a_webhook(&self.message);
+        self.code() == Some(401) || (self.is_forbidden() && is_from_rbac)
     }
 
     fn ends(&self, step: &Step, doing: &str) -> Failure {
         let what = format!("{doing} {}: {self}", step.target);
-        match () {
-            () if self.is_race() || self.is_not_found() => Failure::Conflict(what),
-            () if self.is_final() => Failure::Failed(what),
-            () => Failure::Failed(what + "; the write may have happened"),
+        if self.is_race() || self.is_not_found() {
+            Failure::Conflict(what)
+        } else if self.is_final() {
+            Failure::Failed(what)
+        } else {
+            Failure::Failed(what + "; the write may have happened")
         }
     }
 }

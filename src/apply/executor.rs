@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::api::{Api, Diagnosis, Request};
+use super::api::{Api, Diagnosis, MANAGER, Request, Sending};
 use super::edit::{Purpose, TemporaryBypass};
 use super::journal::{Effect, Record};
 use super::retry::Retry;
@@ -16,7 +16,7 @@ use super::{Event, Failure, Recorder};
 use crate::model::{Json, ObjectRef, Snapshot, Text, kinds};
 use crate::plan::{Action, Plan, Step, Until};
 use crate::probe::{self, Via};
-use crate::source::{ApiError, Cluster};
+use crate::source::{ApiError, Connection};
 
 /// How long [`Action::DoneIf`] gives the cluster.
 const SHORT_WAIT: Duration = Duration::from_secs(15);
@@ -53,8 +53,8 @@ pub(super) struct Memory {
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(cluster: &'a Cluster, basis: &Snapshot, settings: Settings) -> Executor<'a> {
-        Executor { api: Api(cluster), settings, basis: basis.clone(), memory: Mutex::default() }
+    pub fn new(connection: &'a Connection, basis: &Snapshot, settings: Settings) -> Executor<'a> {
+        Executor { api: Api(connection), settings, basis: basis.clone(), memory: Mutex::default() }
     }
 
     /// The following plans were made from this snapshot.
@@ -116,7 +116,7 @@ impl<'a> Executor<'a> {
                 }
             }
             Action::Probe => {
-                let (client, via) = (self.api.0.client(), Via::for_server(self.api.0.server()));
+                let (client, via) = (self.api.0.client(), Via::for_server(self.api.cluster().server()));
                 let probed = probe::require_all(&client, via, &step.version).await;
                 probed.map_err(|error| Failure::Failed(format!("{error:#}")))?;
                 self.tell("every ExtensionConfig answers".into());
@@ -177,7 +177,7 @@ impl<'a> Executor<'a> {
     /// The step's target, if it exists. Another incarnation than the step's is a conflict.
     pub(super) async fn read(&self, step: &Step, retry: &mut Retry) -> Result<Option<Value>, Failure> {
         let live = loop {
-            match self.api.0.get(&step.target, &step.version).await {
+            match self.api.cluster().get(&step.target, &step.version).await {
                 Ok(live) => break live,
                 Err(error) if error.is_passing() && retry.allows(&error).await => (),
                 Err(error) => return Err(Failure::Failed(format!("reading {}: {error}", step.target))),
@@ -201,7 +201,8 @@ impl<'a> Executor<'a> {
 
     /// Sends a write. A refusal is journalled here; success is left to the caller, who knows what to say of it.
     pub(super) async fn send(&self, step: &Step, number: Option<u32>, request: Request) -> Result<Value, ApiError> {
-        let answer = self.api.write(step, request, self.is_dry()).await;
+        let sending = if self.is_dry() { Sending::DryRun } else { Sending::As(MANAGER) };
+        let answer = self.api.write(step, request, sending).await;
         if let (Err(error), Some(number)) = (&answer, number)
             && error.is_final()
         {

@@ -7,6 +7,7 @@
 //! - What a plan opens is closed when the plan ends, however it ends. Only a killed process leaves it to `undo`.
 
 mod api;
+mod dry_run;
 mod edit;
 mod executor;
 mod existence;
@@ -18,7 +19,8 @@ mod retry;
 pub mod reverse;
 mod wait;
 
-pub use api::Api;
+pub use api::{Api, Diagnosis};
+pub use dry_run::is_refusal;
 pub use executor::{Executor, Settings};
 pub use recorder::Recorder;
 pub use wait::Pending;

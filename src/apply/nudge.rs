@@ -63,7 +63,7 @@ impl Executor<'_> {
         let Some(selector) = selector(&live).filter(|_| object.is(&kinds::DEPLOYMENT)) else {
             return Ok(vec![(object.clone(), live)]);
         };
-        let sets = self.api.list(&kinds::REPLICA_SET, &object.namespace, &selector).await?;
+        let sets = self.api.cluster().list(&kinds::REPLICA_SET, &object.namespace, &selector).await?;
         let active = sets.into_iter().filter(|set| is_owned_by(set, &live) && set.integer("spec.replicas") != Some(0));
         let named = |mut set: Value| {
             // The items of a list do not say what they are.

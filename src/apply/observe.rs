@@ -38,7 +38,7 @@ impl Executor<'_> {
     /// The pods that a workload or Service selects.
     pub(super) async fn pods(&self, object: &ObjectRef, live: &Value) -> Result<Vec<Value>, ApiError> {
         match selector(live) {
-            Some(selector) => self.api.list(&kinds::POD, &object.namespace, &selector).await,
+            Some(selector) => self.api.cluster().list(&kinds::POD, &object.namespace, &selector).await,
             None => Ok(Vec::new()),
         }
     }
@@ -48,7 +48,7 @@ impl Executor<'_> {
             return Ok(true);
         }
         let of_service = format!("kubernetes.io/service-name={}", object.name);
-        let slices = self.api.list(&kinds::ENDPOINT_SLICE, &object.namespace, &of_service).await?;
+        let slices = self.api.cluster().list(&kinds::ENDPOINT_SLICE, &object.namespace, &of_service).await?;
         let endpoints = slices.iter().flat_map(|slice| slice.list("endpoints"));
         let ready: Vec<&Value> = endpoints.filter(|endpoint| endpoint.at("conditions.ready") != false).collect();
         if ready.is_empty() || selector(service).is_none() {

@@ -9,7 +9,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::analysis::AnalysisArgs;
-use super::session::{GlobalArgs, InputArgs, Session};
+use super::session::{GlobalArgs, InputArgs, Session, parse_duration};
 use super::{Exit, terminal};
 use crate::model::Resource;
 use crate::model::names::is_dns_label;
@@ -17,7 +17,7 @@ use crate::model::prose::listing;
 use crate::operator::manifests::{self, GUARD_PORT, Install, Readable};
 use crate::operator::{self, Address, GuardMode, GuardSettings, GuardUrl, Reader, Settings};
 use crate::render;
-use crate::source::{Intake, Scope, parse_duration};
+use crate::source::{Intake, Scope};
 
 /// Keep watch from inside the cluster: metrics, Events and a deletion guard
 #[derive(clap::Args)]
@@ -117,7 +117,7 @@ async fn keep_watch(args: RunArgs, global: &GlobalArgs) -> Result<()> {
     let stop = stop_signal().context("listening for signals")?;
 
     let session = Session::open(global, &InputArgs::default()).await?;
-    let cluster = session.cluster().context("the operator needs a live cluster")?.clone();
+    let connection = session.connection().context("the operator needs a live cluster")?.clone();
     let WatchArgs { resync, guard, guard_url: url, analysis } = args.watch;
     let port = url.as_ref().map_or(GUARD_PORT, |url| url.address().port);
     let listen = args.guard_listen.unwrap_or(Address { host: "127.0.0.1".into(), port });
@@ -133,7 +133,7 @@ async fn keep_watch(args: RunArgs, global: &GlobalArgs) -> Result<()> {
             certificate_lifetime: args.guard_certificate_lifetime,
         }),
     };
-    operator::run(Reader::new(cluster, session.packs, &session.source, global.timeout), settings, stop).await
+    operator::run(Reader::new(connection, session.packs, &session.source, global.timeout), settings, stop).await
 }
 
 async fn print_manifests(args: ManifestsArgs, global: &GlobalArgs) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The session: what the flags said to read, opened once and read as often as a command likes.
 
+mod connection;
 mod flags;
 mod progress;
 
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
+pub use connection::parse_duration;
 pub use flags::{GlobalArgs, InputArgs};
 
 use super::terminal;
@@ -15,12 +17,13 @@ use crate::model::prose::listing;
 use crate::model::{Snapshot, Text, View};
 use crate::packs::Packs;
 use crate::render::printable;
-use crate::source::{self, Base, Cluster, Contents, Intake, Scope, Source};
+use crate::source::{self, Base, Cluster, Connection, Contents, Intake, Scope, Source};
 
 pub struct Session {
     pub packs: Arc<Packs>,
     /// Reads and analyses as the session does, without the progress bar.
     pub source: Source,
+    connection: Option<Connection>,
     global: GlobalArgs,
 }
 
@@ -41,14 +44,16 @@ impl Session {
         };
 
         let mut namespaces: Vec<Text> = global.namespace.iter().map(Text::from).collect();
+        let mut connection = None;
         let base = if input.demo {
             Base::Stored(Box::new(Contents::parse(&intake, "demo", source::DEMO)?.into_snapshot("default", false)))
         } else if input.files.is_empty() {
-            let cluster = Cluster::connect(&global.connection, global.timeout).await?;
+            let opened = Connection::open(&global.connection.options(), global.timeout).await?;
+            let cluster = connection.insert(opened).cluster().clone();
             namespaces.push(cluster.default_namespace().into());
             Base::Live(cluster)
         } else {
-            namespaces.extend(global.connection.context_namespace().map(Text::from));
+            namespaces.extend(global.connection.options().context_namespace().map(Text::from));
             let contents = noting_skipped(Contents::read(&intake, &input.files, input.recursive)?);
             let namespace = namespaces.first().map_or("default", Text::as_str);
             Base::Stored(Box::new(contents.into_snapshot(namespace, input.complete)))
@@ -56,7 +61,7 @@ impl Session {
         namespaces.dedup();
         let mut source = Source::new(base, intake, global.timeout);
         (source.overlay, source.namespaces) = (overlay.objects, namespaces);
-        Ok(Session { packs, source, global })
+        Ok(Session { packs, source, connection, global })
     }
 
     pub fn global(&self) -> &GlobalArgs {
@@ -76,6 +81,11 @@ impl Session {
     /// `None` for files and the demo.
     pub fn cluster(&self) -> Option<&Cluster> {
         self.source.cluster()
+    }
+
+    /// For those who write, watch or forward a port. `None` for files and the demo.
+    pub fn connection(&self) -> Option<&Connection> {
+        self.connection.as_ref()
     }
 
     /// The time as of which [`Session::analyse`] judges the snapshot.

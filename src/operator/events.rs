@@ -17,13 +17,13 @@ use super::status::{Notice, Report, Status};
 use crate::model::kinds;
 use crate::render::printable;
 use crate::rules::Severity;
-use crate::source::{ApiError, Cluster};
+use crate::source::{ApiError, Connection};
 
 /// The server allows a note 1024 bytes.
 const MAX_SUMMARY_LENGTH: usize = 800;
 
 struct Announcer {
-    cluster: Cluster,
+    connection: Connection,
     namespace: String,
     identity: String,
     status: Arc<Status>,
@@ -36,9 +36,9 @@ struct Term {
     unsaved: bool,
 }
 
-pub async fn announce(cluster: Cluster, namespace: String, identity: String, status: Arc<Status>) {
+pub async fn announce(connection: Connection, namespace: String, identity: String, status: Arc<Status>) {
     let mut reports = status.reports.subscribe();
-    let announcer = Announcer { cluster, namespace, identity, status };
+    let announcer = Announcer { connection, namespace, identity, status };
     let mut term = None;
     while reports.changed().await.is_ok() {
         let (Some(report), Some(since)) = (announcer.status.report(), announcer.status.leading_since()) else {
@@ -58,7 +58,7 @@ impl Announcer {
     async fn round(&self, kept: &mut Option<Term>, since: Instant, report: &Report) -> Result<(), ApiError> {
         let term = match kept.take().filter(|term| term.since == since) {
             Some(term) => term,
-            None => Term { since, ledger: Ledger::load(&self.cluster, &self.namespace).await?, unsaved: false },
+            None => Term { since, ledger: Ledger::load(&self.connection, &self.namespace).await?, unsaved: false },
         };
         let term = kept.insert(term);
         let (round, mut outcome) = (term.ledger.round, Ok(()));
@@ -76,9 +76,9 @@ impl Announcer {
             (term.ledger.round, term.unsaved) = (round.wrapping_add(1), true);
         }
         if term.unsaved {
-            let saved = term.ledger.save(&self.cluster, &self.namespace).await;
+            let saved = term.ledger.save(&self.connection, &self.namespace).await;
             term.unsaved = saved.is_err();
-            kept.take_if(|_| saved.as_ref().is_err_and(|error| error.code == 409));
+            kept.take_if(|_| saved.as_ref().is_err_and(|error| error.code() == Some(409)));
             saved?;
         }
         outcome
@@ -97,7 +97,7 @@ impl Announcer {
         let (home, stand_in) = if id.namespace.is_empty() { ("default", &ledger) } else { (&*id.namespace, &object) };
         match self.create(home, name, turn, notice, &object).await {
             // Without an answer it may have been written, and is tried again under the same name.
-            Err(error) if error.code != 0 => self.create(&self.namespace, name, turn, notice, stand_in).await,
+            Err(error) if error.code().is_some() => self.create(&self.namespace, name, turn, notice, stand_in).await,
             outcome => outcome,
         }
     }
@@ -131,8 +131,8 @@ impl Announcer {
             "reportingInstance": self.identity,
         });
         let path = format!("/apis/events.k8s.io/v1/namespaces/{namespace}/events");
-        match self.cluster.send(Method::POST, &path, "application/json", Some(&event)).await {
-            Err(error) if error.reason != "AlreadyExists" => Err(error),
+        match self.connection.send(Method::POST, &path, "application/json", Some(&event)).await {
+            Err(error) if !error.has_reason("AlreadyExists") => Err(error),
             _ => Ok(()),
         }
     }

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::NAME;
 use super::status::Status;
-use crate::source::Cluster;
+use crate::source::Connection;
 
 const LEASE_SECONDS: u64 = 15;
 /// The Lease is renewed this long before it ends, so no request may take longer.
@@ -22,14 +22,14 @@ const RETRY: Duration = Duration::from_secs(2);
 pub const APPLY: &str = "application/apply-patch+yaml";
 
 pub struct Election {
-    cluster: Cluster,
+    connection: Connection,
     namespace: String,
     identity: String,
 }
 
 impl Election {
-    pub fn new(cluster: Cluster, namespace: &str, identity: &str) -> Election {
-        Election { cluster, namespace: namespace.to_owned(), identity: identity.to_owned() }
+    pub fn new(connection: Connection, namespace: &str, identity: &str) -> Election {
+        Election { connection, namespace: namespace.to_owned(), identity: identity.to_owned() }
     }
 
     pub async fn campaign(self: Arc<Self>, status: Arc<Status>) {
@@ -60,7 +60,7 @@ impl Election {
         let path =
             format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{NAME}?fieldManager={NAME}", self.namespace);
         let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": NAME}});
-        self.cluster.send(Method::PATCH, &path, APPLY, Some(&lease)).await?;
+        self.connection.send(Method::PATCH, &path, APPLY, Some(&lease)).await?;
         let manager = self.manager().await?;
         loop {
             set_leading(status, manager.changed().await?);
@@ -69,7 +69,7 @@ impl Election {
 
     async fn manager(&self) -> Result<LeaseManager> {
         // The manager would wait for ever for an answer, and go on leading meanwhile.
-        let client = self.cluster.client();
+        let client = self.connection.client();
         let impatient = tower::service_fn(move |request| {
             let client = client.clone();
             async move { Ok::<_, tower::BoxError>(timeout(GRACE, client.send(request)).await??) }

@@ -10,7 +10,7 @@ use super::NAME;
 use super::leader::APPLY;
 use super::status::{Notice, Report};
 use crate::model::Json;
-use crate::source::{ApiError, Cluster};
+use crate::source::{ApiError, Connection};
 
 pub const LEDGER: &str = "extguard-announced";
 const FORMAT: u64 = 1;
@@ -35,8 +35,8 @@ pub enum Turn {
 }
 
 impl Ledger {
-    pub async fn load(cluster: &Cluster, namespace: &str) -> Result<Ledger, ApiError> {
-        match cluster.send(Method::GET, &path(namespace), "", None).await {
+    pub async fn load(connection: &Connection, namespace: &str) -> Result<Ledger, ApiError> {
+        match connection.send(Method::GET, &path(namespace), "", None).await {
             Err(error) if error.is_not_found() => Ok(Ledger::default()),
             answer => Ok(Ledger::from_config_map(&answer?)),
         }
@@ -52,7 +52,7 @@ impl Ledger {
     }
 
     /// A conflict means that someone else has written it since it was loaded.
-    pub async fn save(&mut self, cluster: &Cluster, namespace: &str) -> Result<(), ApiError> {
+    pub async fn save(&mut self, connection: &Connection, namespace: &str) -> Result<(), ApiError> {
         self.format = FORMAT;
         let config_map = json!({
             "apiVersion": "v1",
@@ -61,7 +61,7 @@ impl Ledger {
             "data": {"ledger": json!(self).to_string()},
         });
         let path = format!("{}?fieldManager={NAME}&force=true", path(namespace));
-        let saved = cluster.send(Method::PATCH, &path, APPLY, Some(&config_map)).await?;
+        let saved = connection.send(Method::PATCH, &path, APPLY, Some(&config_map)).await?;
         self.resource_version = saved.text("metadata.resourceVersion").map(str::to_owned);
         Ok(())
     }

@@ -6,13 +6,13 @@ use std::time::Duration;
 use super::cache::Cache;
 use crate::model::{Need, Snapshot, Text, View};
 use crate::packs::Packs;
-use crate::source::{Base, Cluster, Intake, Source};
+use crate::source::{Base, Connection, Intake, Source};
 
 /// Beyond so many missing bodies, one list is cheaper than their GETs.
 const MAX_GETS: usize = 20;
 
 pub struct Reader {
-    pub(super) cluster: Cluster,
+    pub(super) connection: Connection,
     pub(super) packs: Arc<Packs>,
     pub(super) intake: Arc<Intake>,
     pub(super) cache: Cache,
@@ -22,9 +22,9 @@ pub struct Reader {
 
 impl Reader {
     /// Reads as `source` would. `timeout` bounds each survey and each analysis.
-    pub fn new(cluster: Cluster, packs: Arc<Packs>, source: &Source, timeout: Duration) -> Reader {
+    pub fn new(connection: Connection, packs: Arc<Packs>, source: &Source, timeout: Duration) -> Reader {
         let (intake, namespaces) = (Arc::clone(&source.intake), source.namespaces.clone());
-        Reader { cluster, cache: Cache::new(Arc::clone(&packs)), packs, intake, namespaces, timeout }
+        Reader { connection, cache: Cache::new(Arc::clone(&packs)), packs, intake, namespaces, timeout }
     }
 
     /// Asks which kinds there are, and reads those that are not watched. Fails when the cluster is out of reach.
@@ -53,7 +53,8 @@ impl Reader {
 
     /// One for each use, since a source has one clock.
     fn source(&self) -> Source {
-        let mut source = Source::new(Base::Live(self.cluster.clone()), Arc::clone(&self.intake), self.timeout);
+        let mut source =
+            Source::new(Base::Live(self.connection.cluster().clone()), Arc::clone(&self.intake), self.timeout);
         source.namespaces.clone_from(&self.namespaces);
         source
     }

@@ -1,6 +1,6 @@
 //! Where snapshots come from: a live cluster, files, or the embedded demo. `docs/reading.md` is the manual.
 //!
-//! Nothing here writes to a cluster, though [`Cluster`] is also the connection of those who do.
+//! Nothing here writes to a cluster, and a [`Cluster`] has no method that could.
 
 mod cluster;
 mod files;
@@ -19,7 +19,7 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use cluster::Timeouts;
-pub use cluster::{ApiError, Cluster, ConnectionFlags, parse_duration};
+pub use cluster::{ApiError, Cluster, Connection, ConnectionOptions, ErrorKind};
 pub use files::Contents;
 pub use intake::Intake;
 pub use inventory::gap as inventory_gap;
@@ -194,8 +194,8 @@ pub fn read_manifests(
 
 fn unreachable(cluster: &Cluster, error: &ApiError) -> anyhow::Error {
     let (server, context) = (cluster.server(), cluster.context_name());
-    match error.code {
-        401 => anyhow!("{server} does not accept the credentials of context {context}: log in again"),
+    match error.code() {
+        Some(401) => anyhow!("{server} does not accept the credentials of context {context}: log in again"),
         _ => anyhow!("cannot read the cluster at {server} (context {context}): {error}"),
     }
 }

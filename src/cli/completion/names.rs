@@ -86,7 +86,7 @@ impl Names {
     }
 
     async fn find(&self, Reading { global, input }: &Reading) -> Result<Vec<Candidate>> {
-        let kubeconfig = || global.connection.load().map(Option::unwrap_or_default);
+        let kubeconfig = || global.connection.options().load().map(Option::unwrap_or_default);
         let plain = |name: &String| Candidate::new(name, "");
         Ok(match self {
             Names::Rules => rules::all().map(|rule| Candidate::new(rule.name, rule.summary())).collect(),

@@ -4,11 +4,10 @@
 use std::collections::HashSet;
 
 use crate::admission::answer::{names_a_policy, names_a_webhook, names_binding, names_policy, names_webhook};
-use crate::cli::why::probe::{dry_runs, is_refusal, lacks_rights};
+use crate::apply::{Api, Diagnosis, is_refusal};
 use crate::model::{Json, Object, ObjectRef, kinds};
 use crate::operator::GUARD_WEBHOOK;
 use crate::packs::Packs;
-use crate::source::Cluster;
 use crate::waits::deletion::{Denial, Teardown, Wave, WayOut, is_container, unconfirmed};
 
 /// Every dry run calls the live webhooks.
@@ -17,7 +16,7 @@ const MAX_ASKED: usize = 200;
 /// What would be refused in the end; nothing if the teardown may begin. `predicted` stands in where the server gives no
 /// verdict. With `force`, a refusal that might end once the earlier waves are gone does not count.
 pub async fn denials(
-    cluster: &Cluster,
+    api: Api<'_>,
     packs: &Packs,
     teardown: &Teardown,
     mut predicted: Vec<Denial>,
@@ -37,15 +36,15 @@ pub async fn denials(
         asked.iter().map(|(index, member)| teardown.waves[*index].addressee(member)).collect();
 
     let mut denials = Vec::new();
-    for ((index, member), (_, answer)) in asked.into_iter().zip(dry_runs(cluster, &addressees).await) {
-        if answer.as_ref().err().is_none_or(|error| is_refusal(error) || lacks_rights(error)) {
+    for ((index, member), (_, answer)) in asked.into_iter().zip(api.try_deletions(&addressees).await) {
+        if answer.as_ref().err().is_none_or(|error| is_refusal(error) || error.lacks_rights()) {
             predicted.retain(|denial| denial.object != member.id);
         }
         let Err(error) = answer else { continue };
         let message = error.message.as_str();
         let way_out = match unconfirmed(packs, member).filter(|key| message.contains(key)) {
             Some(key) => Some(WayOut::Confirm(key.to_owned())),
-            None if lacks_rights(&error) => None,
+            None if error.lacks_rights() => None,
             // Any other object is most likely refused for the sake of the dependents that go before it.
             None if !is_container(&member.id) || !is_refusal(&error) => continue,
             None if !names_a_webhook(message) && !names_a_policy(message) => None,

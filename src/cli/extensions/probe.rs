@@ -8,14 +8,14 @@ use serde_json::json;
 
 use super::list::sentence;
 use super::{find, name_line, none_found, syntax};
-use crate::cli::session::{GlobalArgs, InputArgs, Session};
+use crate::cli::session::{GlobalArgs, InputArgs, Session, parse_duration};
 use crate::cli::{Exit, terminal};
 use crate::cluster_api::{Config, EXTENSION_CONFIG, Registry};
 use crate::model::View;
 use crate::probe::{self, Identity, Prober, Stage, Via};
 use crate::render::extensions::probes;
 use crate::render::{Format, document};
-use crate::source::{Scope, parse_duration};
+use crate::source::Scope;
 
 /// Send Discovery to extensions, as the controller does, and compare the answers with their status
 #[derive(clap::Args)]
@@ -49,15 +49,15 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let files = args.extension_client_cert.as_deref().zip(args.extension_client_key.as_deref());
     let identity = files.map(|(certificate, key)| Identity::load(certificate, key)).transpose()?;
     let session = Session::open(global, &InputArgs::default()).await?;
-    let cluster = session.cluster().context("a probe needs a live cluster")?;
+    let connection = session.connection().context("a probe needs a live cluster")?;
     let mut snapshot = session.read(Scope::AsNeeded).await?;
     let configs = session.analyse(&mut snapshot, |view| chosen(view, &args.names)).await?;
     if args.names.is_empty() && !snapshot.covers(&EXTENSION_CONFIG, "") {
         bail!("{}", none_found(&snapshot));
     }
     let prober = Prober {
-        client: cluster.client(),
-        via: args.via.unwrap_or_else(|| Via::for_server(cluster.server())),
+        client: connection.client(),
+        via: args.via.unwrap_or_else(|| Via::for_server(connection.cluster().server())),
         timeout: args.probe_timeout.filter(|time| !time.is_zero()).unwrap_or(probe::TIMEOUT.min(global.timeout)),
         identity,
     };

@@ -8,8 +8,8 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::connection::{ConnectionFlags, parse_duration};
 use crate::packs::Packs;
-use crate::source::{ConnectionFlags, parse_duration};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Global options")]

@@ -136,7 +136,7 @@ impl Undo<'_> {
     }
 
     async fn read(&self, work: &Run) -> Result<Live> {
-        let api = Api(self.session.cluster().context("undo needs a live cluster")?);
+        let api = Api(self.session.connection().context("undo needs a live cluster")?);
         let mut live = Live::new();
         for (object, version) in reverse::objects(work) {
             let found = api.find(&object, version.as_deref()).await.with_context(|| format!("cannot read {object}"))?;

@@ -1,7 +1,7 @@
 //! `why`: what an object waits for, or would wait for if it were deleted.
 
 mod next;
-pub mod probe;
+mod probe;
 
 use std::collections::BTreeSet;
 
@@ -12,6 +12,7 @@ pub use next::Next;
 use super::analysis::{AnalysisArgs, GapArgs};
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, target, terminal};
+use crate::apply::Api;
 use crate::model::prose::count;
 use crate::model::{Depth, ObjectRef, Presence, Snapshot, View};
 use crate::render::{self, Format};
@@ -117,7 +118,7 @@ pub async fn ask(
         Ok(Some(waits::explain(&inputs, object)))
     };
     let explanation = session.analyse(snapshot, |view| explain(view, &Probes::new())).await?;
-    let (Some(first), Some(cluster)) = (&explanation, session.cluster().filter(|_| probe)) else {
+    let (Some(first), Some(connection)) = (&explanation, session.connection().filter(|_| probe)) else {
         return Ok(explanation);
     };
     let mut seen = BTreeSet::new();
@@ -128,7 +129,7 @@ pub async fn ask(
         terminal::note(format!("Probing the first {MAX_PROBES} of {} objects.", objects.len()));
         objects.truncate(MAX_PROBES);
     }
-    let probes = probe::probe(cluster, &objects).await;
+    let probes = probe::probe(Api(connection), &objects).await;
     let refused = probes.values().flatten().count();
     terminal::note(format!("Sent {}; refused: {refused}.", count(probes.len(), "dry run")));
     session.analyse(snapshot, |view| explain(view, &probes)).await

@@ -42,9 +42,9 @@ impl<'a> Writer<'a> {
     /// Also warns of what an earlier run has left open in this cluster.
     pub async fn open(session: &'a Session, args: &'a WriteArgs) -> Result<Writer<'a>> {
         let (mode, mut journal) = (args.mode(session), None);
-        if let Some(cluster) = session.cluster().filter(|_| mode != Mode::Script) {
+        if let Some(connection) = session.connection().filter(|_| mode != Mode::Script) {
             let (store, identity) = (Store::of_user()?, identity(session).await?);
-            openings::remind(Api(cluster), &identity, &store, &undo_command(session)).await;
+            openings::remind(Api(connection), &identity, &store, &undo_command(session)).await;
             journal = (mode == Mode::Write).then(|| (store, Header::new("", identity)));
         }
         let (signals, reports) = (Signals::listen()?, !args.output.is_for_people());
@@ -126,12 +126,13 @@ impl<'a> Writer<'a> {
     /// Runs the steps of a plan that was made from `snapshot`, and does not wait for `plan.expects`. Where the mode
     /// only prints, this does nothing.
     pub async fn execute(&mut self, snapshot: &Snapshot, plan: &Plan) -> Result<(), Failure> {
-        let Some(cluster) = self.session.cluster().filter(|_| matches!(self.mode, Mode::Write | Mode::ServerDryRun))
+        let Some(connection) =
+            self.session.connection().filter(|_| matches!(self.mode, Mode::Write | Mode::ServerDryRun))
         else {
             return Ok(());
         };
         if self.executor.is_none() {
-            self.executor = Some(Executor::new(cluster, snapshot, self.settings()));
+            self.executor = Some(Executor::new(connection, snapshot, self.settings()));
         }
         self.executor.iter_mut().for_each(|executor| executor.base_on(snapshot));
         self.at_work(async |executor| executor.execute(plan).await).await
@@ -257,9 +258,10 @@ impl<'a> Writer<'a> {
 }
 
 pub async fn identity(session: &Session) -> Result<ClusterId> {
-    let cluster = session.cluster().context("this needs a live cluster")?;
+    let api = Api(session.connection().context("this needs a live cluster")?);
+    let cluster = api.cluster();
     let (server, context) = (cluster.server(), cluster.context_name());
-    Api(cluster).identity().await.with_context(|| format!("cannot read the cluster at {server} (context {context})"))
+    api.identity().await.with_context(|| format!("cannot read the cluster at {server} (context {context})"))
 }
 
 pub fn undo_command(session: &Session) -> String {

@@ -21,7 +21,7 @@ use crate::model::{Json, Resource};
 use crate::operator::NAME;
 use crate::operator::server::Address;
 use crate::operator::status::Status;
-use crate::source::Cluster;
+use crate::source::Connection;
 
 pub const PORT: u16 = 9443;
 pub const WEBHOOK: &str = "guard.extguard.dev";
@@ -89,7 +89,7 @@ fn rules(resources: &[Resource]) -> Vec<Value> {
 }
 
 pub struct Registrar {
-    cluster: Cluster,
+    connection: Connection,
     status: Arc<Status>,
     client_config: Value,
     host: String,
@@ -101,13 +101,13 @@ pub struct Registrar {
 }
 
 impl Registrar {
-    pub fn new(cluster: Cluster, status: Arc<Status>, namespace: &str, settings: &Settings) -> Result<Registrar> {
+    pub fn new(connection: Connection, status: Arc<Status>, namespace: &str, settings: &Settings) -> Result<Registrar> {
         let (url, lifetime) = (settings.url.as_ref(), settings.certificate_lifetime);
         let host = url.map_or_else(|| format!("{NAME}.{namespace}.svc"), |url| url.address().host);
         let serving =
             Certificate::issue(&host, Timestamp::now(), lifetime).context("making the guard's certificate")?;
         let (tls, client_config) = (watch::Sender::new(Arc::clone(&serving.tls)), client_config(namespace, url));
-        Ok(Registrar { cluster, status, client_config, host, lifetime, serving, successor: None, tls })
+        Ok(Registrar { connection, status, client_config, host, lifetime, serving, successor: None, tls })
     }
 
     pub fn tls(&self) -> watch::Receiver<Arc<ServerConfig>> {
@@ -155,7 +155,7 @@ impl Registrar {
     async fn register(&self) -> Result<bool> {
         let path = format!("{CONFIGURATIONS}/{NAME}");
         loop {
-            let configuration = match self.cluster.send(Method::GET, &path, "", None).await {
+            let configuration = match self.connection.send(Method::GET, &path, "", None).await {
                 Err(error) if error.is_not_found() => return Ok(false),
                 answer => answer?,
             };
@@ -173,9 +173,10 @@ impl Registrar {
             let version = configuration.at("metadata.resourceVersion");
             patch.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}));
             let target = format!("{path}?fieldManager={NAME}");
-            match self.cluster.send(Method::PATCH, &target, "application/json-patch+json", Some(&patch.into())).await {
+            match self.connection.send(Method::PATCH, &target, "application/json-patch+json", Some(&patch.into())).await
+            {
                 // The other replica was quicker.
-                Err(error) if error.code == 409 => {}
+                Err(error) if error.code() == Some(409) => {}
                 answer => return Ok(answer.map(|_| true)?),
             }
         }

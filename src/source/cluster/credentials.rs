@@ -19,7 +19,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::{Mutex, oneshot};
 
-use super::ApiError;
+use super::{ApiError, ErrorKind};
 
 const RENEW_EARLY: SignedDuration = SignedDuration::from_secs(10);
 
@@ -88,7 +88,8 @@ async fn run(plugin: &ExecConfig, timeouts: Duration) -> Result<Credential, ApiE
         status: Credential,
     }
     let program = plugin.command.as_deref().unwrap_or_default();
-    let failure = |what: String| ApiError::new(0, "Credentials", format!("the credential plugin {program} {what}"));
+    let failure =
+        |what: String| ApiError::new(ErrorKind::Credentials, format!("the credential plugin {program} {what}"));
     let hint = plugin.install_hint.as_ref().map(|hint| format!("\n{hint}")).unwrap_or_default();
     let started = command(program, plugin).spawn();
     let mut running = Running(started.map_err(|error| failure(format!("cannot be started: {error}{hint}")))?);

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
+use kube::Client;
 use kube::core::discovery::v2::ACCEPT_AGGREGATED_DISCOVERY_V2;
 use serde_json::Value;
 
-use super::{ApiError, Cluster, JSON, Timeouts};
+use super::transport::{Call, decode, exchange};
+use super::{ApiError, JSON, Timeouts};
 use crate::model::{Catalog, GroupKind, Json, Resource, Text};
 
 #[derive(Clone, Debug, Default)]
@@ -20,6 +22,13 @@ pub struct Discovery {
     pub server_minor: Option<u32>,
 }
 
+impl Discovery {
+    /// Whether the catalog has every kind of this group that the server has.
+    pub fn knows(&self, group: &str) -> bool {
+        self.failure.is_none() && !self.stale.contains_key(group)
+    }
+}
+
 /// One version of a group, and its resources if they could be read.
 struct GroupVersion {
     group: Text,
@@ -28,11 +37,11 @@ struct GroupVersion {
 }
 
 /// Fails only when the server tells nothing at all.
-pub async fn run(cluster: &Cluster, timeouts: Timeouts) -> Result<Discovery, ApiError> {
+pub async fn run(client: &Client, timeouts: Timeouts) -> Result<Discovery, ApiError> {
     let (core, groups, version) = tokio::join!(
-        root(cluster, "/api", timeouts),
-        root(cluster, "/apis", timeouts),
-        cluster.fetch_json("/version", JSON, timeouts)
+        root(client, "/api", timeouts),
+        root(client, "/apis", timeouts),
+        fetch(client, "/version", JSON, timeouts)
     );
     if let (Err(error), Err(_)) = (&core, &groups) {
         return Err(error.clone());
@@ -70,8 +79,8 @@ pub async fn run(cluster: &Cluster, timeouts: Timeouts) -> Result<Discovery, Api
 }
 
 /// The versions under `/api` or `/apis`, each group's preferred one first.
-async fn root(cluster: &Cluster, path: &str, timeouts: Timeouts) -> Result<Vec<GroupVersion>, ApiError> {
-    let answer = cluster.fetch_json(path, ACCEPT_AGGREGATED_DISCOVERY_V2, timeouts).await?;
+async fn root(client: &Client, path: &str, timeouts: Timeouts) -> Result<Vec<GroupVersion>, ApiError> {
+    let answer = fetch(client, path, ACCEPT_AGGREGATED_DISCOVERY_V2, timeouts).await?;
     let mut names: Vec<(Text, Text)> = Vec::new();
     match answer.text("kind") {
         Some("APIGroupDiscoveryList") => return Ok(answer.list("items").iter().flat_map(aggregated).collect()),
@@ -87,10 +96,14 @@ async fn root(cluster: &Cluster, path: &str, timeouts: Timeouts) -> Result<Vec<G
         _ => return Err(ApiError::undecodable()),
     }
     Ok(stream::iter(names)
-        .map(|(group, version)| legacy(cluster, group, version, timeouts))
+        .map(|(group, version)| legacy(client, group, version, timeouts))
         .buffered(32)
         .collect()
         .await)
+}
+
+async fn fetch(client: &Client, path: &str, accept: &str, timeouts: Timeouts) -> Result<Value, ApiError> {
+    decode(&exchange(client, &Call::get(path, accept), timeouts).await?.body)
 }
 
 fn aggregated(group: &Value) -> Vec<GroupVersion> {
@@ -107,8 +120,8 @@ fn aggregated(group: &Value) -> Vec<GroupVersion> {
 }
 
 /// Servers before 1.30, and some proxies, are asked version by version.
-async fn legacy(cluster: &Cluster, group: Text, version: Text, timeouts: Timeouts) -> GroupVersion {
-    let answer = cluster.fetch_json(&super::path::root(&group, &version), JSON, timeouts).await;
+async fn legacy(client: &Client, group: Text, version: Text, timeouts: Timeouts) -> GroupVersion {
+    let answer = fetch(client, &super::path::root(&group, &version), JSON, timeouts).await;
     let resources = answer.ok().map(|answer| {
         let each = |each: &Value| {
             resource(&group, each.text("kind")?, each.text("name")?, each.at("namespaced") == true, each)

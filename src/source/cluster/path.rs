@@ -29,6 +29,15 @@ pub fn is_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && !name.contains(['/', '%'])
 }
 
+/// The API group and the resource that a path under `/apis` is about.
+pub fn group_and_plural(path: &str) -> Option<(&str, &str)> {
+    let segments: Vec<&str> = path.split('?').next()?.strip_prefix("/apis/")?.split('/').collect();
+    match segments[..] {
+        [group, _, "namespaces", _, plural, ..] | [group, _, plural, ..] => Some((group, plural)),
+        _ => None,
+    }
+}
+
 pub fn escape(segment: &str) -> String {
     url::form_urlencoded::byte_serialize(segment.as_bytes()).collect::<String>().replace('+', "%20")
 }

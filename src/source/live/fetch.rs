@@ -114,9 +114,9 @@ impl Fetcher<'_> {
             let error = self.pages(target, namespace, depth, &mut objects).await.err();
             match error {
                 // The continue token has expired.
-                Some(ApiError { code: 410, .. }) if restarts < MAX_RESTARTS => objects.clear(),
+                Some(error) if error.code() == Some(410) && restarts < MAX_RESTARTS => objects.clear(),
                 // The kind was removed since discovery, and its objects with it.
-                Some(ApiError { code: 404, .. }) if objects.is_empty() => return Listing { objects, error: None },
+                Some(error) if error.is_not_found() && objects.is_empty() => return Listing { objects, error: None },
                 _ => return Listing { objects, error },
             }
             restarts += 1;
@@ -182,7 +182,7 @@ impl Fetcher<'_> {
             }
             match timeout(SLOW, tries.next()).await {
                 Ok(Some((version, Ok(answer)))) => return Ok((version.clone(), answer)),
-                Ok(Some((_, Err(error)))) if matches!(error.code, 401 | 403 | 404) => return Err(error),
+                Ok(Some((_, Err(error)))) if matches!(error.code(), Some(401 | 403 | 404)) => return Err(error),
                 Ok(Some((_, Err(error)))) => first_error = first_error.or(Some(error)),
                 Ok(None) => return Err(first_error.unwrap_or_else(ApiError::undecodable)),
                 Err(_) => drop(lane.take()),

@@ -65,11 +65,11 @@ impl Record<'_> {
     pub fn failure(&mut self, resource: &Resource, error: &ApiError) {
         let lists = self.snapshot.coverage.listed.get(&resource.kind).into_iter().flat_map(|lists| lists.keys());
         let readable: Vec<&str> = lists.map(Text::as_str).filter(|namespace| !namespace.is_empty()).collect();
-        let reason = match error.code {
-            403 if readable.is_empty() => format!("{FORBIDDEN} to this user"),
-            403 => format!("{FORBIDDEN} to this user outside namespace {}", readable.join(", ")),
-            410 => "the list kept expiring before its last page".into(),
-            429 => format!("the server is too busy (429): {error}"),
+        let reason = match error.code() {
+            Some(403) if readable.is_empty() => format!("{FORBIDDEN} to this user"),
+            Some(403) => format!("{FORBIDDEN} to this user outside namespace {}", readable.join(", ")),
+            Some(410) => "the list kept expiring before its last page".into(),
+            Some(429) => format!("the server is too busy (429): {error}"),
             _ if error.is_timeout() => TIMED_OUT.into(),
             _ => error.to_string(),
         };

@@ -76,8 +76,15 @@ async fn write_and_probe(
     let mut writer = Writer::open(session, args).await?;
     let mut result = write::drive(session, &mut writer, Scope::AsNeeded, planner).await;
     let has_written = writer.mode == write::Mode::Write && matches!(result, Ok(Exit::Done));
-    if let Some(cluster) = session.cluster().filter(|_| has_written) {
-        result = match probe::wait(cluster, (&policy.name, &policy.label), args.wait.max(MIN_TIMEOUT), wanted).await {
+    if let Some(connection) = session.connection().filter(|_| has_written) {
+        result = match probe::wait(
+            crate::apply::Api(connection),
+            (&policy.name, &policy.label),
+            args.wait.max(MIN_TIMEOUT),
+            wanted,
+        )
+        .await
+        {
             Ok(()) => terminal::tell(args.output, &(printable(done) + "\n")).map(|()| Exit::Done),
             Err(error) => {
                 terminal::note(format!("error: could not confirm that it has taken effect: {error:#}"));

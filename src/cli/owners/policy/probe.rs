@@ -2,21 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
-use http::Request;
-use http::header::{CONTENT_TYPE, WARNING};
-use http_body_util::BodyExt;
-use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, timeout};
+use anyhow::{Result, bail};
+use serde_json::json;
+use tokio::time::{Instant, sleep};
 
 use crate::admission::answer::{names_binding, names_policy};
-use crate::model::Json;
+use crate::apply::Api;
 use crate::ownership::policy::{Mode, PROBE};
-use crate::source::Cluster;
 
-/// This namespace cannot be deleted, and nothing is stored.
-const DRY_RUN: &str = "/api/v1/namespaces/default?dryRun=All";
-const PATIENCE: Duration = Duration::from_secs(15);
+/// This namespace cannot be deleted.
+const NAMESPACE: &str = "default";
 const PAUSE: Duration = Duration::from_millis(100);
 /// Several API servers may stand behind one address, each with its own cache of policies.
 const IN_A_ROW: usize = 3;
@@ -46,39 +41,26 @@ impl Answer {
 }
 
 /// Fails when something else refused the write before the policy was heard.
-async fn ask(cluster: &Cluster, policy: &str, label: &str) -> Result<Answer> {
-    let patch = json!({"metadata": {"labels": {label: "probe", PROBE: policy}}}).to_string();
-    let request = Request::patch(DRY_RUN).header(CONTENT_TYPE, "application/merge-patch+json");
-    // Sent directly, because a warning comes in a header.
-    let exchange = async {
-        let (head, body) = cluster.client().send(request.body(patch.into_bytes().into())?).await?.into_parts();
-        anyhow::Ok((head, body.collect().await?.to_bytes()))
+async fn ask(api: Api<'_>, policy: &str, label: &str) -> Result<Answer> {
+    let mut warnings = match api.try_labels(NAMESPACE, json!({label: "probe", PROBE: policy})).await {
+        Ok(warnings) => warnings,
+        Err(error) if names_policy(&error.message, policy) => return Ok(Answer::Denied(error.message)),
+        Err(error) => bail!("a dry-run write to namespace {NAMESPACE} failed: {error}"),
     };
-    let (head, body) = timeout(PATIENCE, exchange).await.map_err(|_| anyhow!("no answer within {PATIENCE:?}"))??;
-
-    let is_its = |text: &str| names_policy(text, policy);
-    let status: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let message = status.text("message").unwrap_or_default();
-    let warnings = head.headers.get_all(WARNING).iter().filter_map(|value| value.to_str().ok());
-    let warnings: Vec<String> = warnings.filter(|text| is_its(text)).map(str::to_owned).collect();
-    match () {
-        () if !head.status.is_success() && is_its(message) => Ok(Answer::Denied(message.into())),
-        () if !warnings.is_empty() => Ok(Answer::Warned(warnings)),
-        () if head.status.is_success() => Ok(Answer::Passed),
-        () => bail!("a dry-run write to namespace default was answered {}: {message}", head.status),
-    }
+    warnings.retain(|text| names_policy(text, policy));
+    Ok(if warnings.is_empty() { Answer::Passed } else { Answer::Warned(warnings) })
 }
 
 /// Probes until `wanted` has accepted the answer several times in a row. The error is the last [`Answer`], if any came.
 pub async fn wait(
-    cluster: &Cluster,
+    api: Api<'_>,
     (policy, label): (&str, &str),
     timeout: Duration,
     wanted: impl Fn(&Answer) -> bool,
 ) -> Result<()> {
     let (deadline, mut accepted) = (Instant::now() + timeout, 0);
     loop {
-        let answer = ask(cluster, policy, label).await;
+        let answer = ask(api, policy, label).await;
         accepted = if answer.as_ref().is_ok_and(&wanted) { accepted + 1 } else { 0 };
         if accepted >= IN_A_ROW {
             return Ok(());

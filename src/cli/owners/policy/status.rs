@@ -54,12 +54,12 @@ async fn examine(session: &Session, object: &Object, mode: Option<Mode>) -> Poli
     let own = Policy::for_label(&session.packs.ownership, &label, kind_label).ok();
     let spec = own.and_then(|own| own.manifests(Mode::Deny).into_iter().next());
     let is_ours = spec.is_some_and(|own| holds(Some(own.at("spec")), Some(object.json().at("spec"))));
-    let (enforced, note) = match (mode, session.cluster()) {
+    let (enforced, note) = match (mode, session.connection().map(crate::apply::Api)) {
         (None, _) => (Some(false), "it has no binding; install it again".into()),
         _ if !is_ours => (None, "it differs from what this version installs; install it again".into()),
         (_, None) => (None, "only a live cluster can be probed".into()),
-        (Some(mode), Some(cluster)) => {
-            match probe::wait(cluster, (&name, &label), SETTLING, |answer| answer.shows(&name, mode, "")).await {
+        (Some(mode), Some(api)) => {
+            match probe::wait(api, (&name, &label), SETTLING, |answer| answer.shows(&name, mode, "")).await {
                 Ok(()) => (Some(true), String::new()),
                 Err(error) => (error.is::<Answer>().then_some(false), format!("{error:#}")),
             }

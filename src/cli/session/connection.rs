@@ -1,0 +1,119 @@
+//! kubectl's connection flags.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::source::ConnectionOptions;
+
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Connection, as for kubectl")]
+pub struct ConnectionFlags {
+    /// The kubeconfig file to use, instead of those in KUBECONFIG or ~/.kube/config
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context to use
+    #[arg(long, global = true, value_name = "NAME")]
+    pub context: Option<String>,
+    /// The kubeconfig cluster to use
+    #[arg(id = "kubeconfig-cluster", long = "cluster", global = true, value_name = "NAME", hide_short_help = true)]
+    pub cluster: Option<String>,
+    /// The kubeconfig user to use
+    #[arg(id = "kubeconfig-user", long = "user", global = true, value_name = "NAME", hide_short_help = true)]
+    pub user: Option<String>,
+    /// The address of the API server
+    #[arg(short, long, global = true, value_name = "URL", hide_short_help = true)]
+    pub server: Option<String>,
+    /// A bearer token for the API server
+    #[arg(long, global = true, hide_short_help = true)]
+    pub token: Option<String>,
+    /// The user to impersonate
+    #[arg(long = "as", global = true, value_name = "USER", hide_short_help = true)]
+    pub as_user: Option<String>,
+    /// A group to impersonate; can be repeated
+    #[arg(long, global = true, value_name = "GROUP", hide_short_help = true)]
+    pub as_group: Vec<String>,
+    /// The UID to impersonate
+    #[arg(long, global = true, value_name = "UID", hide_short_help = true)]
+    pub as_uid: Option<String>,
+    /// An extra of the user to impersonate; can be repeated
+    #[arg(long, global = true, value_name = "KEY=VALUE", hide_short_help = true)]
+    pub as_user_extra: Vec<String>,
+    /// The certificate of the server's authority
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub certificate_authority: Option<String>,
+    /// A client certificate for TLS
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub client_certificate: Option<String>,
+    /// The client certificate's key
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub client_key: Option<String>,
+    /// Do not check the server's certificate
+    #[arg(long, global = true, value_name = "BOOL", hide_short_help = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    pub insecure_skip_tls_verify: Option<bool>,
+    /// The name to check the server's certificate against
+    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
+    pub tls_server_name: Option<String>,
+    /// How long to wait for one request, such as 5s or 1m
+    #[arg(long, global = true, value_name = "DURATION", value_parser = parse_duration, hide_short_help = true)]
+    pub request_timeout: Option<Duration>,
+    /// Do not ask for compressed answers
+    #[arg(long, global = true, value_name = "BOOL", hide_short_help = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    pub disable_compression: Option<bool>,
+    /// Accepted for kubectl's sake; nothing is cached
+    #[arg(long = "cache-dir", global = true, hide = true)]
+    pub _cache_dir: Option<PathBuf>,
+    #[arg(long, global = true, hide = true)]
+    pub username: Option<String>,
+    #[arg(long, global = true, hide = true)]
+    pub password: Option<String>,
+}
+
+/// kubectl's durations: `90s`, `1m30s`, or a number of seconds. Zero means no limit, for which a year stands.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+    let with_unit = || Duration::try_from(text.parse::<jiff::SignedDuration>().ok()?).ok();
+    match text.parse().map(Duration::from_secs).ok().or_else(with_unit) {
+        Some(Duration::ZERO) => Ok(YEAR),
+        Some(duration) => Ok(duration.min(YEAR)),
+        None => Err("expected a duration such as 30s, 2m or 1m30s".into()),
+    }
+}
+
+impl ConnectionFlags {
+    /// For another context of the same kubeconfig. Flags that describe one server or user do not carry over.
+    pub fn for_context(&self, context: &str) -> ConnectionFlags {
+        ConnectionFlags {
+            kubeconfig: self.kubeconfig.clone(),
+            context: Some(context.to_owned()),
+            request_timeout: self.request_timeout,
+            ..ConnectionFlags::default()
+        }
+    }
+
+    pub fn options(&self) -> ConnectionOptions {
+        let flags = self.clone();
+        ConnectionOptions {
+            kubeconfig: flags.kubeconfig,
+            context: flags.context,
+            cluster: flags.cluster,
+            user: flags.user,
+            server: flags.server,
+            token: flags.token,
+            as_user: flags.as_user,
+            as_group: flags.as_group,
+            as_uid: flags.as_uid,
+            as_user_extra: flags.as_user_extra,
+            certificate_authority: flags.certificate_authority,
+            client_certificate: flags.client_certificate,
+            client_key: flags.client_key,
+            insecure_skip_tls_verify: flags.insecure_skip_tls_verify,
+            tls_server_name: flags.tls_server_name,
+            request_timeout: flags.request_timeout,
+            disable_compression: flags.disable_compression,
+            username: flags.username,
+            password: flags.password,
+        }
+    }
+}
