@@ -21,5 +21,6 @@ mod report;
 mod rules;
 mod source;
 mod waits;
+mod workflows;
 
 pub use cli::main;

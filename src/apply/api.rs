@@ -8,10 +8,9 @@ use super::journal::ClusterId;
 use crate::admission::answer::names_a_webhook;
 use crate::model::{Json, ObjectRef, kinds};
 use crate::plan::Step;
+use crate::plan::managed_fields::MANAGER;
 use crate::source::{ApiError, Cluster, Connection, ErrorKind};
 
-/// The name under which `managedFields` records our writes.
-pub const MANAGER: &str = "kubectl-extguard";
 const JSON: &str = "application/json";
 
 #[derive(Clone, Copy)]

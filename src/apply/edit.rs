@@ -6,14 +6,17 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::api::{Diagnosis, Request};
+use super::give_back::to_give_back;
 use super::journal::{Effect, Fields, Record};
+use super::lasting::Made;
 use super::retry::Retry;
 use super::{Executor, Failure};
 use crate::model::prose::{count, listing};
 use crate::model::{Json, Text};
-use crate::plan::patch::{Guard, Patch, Unfit, is_stamped};
+use crate::plan::managed_fields::{GiveBack, MANAGER, opener};
+use crate::plan::patch::{Guard, Patch, Unfit, holds, is_stamped};
 use crate::plan::secrecy::journalled_change;
-use crate::plan::{Alive, Change, Edit, Step, Until};
+use crate::plan::{Alive, Change, Edit, FieldPath, Step, Until};
 
 /// How often a field is written again for a controller that keeps overwriting it.
 pub const MAX_REPEATS: u32 = 50;
@@ -34,6 +37,7 @@ pub struct TemporaryBypass {
     pub purpose: Purpose,
     pub step: Step,
     back: Edit,
+    give_back: Option<GiveBack>,
     /// False while the server has not answered.
     confirmed: bool,
 }
@@ -57,6 +61,9 @@ impl Executor<'_> {
         loop {
             let live = self.read(step, &mut retry).await?;
             let live = live.ok_or_else(|| Failure::Conflict(format!("{} is gone", step.target)))?;
+            if matches!(purpose, Purpose::Lasting | Purpose::Open) {
+                self.require_unopened(step, &live, &changed_paths(&edit.changes))?;
+            }
             let version = live.text("metadata.resourceVersion").map(str::to_owned);
             // A test failed though nothing had moved: this server spells a value otherwise than it sends it.
             if lost_at.is_some() && lost_at == version {
@@ -76,17 +83,24 @@ impl Executor<'_> {
                 self.require(required).await?;
             }
             let uid = live.text("metadata.uid").unwrap_or_default();
-            let number = self.intend_edit(step, uid, edit, &patch, purpose)?;
-            match self
-                .send(step, number, Request::Patch { operations: patch.operations.clone(), status: edit.status })
-                .await
-            {
+            let number = self.intend_edit(step, &live, edit, &patch, purpose)?;
+            let manager = match self.recorder().and_then(|recorder| recorder.id()) {
+                Some(run) if purpose == Purpose::Open => opener(&run),
+                _ => MANAGER.to_owned(),
+            };
+            let request = Request::Patch { operations: patch.operations.clone(), status: edit.status };
+            match self.send_as(&manager, step, number, request).await {
                 Ok(stored) => {
-                    number.into_iter().for_each(|number| self.confirm(step, number, &patch, &stored));
-                    if matches!(purpose, Purpose::Lasting | Purpose::Open) {
-                        self.remember(step, uid);
+                    if let Some(number) = number {
+                        self.confirm(step, number, &patch, &stored);
                     }
-                    return Ok(true);
+                    match purpose {
+                        Purpose::Lasting => self.remember(step, uid, Made::Edited(to_last(edit, &patch, &stored))),
+                        Purpose::Open => self.remember(step, uid, Made::Edited(Vec::new())),
+                        Purpose::Nudge => return Ok(true),
+                        Purpose::Close => (),
+                    }
+                    return require_stored(step, edit, &patch, &stored).map(|()| true);
                 }
                 Err(error) => {
                     if error.is_final() {
@@ -95,9 +109,16 @@ impl Executor<'_> {
                     lost_at = version.filter(|_| error.is_race());
                     // A nudge is not worth waiting for.
                     let insists = purpose != Purpose::Nudge || error.is_race();
-                    if !(insists && retry.allows(&error).await) {
-                        return Err(error.ends(step, "patching"));
+                    if insists && retry.allows(&error).await {
+                        continue;
                     }
+                    return Err(match error.ends(step, "patching") {
+                        // A conflict would pass for someone else having closed it.
+                        Failure::Conflict(what) if purpose == Purpose::Close && error.is_race() => {
+                            Failure::Failed(what)
+                        }
+                        failure => failure,
+                    });
                 }
             }
         }
@@ -106,12 +127,16 @@ impl Executor<'_> {
     fn intend_edit(
         &self,
         step: &Step,
-        uid: &str,
+        live: &Value,
         edit: &Edit,
         patch: &Patch,
         purpose: Purpose,
     ) -> Result<Option<u32>, Failure> {
+        let uid = live.text("metadata.uid").unwrap_or_default();
+        let takes_fields = purpose != Purpose::Nudge && !edit.status;
+        let give_back = if takes_fields { to_give_back(live, changed_paths(&patch.changes)) } else { None };
         let fields = Fields {
+            owners: give_back.clone().unwrap_or_default().owners,
             changes: patch.changes.iter().map(|change| journalled_change(&step.target, change)).collect(),
             status: edit.status,
             places: patch.places.clone(),
@@ -134,6 +159,7 @@ impl Executor<'_> {
             purpose,
             step,
             back,
+            give_back,
             confirmed: false,
         }));
         Ok(number)
@@ -209,7 +235,7 @@ impl Executor<'_> {
     }
 
     pub(super) async fn close(&self, opening: &TemporaryBypass) -> Result<(), Failure> {
-        let TemporaryBypass { number, purpose, step, back, confirmed } = opening;
+        let TemporaryBypass { number, purpose, step, back, give_back, confirmed } = opening;
         let closed = self.edit(step, back, Purpose::Close).await;
         self.memory().openings.retain(|each| each.number != *number);
         match closed {
@@ -223,8 +249,46 @@ impl Executor<'_> {
             Err(failure) => return Err(failure),
         }
         self.record(&Record::Closed { number: *number });
+        if let Some(give_back) = give_back
+            && let Err(failure) = self.give_back(step, give_back).await
+        {
+            self.warn(format!("the next server-side apply of {} may need --force-conflicts: {failure}", step.target));
+        }
         Ok(())
     }
+}
+
+fn changed_paths(changes: &[Change]) -> Vec<FieldPath> {
+    changes.iter().filter(|change| change.before != change.after).map(|change| change.path.clone()).collect()
+}
+
+/// The fields that should keep the values that the server has stored. A status is its controller's to write again.
+fn to_last(edit: &Edit, patch: &Patch, stored: &Value) -> Vec<(FieldPath, Option<Value>)> {
+    if edit.status || edit.repeat_until.is_some() {
+        return Vec::new();
+    }
+    patch.changes.iter().map(|change| (change.path.clone(), change.path.get(stored).cloned())).collect()
+}
+
+/// The server answers "OK" to a write whose change a mutating webhook, a default or a schema has taken out again.
+fn require_stored(step: &Step, edit: &Edit, patch: &Patch, stored: &Value) -> Result<(), Failure> {
+    // When the last finalizer goes, the answer may be the object as it was before.
+    let is_terminating = stored.text("metadata.deletionTimestamp").is_some();
+    let finalizers = FieldPath::of("metadata.finalizers");
+    for change in &patch.changes {
+        if edit.repeat_until.is_some() || (is_terminating && change.path.0.starts_with(&finalizers.0)) {
+            continue;
+        }
+        let value = change.path.get(stored);
+        if holds(change.before.as_ref(), value) && !holds(change.after.as_ref(), value) {
+            return Err(Failure::Failed(format!(
+                "the server accepted the write to {}, but did not store {}: a mutating webhook, a default or the \
+                 schema has put it back",
+                step.target, change.path
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Why an object no longer counts as alive, if it does not.

@@ -8,15 +8,17 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::api::{Api, Diagnosis, MANAGER, Request, Sending};
+use super::api::{Api, Diagnosis, Request, Sending};
 use super::edit::{Purpose, TemporaryBypass};
 use super::journal::{Effect, Record};
+use super::lasting::{Made, Written};
 use super::retry::Retry;
 use super::{Event, Failure, Recorder};
 use crate::model::{Json, ObjectRef, Snapshot, Text, kinds};
+use crate::plan::managed_fields::MANAGER;
 use crate::plan::{Action, Plan, Step, Until};
 use crate::probe::{self, Via};
-use crate::source::{ApiError, Connection};
+use crate::source::ApiError;
 
 /// How long [`Action::DoneIf`] gives the cluster.
 const SHORT_WAIT: Duration = Duration::from_secs(15);
@@ -37,13 +39,18 @@ pub struct Executor<'a> {
     pub(super) settings: Settings,
     /// What the plans were made from.
     pub(super) basis: Snapshot,
+    /// The runs whose openings this one may close.
+    pub(super) closes: Vec<String>,
     memory: Mutex<Memory>,
 }
 
 #[derive(Default)]
 pub(super) struct Memory {
-    /// The uid and API version of each object that the run has written to.
-    pub written: HashMap<ObjectRef, (Text, Text)>,
+    pub written: HashMap<ObjectRef, Written>,
+    /// When the run last wrote something that should last.
+    pub last_write: Option<Instant>,
+    /// The writes that have been sent for real and not refused.
+    pub sent: usize,
     pub created: HashMap<ObjectRef, Text>,
     pub openings: Vec<TemporaryBypass>,
     /// When the run last changed something that admission looks at.
@@ -53,13 +60,25 @@ pub(super) struct Memory {
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(connection: &'a Connection, basis: &Snapshot, settings: Settings) -> Executor<'a> {
-        Executor { api: Api(connection), settings, basis: basis.clone(), memory: Mutex::default() }
+    pub fn new(api: Api<'a>, settings: Settings) -> Executor<'a> {
+        Executor { api, settings, basis: Snapshot::default(), closes: Vec::new(), memory: Mutex::default() }
     }
 
     /// The following plans were made from this snapshot.
     pub fn base_on(&mut self, basis: &Snapshot) {
         self.basis = basis.clone();
+        for written in self.memory().written.values_mut() {
+            written.is_new = false;
+        }
+    }
+
+    pub fn may_close(&mut self, runs: Vec<String>) {
+        self.closes = runs;
+    }
+
+    /// Whether any write may have reached the server, even one that has been taken back since.
+    pub fn has_sent(&self) -> bool {
+        self.memory().sent > 0
     }
 
     pub fn recorder(&self) -> Option<&Recorder> {
@@ -74,6 +93,7 @@ impl<'a> Executor<'a> {
         if self.is_dry() {
             return self.rehearse(plan).await;
         }
+        self.unless_stopped(self.require_facts(&plan.rests_on)).await??;
         let mut steps = plan.steps.iter();
         let mut ended = Ok(());
         for step in steps.by_ref() {
@@ -107,6 +127,11 @@ impl<'a> Executor<'a> {
             Action::Open(edit) => self.edit_and_tell(step, edit, Purpose::Open).await?,
             Action::Create(body) => self.create(step, body).await?,
             Action::Delete => self.delete(step).await?,
+            Action::GiveBack(give_back) => {
+                if self.give_back(step, give_back).await? {
+                    self.tell(format!("{} has its former field managers again", step.target));
+                }
+            }
             Action::Nudge | Action::Wait(_) | Action::DoneIf(_) | Action::Probe if self.is_dry() => (),
             Action::Nudge => self.nudge_step(step).await,
             Action::Wait(state) => {
@@ -201,22 +226,35 @@ impl<'a> Executor<'a> {
 
     /// Sends a write. A refusal is journalled here; success is left to the caller, who knows what to say of it.
     pub(super) async fn send(&self, step: &Step, number: Option<u32>, request: Request) -> Result<Value, ApiError> {
-        let sending = if self.is_dry() { Sending::DryRun } else { Sending::As(MANAGER) };
-        let answer = self.api.write(step, request, sending).await;
-        if let (Err(error), Some(number)) = (&answer, number)
-            && error.is_final()
-        {
-            self.record(&Record::Refused { number });
+        self.send_as(MANAGER, step, number, request).await
+    }
+
+    pub(super) async fn send_as(
+        &self,
+        manager: &str,
+        step: &Step,
+        number: Option<u32>,
+        request: Request,
+    ) -> Result<Value, ApiError> {
+        if self.is_dry() {
+            return self.api.write(step, request, Sending::DryRun).await;
+        }
+        self.memory().sent += 1;
+        let answer = self.api.write(step, request, Sending::As(manager)).await;
+        if answer.as_ref().is_err_and(Diagnosis::is_final) {
+            self.memory().sent -= 1;
+            if let Some(number) = number {
+                self.record(&Record::Refused { number });
+            }
         }
         answer
     }
 
-    pub(super) fn remember(&self, step: &Step, uid: &str) {
-        let mut memory = self.memory();
-        memory.written.insert(step.target.clone(), (uid.into(), step.version.clone()));
+    pub(super) fn remember(&self, step: &Step, uid: &str, made: Made) {
+        self.note_written(step, uid, made);
         let is_new = matches!(step.action, Action::Create(_));
         if is_new || step.target.group == kinds::POLICY.group || is_consulted_by_admission(step) {
-            memory.admission_changed = Some(Instant::now());
+            self.memory().admission_changed = Some(Instant::now());
         }
     }
 

@@ -3,13 +3,16 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::api::{Diagnosis, MANAGER, Request};
+use super::api::{Diagnosis, Request};
+use super::give_back::to_give_back;
 use super::journal::{Effect, Record};
+use super::lasting::Made;
 use super::{Executor, Failure};
 use crate::model::Json;
 use crate::model::json::has_omissions;
-use crate::plan::Step;
+use crate::plan::managed_fields::MANAGER;
 use crate::plan::secrecy::{copy_for_journal, is_copied};
+use crate::plan::{FieldPath, Step};
 
 /// How far this machine's clock may be from the API server's.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(10);
@@ -41,7 +44,7 @@ impl Executor<'_> {
             self.record(&Record::Written { number, uid: Some(uid.into()), stored: Vec::new() });
         }
         self.memory().created.insert(step.target.clone(), uid.into());
-        self.remember(step, uid);
+        self.remember(step, uid, Made::Created);
         self.tell(format!("{} created", step.target));
         Ok(())
     }
@@ -57,9 +60,13 @@ impl Executor<'_> {
             let uid = live.text("metadata.uid").unwrap_or_default();
             // A second deletion would end a foreground deletion's wait for its dependents.
             if live.text("metadata.deletionTimestamp").is_some() {
-                self.remember(step, uid);
+                self.remember(step, uid, Made::Deleted);
                 self.tell(format!("{} is already being deleted", step.target));
                 return Ok(());
+            }
+            let whole = vec![FieldPath::default()];
+            if undoable {
+                self.require_unopened(step, &live, &whole)?;
             }
             if undoable && self.has_new_spec(step, &live) {
                 return Err(Failure::Conflict(format!("{} has changed since it was read", step.target)));
@@ -74,13 +81,14 @@ impl Executor<'_> {
             let version = saved.as_ref().and(live.text("metadata.resourceVersion"));
             let preconditions = json!({"uid": uid, "resourceVersion": version});
             let options = json!({"preconditions": preconditions, "propagationPolicy": "Background"});
-            let number = self.intend(step, uid, Effect::Delete { saved })?;
+            let owners = saved.as_ref().and_then(|_| to_give_back(&live, whole)).unwrap_or_default().owners;
+            let number = self.intend(step, uid, Effect::Delete { saved, owners })?;
             match self.send(step, number, Request::Delete(options)).await {
                 Ok(_) => {
                     if let Some(number) = number {
                         self.record(&Record::Written { number, uid: None, stored: Vec::new() });
                     }
-                    self.remember(step, uid);
+                    self.remember(step, uid, Made::Deleted);
                     self.tell(format!("{} deleted", step.target));
                     return Ok(());
                 }

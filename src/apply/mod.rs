@@ -3,7 +3,8 @@
 //! Guarantees:
 //! - A write is conditional on the object's uid and on the fields that it changes, so it never overwrites another
 //!   writer. When a condition fails the plan stops with [`Failure::Conflict`], and the caller plans again.
-//! - The journal has each write before the server does.
+//! - A plan's facts are checked just before its first step, and a write that the server does not store is a failure.
+//! - The journal has each change of a value before the server does.
 //! - What a plan opens is closed when the plan ends, however it ends. Only a killed process leaves it to `undo`.
 
 mod api;
@@ -11,7 +12,10 @@ mod dry_run;
 mod edit;
 mod executor;
 mod existence;
+mod facts;
+mod give_back;
 pub mod journal;
+mod lasting;
 mod nudge;
 mod observe;
 mod recorder;
@@ -22,6 +26,7 @@ mod wait;
 pub use api::{Api, Diagnosis};
 pub use dry_run::is_refusal;
 pub use executor::{Executor, Settings};
+pub use lasting::Reverted;
 pub use recorder::Recorder;
 pub use wait::Pending;
 

@@ -12,11 +12,11 @@ use crate::source::ApiError;
 impl Executor<'_> {
     pub(super) async fn has_reached(&self, Until { object, state }: &Until) -> Result<bool, ApiError> {
         let written = self.memory().written.get(object).cloned();
-        let live = self.api.find(object, written.as_ref().map(|(_, version)| version.as_str())).await?;
+        let live = self.api.find(object, written.as_ref().map(|written| written.version.as_str())).await?;
         let Some(live) = live else { return Ok(matches!(state, State::Gone | State::Field(..) | State::Lacks(..))) };
         match state {
             State::Gone => {
-                let seen = written.map(|(uid, _)| uid).or_else(|| Some(self.basis.get(object)?.uid.clone()));
+                let seen = written.map(|written| written.uid).or_else(|| Some(self.basis.get(object)?.uid.clone()));
                 Ok(seen.is_some_and(|uid| !uid.is_empty() && live.text("metadata.uid") != Some(&uid)))
             }
             State::Field(path, value) => Ok(holds(Some(value), path.get(&live))),

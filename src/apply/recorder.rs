@@ -17,13 +17,13 @@ struct State {
     header: Header,
     journal: Option<Journal>,
     intents: u32,
-    /// The lasting writes that were not refused.
-    lasting: Vec<u32>,
+    /// The lasting writes and the openings that have been neither refused nor closed.
+    in_force: Vec<u32>,
 }
 
 impl Recorder {
     pub fn new(store: Store, header: Header) -> Recorder {
-        Recorder { store, state: Mutex::new(State { header, journal: None, intents: 0, lasting: Vec::new() }) }
+        Recorder { store, state: Mutex::new(State { header, journal: None, intents: 0, in_force: Vec::new() }) }
     }
 
     /// The run's id, once it has a journal.
@@ -36,9 +36,17 @@ impl Recorder {
         self.state().header.undoable
     }
 
-    /// Whether anything may have changed for good.
-    pub fn has_written(&self) -> bool {
-        !self.state().lasting.is_empty()
+    /// Changes the header, unless the journal has begun.
+    pub fn describe(&self, change: impl FnOnce(&mut Header)) {
+        let state = &mut *self.state();
+        if state.journal.is_none() {
+            change(&mut state.header);
+        }
+    }
+
+    /// Whether anything may have changed for good, or may be open.
+    pub fn has_effect(&self) -> bool {
+        !self.state().in_force.is_empty()
     }
 
     /// Returns the write's number once it is on disk. Without that, the write must not be sent.
@@ -49,19 +57,22 @@ impl Recorder {
             none => none.insert(self.store.create(&mut state.header)?),
         };
         state.intents += 1;
-        let (number, lasts) = (state.intents, !matches!(effect, Effect::Open(_) | Effect::Nudge(_)));
+        let number = state.intents;
+        let is_nudge = matches!(effect, Effect::Nudge(_));
         let (object, version) = (step.target.clone(), step.version.clone());
         let write = Write { number, time: Timestamp::now(), object, version, uid: uid.into(), effect };
         journal.append(&Record::Intent(write)).context("writing the journal")?;
-        state.lasting.extend(lasts.then_some(number));
+        if !is_nudge {
+            state.in_force.push(number);
+        }
         Ok(number)
     }
 
     /// Records what has happened already. If that fails, the journal is as after a kill, which `undo` copes with.
     pub fn note(&self, record: &Record) {
         let state = &mut *self.state();
-        if let Record::Refused { number } = record {
-            state.lasting.retain(|each| each != number);
+        if let Record::Refused { number } | Record::Closed { number } = record {
+            state.in_force.retain(|each| each != number);
         }
         let _ = state.journal.as_mut().map(|journal| journal.append(record));
     }

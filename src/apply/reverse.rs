@@ -5,16 +5,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::api::MANAGER;
 use super::edit::is_lost;
 use super::existence::was_created_by_us;
 use super::journal::{Effect, Entry, Fields, Run, Write};
 use crate::model::json::has_omissions;
 use crate::model::{Json, ObjectRef, Text, kinds};
+use crate::plan::managed_fields::{FieldOwner, GiveBack, MANAGER, is_applied};
 use crate::plan::patch::{Guard, Patch, holds};
 use crate::plan::{Action, Change, Edit, FieldPath, Step};
-
-const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 
 /// The objects that [`objects`] names, as they are now; `None` for one that is gone.
 pub type Live = BTreeMap<ObjectRef, Option<Value>>;
@@ -70,7 +68,7 @@ impl Planner {
             Effect::Create => self.reverse_creation(entry, live),
             // Reversing the creation is all that such an object needs.
             _ if self.own.contains(&write.uid) => (),
-            Effect::Delete { saved } => self.reverse_deletion(entry, saved.as_ref(), live),
+            Effect::Delete { saved, owners } => self.reverse_deletion(entry, saved.as_ref(), owners, live),
             Effect::Edit(fields) => self.reverse_edit(entry, fields, live),
             Effect::Open(fields) | Effect::Nudge(fields) if is_in_force(write, live.as_ref()) => {
                 self.reverse_edit(entry, fields, live);
@@ -94,7 +92,14 @@ impl Planner {
         self.push(write, uid_of(&live), Action::Delete, None);
     }
 
-    fn reverse_deletion(&mut self, Entry { write, .. }: &Entry, saved: Option<&Value>, live: Option<Value>) {
+    fn reverse_deletion(
+        &mut self,
+        Entry { write, .. }: &Entry,
+        saved: Option<&Value>,
+        owners: &[FieldOwner],
+        live: Option<Value>,
+    ) {
+        let give_back = GiveBack { paths: vec![FieldPath::default()], owners: owners.to_vec() };
         match (live, saved) {
             (Some(live), _) if is_terminating(&live) => {
                 self.leave(write, "is being deleted, which nothing can stop; undo again when it is gone");
@@ -102,12 +107,18 @@ impl Planner {
             (Some(live), _) if self.is_incarnation(&live, &write.uid) => (),
             (Some(live), Some(_)) if is_restored(&live) => {
                 self.successors.insert(write.uid.clone(), uid_of(&live));
+                if !owners.is_empty() {
+                    self.give_back(write, uid_of(&live), give_back);
+                }
             }
             (Some(_), _) => self.leave(write, "has been created again by someone else"),
             (None, None) => self.leave(write, "held credentials, so it was not saved and cannot be brought back"),
             (None, Some(saved)) => {
                 self.successors.insert(write.uid.clone(), Text::EMPTY);
                 self.push(write, write.uid.clone(), Action::Create(saved.clone()), Some(saved.clone()));
+                if !owners.is_empty() {
+                    self.give_back(write, Text::EMPTY, give_back);
+                }
             }
         }
     }
@@ -126,20 +137,23 @@ impl Planner {
             Some(live) => live,
         };
         let (mut changes, mut obstacles, mut copy) = (Vec::new(), Vec::new(), live.clone());
+        // The fields that will have their old values, whether or not that takes a write.
+        let mut restored: Vec<FieldPath> = fields.undo.iter().map(|change| change.path.clone()).collect();
         let is_spelled_out = |change: &&Change| fields.undo.iter().any(|each| each.path == change.path);
         for change in fields.changes.iter().rev().filter(|change| !is_spelled_out(change)) {
             let current = change.path.get(&copy);
             let back = Change { before: current.cloned(), ..change.reversed() };
-            if change.path == FieldPath::of("spec.template.metadata.annotations").key(RESTARTED_AT) {
+            if change.is_restart() {
                 // The old value would not bring the old pods back: it would restart the workload once more.
                 continue;
             } else if change.before.as_ref().is_some_and(has_omissions) {
                 obstacles.push(format!("{} may hold credentials, so it was not saved", change.path));
             } else if holds(change.before.as_ref(), current) {
-                continue;
+                restored.push(change.path.clone());
             } else if removes_a_finalizer(change) && is_terminating(&live) {
                 obstacles.push(format!("{}: {lost_finalizers}", change.path));
             } else if holds(change.after.as_ref(), current) && back.path.set(&mut copy, back.after.clone()) {
+                restored.push(change.path.clone());
                 changes.push(back);
             } else if !fields.status {
                 obstacles.push(format!("someone has changed {} since", change.path));
@@ -155,7 +169,16 @@ impl Planner {
         let is_indivisible = !fields.undo.is_empty() || !fields.undo_requires.is_empty();
         let is_blocked = is_indivisible && !obstacles.is_empty();
         self.reversal.left.extend(obstacles.into_iter().map(|obstacle| format!("{}: {obstacle}", write.object)));
-        if changes.is_empty() || is_blocked {
+        if is_blocked {
+            return;
+        }
+        let give_back = GiveBack { paths: restored, owners: fields.owners.clone() };
+        let has_fields_to_return = !fields.status && (is_applied(&live) || !fields.owners.is_empty());
+        if changes.is_empty() {
+            // An earlier undo may have been killed between the values and their owners.
+            if has_fields_to_return && give_back.entries(&live).is_some() {
+                self.give_back(write, uid_of(&live), give_back);
+            }
             return;
         }
         changes.extend(fields.undo.iter().map(|each| Change { before: each.path.get(&live).cloned(), ..each.clone() }));
@@ -170,6 +193,14 @@ impl Planner {
         };
         let result = Patch::new(&live, &edit, Guard::Names).map_or(copy, |patch| patch.result);
         self.push(write, uid_of(&live), Action::Edit(edit), Some(result));
+        if has_fields_to_return {
+            self.give_back(write, uid_of(&live), give_back);
+        }
+    }
+
+    fn give_back(&mut self, write: &Write, uid: Text, give_back: GiveBack) {
+        let (target, version) = (write.object.clone(), write.version.clone());
+        self.reversal.steps.push(Step { target, version, uid, action: Action::GiveBack(give_back) });
     }
 
     /// Whether this is the object with that uid, or what an undo has made of it.

@@ -7,11 +7,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::session::GlobalArgs;
-use super::{Exit, terminal, undo, write};
+use super::{Exit, terminal, write};
 use crate::apply::journal::{ClusterId, Entry, Run, Store};
 use crate::model::ObjectRef;
 use crate::model::prose::listing;
 use crate::render::{self, Format, Table, printable};
+use crate::workflows::undo;
 
 /// List the runs that have written to a cluster, or show the writes of one
 #[derive(clap::Args)]

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 
 pub use connection::parse_duration;
 pub use flags::{GlobalArgs, InputArgs};
+pub use progress::ReadingBar;
 
 use super::terminal;
 use crate::model::prose::listing;
@@ -18,6 +19,7 @@ use crate::model::{Snapshot, Text, View};
 use crate::packs::Packs;
 use crate::render::printable;
 use crate::source::{self, Base, Cluster, Connection, Contents, Intake, Scope, Source};
+use crate::workflows::{Environment, while_reading};
 
 pub struct Session {
     pub packs: Arc<Packs>,
@@ -108,10 +110,20 @@ impl Session {
     }
 
     async fn with_progress<T>(&self, work: impl Future<Output = T>) -> T {
-        match self.cluster().filter(|_| self.global.verbosity == 0) {
-            Some(cluster) => progress::show(&self.source.progress, printable(cluster.context_name()), work).await,
-            None => work.await,
+        let mut bar = self.reading_bar();
+        while_reading(work, || bar.show(&self.source.progress)).await
+    }
+
+    /// It stays hidden for files, and where it would tear the lines of the log.
+    pub fn reading_bar(&self) -> ReadingBar {
+        match self.cluster() {
+            Some(cluster) if self.global.verbosity == 0 => ReadingBar::new(Some(printable(cluster.context_name()))),
+            _ => ReadingBar::new(None),
         }
+    }
+
+    pub fn environment(&self) -> Environment<'_> {
+        Environment { source: &self.source, packs: &self.packs, connection: self.connection() }
     }
 }
 

@@ -1,8 +1,9 @@
 //! Small pieces of the sentences and commands that findings are made of.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use super::ObjectRef;
+use super::{Gap, ObjectRef};
 
 /// `1 workload`, `3 workloads`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -27,6 +28,15 @@ pub fn listing<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> S
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
         _ => words.concat(),
     }
+}
+
+/// One sentence for each reason why something could not be read.
+pub fn gaps(gaps: &BTreeSet<Gap>) -> Vec<String> {
+    let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for gap in gaps {
+        by_reason.entry(&gap.reason).or_default().push(&gap.resource);
+    }
+    by_reason.iter().map(|(reason, resources)| format!("Could not read {}: {reason}", listing(resources, 6))).collect()
 }
 
 /// A command line for a POSIX shell, in which every word stays one word.

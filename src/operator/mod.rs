@@ -62,10 +62,10 @@ pub async fn run(reader: Reader, settings: Settings, stop: impl Future<Output = 
     if let Some(guard) = guard {
         guard::start(guard, &namespace, &reader, &status, &mut tasks).await?;
     }
-    let election = Arc::new(Election::new(reader.connection.clone(), &namespace, &identity));
+    let election = Arc::new(Election::new(reader.cluster.clone(), &namespace, &identity));
     let campaign = tasks.spawn(Arc::clone(&election).campaign(Arc::clone(&status)));
-    tasks.spawn(events::announce(reader.connection.clone(), namespace.clone(), identity.clone(), Arc::clone(&status)));
-    let (server, version) = (reader.connection.cluster().server(), env!("CARGO_PKG_VERSION"));
+    tasks.spawn(events::announce(reader.cluster.clone(), namespace.clone(), identity.clone(), Arc::clone(&status)));
+    let (server, version) = (reader.cluster.cluster().server(), env!("CARGO_PKG_VERSION"));
     tracing::info!(%address, identity, namespace, server, version, "started");
 
     let ended = tokio::select! {

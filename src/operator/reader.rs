@@ -12,7 +12,7 @@ use crate::source::{Base, Connection, Intake, Source};
 const MAX_GETS: usize = 20;
 
 pub struct Reader {
-    pub(super) connection: Connection,
+    pub(super) cluster: Connection,
     pub(super) packs: Arc<Packs>,
     pub(super) intake: Arc<Intake>,
     pub(super) cache: Cache,
@@ -24,7 +24,7 @@ impl Reader {
     /// Reads as `source` would. `timeout` bounds each survey and each analysis.
     pub fn new(connection: Connection, packs: Arc<Packs>, source: &Source, timeout: Duration) -> Reader {
         let (intake, namespaces) = (Arc::clone(&source.intake), source.namespaces.clone());
-        Reader { connection, cache: Cache::new(Arc::clone(&packs)), packs, intake, namespaces, timeout }
+        Reader { cluster: connection, cache: Cache::new(Arc::clone(&packs)), packs, intake, namespaces, timeout }
     }
 
     /// Asks which kinds there are, and reads those that are not watched. Fails when the cluster is out of reach.
@@ -54,7 +54,7 @@ impl Reader {
     /// One for each use, since a source has one clock.
     fn source(&self) -> Source {
         let mut source =
-            Source::new(Base::Live(self.connection.cluster().clone()), Arc::clone(&self.intake), self.timeout);
+            Source::new(Base::Live(self.cluster.cluster().clone()), Arc::clone(&self.intake), self.timeout);
         source.namespaces.clone_from(&self.namespaces);
         source
     }

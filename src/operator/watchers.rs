@@ -170,7 +170,7 @@ impl Watch {
         };
         // A page is held as a tree, and a definition's schema can run to a megabyte.
         let config = watcher::Config::default().page_size(if *kind == kinds::CRD { 20 } else { 500 });
-        let api = Api::<K>::all_with(self.shared.reader.connection.client(), &resource);
+        let api = Api::<K>::all_with(self.shared.reader.cluster.client(), &resource);
         let as_text = |event: watcher::Result<Event<K>>| {
             Ok(match event? {
                 Event::Init => Event::Init,

@@ -19,7 +19,7 @@ pub const GUARDED_KIND: &str = "extguard.dev/owner-kind-label";
 pub const DEFAULT_INSTALLER: &str = "olm";
 const NAME: &str = "extguard-single-owner";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Mode {
     /// Refuse the write
@@ -51,6 +51,19 @@ impl Mode {
             Mode::Audit => json!(["Audit"]),
         }
     }
+}
+
+/// What is known of an installed policy.
+#[derive(Debug, serde::Serialize)]
+pub struct Status {
+    pub name: String,
+    pub label: String,
+    /// `None` without a binding.
+    pub mode: Option<Mode>,
+    /// What a dry-run write has shown, if one could be made.
+    pub enforced: Option<bool>,
+    /// Why it is not known to be enforced.
+    pub note: String,
 }
 
 /// The policy for one pair of labels. Only valid label keys get in, and those can hold nothing that CEL would obey.

@@ -135,6 +135,11 @@ impl Change {
         Change { before: path.get(&object.to_json()).cloned(), after: None, path }
     }
 
+    /// Whether this sets the time of a pod template's last restart.
+    pub fn is_restart(&self) -> bool {
+        self.path == FieldPath::of("spec.template.metadata.annotations").key(super::RESTARTED_AT)
+    }
+
     pub fn reversed(&self) -> Change {
         Change { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
     }

@@ -1,6 +1,8 @@
 //! Plans: changes to a cluster as values, which can be shown, tried on a snapshot, and handed to the executor.
 
 mod change;
+mod fact;
+pub mod managed_fields;
 pub mod patch;
 mod proposal;
 pub mod secrecy;
@@ -13,11 +15,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use change::{Change, FieldPath, Segment};
+pub use fact::Fact;
+use managed_fields::GiveBack;
 pub use proposal::Proposal;
 pub use simulate::{outcome, simulate};
 pub use source_patch::source_patch;
 
-use crate::model::{Object, ObjectRef, Text, kinds};
+use crate::model::{GroupKind, Object, ObjectRef, Text, kinds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -43,6 +47,8 @@ impl Safety {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     pub steps: Vec<Step>,
+    /// What must still be so when the first step begins.
+    pub rests_on: Vec<Fact>,
     /// What must come true afterwards for the plan to have worked: what was stuck has moved.
     pub expects: Vec<Until>,
     /// Objects whose status says nothing once the plan has run. A trial forgets it.
@@ -59,7 +65,7 @@ impl Plan {
         let is_placeholder =
             |step: &Step| self.steps.iter().any(|other| other.action == Action::Delete && other.target == step.target);
         self.steps.iter().all(|step| match step.action {
-            Action::Edit(_) => false,
+            Action::Edit(_) | Action::GiveBack(_) => false,
             Action::Create(_) => is_placeholder(step),
             Action::Delete => step.uid.is_empty(),
             Action::Open(_) | Action::Nudge | Action::Wait(_) | Action::DoneIf(_) | Action::Probe => true,
@@ -86,6 +92,8 @@ pub enum Action {
     Open(Edit),
     Create(Value),
     Delete,
+    /// Changes no value, only who owns some fields.
+    GiveBack(GiveBack),
     /// Adds an annotation and removes it again, so that a controller in back-off looks at the object now.
     Nudge,
     /// Writes nothing: the next step begins when the target is in this state.
@@ -116,6 +124,9 @@ pub struct Edit {
 
 /// The annotation that a nudge adds and removes.
 pub const NUDGE: &str = "extguard.dev/nudge";
+
+/// The annotation of a pod template whose change restarts the workload.
+pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 
 /// Within a string that a [`Change`] writes, this becomes the resourceVersion that the write replaces.
 pub const RESOURCE_VERSION: &str = "<resourceVersion>";
@@ -198,11 +209,17 @@ impl Step {
         Step { target: id, version: version.into(), uid: Text::EMPTY, action: Action::Create(body) }
     }
 
+    /// Probes every object of a kind, which is read at `version`.
+    pub fn probe(kind: &GroupKind, version: impl Into<Text>) -> Step {
+        Step { target: kind.object("", ""), version: version.into(), uid: Text::EMPTY, action: Action::Probe }
+    }
+
     pub fn changes(&self) -> &[Change] {
         match &self.action {
             Action::Edit(edit) | Action::Open(edit) => &edit.changes,
             Action::Create(_)
             | Action::Delete
+            | Action::GiveBack(_)
             | Action::Nudge
             | Action::Wait(_)
             | Action::DoneIf(_)

@@ -1,6 +1,6 @@
 //! A plan with all that its user is told before agreeing to it.
 
-use super::{Action, Plan, Safety, Step, Until};
+use super::{Action, Change, Plan, Safety, Step, Until};
 use crate::model::ObjectRef;
 
 #[derive(Clone, Debug)]
@@ -21,12 +21,16 @@ impl Proposal {
     }
 
     pub fn noting(mut self, side_effects: impl IntoIterator<Item = String>) -> Proposal {
+        self.note(side_effects);
+        self
+    }
+
+    pub fn note(&mut self, side_effects: impl IntoIterator<Item = String>) {
         for each in side_effects {
             if !self.side_effects.contains(&each) {
                 self.side_effects.push(each);
             }
         }
-        self
     }
 
     /// What may be nudged besides the targets of [`Action::Nudge`].
@@ -60,9 +64,15 @@ impl Proposal {
 fn is_part_of(step: &Step, whole: &Step) -> bool {
     (&step.target, &step.uid) == (&whole.target, &whole.uid)
         && match (&step.action, &whole.action) {
-            (Action::Edit(part), Action::Edit(all)) | (Action::Open(part), Action::Open(all)) => {
-                part.changes.iter().all(|change| change.before == change.after || all.changes.contains(change))
-            }
+            (Action::Edit(part), Action::Edit(all)) | (Action::Open(part), Action::Open(all)) => part
+                .changes
+                .iter()
+                .all(|change| change.before == change.after || all.changes.iter().any(|each| is_same(change, each))),
             (one, other) => one == other,
         }
+}
+
+/// A restart that is planned again has a later time, and is the same restart.
+fn is_same(one: &Change, other: &Change) -> bool {
+    one == other || (one.is_restart() && other.is_restart() && one.before == other.before)
 }

@@ -47,7 +47,9 @@ pub fn outcome(snapshot: &Snapshot, step: &Step, now: Timestamp) -> Option<Objec
             object.deleted.get_or_insert(now);
             Some(object)
         }
-        Action::Open(_) | Action::Nudge | Action::Wait(_) | Action::DoneIf(_) | Action::Probe => None,
+        Action::Open(_) | Action::GiveBack(_) | Action::Nudge | Action::Wait(_) | Action::DoneIf(_) | Action::Probe => {
+            None
+        }
     }
 }
 

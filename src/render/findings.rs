@@ -1,6 +1,6 @@
 //! Findings and gaps, for people.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use console::style;
 
@@ -82,12 +82,5 @@ pub fn tally(findings: &[Finding]) -> String {
 
 /// One line for each cause.
 pub fn gaps(gaps: &BTreeSet<Gap>) -> Vec<String> {
-    let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for gap in gaps {
-        by_reason.entry(&gap.reason).or_default().push(&gap.resource);
-    }
-    by_reason
-        .iter()
-        .map(|(reason, resources)| printable(format!("Could not read {}: {reason}", listing(resources, 6))))
-        .collect()
+    crate::model::prose::gaps(gaps).into_iter().map(printable).collect()
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Table, printable};
 use crate::model::prose::listing;
 use crate::model::{Gap, ObjectRef, Truth};
-use crate::ownership::policy::Mode;
+use crate::ownership::policy::{self, Mode};
 use crate::ownership::{Case, Claim, Evidence, Owner, Standing, Verdict};
 
 #[derive(Serialize)]
@@ -153,22 +153,10 @@ fn doubt(claim: &Claim) -> Option<&'static str> {
 
 #[derive(Serialize)]
 pub struct Policies {
-    pub policies: Vec<PolicyStatus>,
+    pub policies: Vec<policy::Status>,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PolicyStatus {
-    pub name: String,
-    pub label: String,
-    /// `None` without a binding.
-    pub mode: Option<Mode>,
-    /// What a dry-run write showed; `None` if none could be made.
-    pub enforced: Option<bool>,
-    pub note: String,
-}
-
-pub fn policies(policies: &[PolicyStatus]) -> String {
+pub fn policies(policies: &[policy::Status]) -> String {
     let mut table = Table::new(&["NAME", "LABEL", "MODE", "ENFORCED", "NOTE"]);
     for policy in policies {
         let enforced = policy.enforced.map_or("unknown", |is| if is { "yes" } else { "no" });

@@ -6,7 +6,7 @@ use console::style;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-pub use commands::{commands, script};
+pub use commands::{commands, commands_for, script};
 
 use super::printable;
 use crate::model::prose::listing;
@@ -78,6 +78,13 @@ fn run_of(steps: &[Step]) -> Vec<String> {
             (format!("Create {target}"), diff(None, Some(&withhold(&step.target, &FieldPath::default(), body))))
         }
         Action::Delete => (format!("{} {target}", style("Delete").red()), Vec::new()),
+        Action::GiveBack(give_back) if give_back.owners.is_empty() => {
+            (format!("Give up managing those fields of {target}"), Vec::new())
+        }
+        Action::GiveBack(give_back) => {
+            let managers = printable(listing(give_back.owners.iter().map(|owner| &owner.manager), 4));
+            (format!("Give those fields of {target} back to {managers}"), Vec::new())
+        }
         Action::Nudge => (format!("Nudge {target}: add the annotation {NUDGE}, and remove it again"), Vec::new()),
         Action::Wait(state) => {
             let until = Until { object: step.target.clone(), state: state.clone() };

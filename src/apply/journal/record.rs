@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::model::prose::listing;
 use crate::model::{API_VERSION, ObjectRef, Text};
+use crate::plan::managed_fields::FieldOwner;
 use crate::plan::secrecy::withhold_change;
 use crate::plan::{Alive, Change, Place};
 
@@ -121,6 +122,9 @@ pub enum Effect {
         /// Missing if the run has no undo, or the object holds credentials.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         saved: Option<Value>,
+        /// Who owned the saved object's fields, if anyone applied it server-side.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        owners: Vec<FieldOwner>,
     },
 }
 
@@ -143,6 +147,9 @@ pub struct Fields {
     /// The changes that name a resourceVersion, as they were planned: an undo of the undo writes them anew.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub redo: Vec<Change>,
+    /// Who owned the changed fields, if anyone applied the object server-side.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub owners: Vec<FieldOwner>,
 }
 
 impl Effect {

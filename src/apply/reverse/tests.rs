@@ -67,7 +67,7 @@ fn an_object_that_the_run_made_and_deleted_is_not_made_again() {
     let mut run = sample();
     let mut deletion = run.entries[2].clone();
     (deletion.write.uid, deletion.created) = ("limits-uid".into(), None);
-    deletion.write.effect = Effect::Delete { saved: Some(json!({})) };
+    deletion.write.effect = Effect::Delete { saved: Some(json!({})), owners: Vec::new() };
     run.entries.push(deletion);
     let some = reversal_of(&run, |live| live["limits"] = Value::Null);
     assert!(!targets(&some).contains(&"limits") && some.left.is_empty());

@@ -16,6 +16,7 @@ use super::session::{GlobalArgs, InputArgs, Session};
 use super::why::Next;
 use super::write::{Mode, WriteArgs, Writer};
 use super::{Exit, target, terminal};
+use crate::apply::Api;
 use crate::model::prose::{count, listing};
 use crate::model::{Object, ObjectRef, Origin, Snapshot, View, kinds};
 use crate::render;
@@ -170,10 +171,10 @@ async fn tear_down(
         Some(Refusal::Denied(denials)) => Some(denials.clone()),
         Some(_) => None,
     };
-    if let (Some(cluster), Some(predicted), Mode::Write | Mode::ServerDryRun) =
-        (session.cluster(), predicted, writer.mode)
+    if let (Some(api), Some(predicted), Mode::Write | Mode::ServerDryRun) =
+        (session.connection().map(Api), predicted, writer.mode)
     {
-        let denials = preflight::denials(cluster, &session.packs, &teardown, predicted, args.force).await;
+        let denials = preflight::denials(api, &session.packs, &teardown, predicted, args.force).await;
         teardown.refusal = (!denials.is_empty()).then_some(Refusal::Denied(denials));
     }
     let teardown = &teardown;

@@ -6,12 +6,12 @@ use anyhow::Result;
 use dialoguer::theme::ColorfulTheme;
 use dialoguer::{Input, Select};
 
-use super::edits::{Edits, read_bundle};
 use super::syntax;
 use crate::cli::selector;
 use crate::cli::write::answered;
 use crate::cluster_api::Config;
 use crate::render::printable;
+use crate::workflows::extensions::{Edits, read_bundle};
 
 const DONE: &str = "Review the changes";
 const CHOICES: [&str; 7] =

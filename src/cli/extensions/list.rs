@@ -105,7 +105,7 @@ pub async fn describe(mut args: DescribeArgs, global: &GlobalArgs) -> Result<Exi
     let summarise = |view: &View| -> Result<Vec<Summary>> {
         let runtime = RuntimeExtensions::of(view);
         let all = runtime.registry.configs().into_iter().map(Config::name).filter(|_| args.names.is_empty());
-        let found: Vec<Result<Config>> =
+        let found: Vec<Result<Config, _>> =
             all.chain(args.names.iter().map(String::as_str)).map(|name| find(view, name)).collect();
         found.into_iter().map(|config| Ok(Summary::of(view, &runtime, &config?))).collect()
     };

@@ -2,7 +2,6 @@
 
 mod change;
 mod edit;
-mod edits;
 mod guide;
 mod hooks;
 mod list;
@@ -14,9 +13,9 @@ use anyhow::{Result, bail};
 use super::session::{GlobalArgs, Session};
 use super::{Exit, terminal};
 use crate::cluster_api::{Config, EXTENSION_CONFIG, Registry};
-use crate::model::prose::listing;
-use crate::model::{Depth, Origin, Presence, Snapshot, View};
+use crate::model::View;
 use crate::source::Scope;
+use crate::workflows::extensions::{Pausing, find, none_found};
 
 /// Inspect, test and safely change Cluster API's runtime extensions
 #[derive(clap::Args)]
@@ -54,42 +53,10 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         Command::Hooks(args) => hooks::run(args, global).await,
         Command::Probe(args) => probe::run(args, global).await,
         Command::Edit(args) => edit::run(args, global).await,
-        Command::Pause(args) => change::set_paused(args, true, global).await,
-        Command::Resume(args) => change::set_paused(args, false, global).await,
+        Command::Pause(args) => change::set_paused(args, Pausing::Pause, global).await,
+        Command::Resume(args) => change::set_paused(args, Pausing::Resume, global).await,
         Command::Remove(args) => change::remove(args, global).await,
         Command::Evict(args) => change::evict(args, global).await,
-    }
-}
-
-/// The config of this name, with its settings if they can be had.
-fn find(view: &View, name: &str) -> Result<Config> {
-    let id = EXTENSION_CONFIG.object("", name);
-    match view.find(&id, Depth::Whole) {
-        Presence::Found(object) if object.body.is_some() => Ok(Config::of(object)),
-        Presence::Absent if view.snapshot.lacks_kind(&EXTENSION_CONFIG) => bail!("{}", none_found(view.snapshot)),
-        Presence::Absent => match Registry::of(view).configs().as_slice() {
-            [] => bail!("{id} does not exist"),
-            others => bail!("{id} does not exist; there is {}", listing(others.iter().map(|each| each.name()), 8)),
-        },
-        _ => bail!("{id} could not be read{}", why_unread(view.snapshot)),
-    }
-}
-
-fn why_unread(snapshot: &Snapshot) -> String {
-    match snapshot.coverage.gaps.iter().find(|gap| gap.resource.contains(EXTENSION_CONFIG.group.as_str())) {
-        Some(gap) => format!(": {}", gap.reason),
-        None if snapshot.coverage.origin == Origin::Files => ": it is not in these files".into(),
-        None => String::new(),
-    }
-}
-
-fn none_found(snapshot: &Snapshot) -> String {
-    if snapshot.lacks_kind(&EXTENSION_CONFIG) {
-        "this cluster does not serve ExtensionConfigs: Cluster API is not installed".into()
-    } else if snapshot.covers(&EXTENSION_CONFIG, "") {
-        "there are no ExtensionConfigs".into()
-    } else {
-        format!("no ExtensionConfig could be read{}", why_unread(snapshot))
     }
 }
 

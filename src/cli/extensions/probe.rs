@@ -81,5 +81,6 @@ fn chosen(view: &View, names: &[String]) -> Result<Vec<Config>> {
         return Ok(Registry::of(view).configs().iter().map(|config| Config::of(&config.object)).collect());
     }
     // Every name is asked for before the first failure ends the round.
-    Vec::from_iter(names.iter().map(|name| find(view, name))).into_iter().collect()
+    let found: Vec<Result<Config, _>> = names.iter().map(|name| find(view, name)).collect();
+    Ok(found.into_iter().collect::<Result<_, _>>()?)
 }

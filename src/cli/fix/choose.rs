@@ -7,12 +7,12 @@ use dialoguer::theme::ColorfulTheme;
 use dialoguer::{MultiSelect, Select};
 
 use super::Args;
-use super::round::Goal;
 use crate::cli::terminal;
 use crate::cli::write::answered;
 use crate::model::prose::{count, listing};
 use crate::render::{self, printable};
 use crate::rules::{Finding, Fix, Severity};
+use crate::workflows::fix::Goal;
 
 /// Whether the finding's fixes are worth trying before the goal is known.
 pub fn may_be_meant(args: &Args, namespace: Option<&str>, finding: &Finding) -> bool {
@@ -44,7 +44,7 @@ pub fn goal(args: &Args, namespace: Option<&str>, findings: &[Finding]) -> Resul
         }
         terminal::show(&render::findings::explanation(finding, render::Detail::Brief));
         let Some(fix) = choose_fix(args, finding)? else { return Ok(None) };
-        fixes.insert(finding.fingerprint.clone(), fix.summary.clone());
+        fixes.insert(finding.fingerprint.clone(), fix.clone());
     }
     Ok(Some(Goal::Chosen(fixes)))
 }

@@ -1,8 +1,6 @@
 //! `fix`: choose fixes, apply them in rounds, and check that they worked.
 
 mod choose;
-mod fix_run;
-mod round;
 
 use anyhow::{Result, bail};
 
@@ -10,9 +8,10 @@ use super::analysis::{self, AnalysisArgs, GapArgs};
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::write::{WriteArgs, Writer};
 use super::{Exit, terminal};
-use crate::engine;
-use crate::source::Scope;
-use fix_run::FixRun;
+use crate::model::prose::{count, listing};
+use crate::render::{self, printable};
+use crate::workflows::Outcome;
+use crate::workflows::fix::{self, Effect, Left, Report, Survey, Trials};
 
 /// Choose, preview, apply and verify fixes for findings
 #[derive(clap::Args)]
@@ -54,18 +53,55 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
 }
 
 async fn fix(args: &Args, session: &Session, writer: &mut Writer<'_>) -> Result<Exit> {
-    let (snapshot, command) =
-        (session.read(Scope::Full).await?, analysis::fix_command(session.global(), &args.input, &args.analysis));
-    let mut fix_run = FixRun::new(session, args.analysis.options(), snapshot, args.write.wait, command);
-    let most = if args.ids.is_empty() && !args.all { engine::affordable(&fix_run.snapshot) } else { usize::MAX };
-    fix_run.survey(most, |finding| choose::may_be_meant(args, session.namespace(), finding)).await;
-    let Some(goal) = choose::goal(args, session.namespace(), &fix_run.findings)? else { return Ok(Exit::Failed) };
-    if !fix_run.findings.iter().any(|finding| goal.covers(finding)) {
-        terminal::note(if args.all { "No errors to fix." } else { "Nothing to fix." });
-        return Ok(args.gaps.conclude(&fix_run.snapshot, false));
+    let trials = if args.ids.is_empty() && !args.all { Trials::Affordable } else { Trials::All };
+    let is_wanted = |finding: &_| choose::may_be_meant(args, session.namespace(), finding);
+    let mut survey = Survey::take(&writer.run, args.analysis.options(), trials, is_wanted).await?;
+    let Some(goal) = choose::goal(args, session.namespace(), &survey.findings)? else { return Ok(Exit::Failed) };
+    if !survey.findings.iter().any(|finding| goal.covers(finding)) {
+        writer.exit(&Outcome::Unchanged(if args.all { "No errors to fix." } else { "Nothing to fix." }.into()));
+        return Ok(args.gaps.conclude(&survey.snapshot, false));
     }
-    let exit = fix_run.follow(&goal, writer).await?;
+    let (outcome, report) = fix::apply(&mut writer.run, &mut survey, &goal).await?;
+    show(&report, &analysis::fix_command(session.global(), &args.input, &args.analysis));
+    let exit = writer.exit(&outcome);
     // Something was found, so the gaps are named but do not decide the status.
-    args.gaps.conclude(&fix_run.snapshot, true);
+    args.gaps.conclude(&survey.snapshot, true);
     Ok(exit)
+}
+
+/// `command` is the command line that takes a finding's id.
+fn show(report: &Report, command: &str) {
+    for (remedy, effect) in &report.applied {
+        let name = format!("{} {}", remedy.finding.rule, remedy.finding.id);
+        let but = format!("error: the fix for {name} was applied, but");
+        terminal::note(match effect {
+            Effect::Worked if remedy.fix.cures => format!("Fixed {name}."),
+            Effect::Worked => format!("The first aid for {name} has worked; its cause is still there."),
+            Effect::NotAwaited => format!("Applied the fix for {name}, without waiting for its effect."),
+            Effect::Persists(reverted) if reverted.is_empty() => format!("{but} the finding is still there"),
+            Effect::Persists(reverted) => format!("{but} the finding is still there: {}", listing(reverted, 5)),
+            Effect::StillWaiting(pending) => format!("{but} it is not yet so that {}", listing(pending, 5)),
+            Effect::Unseen => format!("{but} the cluster could not be read again in full"),
+        });
+    }
+    if !report.left.is_empty() {
+        terminal::note(format!("{} left:", count(report.left.len(), "finding")));
+    }
+    for (finding, why) in &report.left {
+        let command = format!("{command} {}", finding.id);
+        let mut lines = vec![match why {
+            Left::StillToDo => format!("Still to do: {command}"),
+            Left::NeedsDecision => format!("This needs your decision: {command}"),
+            Left::NoFix => "extguard has no fix to offer.".to_owned(),
+            Left::ChoiceGone => format!("The chosen fix no longer applies. Choose again: {command}"),
+            Left::InTheWay => format!("Next: {command}"),
+            Left::OpenElsewhere => format!("Another run has its cause open for now. When that has ended: {command}"),
+            Left::Unseen => format!("The cluster could not be read again in full. Try again: {command}"),
+        }];
+        if *why == Left::NoFix {
+            lines.extend_from_slice(&finding.advice);
+        }
+        let lines: String = lines.iter().map(|line| format!("  {}\n", printable(line))).collect();
+        terminal::show(&(render::findings::headline(finding) + "\n" + &lines));
+    }
 }

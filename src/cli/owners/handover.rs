@@ -1,23 +1,18 @@
 //! `owners claim`, `owners transfer` and `owners release`.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::io;
 
 use anyhow::{Context, Result, bail};
 
-use super::handle::Handle;
 use super::pick;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
-use crate::cli::write::{self, Decision, Proposal, WriteArgs};
+use crate::cli::write::{self, WriteArgs};
 use crate::cli::{Exit, target, terminal};
-use crate::model::prose::{count, listing};
-use crate::model::{Depth, ObjectRef, Presence, View};
-use crate::ownership::handover::{self, Request};
-use crate::ownership::{Case, Owner, Records, Standing, Verdict, marks};
-use crate::plan::{Plan, Safety};
-use crate::render::findings;
+use crate::model::ObjectRef;
+use crate::ownership::handover::Request;
+use crate::ownership::{Case, Handle, Owner, Standing, Verdict};
 use crate::source::Scope;
+use crate::workflows::handover::{self, Handover};
 
 /// Give objects that have no owner to one
 #[derive(clap::Args)]
@@ -91,7 +86,7 @@ pub async fn claim(args: ClaimArgs, global: &GlobalArgs) -> Result<Exit> {
     let is_free = |case: &Case| case.verdict == Verdict::Unowned && !is_the_systems(&case.id);
     let Some(objects) = objects(&session, &args.common, is_free).await? else { return Ok(Exit::Failed) };
     let Some(to) = recipient(&session, args.to, &objects).await? else { return Ok(Exit::Failed) };
-    Job::new(&session, objects, Request::Claim(to), None).run(&args.common.write).await
+    hand_over(&session, &args.common.write, Handover { objects, request: Request::Claim(to), from: None }).await
 }
 
 pub async fn transfer(args: TransferArgs, global: &GlobalArgs) -> Result<Exit> {
@@ -99,13 +94,13 @@ pub async fn transfer(args: TransferArgs, global: &GlobalArgs) -> Result<Exit> {
     let Some(objects) = objects(&session, &args.common, can_move).await? else { return Ok(Exit::Failed) };
     let Some(to) = recipient(&session, args.to, &objects).await? else { return Ok(Exit::Failed) };
     let request = Request::Transfer { to, force: args.force };
-    Job::new(&session, objects, request, args.from.from).run(&args.common.write).await
+    hand_over(&session, &args.common.write, Handover { objects, request, from: args.from.from }).await
 }
 
 pub async fn release(args: ReleaseArgs, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.common.input).await?;
     let Some(objects) = objects(&session, &args.common, can_move).await? else { return Ok(Exit::Failed) };
-    Job::new(&session, objects, Request::Release, args.from.from).run(&args.common.write).await
+    hand_over(&session, &args.common.write, Handover { objects, request: Request::Release, from: args.from.from }).await
 }
 
 fn can_move(case: &Case) -> bool {
@@ -153,102 +148,13 @@ async fn recipient(session: &Session, given: Recipient, objects: &[ObjectRef]) -
     let catalog = session.read(Scope::AsNeeded).await?.catalog;
     let namespace = objects.iter().map(|id| id.namespace.as_str()).find(|namespace| !namespace.is_empty());
     let namespace = namespace.unwrap_or(session.default_namespace());
-    handle.map(|handle| handle.recipient(&session.packs.ownership, &catalog, namespace)).transpose()
+    Ok(handle.map(|handle| handle.recipient(&session.packs.ownership, &catalog, namespace)).transpose()?)
 }
 
-struct Job<'a> {
-    session: &'a Session,
-    objects: Vec<ObjectRef>,
-    request: Request,
-    from: Option<Handle>,
-    /// The marks that each object had when it was first read. Whoever loses a race must not rob the winner.
-    first_seen: RefCell<BTreeMap<ObjectRef, Vec<Owner>>>,
-}
-
-impl<'a> Job<'a> {
-    fn new(session: &'a Session, objects: Vec<ObjectRef>, request: Request, from: Option<Handle>) -> Job<'a> {
-        Job { session, objects, request, from, first_seen: RefCell::default() }
+async fn hand_over(session: &Session, args: &WriteArgs, handover: Handover) -> Result<Exit> {
+    if handover.objects.is_empty() {
+        terminal::note("No objects were named, so there is nothing to do.");
+        return Ok(Exit::Done);
     }
-
-    async fn run(&self, args: &WriteArgs) -> Result<Exit> {
-        if self.objects.is_empty() {
-            terminal::note("No objects were named, so there is nothing to do.");
-            return Ok(Exit::Done);
-        }
-        write::run(self.session, args, Scope::AsNeeded, |view| self.decide(view)).await
-    }
-
-    /// One refusal stops all: half a set of objects is worse than none.
-    fn decide(&self, view: &View) -> Result<Decision> {
-        let records = Records::read(view, &self.session.packs.ownership);
-        let found: Vec<Presence> = self.objects.iter().map(|id| view.find(id, Depth::Metadata)).collect();
-        for (id, presence) in self.objects.iter().zip(found) {
-            match presence {
-                Presence::Found(_) => {}
-                Presence::Absent => bail!("{id} does not exist"),
-                Presence::Unknown if self.session.cluster().is_none() => bail!("{id} is not in these files"),
-                Presence::Unknown => {
-                    bail!("cannot read {id}\n{}", findings::gaps(&view.snapshot.coverage.gaps).join("\n"))
-                }
-            }
-        }
-        let (mut steps, mut from, mut warnings, mut refusals) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for case in self.objects.iter().map(|id| records.case(id)) {
-            match self.plan(&records, &case) {
-                Ok(handover) => {
-                    steps.extend(handover.step);
-                    from.extend(handover.from);
-                    warnings.extend(handover.warnings.into_iter().map(|warning| format!("warning: {warning}")));
-                }
-                Err(refusal) => refusals.push(refusal),
-            }
-        }
-        if !refusals.is_empty() {
-            return Ok(match <[String; 1]>::try_from(refusals) {
-                Ok([only]) => Decision::Refuse(only),
-                Err(several) => Decision::RefuseFor("nothing was changed, because".into(), several),
-            });
-        }
-        let name = |ids: Vec<&ObjectRef>| match ids[..] {
-            [only] => only.to_string(),
-            _ => count(ids.len(), "object"),
-        };
-        if steps.is_empty() {
-            let owner = self.request.target().map_or("no owner's marks".into(), |to| format!("the marks of {to}"));
-            let has = if self.objects.len() == 1 { "has" } else { "have" };
-            return Ok(Decision::Nothing(format!(
-                "Nothing to do: {} {has} {owner}.",
-                name(self.objects.iter().collect())
-            )));
-        }
-        from.sort();
-        from.dedup();
-        let what = name(steps.iter().map(|step| &step.target).collect());
-        let summary = match &self.request {
-            Request::Release => format!("Release {what} from {}", listing(&from, 2)),
-            Request::Transfer { to, .. } if !from.is_empty() => {
-                format!("Transfer {what} from {} to {to}", listing(&from, 2))
-            }
-            Request::Claim(to) | Request::Transfer { to, .. } => format!("Claim {what} for {to}"),
-        };
-        let gaps = findings::gaps(&view.snapshot.coverage.gaps);
-        warnings.extend(gaps.into_iter().map(|gap| format!("warning: a claim may have been missed. {gap}")));
-        Ok(Decision::Write(Proposal::new(Safety::Reversible, summary, Plan::of(steps)).noting(warnings)))
-    }
-
-    fn plan(&self, records: &Records, case: &Case) -> Result<handover::Handover, String> {
-        let marked = case.object.as_deref().map(|object| marks::read(records.ownership, object)).unwrap_or_default();
-        let has_moved =
-            *self.first_seen.borrow_mut().entry(case.id.clone()).or_insert_with(|| marked.clone()) != marked;
-        let handover = handover::plan(records, case, &self.request)?;
-        let now = if marked.is_empty() { "nobody".into() } else { listing(&marked, 3) };
-        match &self.from {
-            _ if handover.step.is_none() => Ok(handover),
-            _ if has_moved => Err(format!("{} has changed hands meanwhile, and now belongs to {now}", case.id)),
-            Some(from) if !marked.iter().any(|owner| from.names(owner)) => {
-                Err(format!("{} belongs to {now}, not to {from}", case.id))
-            }
-            _ => Ok(handover),
-        }
-    }
+    write::run(session, args, async |run| handover::hand_over(run, &handover).await).await
 }

@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::handle::Handle;
 use crate::cli::analysis::GapArgs;
 use crate::cli::selector::SelectorArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
 use crate::model::Catalog;
 use crate::model::prose::count;
-use crate::ownership::{Case, Records, Standing, Verdict};
+use crate::ownership::{Case, Handle, Records, Standing, Verdict};
 use crate::render::owners::{self, Claimed, Listing};
 use crate::render::{Format, document, names};
 use crate::source::Scope;

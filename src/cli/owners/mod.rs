@@ -1,6 +1,5 @@
 //! `owners`: who owns an object, handing it over, and the policy that keeps it with one owner.
 
-mod handle;
 mod handover;
 mod list;
 mod pick;

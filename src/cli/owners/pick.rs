@@ -6,13 +6,12 @@ use anyhow::{Result, bail};
 use dialoguer::Input;
 use dialoguer::theme::ColorfulTheme;
 
-use super::handle::Handle;
 use crate::cli::session::Session;
 use crate::cli::terminal;
 use crate::cli::write::answered;
 use crate::model::prose::listing;
 use crate::model::{Depth, ObjectRef};
-use crate::ownership::{Case, Owner, Records};
+use crate::ownership::{Case, Handle, Owner, Records};
 use crate::source::Scope;
 
 /// One of the objects that `fits` accepts, in the namespace that `-n` names, or else in any.

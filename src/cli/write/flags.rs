@@ -2,9 +2,16 @@
 
 use std::time::Duration;
 
+use anyhow::{Result, anyhow};
+use tokio::sync::watch;
+
 use crate::cli::analysis::duration;
-use crate::cli::session::Session;
 use crate::render::Format;
+use crate::workflows::{Mode, Settings};
+
+/// How long a change must last to count. A controller that watches an object puts it back well within the default.
+const SETTLE_VARIABLE: &str = "EXTGUARD_SETTLE";
+const DEFAULT_SETTLE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum DryRun {
@@ -35,23 +42,18 @@ pub struct WriteArgs {
     pub output: Format,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    /// The plan is not about a live cluster, so it is printed as kubectl commands.
-    Script,
-    ClientDryRun,
-    ServerDryRun,
-    Write,
-}
-
 impl WriteArgs {
-    pub fn mode(&self, session: &Session) -> Mode {
-        match self.dry_run {
-            _ if session.cluster().is_none() || !session.source.overlay.is_empty() => Mode::Script,
+    pub fn settings(&self, stop: watch::Receiver<bool>) -> Result<Settings> {
+        let mode = match self.dry_run {
             DryRun::Client => Mode::ClientDryRun,
             DryRun::Server => Mode::ServerDryRun,
             DryRun::None => Mode::Write,
-        }
+        };
+        let settle = match std::env::var(SETTLE_VARIABLE) {
+            Ok(text) => timeout(&text).map_err(|why| anyhow!("{SETTLE_VARIABLE}: {why}"))?,
+            Err(_) => DEFAULT_SETTLE,
+        };
+        Ok(Settings { mode, wait: self.wait, settle, stop })
     }
 }
 

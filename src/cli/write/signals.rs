@@ -1,52 +1,74 @@
 //! Ctrl-C and its like. While the executor is at work they ask it to stop, so that it closes what it has opened.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use tokio::sync::{mpsc, watch};
 
 use crate::cli::terminal;
 
-pub struct Signals {
-    state: Arc<Mutex<State>>,
-    pub stop: watch::Receiver<bool>,
-}
+/// One for the process, however many runs it makes: a handler cannot be taken away again.
+static STATE: Mutex<State> = Mutex::new(State { stopper: None, is_busy: false, farewell: None, received: None });
 
-#[derive(Default)]
-pub struct State {
+struct State {
+    stopper: Option<watch::Sender<bool>>,
     /// Whether the executor is at work.
-    pub busy: bool,
+    is_busy: bool,
     /// What to say when the process ends at once.
-    pub farewell: Option<String>,
-    pub received: Option<i32>,
+    farewell: Option<String>,
+    received: Option<i32>,
 }
 
-impl Signals {
-    pub fn listen() -> Result<Signals> {
-        let (state, (stopper, stop)) = (Arc::<Mutex<State>>::default(), watch::channel(false));
-        let (mut numbers, shared) = (subscribe().context("listening for signals")?, Arc::clone(&state));
-        tokio::spawn(async move {
-            while let Some(number) = numbers.recv().await {
-                let mut state = shared.lock().unwrap_or_else(PoisonError::into_inner);
-                let is_repeated = state.received.replace(number).is_some();
-                if !state.busy {
-                    state.farewell.iter().for_each(terminal::note);
-                    exit(number);
-                } else if is_repeated && number == INTERRUPT {
-                    terminal::note("\nStopped at once. `kubectl extguard history` says if anything is left open.");
-                    exit(number);
-                } else if !is_repeated {
-                    terminal::note("\nStopping, after closing whatever was opened for now.");
-                    stopper.send_replace(true);
-                }
-            }
-        });
-        Ok(Signals { state, stop })
-    }
+fn state() -> MutexGuard<'static, State> {
+    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
-    pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+/// The result turns true when the executor should stop.
+pub fn listen() -> Result<watch::Receiver<bool>> {
+    let mut state = state();
+    if let Some(stopper) = &state.stopper {
+        return Ok(stopper.subscribe());
     }
+    let mut numbers = subscribe().context("listening for signals")?;
+    tokio::spawn(async move {
+        while let Some(number) = numbers.recv().await {
+            handle(number);
+        }
+    });
+    Ok(state.stopper.insert(watch::Sender::new(false)).subscribe())
+}
+
+fn handle(number: i32) {
+    let mut state = state();
+    let is_repeated = state.received.replace(number).is_some();
+    if !state.is_busy {
+        if let Some(farewell) = &state.farewell {
+            terminal::note(farewell);
+        }
+        exit(number);
+    }
+    if is_repeated && number == INTERRUPT {
+        terminal::note("\nStopped at once. `kubectl extguard history` says if anything is left open.");
+        exit(number);
+    }
+    if !is_repeated && let Some(stopper) = &state.stopper {
+        terminal::note("\nStopping, after closing whatever was opened for now.");
+        stopper.send_replace(true);
+    }
+}
+
+pub fn set_busy() {
+    state().is_busy = true;
+}
+
+pub fn set_idle(farewell: Option<String>) {
+    let mut state = state();
+    state.is_busy = false;
+    state.farewell = farewell;
+}
+
+pub fn received() -> Option<i32> {
+    state().received
 }
 
 pub const INTERRUPT: i32 = 2;

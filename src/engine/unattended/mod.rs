@@ -95,7 +95,7 @@ impl<'a> Judge<'a> {
     fn allows_step(&self, step: &Step) -> Result<(), Objection> {
         let target = &step.target;
         match &step.action {
-            Action::Wait(_) | Action::DoneIf(_) | Action::Nudge => Ok(()),
+            Action::Wait(_) | Action::DoneIf(_) | Action::Nudge | Action::GiveBack(_) => Ok(()),
             Action::Probe => Err(Objection::CallsExtensions),
             Action::Open(_) => Err(Objection::Opens(target.clone().into())),
             Action::Create(_) => Err(Objection::Creates(target.clone().into())),

@@ -81,7 +81,7 @@ pub async fn start(
 ) -> Result<()> {
     let listener = settings.listen.bind().await?;
     tracing::info!(address = %listener.local_addr()?, mode = ?settings.mode, "the guard listens");
-    let registrar = Registrar::new(reader.connection.clone(), Arc::clone(status), namespace, &settings)?;
+    let registrar = Registrar::new(reader.cluster.clone(), Arc::clone(status), namespace, &settings)?;
     let (reader, status) = (Arc::clone(reader), Arc::clone(status));
     let guard = Arc::new(Guard { mode: settings.mode, namespace: namespace.to_owned(), reader, status });
     tasks.spawn(server::serve(listener, Some(registrar.tls()), move |request| Arc::clone(&guard).answer(request)));

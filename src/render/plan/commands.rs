@@ -1,6 +1,6 @@
 //! The kubectl commands that do what a plan does, for a POSIX shell.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
@@ -9,7 +9,9 @@ use crate::model::prose::{kubectl, shell};
 use crate::model::{ObjectRef, Snapshot, kinds};
 use crate::plan::patch::{Guard, Patch, is_stamped};
 use crate::plan::secrecy::{withhold, withhold_change};
-use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, Plan, RESOURCE_VERSION, Segment, State, Step, Until};
+use crate::plan::{
+    Action, Change, Edit, Fact, FieldPath, NUDGE, Plan, Proposal, RESOURCE_VERSION, Safety, Segment, State, Step, Until,
+};
 use crate::render::printable;
 
 /// Admission takes a moment to see a changed configuration.
@@ -17,15 +19,22 @@ const PAUSE: &str = "sleep 2";
 
 /// One command a line. The plans run one after the other.
 pub fn commands<'a>(snapshot: &Snapshot, plans: impl IntoIterator<Item = &'a Plan>) -> Vec<String> {
-    let mut script = Script { snapshot, objects: HashMap::new(), lines: Vec::new(), admission_changed: false };
+    let mut script = Script::new(snapshot);
     for plan in plans {
-        plan.steps.iter().for_each(|step| script.step(step));
-        for step in plan.steps.iter().rev() {
-            if let Action::Open(edit) = &step.action {
-                let changes = edit.changes.iter().rev().map(Change::reversed).collect();
-                script.edit(step, &Edit { changes, status: edit.status, ..Edit::default() });
-            }
+        script.plan(plan);
+    }
+    script.lines.iter().map(printable).collect()
+}
+
+/// As [`commands`]. A script leaves no journal, so it saves by itself what a proposal promises a way back to.
+pub fn commands_for(snapshot: &Snapshot, proposals: &[Proposal]) -> Vec<String> {
+    let mut script = Script::new(snapshot);
+    for proposal in proposals {
+        script.require_absences(&proposal.plan);
+        if proposal.safety != Safety::Safe {
+            script.save_removed(&proposal.plan);
         }
+        script.plan(&proposal.plan);
     }
     script.lines.iter().map(printable).collect()
 }
@@ -40,11 +49,64 @@ struct Script<'a> {
     snapshot: &'a Snapshot,
     /// What the commands so far have made of their targets, since later ones reach list items by index.
     objects: HashMap<ObjectRef, Value>,
+    saved: HashSet<ObjectRef>,
     lines: Vec<String>,
     admission_changed: bool,
 }
 
-impl Script<'_> {
+impl<'a> Script<'a> {
+    fn new(snapshot: &'a Snapshot) -> Script<'a> {
+        Script { snapshot, objects: HashMap::new(), saved: HashSet::new(), lines: Vec::new(), admission_changed: false }
+    }
+
+    fn plan(&mut self, plan: &Plan) {
+        for step in &plan.steps {
+            self.step(step);
+        }
+        for step in plan.steps.iter().rev() {
+            if let Action::Open(edit) = &step.action {
+                let changes = edit.changes.iter().rev().map(Change::reversed).collect();
+                self.edit(step, &Edit { changes, status: edit.status, ..Edit::default() });
+            }
+        }
+    }
+
+    /// The script may be run long after the cluster was read.
+    fn require_absences(&mut self, plan: &Plan) {
+        for fact in &plan.rests_on {
+            let Fact::Absent(object) = fact else { continue };
+            let read = kubectl("get", object, &["--ignore-not-found", "-o", "name"]);
+            let complaint = shell(["echo", &format!("Stopped: this plan needs it to be so that {fact}")]);
+            self.lines.push(format!("found=$({read}) && test -z \"$found\" || {{ {complaint} >&2; exit 1; }}"));
+        }
+    }
+
+    /// Saves each object that the plan deletes, or takes a whole part out of.
+    fn save_removed(&mut self, plan: &Plan) {
+        let removes_a_part =
+            |change: &Change| change.after.is_none() && change.before.as_ref().is_some_and(Value::is_object);
+        for step in &plan.steps {
+            let removes = match &step.action {
+                Action::Delete => self.snapshot.get(&step.target).is_some(),
+                Action::Edit(edit) => !edit.status && edit.changes.iter().any(removes_a_part),
+                _ => false,
+            };
+            if !removes || step.target.is(&kinds::SECRET) || self.saved.contains(&step.target) {
+                continue;
+            }
+            if self.saved.is_empty() {
+                self.lines
+                    .push("# undo will not know of this script, so what it removes is saved in a new folder.".into());
+                self.lines.push("saved=$(mktemp -d extguard-saved.XXXXXX) && echo \"Saving in $saved\" || exit".into());
+            }
+            self.saved.insert(step.target.clone());
+            // Names can be too long for a file, and need not be unique.
+            let file =
+                shell([format!("{}-{}.yaml", self.saved.len(), step.target.kind.to_lowercase().replace('/', "-"))]);
+            self.lines.push(format!("{} > \"$saved\"/{file} || exit", self.kubectl("get", step, &["-o", "yaml"])));
+        }
+    }
+
     fn step(&mut self, step: &Step) {
         let changes_admission = step.target.group == kinds::POLICY.group;
         if std::mem::replace(&mut self.admission_changed, changes_admission) && !changes_admission {
@@ -62,6 +124,10 @@ impl Script<'_> {
                 self.objects.insert(step.target.clone(), body.clone());
             }
             Action::Delete => self.lines.push(self.kubectl("delete", step, &["--wait=false"])),
+            Action::GiveBack(_) => {
+                self.lines
+                    .push(format!("# Only undo itself gives the fields of {} back to their managers.", step.target));
+            }
             Action::Nudge => {
                 self.lines.push(self.kubectl("annotate", step, &[&format!("{NUDGE}=now"), "--overwrite"]));
                 self.lines.push(self.kubectl("annotate", step, &[&format!("{NUDGE}-")]));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::cluster_api::{self, EXTENSION_CONFIG, OK_TO_DELETE, RuntimeExtensions, Stuck, plans};
 use crate::model::{Object, View};
-use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
+use crate::plan::{Change, FieldPath, Plan, RESTARTED_AT, Safety, Step};
 use crate::rules::{Fix, FixKind};
 
 /// Lets one deletion go on without its hook. Never several at once: each is a cluster that is torn down.
@@ -33,9 +33,8 @@ pub fn restart<'a>(
     let controllers = cluster_api::controllers(view);
     let first = controllers.first().filter(|_| runtime.troubles.is_empty())?;
     let mut plan = plans::retry(view, stuck);
-    let configs = EXTENSION_CONFIG.object("", "");
-    let probe = Step { action: Action::Probe, ..Step::create(configs, plans::config_version(view), ().into()) };
-    let stamp = FieldPath::of("spec.template.metadata.annotations").key("kubectl.kubernetes.io/restartedAt");
+    let probe = Step::probe(&EXTENSION_CONFIG, plans::config_version(view));
+    let stamp = FieldPath::of("spec.template.metadata.annotations").key(RESTARTED_AT);
     let time = view.now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     let restarts = controllers.iter().map(|each| Step::edit(each, [Change::set(each, stamp.clone(), time.as_str())]));
     plan.steps = [probe].into_iter().chain(restarts).collect();

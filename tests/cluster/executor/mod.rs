@@ -1,5 +1,8 @@
 //! The write path, `fix`, `undo` and `history`.
 
+mod appliers;
+mod facts;
+mod gateways;
 mod interruptions;
 mod prompts;
 mod proxy;
@@ -11,7 +14,7 @@ mod undo;
 
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, items, text};
+use crate::lab::{Lab, items, text, wait_for};
 
 const VALIDATING: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
 const MUTATING: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
@@ -52,6 +55,52 @@ webhooks:
   rules: [{{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}}]
 "#
     )
+}
+
+/// A webhook called `name` on the pods of another namespace, whose backend is in the namespace `name`.
+fn gate(name: &str, replicas: usize) -> String {
+    format!(
+        r#"
+{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}, labels: {{app: gate}}}}}}
+---
+apiVersion: v1
+kind: Service
+metadata: {{name: gate, namespace: {name}}}
+spec: {{selector: {{app: gate}}, ports: [{{port: 8443}}]}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{name: gate, namespace: {name}}}
+spec:
+  replicas: {replicas}
+  selector: {{matchLabels: {{app: gate}}}}
+  template:
+    metadata: {{labels: {{app: gate}}}}
+    spec: {{containers: [{{name: main, image: "images.example.com/gate:1"}}]}}
+---
+# stage
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {{name: {name}}}
+webhooks:
+- name: {name}.example.com
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  clientConfig: {{caBundle: LAB_CA, service: {{name: gate, namespace: {name}, port: 8443}}}}
+  namespaceSelector: {{matchLabels: {{kubernetes.io/metadata.name: team}}}}
+  rules: [{{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}}]
+"#
+    )
+}
+
+/// The command for one of the fixes of a [`gate`], once its backend is down.
+fn fix_of_gate(lab: &Lab, name: &str, beginning: &str) -> String {
+    let finding = wait_for("the backend is down", || {
+        let findings = lab.extguard("check -o json").findings("webhook-unavailable");
+        findings.into_iter().find(|finding| finding["objects"][0]["name"] == name)
+    });
+    format!("fix {} --option {}", text(&finding["id"]), option_of(&finding, beginning))
 }
 
 /// An API server alone, with a cycle in each of these namespaces. No pod will ever run: fix with `--wait=0`.

@@ -3,8 +3,8 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use serde_json::{Value, json};
@@ -22,6 +22,17 @@ pub enum Fate {
     LoseAnswer,
 }
 
+/// What becomes of every request, reads too.
+#[derive(Clone, Copy, Default)]
+pub enum Outage {
+    #[default]
+    None,
+    /// Paths that contain this get a 404 in plain text.
+    NotFound(&'static str),
+    /// Connections break.
+    Cut,
+}
+
 /// Called with the server, the write's number from 0, and its path.
 type Judge = dyn Fn(&Api, usize, &str) -> Fate + Send + Sync;
 
@@ -31,6 +42,7 @@ struct Shared {
     writes: AtomicUsize,
     holding: AtomicBool,
     closed: AtomicBool,
+    outage: Mutex<Outage>,
 }
 
 pub struct Proxy<'a> {
@@ -43,8 +55,8 @@ impl<'a> Proxy<'a> {
     pub fn start(lab: &'a Lab, judge: impl Fn(&Api, usize, &str) -> Fate + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind((lab.address(), 0)).unwrap();
         let address = listener.local_addr().unwrap().to_string();
-        let (writes, holding, closed) = Default::default();
-        let shared = Arc::new(Shared { api: Api::clone(lab), judge: Box::new(judge), writes, holding, closed });
+        let (writes, holding, closed, outage) = Default::default();
+        let shared = Arc::new(Shared { api: Api::clone(lab), judge: Box::new(judge), writes, holding, closed, outage });
         let server = Arc::clone(&shared);
         thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !server.closed.load(SeqCst)) {
@@ -58,6 +70,14 @@ impl<'a> Proxy<'a> {
         Proxy { lab, address, shared }
     }
 
+    pub fn passing(lab: &'a Lab) -> Self {
+        Proxy::start(lab, |_, _, _| Fate::Pass)
+    }
+
+    pub fn set_outage(&self, outage: Outage) {
+        *self.shared.outage.lock().unwrap() = outage;
+    }
+
     pub fn command(&self, args: impl Args) -> Command {
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "proxied",
@@ -66,7 +86,10 @@ impl<'a> Proxy<'a> {
             "contexts": [{"name": "proxied", "context": {"cluster": "proxied", "user": "anyone"}}],
         });
         let mut command = self.lab.command(args);
-        command.env("KUBECONFIG", self.lab.write("proxied.kubeconfig", config.to_string()));
+        command.env(
+            "KUBECONFIG",
+            self.lab.write(&format!("{}.kubeconfig", self.address.replace(':', "-")), config.to_string()),
+        );
         command
     }
 
@@ -105,6 +128,13 @@ impl Shared {
         };
         let mut body = vec![0; header("content-length").map_or(Some(0), |length| length.parse().ok())?];
         reader.read_exact(&mut body).ok()?;
+        match *self.outage.lock().unwrap() {
+            Outage::NotFound(part) if path.contains(part) => {
+                return reader.get_mut().write_all(b"HTTP/1.1 404 -\r\ncontent-length: 9\r\n\r\nnot found").ok();
+            }
+            Outage::Cut => return None,
+            Outage::NotFound(_) | Outage::None => (),
+        }
         let is_write = method != "GET" && !path.contains("dryRun=All");
         let fate = if is_write { (self.judge)(&self.api, self.writes.fetch_add(1, SeqCst), path) } else { Fate::Pass };
         let headers: Vec<_> = ["accept", "content-type"].iter().filter_map(|key| Some((*key, header(key)?))).collect();

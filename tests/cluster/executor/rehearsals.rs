@@ -20,14 +20,14 @@ fn dry_runs_write_nothing_and_leave_no_journal() {
 }
 
 /// Runs what the program printed, as a user who pastes it into a shell would.
-fn run_in_a_shell(lab: &Lab, script: &str) {
+fn shell(lab: &Lab, script: &str) -> Run {
     let kubectl = lab.tool_command("kubectl", "");
     let mut shell = std::process::Command::new("sh");
     shell.args(["-e", "-c", script]).current_dir(lab.dir()).env_clear();
     shell.envs(kubectl.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let folder = tool("kubectl").parent().unwrap().display().to_string();
     shell.env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()));
-    Run::of(shell).exits(0);
+    Run::of(shell)
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn every_printed_plan_works_in_a_shell_whether_it_came_from_a_snapshot_or_from_m
             let id = text(&finding["id"]);
             let script = lab.extguard(format!("fix {id} --option {number} -f {file}")).exits(0).stdout;
             assert_eq!(lab.writes(), []);
-            run_in_a_shell(&lab, &script);
+            shell(&lab, &script).exits(0);
             assert_eq!(lab.extguard("check -o json").findings("cold-start-cycle"), [] as [Value; 0], "{fix}\n{script}");
             assert_eq!(failure_policies(&lab, "gate"), ["Fail", "Fail"]);
 
@@ -69,4 +69,27 @@ fn every_printed_plan_works_in_a_shell_whether_it_came_from_a_snapshot_or_from_m
             lab.patch(&objects[1], &json!([{"op": "replace", "path": "/spec", "value": originals[1]["spec"]}]));
         }
     }
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn a_script_saves_what_it_removes_and_stops_if_its_reason_has_ended() {
+    let lab = Lab::api_only();
+    let manifests = gate("gate", 0).replace("# stage\n", "");
+    let (service, configuration) = ("/api/v1/namespaces/gate/services/gate", format!("{VALIDATING}/gate"));
+    lab.apply(&manifests);
+    lab.delete(service);
+    let webhooks = lab.get(&configuration)["webhooks"].take();
+    let snapshot = lab.write("snapshot.json", lab.extguard("snapshot").exits(0).stdout);
+    let script = lab.extguard(["fix", "--all", "-f", &snapshot]).exits(0).says("saved first").stdout;
+
+    lab.apply(&manifests);
+    shell(&lab, &script).exits(1);
+    assert!(lab.exists(&configuration));
+
+    lab.delete(service);
+    shell(&lab, &script).exits(0);
+    assert!(!lab.exists(&configuration));
+    shell(&lab, "kubectl create -f extguard-saved.*").exits(0);
+    assert_eq!(lab.get(&configuration)["webhooks"], webhooks);
 }

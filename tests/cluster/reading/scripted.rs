@@ -104,7 +104,7 @@ fn healthy(path: &str) -> Answer {
         "/api/v1/namespaces" => Answer::Json(200, json!({"items": [{"metadata": {"name": "shop"}}]})),
         "/api/v1/configmaps" => page(&["settings"], ""),
         "/api/v1/secrets" => page(&["keys"], ""),
-        _ => refusal(404, "not found"),
+        _ => Answer::Json(404, json!({"kind": "Status", "code": 404, "reason": "NotFound", "message": "not found"})),
     }
 }
 

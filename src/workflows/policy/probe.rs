@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use crate::admission::answer::{names_binding, names_policy};
 use crate::apply::Api;
 use crate::ownership::policy::{Mode, PROBE};
+use crate::source::ApiError;
 
 /// This namespace cannot be deleted.
 const NAMESPACE: &str = "default";
@@ -27,6 +27,14 @@ pub enum Answer {
     Passed,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum Unconfirmed {
+    #[error(transparent)]
+    Answered(Answer),
+    #[error("a dry-run write to namespace {NAMESPACE} failed: {0}")]
+    Unheard(ApiError),
+}
+
 impl Answer {
     /// Whether this is the one that this mode gives. `message` is what the policy must have said.
     pub fn shows(&self, policy: &str, mode: Mode, message: &str) -> bool {
@@ -41,23 +49,24 @@ impl Answer {
 }
 
 /// Fails when something else refused the write before the policy was heard.
-async fn ask(api: Api<'_>, policy: &str, label: &str) -> Result<Answer> {
+async fn ask(api: Api<'_>, policy: &str, label: &str) -> Result<Answer, ApiError> {
     let mut warnings = match api.try_labels(NAMESPACE, json!({label: "probe", PROBE: policy})).await {
         Ok(warnings) => warnings,
         Err(error) if names_policy(&error.message, policy) => return Ok(Answer::Denied(error.message)),
-        Err(error) => bail!("a dry-run write to namespace {NAMESPACE} failed: {error}"),
+        Err(error) => return Err(error),
     };
     warnings.retain(|text| names_policy(text, policy));
     Ok(if warnings.is_empty() { Answer::Passed } else { Answer::Warned(warnings) })
 }
 
-/// Probes until `wanted` has accepted the answer several times in a row. The error is the last [`Answer`], if any came.
+/// Probes until `wanted` has accepted the answer several times in a row.
 pub async fn wait(
     api: Api<'_>,
-    (policy, label): (&str, &str),
+    policy: &str,
+    label: &str,
     timeout: Duration,
     wanted: impl Fn(&Answer) -> bool,
-) -> Result<()> {
+) -> Result<(), Unconfirmed> {
     let (deadline, mut accepted) = (Instant::now() + timeout, 0);
     loop {
         let answer = ask(api, policy, label).await;
@@ -65,7 +74,7 @@ pub async fn wait(
         if accepted >= IN_A_ROW {
             return Ok(());
         } else if accepted == 0 && Instant::now() >= deadline {
-            bail!(answer?);
+            return Err(answer.map_or_else(Unconfirmed::Unheard, Unconfirmed::Answered));
         }
         sleep(PAUSE).await;
     }

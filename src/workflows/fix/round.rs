@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::facts;
 use crate::engine;
 use crate::model::{ObjectRef, Snapshot, View, kinds};
 use crate::plan::patch::{Guard, Patch};
@@ -14,8 +15,8 @@ pub const MAX_ROUNDS: usize = 25;
 pub enum Goal {
     /// Each error's best unattended fix.
     Errors { namespace: Option<String> },
-    /// The summary of the chosen fix, by the finding's fingerprint. A position would not outlast a new plan.
-    Chosen(BTreeMap<String, String>),
+    /// The chosen fix, by the finding's fingerprint. Only its id counts, since its plan is made anew.
+    Chosen(BTreeMap<String, Fix>),
 }
 
 /// A finding, and the fix that it gets.
@@ -36,9 +37,12 @@ impl Goal {
     }
 
     pub fn remedy(&self, finding: &Finding) -> Option<Remedy> {
-        let fix = finding.fixes.iter().filter(|_| self.covers(finding)).find(|fix| match self {
+        if !self.covers(finding) {
+            return None;
+        }
+        let fix = finding.fixes.iter().find(|fix| match self {
             Goal::Errors { .. } => fix.unattended && fix.cures && fix.safety != Safety::Irreversible,
-            Goal::Chosen(fixes) => fixes.get(&finding.fingerprint) == Some(&fix.summary),
+            Goal::Chosen(fixes) => fixes.get(&finding.fingerprint).is_some_and(|chosen| chosen.id == fix.id),
         });
         fix.map(|fix| Remedy { finding: finding.clone(), fix: fix.clone() })
     }
@@ -71,7 +75,10 @@ pub fn batch(context: &Context, remedies: &[Remedy]) -> Vec<Remedy> {
         causes.extend(remedy.finding.objects.iter().filter(|object| !is_shared_freely(object)));
         written.extend(steps.iter().map(|step| &step.target));
         copy = plan::simulate(&copy, &remedy.fix.plan, context.view.now);
-        batch.push(remedy.clone());
+        let mut remedy = remedy.clone();
+        let facts = facts::of(context.view, &remedy.finding, &remedy.fix.plan);
+        remedy.fix.plan.rests_on.extend(facts);
+        batch.push(remedy);
     }
     while batch.len() > 1 && !pass_together(context, &batch) {
         batch.truncate(batch.len() / 2);
@@ -119,7 +126,9 @@ pub fn plan_offline(context: &Context, goal: &Goal, findings: &[Finding]) -> (Ve
             findings = engine::check_where(&imagined, usize::MAX, |finding| is_open(&all, finding));
         }
         let next = batch(&imagined, &findings.iter().filter_map(|finding| goal.remedy(finding)).collect::<Vec<_>>());
-        view.into_needs().into_iter().for_each(|need| context.view.need(need));
+        for need in view.into_needs() {
+            context.view.need(need);
+        }
         if next.is_empty() {
             break;
         }

@@ -1,13 +1,9 @@
 //! `roles`: namespace roles, and what changing one does to admission and to a cold start.
 
-mod change;
-
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
-
-use change::RoleChange;
 
 use super::analysis::{AnalysisArgs, GapArgs};
 use super::selector::SelectorArgs;
@@ -17,8 +13,8 @@ use super::{Exit, terminal};
 use crate::admission::Webhooks;
 use crate::model::{Depth, Gap, Labels, Text, View, kinds, names};
 use crate::render::{self, Format, Table};
-use crate::rules::Context;
 use crate::source::Scope;
+use crate::workflows::roles::{self, RoleChange};
 
 /// Show and change namespace roles, with their effect on webhooks and on a cold start
 #[derive(clap::Args)]
@@ -106,8 +102,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let role = role.map(|role| role.map_or_else(ask_for_role, Ok)).transpose()?;
     let change = RoleChange { namespace, key: args.key, role, overwrite, force: edit.force };
     let options = edit.analysis.options();
-    let planner = |view: &View| change.decide(&Context::new(view, &session.packs, &options));
-    write::run(&session, &edit.write, Scope::AsNeeded, planner).await
+    write::run(&session, &edit.write, async |run| roles::change(run, &change, &options).await).await
 }
 
 async fn namespace_to_edit(session: &Session, name: Option<String>, key: &str) -> Result<Option<Text>> {

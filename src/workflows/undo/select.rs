@@ -1,7 +1,6 @@
 //! Which run `undo` means, and whether it may be undone here.
 
-use anyhow::{Result, bail};
-
+use super::{Error, Extent};
 use crate::apply::journal::{ClusterId, Listing, Run};
 use crate::model::prose::listing;
 
@@ -12,17 +11,19 @@ pub enum Selection<'a> {
 }
 
 /// The run whose id is `text`, or begins or ends with it.
-pub fn named<'a>(journals: &'a Listing, text: &str) -> Result<&'a Run> {
+pub fn named<'a>(journals: &'a Listing, text: &str) -> Result<&'a Run, Error> {
     let is_meant = |id: &str| !text.is_empty() && (id.starts_with(text) || id.ends_with(text));
     if let Some(run) = journals.runs.iter().find(|run| run.header.id == text) {
         return Ok(run);
     } else if let Some((_, why)) = journals.unreadable.iter().find(|(id, _)| is_meant(id)) {
-        bail!("{why}");
+        return Err(Error::Journal(why.clone()));
     }
     match journals.runs.iter().filter(|run| is_meant(&run.header.id)).collect::<Vec<_>>().as_slice() {
-        [] => bail!("there is no run {text:?}; `kubectl extguard history` lists them"),
+        [] => Err(Error::Invalid(format!("there is no run {text:?}; `kubectl extguard history` lists them"))),
         [only] => Ok(only),
-        several => bail!("{text:?} could be {}", listing(several.iter().map(|run| &run.header.id), 4)),
+        several => {
+            Err(Error::Invalid(format!("{text:?} could be {}", listing(several.iter().map(|run| &run.header.id), 4))))
+        }
     }
 }
 
@@ -43,19 +44,19 @@ pub fn before<'a>(all: &'a [Run], run: &Run) -> Option<&'a Run> {
 pub fn select<'a>(
     journals: &'a Listing,
     name: Option<&str>,
-    close_only: bool,
+    extent: Extent,
     here: &ClusterId,
-) -> Result<Selection<'a>> {
+) -> Result<Selection<'a>, Error> {
+    let close_only = extent == Extent::Openings;
     let is_open = |run: &Run| run.left_open().next().is_some();
-    let is_in_force = |run: &&Run| match close_only {
-        true => is_open(run),
-        false => has_effect(run),
-    };
+    let is_in_force = |run: &&Run| if close_only { is_open(run) } else { has_effect(run) };
     let last = journals.runs.iter().rfind(is_in_force);
     let is_later = |id: &String| last.is_none_or(|run| *id > run.header.id);
     let run = match (name, journals.unreadable.iter().rfind(|(id, _)| is_later(id)), last) {
         (Some(name), ..) => named(journals, name)?,
-        (None, Some((_, why)), _) => bail!("the last run may be one that cannot be read, so name a run. {why}"),
+        (None, Some((_, why)), _) => {
+            return Err(Error::Journal(format!("the last run may be one that cannot be read, so name a run. {why}")));
+        }
         (None, None, Some(last)) => last,
         (None, None, None) if close_only => return Ok(Selection::Nothing("Nothing is left open.".into())),
         (None, None, None) => return Ok(Selection::Nothing("There is no run to undo.".into())),
@@ -73,7 +74,10 @@ pub fn select<'a>(
     } else {
         return Ok(Selection::Run(run));
     };
-    let mut others = journals.runs.iter().filter(is_in_force).filter(|_| name.is_none());
+    if name.is_some() {
+        return Ok(Selection::Refuse(refusal));
+    }
+    let mut others = journals.runs.iter().filter(is_in_force);
     let other = others.rfind(|run| run.header.undoable && !run.running && run.header.cluster.is(here));
     let hint =
         other.map(|run| format!(" The last run that can be undone here is {}: {}", run.header.id, run.header.summary));

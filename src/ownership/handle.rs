@@ -3,12 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::{Result, bail};
-
+use super::{Case, Owner};
 use crate::model::Catalog;
 use crate::model::names::is_label_value;
 use crate::model::prose::listing;
-use crate::ownership::{Case, Owner};
 use crate::packs::ownership::{Installer, Ownership};
 
 /// An empty part fits anything.
@@ -18,6 +16,11 @@ pub struct Handle {
     namespace: String,
     name: String,
 }
+
+/// Why an owner cannot be given objects.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadRecipient(String);
 
 impl FromStr for Handle {
     type Err = String;
@@ -66,28 +69,37 @@ impl Handle {
     }
 
     /// The owner to hand an object to.
-    pub fn recipient(&self, ownership: &Ownership, catalog: &Catalog, default_namespace: &str) -> Result<Owner> {
+    pub fn recipient(
+        &self,
+        ownership: &Ownership,
+        catalog: &Catalog,
+        default_namespace: &str,
+    ) -> Result<Owner, BadRecipient> {
         let called = || ownership.installers.iter().filter(|installer| installer.is_called(&self.kind));
         let Some(installer) = called().find(|installer| installer.hand_over) else {
             let possible = ownership.installers.iter().filter(|installer| installer.hand_over);
             let forms = listing(possible.map(|installer| format!("{}/NAME", installer.owner_kind())), usize::MAX);
-            bail!("objects cannot be handed to {self}; the possible owners are {forms}");
+            return Err(BadRecipient(format!("objects cannot be handed to {self}; the possible owners are {forms}")));
         };
         let is_served = |other: &Installer| other.kind.as_ref().is_some_and(|kind| catalog.get(kind).is_some());
         if let Some(other) = called().find(|other| *other != installer && is_served(other)) {
             let (title, kind) = (&installer.title, installer.owner_kind());
-            bail!(
+            return Err(BadRecipient(format!(
                 "{self} may be a {}, which takes no hand-over; for a {title}, write {kind}/{}",
-                other.title,
-                self.name
-            );
+                other.title, self.name
+            )));
         }
         if !self.namespace.is_empty() && !installer.is_namespaced() {
-            bail!("a {} has no namespace: write {}/{}", installer.title, self.kind, self.name);
+            return Err(BadRecipient(format!(
+                "a {} has no namespace: write {}/{}",
+                installer.title, self.kind, self.name
+            )));
         }
         let namespace = if self.namespace.is_empty() { default_namespace } else { &self.namespace };
         if let Some(wrong) = [&self.name, namespace].into_iter().find(|part| !is_label_value(part)) {
-            bail!("{wrong:?} cannot name an owner: use at most 63 letters, digits, '-', '_' and '.'");
+            return Err(BadRecipient(format!(
+                "{wrong:?} cannot name an owner: use at most 63 letters, digits, '-', '_' and '.'"
+            )));
         }
         Ok(Owner::new(installer, namespace, &self.name))
     }

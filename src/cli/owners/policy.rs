@@ -1,25 +1,20 @@
 //! `owners policy`.
 
-mod install;
-mod probe;
-mod status;
-
-use std::sync::Arc;
-
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 
-use install::{install, uninstall};
-use status::status;
-
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
-use crate::cli::write::WriteArgs;
+use crate::cli::write::{WriteArgs, Writer};
 use crate::cli::{Exit, terminal};
-use crate::model::prose::listing;
-use crate::model::{Depth, Object, View, kinds};
+use crate::model::prose::{count, listing};
+use crate::model::{View, kinds};
+use crate::ownership::Records;
 use crate::ownership::policy::{self, Mode, Policy};
 use crate::packs::ownership::Ownership;
-use crate::render::{Format, findings};
+use crate::render::owners::{self, Policies};
+use crate::render::{Format, document, findings, names, printable};
+use crate::source::Scope;
+use crate::workflows::{self, Error, Outcome};
 
 /// Manage the admission policy that keeps an object with one owner
 #[derive(clap::Args)]
@@ -75,9 +70,29 @@ enum Command {
 struct Wanted {
     /// What happens to a write that changes an owner without a hand-over
     #[arg(long, value_enum, default_value = "deny")]
-    mode: Mode,
+    mode: ModeFlag,
     #[command(flatten)]
     guarded: Guarded,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ModeFlag {
+    /// Refuse the write
+    Deny,
+    /// Let it through, and warn the writer
+    Warn,
+    /// Let it through, and note it in the audit log only
+    Audit,
+}
+
+impl From<ModeFlag> for Mode {
+    fn from(flag: ModeFlag) -> Mode {
+        match flag {
+            ModeFlag::Deny => Mode::Deny,
+            ModeFlag::Warn => Mode::Warn,
+            ModeFlag::Audit => Mode::Audit,
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -111,7 +126,7 @@ impl Guarded {
 pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     match args.command {
         Command::Print { wanted, output } => {
-            let manifests = wanted.guarded.policy(&global.load_packs()?.ownership)?.manifests(wanted.mode);
+            let manifests = wanted.guarded.policy(&global.load_packs()?.ownership)?.manifests(wanted.mode.into());
             terminal::print(&if output == "json" {
                 serde_json::to_string_pretty(&json!({"apiVersion": "v1", "kind": "List", "items": manifests}))? + "\n"
             } else {
@@ -121,7 +136,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         }
         Command::Install { wanted, write } => {
             let policy = wanted.guarded.policy(&global.load_packs()?.ownership)?;
-            install(&Session::open(global, &InputArgs::default()).await?, &policy, wanted.mode, &write).await
+            install(&Session::open(global, &InputArgs::default()).await?, &policy, wanted.mode.into(), &write).await
         }
         Command::Uninstall { guarded, write } => {
             let policy = guarded.policy(&global.load_packs()?.ownership)?;
@@ -131,14 +146,68 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     }
 }
 
-/// The single-owner policies, then their bindings.
-fn ours<'a>(view: &View<'a>) -> Result<Vec<&'a Arc<Object>>> {
-    let kinds = [kinds::POLICY, kinds::POLICY_BINDING];
-    let all: Vec<_> = kinds.iter().flat_map(|kind| view.list(kind, "", Depth::SelectedFields)).collect();
-    if view.is_of_cluster() && view.snapshot.lacks_kind(&kinds::POLICY) {
-        bail!("this cluster has no ValidatingAdmissionPolicy; that takes Kubernetes 1.30 or later");
-    } else if view.is_of_cluster() && !kinds.iter().all(|kind| view.snapshot.covers(kind, "")) {
-        bail!("cannot tell what is installed\n{}", findings::gaps(&view.snapshot.coverage.gaps).join("\n"));
+async fn install(session: &Session, policy: &Policy, mode: Mode, args: &WriteArgs) -> Result<Exit> {
+    list_conflicts(session).await?;
+    let mut writer = Writer::open(session, args).await?;
+    let outcome = workflows::policy::install(&mut writer.run, policy, mode).await;
+    finish(writer, outcome, args, &format!("{} is in force, in mode {}", policy.name, mode.name()))
+}
+
+async fn uninstall(session: &Session, policy: &Policy, args: &WriteArgs) -> Result<Exit> {
+    let mut writer = Writer::open(session, args).await?;
+    let outcome = workflows::policy::uninstall(&mut writer.run, policy).await;
+    finish(writer, outcome, args, &format!("{} is lifted", policy.name))
+}
+
+/// `proven` is what success has shown.
+fn finish(writer: Writer<'_>, outcome: Result<Outcome, Error>, args: &WriteArgs, proven: &str) -> Result<Exit> {
+    let result = outcome.map_err(Into::into).and_then(|outcome| {
+        let exit = writer.exit(&outcome);
+        if exit == Exit::Done && writer.run.writes() {
+            terminal::tell(args.output, &format!("{}: a dry-run write has shown it.\n", printable(proven)))?;
+        }
+        Ok(exit)
+    });
+    writer.finish(result)
+}
+
+async fn list_conflicts(session: &Session) -> Result<()> {
+    let mut snapshot = session.read(Scope::Full).await?;
+    let find = |view: &View| Records::read(view, &session.packs.ownership).cases(|case| case.verdict.is_conflict());
+    let conflicts = session.analyse(&mut snapshot, find).await;
+    if conflicts.is_empty() {
+        let scope = if snapshot.coverage.gaps.is_empty() { "" } else { " in what could be read" };
+        terminal::note(format!("No existing conflicts{scope}."));
+    } else {
+        let objects = count(conflicts.len(), "object");
+        terminal::note(format!("Existing conflicts, over {objects}. The policy ends none, and may block one side:"));
+        terminal::show(&owners::table(&conflicts, true, false, true));
     }
-    Ok(all.into_iter().filter(|object| policy::is_ours(&object.id)).collect())
+    for gap in findings::gaps(&snapshot.coverage.gaps) {
+        terminal::note(gap);
+    }
+    Ok(())
+}
+
+async fn status(session: &Session, format: Format) -> Result<Exit> {
+    let policies = workflows::policy::status(session.environment()).await?;
+    let exit = if policies.is_empty() || policies.iter().any(|policy| policy.enforced == Some(false)) {
+        Exit::Failed
+    } else if session.cluster().is_some() && policies.iter().any(|policy| policy.enforced.is_none()) {
+        Exit::Gaps
+    } else {
+        Exit::Done
+    };
+    if policies.is_empty() {
+        terminal::note(
+            "The single-owner policy is not installed. To install it: kubectl extguard owners policy install",
+        );
+    }
+    terminal::print(&match format {
+        Format::Json | Format::Yaml => document(format, "OwnershipPolicyList", &Policies { policies })?,
+        Format::Name => names(policies.iter().map(|it| kinds::POLICY.object("", &it.name))),
+        _ if policies.is_empty() => String::new(),
+        Format::Table | Format::Wide => owners::policies(&policies),
+    })?;
+    Ok(exit)
 }

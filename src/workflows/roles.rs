@@ -1,15 +1,14 @@
-//! Plans the change of one namespace's role, and says what follows from it.
+//! Changes one namespace's role, and says what follows from it.
 
-use anyhow::{Result, bail};
-
+use super::planner::{Decision, carry_out};
+use super::{Error, Outcome, Refusal, Run};
 use crate::admission::Relabelling;
-use crate::cli::write::{Decision, Proposal};
-use crate::engine::{self, Outcome};
-use crate::model::prose::listing;
+use crate::engine;
+use crate::model::prose::{gaps, listing};
 use crate::model::{Depth, Object, Presence, Text, kinds};
-use crate::plan::{Change, FieldPath, Plan, Safety, Step};
-use crate::rules::{COLD_START_CYCLE, Context, Finding, Severity};
-use crate::{ownership, render};
+use crate::ownership;
+use crate::plan::{Change, FieldPath, Plan, Proposal, Safety, Step};
+use crate::rules::{COLD_START_CYCLE, Context, Finding, Options, Severity};
 
 pub struct RoleChange {
     pub namespace: Text,
@@ -20,13 +19,18 @@ pub struct RoleChange {
     pub force: bool,
 }
 
+pub async fn change(run: &mut Run<'_>, change: &RoleChange, options: &Options) -> Result<Outcome, Error> {
+    let packs = run.environment.packs;
+    carry_out(run, |view| change.decide(&Context::new(view, packs, options))).await
+}
+
 impl RoleChange {
-    pub fn decide(&self, context: &Context) -> Result<Decision> {
+    fn decide(&self, context: &Context) -> Result<Decision, Error> {
         let RoleChange { namespace: name, key, role, .. } = self;
         let namespace = match context.view.find(&kinds::NAMESPACE.object("", name), Depth::Metadata) {
             Presence::Found(namespace) => namespace,
-            Presence::Absent => bail!("there is no namespace {name}"),
-            Presence::Unknown => bail!("namespace {name} could not be read"),
+            Presence::Absent => return Err(Error::Invalid(format!("there is no namespace {name}"))),
+            Presence::Unknown => return Err(Error::Unreadable(format!("namespace {name} could not be read"))),
         };
         let path = FieldPath::label(key);
         let (change, summary) = match (namespace.label(key), role) {
@@ -35,7 +39,7 @@ impl RoleChange {
                 return Ok(Decision::Nothing(format!("Namespace {name} has {key}={new} already.")));
             }
             (Some(old), Some(_)) if !self.overwrite => {
-                return Ok(Decision::Refuse(format!("namespace {name} has {key}={old}; --overwrite replaces it")));
+                return Ok(Decision::refuse(format!("namespace {name} has {key}={old}; --overwrite replaces it")));
             }
             (_, Some(new)) => {
                 (Change::set(namespace, path, new.as_str()), format!("label namespace {name} with {key}={new}"))
@@ -60,9 +64,10 @@ impl RoleChange {
         }
         if closes && !self.force {
             let why = format!("to {summary} would close a cold-start cycle; --force does it anyway.");
-            return Ok(Decision::RefuseFor(why, effects.iter().map(|effect| format!("- {effect}")).collect()));
+            let particulars = effects.iter().map(|effect| format!("- {effect}")).collect();
+            return Ok(Decision::Refuse(Refusal { why, particulars }));
         }
-        let gaps = render::findings::gaps(&context.view.snapshot.coverage.gaps);
+        let gaps = gaps(&context.view.snapshot.coverage.gaps);
         effects.extend(gaps.iter().map(|gap| format!("there may be more. {gap}")));
         plan.expects = outcome.expects;
         Ok(Decision::Write(Proposal::new(Safety::Reversible, summary, plan).noting(effects)))
@@ -92,7 +97,7 @@ fn is_cycle(finding: &Finding) -> bool {
 }
 
 /// Whether the cycle is only what is left of a larger one.
-fn is_remnant(cycle: &Finding, outcome: &Outcome) -> bool {
+fn is_remnant(cycle: &Finding, outcome: &engine::Outcome) -> bool {
     outcome.ended.iter().any(|old| cycle.chain.iter().all(|link| old.chain.contains(link)))
 }
 
