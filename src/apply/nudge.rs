@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::edit::Purpose;
-use super::observe::{is_live, is_owned_by, is_ready, selector};
+use super::observe::{as_object, is_ready, selector};
 use super::{Executor, Failure};
-use crate::model::{Json, ObjectRef, kinds};
+use crate::kinds::{Pod, Workload, is_made_by};
+use crate::model::{Json, Object, ObjectRef, Truth, kinds};
 use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, State, Step, Until};
 use crate::source::ApiError;
 
@@ -27,8 +28,8 @@ impl Executor<'_> {
 
     /// Nudges whatever has to act for the state to be reached, if it is behind.
     pub(super) async fn hasten(&self, until: &Until) {
-        for (object, live) in self.laggards(until).await.unwrap_or_default() {
-            let _ = self.touch(&object, &live).await;
+        for laggard in self.laggards(until).await.unwrap_or_default() {
+            let _ = self.touch(&laggard).await;
         }
     }
 
@@ -36,18 +37,15 @@ impl Executor<'_> {
         let failed = |error: ApiError| Failure::Failed(error.to_string());
         let version = self.basis.get(object).map(|seen| seen.version.as_str());
         let Some(live) = self.api.find(object, version).await.map_err(failed)? else { return Ok(()) };
-        for (object, live) in self.pod_makers(object, live).await.map_err(failed)? {
-            self.touch(&object, &live).await?;
+        for maker in self.pod_makers(&live).await.map_err(failed)? {
+            self.touch(&maker).await?;
         }
         Ok(())
     }
 
-    async fn touch(&self, object: &ObjectRef, live: &Value) -> Result<(), Failure> {
-        let path = FieldPath::annotation(NUDGE);
-        let change = Change { before: path.get(live).cloned(), after: Some(Timestamp::now().to_string().into()), path };
-        let version = live.text("apiVersion").and_then(|text| text.rsplit('/').next()).unwrap_or_default().into();
-        let uid = live.text("metadata.uid").unwrap_or_default().into();
-        let step = Step { target: object.clone(), version, uid, action: Action::Nudge };
+    async fn touch(&self, object: &Object) -> Result<(), Failure> {
+        let change = Change::set(object, FieldPath::annotation(NUDGE), Timestamp::now().to_string());
+        let step = Step::on(object, Action::Nudge);
         self.edit(&step, &Edit { changes: vec![change], ..Edit::default() }, Purpose::Nudge).await?;
         let openings = self.memory().openings.clone();
         for opening in openings.iter().rev().filter(|each| each.purpose == Purpose::Nudge && each.step == step) {
@@ -59,31 +57,28 @@ impl Executor<'_> {
     }
 
     /// For a Deployment, its ReplicaSets: they are what backs off, and they would keep a copy of its annotation.
-    async fn pod_makers(&self, object: &ObjectRef, live: Value) -> Result<Vec<(ObjectRef, Value)>, ApiError> {
-        let Some(selector) = selector(&live).filter(|_| object.is(&kinds::DEPLOYMENT)) else {
-            return Ok(vec![(object.clone(), live)]);
+    async fn pod_makers(&self, live: &Value) -> Result<Vec<Object>, ApiError> {
+        let object = as_object(live).ok_or_else(ApiError::undecodable)?;
+        let Some(selector) = selector(live).filter(|_| object.id.is(&kinds::DEPLOYMENT)) else {
+            return Ok(vec![object]);
         };
-        let sets = self.api.cluster().list(&kinds::REPLICA_SET, &object.namespace, &selector).await?;
-        let active = sets.into_iter().filter(|set| is_owned_by(set, &live) && set.integer("spec.replicas") != Some(0));
-        let named = |mut set: Value| {
-            // The items of a list do not say what they are.
-            FieldPath::of("apiVersion").set(&mut set, Some("apps/v1".into()));
-            Some((kinds::REPLICA_SET.object(&object.namespace, set.text("metadata.name")?), set))
-        };
-        Ok(active.filter_map(named).collect())
+        let mut sets = self.list(&kinds::REPLICA_SET, &object.id.namespace, &selector).await?;
+        sets.retain(|set| is_made_by(set, &object) && Workload::of(set).is_some_and(|set| set.replicas > 0));
+        Ok(sets)
     }
 
-    async fn laggards(&self, until: &Until) -> Result<Vec<(ObjectRef, Value)>, ApiError> {
+    async fn laggards(&self, until: &Until) -> Result<Vec<Object>, ApiError> {
         let Some(object) = until.nudged() else { return Ok(Vec::new()) };
         let Some(live) = self.api.find(&object, None).await? else { return Ok(Vec::new()) };
         let is_behind = match until.state {
             State::Running => {
-                let pods = self.pods(&object, &live).await?;
-                let mut makers = self.pod_makers(&object, live).await?;
-                makers.retain(|(_, maker)| {
-                    let wanted = maker.integer("spec.replicas").or(maker.integer("status.desiredNumberScheduled"));
-                    let made = pods.iter().filter(|pod| is_live(pod) && is_owned_by(pod, maker)).count();
-                    made == 0 || Some(made as i64) < wanted
+                let mut pods = self.pods(&object, &live).await?;
+                pods.retain(|pod| Pod::is_active(pod) == Truth::True);
+                let mut makers = self.pod_makers(&live).await?;
+                makers.retain(|maker| {
+                    let wanted = Workload::of(maker).map_or(1, |workload| workload.replicas.max(1));
+                    let made = pods.iter().filter(|pod| is_made_by(pod, maker)).count();
+                    (made as i64) < wanted
                 });
                 return Ok(makers);
             }
@@ -91,6 +86,6 @@ impl Executor<'_> {
             // Without conditions, the namespace controller has yet to make its first attempt.
             _ => live.text("metadata.deletionTimestamp").is_some() && !live.list("status.conditions").is_empty(),
         };
-        Ok(if is_behind { vec![(object, live)] } else { Vec::new() })
+        Ok(if is_behind { Vec::from_iter(as_object(&live)) } else { Vec::new() })
     }
 }

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::Executor;
+use crate::kinds::{EndpointSlice, Kind, Pod, SliceEndpoint, is_made_by};
 use crate::model::json::string_map;
-use crate::model::{Json, LabelSelector, ObjectRef, kinds};
+use crate::model::{Depth, GroupKind, Json, LabelSelector, Object, ObjectRef, Truth, kinds};
 use crate::plan::patch::holds;
 use crate::plan::{State, Until};
 use crate::source::ApiError;
@@ -25,38 +26,52 @@ impl Executor<'_> {
                 let message = path.get(&live).map(|message| crate::plan::secrecy::withhold(object, path, message));
                 Ok(!message.as_ref().and_then(Value::as_str).is_some_and(|text| text.contains(part)))
             }
-            State::Running if object.is(&kinds::POD) => Ok(is_ready(&live)),
+            State::Running if object.is(&kinds::POD) => Ok(as_object(&live).is_some_and(|pod| is_ready(&pod))),
             State::Running if live.integer("spec.replicas") == Some(0) => Ok(true),
             State::Running => {
                 let pods = self.pods(object, &live).await?;
-                Ok(pods.iter().any(|pod| is_ready(pod) && belongs(pod, object, &live)))
+                // A custom workload may make its pods through other objects, so there its selector has to do.
+                let maker = as_object(&live).filter(|_| object.group == kinds::DEPLOYMENT.group);
+                Ok(pods.iter().any(|pod| is_ready(pod) && maker.as_ref().is_none_or(|maker| is_made_by(pod, maker))))
             }
             State::Serving => self.is_serving(object, &live).await,
         }
     }
 
     /// The pods that a workload or Service selects.
-    pub(super) async fn pods(&self, object: &ObjectRef, live: &Value) -> Result<Vec<Value>, ApiError> {
+    pub(super) async fn pods(&self, object: &ObjectRef, live: &Value) -> Result<Vec<Object>, ApiError> {
         match selector(live) {
-            Some(selector) => self.api.cluster().list(&kinds::POD, &object.namespace, &selector).await,
+            Some(selector) => self.list(&kinds::POD, &object.namespace, &selector).await,
             None => Ok(Vec::new()),
         }
+    }
+
+    /// For the built-in kinds that are served at `v1`.
+    pub(super) async fn list(
+        &self,
+        kind: &GroupKind,
+        namespace: &str,
+        selector: &str,
+    ) -> Result<Vec<Object>, ApiError> {
+        let items = self.api.cluster().list(kind, namespace, selector).await?;
+        let read = |item| Object::from_item(item, kind, "v1", Depth::Whole).ok_or_else(ApiError::undecodable);
+        items.iter().map(read).collect()
     }
 
     async fn is_serving(&self, object: &ObjectRef, service: &Value) -> Result<bool, ApiError> {
         if service.text("spec.type") == Some("ExternalName") {
             return Ok(true);
         }
-        let of_service = format!("kubernetes.io/service-name={}", object.name);
-        let slices = self.api.cluster().list(&kinds::ENDPOINT_SLICE, &object.namespace, &of_service).await?;
-        let endpoints = slices.iter().flat_map(|slice| slice.list("endpoints"));
-        let ready: Vec<&Value> = endpoints.filter(|endpoint| endpoint.at("conditions.ready") != false).collect();
+        let of_service = format!("{}={}", EndpointSlice::SERVICE_LABEL, object.name);
+        let slices = self.list(&kinds::ENDPOINT_SLICE, &object.namespace, &of_service).await?;
+        let endpoints = slices.iter().filter_map(EndpointSlice::parse).flat_map(|slice| slice.endpoints);
+        let ready: Vec<SliceEndpoint> = endpoints.filter(SliceEndpoint::is_ready).collect();
         if ready.is_empty() || selector(service).is_none() {
             return Ok(!ready.is_empty());
         }
         // A slice whose updates are refused keeps the pods that are long gone.
         let pods = self.pods(object, service).await?;
-        let is_listed = |pod: &Value| ready.iter().any(|each| each.at("targetRef.uid") == pod.at("metadata.uid"));
+        let is_listed = |pod: &Object| ready.iter().any(|each| each.target_uid.as_ref() == Some(&pod.uid));
         Ok(pods.iter().any(|pod| is_ready(pod) && is_listed(pod)))
     }
 }
@@ -69,26 +84,10 @@ pub fn selector(live: &Value) -> Option<String> {
     Some(text).filter(|text| !text.is_empty())
 }
 
-pub fn is_ready(pod: &Value) -> bool {
-    is_live(pod) && pod.condition("Ready").is_some_and(|ready| ready.text("status") == Some("True"))
+pub fn is_ready(pod: &Object) -> bool {
+    Pod::is_ready(pod) == Truth::True
 }
 
-pub fn is_live(pod: &Value) -> bool {
-    pod.text("metadata.deletionTimestamp").is_none()
-        && !matches!(pod.text("status.phase"), Some("Succeeded" | "Failed"))
-}
-
-pub fn is_owned_by(dependent: &Value, owner: &Value) -> bool {
-    dependent.list("metadata.ownerReferences").iter().any(|each| each.at("uid") == owner.at("metadata.uid"))
-}
-
-/// Selectors may overlap. A Deployment's ReplicaSets are named after it and the pod's template hash.
-fn belongs(pod: &Value, workload: &ObjectRef, live: &Value) -> bool {
-    if !workload.is(&kinds::DEPLOYMENT) {
-        return workload.group != kinds::DEPLOYMENT.group || is_owned_by(pod, live);
-    }
-    let owners = pod.list("metadata.ownerReferences").iter().filter(|owner| owner.text("kind") == Some("ReplicaSet"));
-    let mut stems = owners.filter_map(|owner| Some(owner.text("name")?.rsplit_once('-')?.0));
-    // The longest names are cut to make room for the hash.
-    stems.any(|stem| workload.name == stem || (stem.len() > 200 && workload.name.starts_with(stem)))
+pub fn as_object(live: &Value) -> Option<Object> {
+    Object::from_json(live, Depth::Whole)
 }

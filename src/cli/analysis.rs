@@ -44,7 +44,6 @@ impl GapArgs {
     pub fn conclude(&self, snapshot: &Snapshot, found: bool) -> Exit {
         let gaps = &snapshot.coverage.gaps;
         render::findings::gaps(gaps).iter().for_each(terminal::note);
-        snapshot.coverage.note_on_fields().into_iter().for_each(terminal::note);
         if found {
             Exit::Failed
         } else if gaps.is_empty() || self.allow_gaps || snapshot.coverage.origin != Origin::Cluster {

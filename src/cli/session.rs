@@ -131,5 +131,8 @@ fn noting_skipped(contents: Contents) -> Contents {
     if !contents.skipped.is_empty() {
         terminal::note(format!("Skipped what is not a Kubernetes object in {}", listing(&contents.skipped, 3)));
     }
+    if let Some(note) = contents.snapshot.as_ref().and_then(|snapshot| snapshot.coverage.note_on_fields()) {
+        terminal::note(note);
+    }
     contents
 }

@@ -65,7 +65,6 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         },
     }
     render::findings::gaps(&snapshot.coverage.gaps).iter().for_each(terminal::note);
-    snapshot.coverage.note_on_fields().into_iter().for_each(terminal::note);
     Ok(Exit::Done)
 }
 

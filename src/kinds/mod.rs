@@ -7,8 +7,6 @@
 //! To read another field, add one line to its struct, and make its type a [`Known`]: snapshots of earlier releases do
 //! not have it, and must still give their findings. To read another kind, implement [`Kind`] and add it to [`declared`].
 
-#![allow(dead_code, unused_imports)]
-
 mod access;
 mod admission;
 mod apis;
@@ -31,7 +29,7 @@ pub use admission::{
     AdmissionPolicy, Expression, MatchResources, PolicyBinding, Rule, WebhookConfiguration, WebhookEntry,
 };
 pub use apis::{ApiService, Crd};
-pub use conditions::{Condition, Conditions};
+pub use conditions::Conditions;
 pub use endpoint::{ClientConfig, Endpoint, service_named_by};
 use fields::fields;
 pub use fields::{Declared, Field, Known};

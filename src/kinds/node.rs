@@ -15,7 +15,7 @@ fields! {
     }
 
     pub struct Lease {
-        pub holder: Option<Text> = "spec.holderIdentity",
+        pub holder: Text = "spec.holderIdentity",
     }
 }
 

@@ -11,6 +11,13 @@ fields! {
         pub spec: PodSpec = "spec",
         phase: Text = "status.phase",
         conditions: BriefConditions = "status.conditions",
+        init_statuses: Known<Vec<ContainerStatus>> = "status.initContainerStatuses",
+        statuses: Known<Vec<ContainerStatus>> = "status.containerStatuses",
+    }
+
+    struct ContainerStatus {
+        image: Known<Option<Text>> = "image",
+        waiting_reason: Text = "state.waiting.reason",
     }
 
     pub struct PodSpec {
@@ -64,6 +71,17 @@ impl Pod {
         matches!(self.phase.as_str(), "Succeeded" | "Failed")
     }
 
+    /// The images that its kubelet is known to fail to pull. `None` for one that its status does not name.
+    pub fn failed_pulls(&self) -> Vec<Option<&Text>> {
+        let mut images = Vec::new();
+        for status in self.init_statuses.iter().chain(&self.statuses).flatten() {
+            if matches!(status.waiting_reason.as_str(), "ErrImagePull" | "ImagePullBackOff") {
+                images.push(status.image.as_ref().ok().and_then(Option::as_ref));
+            }
+        }
+        images
+    }
+
     /// Whether it counts as one of its controller's replicas: it is neither finished nor being deleted.
     pub fn is_active(object: &Object) -> Truth {
         if object.deleted.is_some() {
@@ -103,7 +121,7 @@ impl PodSpec {
     }
 
     /// The images that a node may have to pull.
-    fn images(&self) -> Vec<Known<Text>> {
+    pub fn images(&self) -> Vec<Known<Text>> {
         let mut images = Vec::new();
         for container in self.all_containers().filter(|container| container.pull_policy != "Never") {
             images.extend(container.image.clone().transpose());
@@ -123,7 +141,7 @@ impl PodSpec {
 #[derive(Clone, Debug)]
 pub struct PodShape {
     /// Those that a node may have to pull.
-    pub images: Vec<Text>,
+    pub images: Vec<Known<Text>>,
     pub port_names: Vec<Text>,
     pub service_account: Text,
     /// `None` leaves it to the ServiceAccount.
@@ -131,7 +149,7 @@ pub struct PodShape {
     pub projects_token: bool,
     pub host_network: bool,
     pub uses_cluster_dns: bool,
-    pub host_paths: Vec<Text>,
+    pub host_paths: Vec<Known<Text>>,
     /// `None` when the pod names its node itself.
     pub scheduler: Option<Text>,
 }
@@ -154,15 +172,11 @@ impl PodShape {
         }
     }
 
-    pub fn of(spec: &Value) -> PodShape {
-        <PodSpec as super::Field>::read(spec).map_or_else(|_| PodShape::plain(), |spec| PodShape::from_spec(&spec))
-    }
-
-    pub(super) fn from_spec(spec: &PodSpec) -> PodShape {
+    pub(super) fn of(spec: &PodSpec) -> PodShape {
         let ports = spec.all_containers().flat_map(|container| container.ports.iter().flatten());
         let mut projections = spec.volumes.iter().flat_map(|volume| &volume.projections);
         PodShape {
-            images: spec.images().into_iter().flatten().collect(),
+            images: spec.images(),
             port_names: ports.filter_map(|port| port.name.clone()).collect(),
             service_account: spec.service_account(),
             automounts_token: spec.automounts_token,
@@ -172,12 +186,7 @@ impl PodShape {
                 "" | "ClusterFirst" => !spec.host_network,
                 policy => policy == "ClusterFirstWithHostNet",
             },
-            host_paths: spec
-                .volumes
-                .iter()
-                .filter_map(|volume| volume.host_path.clone().transpose())
-                .flatten()
-                .collect(),
+            host_paths: spec.volumes.iter().filter_map(|volume| volume.host_path.clone().transpose()).collect(),
             scheduler: match spec.scheduler_name.as_str() {
                 _ if spec.node().is_some() => None,
                 "" => Some(PodShape::DEFAULT_SCHEDULER.into()),

@@ -27,6 +27,8 @@ fields! {
         first_ordinal: i64 = "spec.ordinals.start",
         pod_management_policy: Known<Text> = "spec.podManagementPolicy",
         partition: Known<i64> = "spec.updateStrategy.rollingUpdate.partition",
+        claims_when_deleted: Known<Text> = "spec.persistentVolumeClaimRetentionPolicy.whenDeleted",
+        claim_templates: Vec<ClaimTemplate> = "spec.volumeClaimTemplates",
         observed_generation: Option<i64> = "status.observedGeneration",
         ready_replicas: i64 = "status.readyReplicas",
         wanted_on_nodes: Option<i64> = "status.desiredNumberScheduled",
@@ -34,6 +36,10 @@ fields! {
         current_revision: Text = "status.currentRevision",
         update_revision: Text = "status.updateRevision",
         conditions: Conditions = "status.conditions",
+    }
+
+    struct ClaimTemplate {
+        name: Text = "metadata.name",
     }
 }
 
@@ -87,6 +93,10 @@ pub struct Workload {
     /// Whether some of its pods may be made from an earlier template.
     pub is_mid_rollout: bool,
     pub is_paused: bool,
+    /// The names of a StatefulSet's claim templates.
+    pub claim_templates: Vec<Text>,
+    /// Whether those claims are deleted with it.
+    pub deletes_claims: Known<bool>,
     /// Why its controller last failed to create a pod.
     pub failure: Option<String>,
 }
@@ -114,12 +124,14 @@ impl Workload {
             ready: Some(fields.ready_replicas),
             pod_labels: fields.pod_labels.clone(),
             pod_name: format!("{name}-"),
-            pod: PodShape::from_spec(&fields.pod),
+            pod: PodShape::of(&fields.pod),
             ordinals: 0..0,
             starts_in_parallel: fields.pod_management_policy.as_deref() == Ok("Parallel"),
             selects_on: fields.selected_keys(&object.id),
             is_mid_rollout: fields.is_mid_rollout(),
             is_paused: fields.paused,
+            claim_templates: fields.claim_templates.iter().map(|template| template.name.clone()).collect(),
+            deletes_claims: fields.claims_when_deleted.clone().map(|policy| policy == "Delete"),
             failure: fields.failure(),
         };
         if object.id.is(&kinds::DEPLOYMENT) {
@@ -148,7 +160,7 @@ impl Workload {
     /// The owner of a pod, where only the pod shows what it would create.
     pub fn behind(pod: &Object, owner: ObjectRef) -> Workload {
         // Until the pod's body has been fetched, nothing is known to be needed that not every pod needs.
-        let mut shape = Pod::of(pod).map_or_else(PodShape::plain, |pod| PodShape::from_spec(&pod.spec));
+        let mut shape = Pod::of(pod).map_or_else(PodShape::plain, |pod| PodShape::of(&pod.spec));
         // This pod has a node, and its successor has to be given one.
         shape.scheduler = Some(PodShape::DEFAULT_SCHEDULER.into());
         Workload {
@@ -163,6 +175,8 @@ impl Workload {
             selects_on: Vec::new(),
             is_mid_rollout: false,
             is_paused: false,
+            claim_templates: Vec::new(),
+            deletes_claims: Ok(false),
             failure: None,
             id: owner,
         }

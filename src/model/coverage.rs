@@ -26,6 +26,15 @@ pub struct Gap {
     pub reason: String,
 }
 
+/// A way for a read to fail that would cost as much time again, so that its kind is not asked for twice in one run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ReadFailure {
+    TimedOut,
+    /// The server says, in these words, that it cannot convert the objects.
+    Conversion(String),
+    Other,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
     pub origin: Origin,
@@ -40,6 +49,8 @@ pub struct Coverage {
     /// Kinds that could not be read at a version that needs their conversion webhook, and how that failed.
     pub failed_conversions: BTreeMap<GroupKind, String>,
     pub gaps: BTreeSet<Gap>,
+    /// The first lasting failure of each kind. It steers the rest of the read, and is not saved.
+    pub failures: BTreeMap<GroupKind, ReadFailure>,
     /// Fields that analyses read, and that a snapshot was saved without. They are no gaps, so that a snapshot of an
     /// earlier release keeps its exit status.
     pub not_kept: BTreeMap<GroupKind, BTreeSet<String>>,

@@ -24,11 +24,6 @@ pub trait Json {
     fn texts(&self, path: &str) -> impl Iterator<Item = &str> {
         self.list(path).iter().filter_map(Value::as_str)
     }
-
-    /// The entry of `status.conditions` with this type.
-    fn condition(&self, name: &str) -> Option<&Value> {
-        self.list("status.conditions").iter().find(|each| each.text("type") == Some(name))
-    }
 }
 
 impl Json for Value {

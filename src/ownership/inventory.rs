@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::fields::walk;
-use crate::model::{Catalog, Depth, GroupKind, Json, Object, ObjectRef, Text, View, kinds};
+use crate::model::{Catalog, Depth, GroupKind, Json, Object, ObjectRef, Path, Text, View, kinds};
 use crate::packs::ownership::Record;
 
 /// What one object holds of a list, sorted. It is kept with that object, so the trials of fixes share it.
@@ -74,13 +73,15 @@ fn decoded(catalog: &Catalog, holder: &Object) -> Part {
     Part { objects, is_complete, secrets: Vec::new() }
 }
 
-fn written(catalog: &Catalog, record: &Record, path: &str, holder: &Object) -> Part {
+fn written(catalog: &Catalog, record: &Record, path: &Path, holder: &Object) -> Part {
     let body = holder.body.as_ref().map(|body| body.parse()).unwrap_or_default();
-    let entries = walk(&body, path);
-    let counts = |entry: &&&Value| !record.skip.iter().any(|field| entry.at(field) == true);
+    let entries = path.select(&body).unwrap_or_default();
+    let counts = |entry: &&&Value| {
+        !record.skip.iter().filter_map(|field| field.select(entry)).flatten().any(|value| value == true)
+    };
     let objects = sorted(entries.iter().filter(counts).filter_map(|entry| reference(catalog, entry, "")));
     let secret = |entry: &Value| Some(kinds::SECRET.object(entry.text("namespace")?, entry.text("name")?));
-    let secrets = sorted(record.secrets.iter().flat_map(|path| walk(&body, path)).filter_map(secret));
+    let secrets = sorted(record.secrets.iter().filter_map(|path| path.select(&body)).flatten().filter_map(secret));
     // An owner that lists nothing has most likely not got that far yet.
     Part { is_complete: !objects.is_empty() || !secrets.is_empty(), objects, secrets }
 }

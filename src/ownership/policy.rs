@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::kinds::{Kind, PolicyBinding};
 use crate::model::names::{is_dns_label, is_label_key};
-use crate::model::{Json, Object, ObjectRef, kinds};
+use crate::model::{Object, ObjectRef, kinds};
 use crate::packs::ownership::{Installer, Mark, Ownership, Place};
 use crate::plan::RESOURCE_VERSION;
 
@@ -40,7 +41,8 @@ impl Mode {
     }
 
     pub fn of(binding: &Object) -> Mode {
-        let has = |action: &str| binding.json().texts("spec.validationActions").any(|each| each == action);
+        let actions = PolicyBinding::parse(binding).map(|binding| binding.actions).unwrap_or_default();
+        let has = |action: &str| actions.iter().any(|each| each == action);
         [("Deny", Mode::Deny), ("Warn", Mode::Warn)].into_iter().find(|(it, _)| has(it)).map_or(Mode::Audit, |it| it.1)
     }
 

@@ -155,10 +155,14 @@ impl<'a> Records<'a> {
         let held = driver.id().filter(|id| self.view.snapshot.get(id).is_some());
         let object =
             held.and_then(|id| self.view.find(&id, Depth::SelectedFields).found()).filter(|each| each.body.is_some());
+        let mut texts = BTreeMap::new();
+        for path in &drives.paths {
+            texts.insert(path.as_str(), object.map(|object| path.texts(object)).unwrap_or_default());
+        }
         let value = |variable: &str| match variable {
             "name" => Some(driver.name.as_str()),
             "namespace" => Some(driver.namespace.as_str()),
-            path => fields::text(object?, path),
+            path => texts.get(path)?.first().map(String::as_str),
         };
         // Without the object there is no telling whether a later template is the one that applies.
         let usable = if object.is_some() { usize::MAX } else { 1 };

@@ -1,30 +1,17 @@
 //! The `deletion` section: who clears which finalizer, and what must outlive what. See `docs/packs-deletion.md`.
 
-mod path;
 mod prune;
+mod test;
 
 use serde::Deserialize;
 
-pub use path::{Expectation, Path, Test};
 pub use prune::{Prune, Selection};
+pub use test::{Expectation, Test};
 
 use super::fields::Fields;
 use super::matches_pattern;
+pub use crate::model::Path;
 use crate::model::{GroupKind, Labels, Object};
-
-pub const BUILTIN: &[&str] = &[
-    include_str!("builtin/deletion/kubernetes.yaml"),
-    include_str!("builtin/deletion/gardener.yaml"),
-    include_str!("builtin/deletion/cluster-api.yaml"),
-    include_str!("builtin/deletion/olm.yaml"),
-    include_str!("builtin/deletion/argo-cd.yaml"),
-    include_str!("builtin/deletion/flux.yaml"),
-    include_str!("builtin/deletion/crossplane.yaml"),
-    include_str!("builtin/deletion/gke.yaml"),
-    include_str!("builtin/deletion/eks.yaml"),
-    include_str!("builtin/deletion/kapp.yaml"),
-    include_str!("builtin/deletion/openshift.yaml"),
-];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -61,10 +48,7 @@ impl Deletion {
 
     /// The fields that this section reads, so that no pack has to list them twice.
     pub fn fields(&self) -> Vec<Fields> {
-        let in_bodies = self.paths().into_iter().filter(|(_, path)| !path.is_in_metadata());
-        in_bodies
-            .map(|(kinds, path)| Fields { kinds: kinds.to_vec(), keep: path.kept(), omit: Vec::new(), always: false })
-            .collect()
+        self.paths().into_iter().map(|(kinds, path)| Fields::reading(kinds, path)).collect()
     }
 
     /// The annotations whose values this section reads.

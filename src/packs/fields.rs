@@ -2,23 +2,53 @@
 
 use serde::Deserialize;
 
-use crate::model::GroupKind;
+use crate::model::{GroupKind, Path};
 
-pub const BUILTIN: &[&str] =
-    &[include_str!("builtin/fields/kubernetes.yaml"), include_str!("builtin/fields/extensions.yaml")];
-
-/// Paths are keys joined by dots; a list on the way stands for each of its items. Entries for one kind add up.
-#[derive(Debug, Deserialize)]
+/// Entries for one kind add up.
+#[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Fields {
     #[serde(deserialize_with = "super::kinds::list")]
     pub kinds: Vec<GroupKind>,
     #[serde(default)]
-    pub keep: Vec<String>,
+    pub keep: Vec<Path>,
     /// Parts of the kept fields that are left out all the same.
-    #[serde(default)]
-    pub omit: Vec<String>,
+    #[serde(default, deserialize_with = "omitted")]
+    pub omit: Vec<Path>,
     /// Whether a full scan lists these kinds with their bodies, rather than fetching a body when a rule asks for it.
     #[serde(default)]
     pub always: bool,
+    /// Fields that are kept if they hold a string, and not if they hold a map: that could be a whole manifest.
+    #[serde(skip)]
+    pub keep_strings: Vec<Path>,
+}
+
+impl Fields {
+    /// What must be kept for another section to read this path. No kinds stand for all.
+    pub(super) fn reading(kinds: &[GroupKind], path: &Path) -> Fields {
+        if path.is_in_metadata() {
+            return Fields::default();
+        }
+        let kinds = if kinds.is_empty() { vec![GroupKind::new("", "*")] } else { kinds.to_vec() };
+        Fields { kinds, keep: vec![path.clone()], ..Fields::default() }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "Path")]
+struct Omitted(Path);
+
+impl TryFrom<Path> for Omitted {
+    type Error = String;
+
+    fn try_from(path: Path) -> Result<Omitted, String> {
+        if path.is_in_metadata() || path.keys().is_none() {
+            return Err(format!("{:?} cannot be left out: omit takes plain keys, outside metadata", path.as_str()));
+        }
+        Ok(Omitted(path))
+    }
+}
+
+fn omitted<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Path>, D::Error> {
+    Ok(Vec::<Omitted>::deserialize(deserializer)?.into_iter().map(|omitted| omitted.0).collect())
 }

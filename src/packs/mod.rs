@@ -1,7 +1,8 @@
 //! Packs: what vendors mean by their fields, labels and finalizers, as YAML. `docs/packs.md` describes the format.
 //!
-//! Each section has its own module, with its types and the built-in packs that fill it.
+//! Each section has its own module, and each built-in vendor its own file.
 
+mod builtin;
 pub mod deletion;
 pub mod fields;
 mod kinds;
@@ -11,6 +12,7 @@ pub mod startup;
 use serde::Deserialize;
 
 use crate::model::API_VERSION;
+pub use crate::model::matches_pattern;
 
 /// One file. Every section is optional.
 #[derive(Debug, Deserialize)]
@@ -20,8 +22,7 @@ struct Pack {
     _api_version: Version,
     #[serde(rename = "kind")]
     _kind: Kind,
-    #[serde(rename = "name")]
-    _name: String,
+    name: String,
     #[serde(default)]
     fields: Vec<fields::Fields>,
     #[serde(default)]
@@ -48,6 +49,8 @@ enum Kind {
 /// The sections of all packs, joined.
 #[derive(Debug, Default)]
 pub struct Packs {
+    /// The name of each pack, in the order in which they were added.
+    pub names: Vec<String>,
     pub fields: Vec<fields::Fields>,
     /// The annotations whose values snapshots keep; `*` ends a prefix.
     pub annotations: Vec<String>,
@@ -66,7 +69,7 @@ pub struct PackError {
 impl Packs {
     pub fn builtin() -> Result<Packs, PackError> {
         let mut packs = Packs::default();
-        for text in [fields::BUILTIN, startup::BUILTIN, deletion::BUILTIN, ownership::BUILTIN].concat() {
+        for text in builtin::FILES {
             packs.add("built-in pack", text)?;
         }
         Ok(packs)
@@ -82,12 +85,17 @@ impl Packs {
             return Err(error("the file is empty".into()));
         }
         for pack in packs {
+            self.names.push(pack.name);
+            let kept = pack.fields.iter().flat_map(|fields| &fields.keep);
+            self.annotations.extend(kept.filter_map(|path| path.annotation()).map(str::to_owned));
             self.fields.extend(pack.fields);
             self.annotations.extend(pack.annotations);
             self.startup.extend(pack.startup);
             self.fields.extend(pack.deletion.fields());
             self.annotations.extend(pack.deletion.annotations());
             self.deletion.extend(pack.deletion);
+            self.fields.extend(pack.ownership.fields());
+            self.annotations.extend(pack.ownership.annotations());
             self.ownership.extend(pack.ownership);
         }
         Ok(())
@@ -96,18 +104,23 @@ impl Packs {
     /// Whether snapshots keep this annotation's value.
     pub fn keeps_annotation(&self, key: &str) -> bool {
         self.annotations.iter().chain(&self.startup.host_annotations).any(|pattern| matches_pattern(pattern, key))
-            || self.ownership.installers.iter().flat_map(|each| &each.marks).any(|mark| matches_pattern(&mark.key, key))
     }
-}
-
-/// Equality, or a prefix when the pattern ends in `*`.
-pub fn matches_pattern(pattern: &str, text: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == text, |prefix| text.starts_with(prefix))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_builtin_file_is_listed_and_is_named_after_its_first_pack() {
+        let names = Packs::builtin().unwrap().names;
+        let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/packs/builtin")).unwrap();
+        for file in folder.map(|entry| entry.unwrap().path()) {
+            let vendor = file.file_stem().unwrap().to_str().unwrap();
+            assert!(names.iter().any(|name| name.starts_with(vendor)), "{vendor} is not in builtin.rs");
+        }
+        assert_eq!(names.iter().collect::<std::collections::BTreeSet<_>>().len(), names.len(), "{names:?}");
+    }
 
     #[test]
     fn a_misspelt_field_is_refused_with_its_file_and_line() {

@@ -1,5 +1,6 @@
 //! The `ownership` section: how installers mark what they install, and where they list it.
 
+mod marks;
 mod template;
 
 use std::cmp::Ordering;
@@ -8,17 +9,11 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+pub use marks::{Condition, Mark, Place};
 pub use template::{Template, Variables};
 
-use crate::model::GroupKind;
-
-pub const BUILTIN: &[&str] = &[
-    include_str!("builtin/ownership/olm.yaml"),
-    include_str!("builtin/ownership/gitops.yaml"),
-    include_str!("builtin/ownership/gardener.yaml"),
-    include_str!("builtin/ownership/helm.yaml"),
-    include_str!("builtin/ownership/kubernetes.yaml"),
-];
+use super::fields::Fields;
+use crate::model::{GroupKind, Path};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -53,6 +48,45 @@ impl Ownership {
         self.operator_words.extend(other.operator_words);
         self.other_managers.extend(other.other_managers);
         self.reconcilers.extend(other.reconcilers);
+    }
+
+    /// The fields that this section reads, so that no pack has to list them twice.
+    pub(super) fn fields(&self) -> Vec<Fields> {
+        let mut fields = Vec::new();
+        for (kinds, condition) in self.conditions() {
+            fields.extend(condition.path().map(|path| Fields::reading(kinds, path)));
+        }
+        for installer in &self.installers {
+            fields.extend(installer.records.iter().map(Record::list_fields));
+            if let (Some(kind), Some(drives)) = (&installer.kind, &installer.drives) {
+                fields.extend(drives.paths.iter().map(|path| Fields::reading(std::slice::from_ref(kind), path)));
+            }
+        }
+        fields
+    }
+
+    /// The annotations whose values this section reads.
+    pub(super) fn annotations(&self) -> Vec<String> {
+        let mut keys: Vec<&str> = self.conditions().iter().filter_map(|(_, each)| each.annotation()).collect();
+        for installer in &self.installers {
+            keys.extend(installer.marks.iter().map(|mark| mark.key.as_str()));
+            keys.extend(installer.drives.iter().flat_map(|drives| &drives.paths).filter_map(Path::annotation));
+        }
+        keys.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Every condition, with the kinds that it is tested on. No kinds stand for all.
+    fn conditions(&self) -> Vec<(&[GroupKind], &Condition)> {
+        let mut conditions: Vec<(&[GroupKind], &Condition)> = Vec::new();
+        for installer in &self.installers {
+            conditions.extend(installer.yields.iter().chain(&installer.keeps).map(|each| (&[][..], each)));
+            for record in &installer.records {
+                let own = record.in_force.iter().chain(&record.retired).chain(&record.local);
+                conditions.extend(own.map(|each| (record.kinds.as_slice(), each)));
+            }
+        }
+        conditions.extend(self.reconcilers.iter().flat_map(|each| &each.keeps).map(|each| (&[][..], each)));
+        conditions
     }
 
     pub fn installer(&self, name: &str) -> Option<&Arc<Installer>> {
@@ -158,89 +192,6 @@ fn marks<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Mark>,
     Ok(marks)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    Label,
-    Annotation,
-    Field,
-}
-
-impl Place {
-    pub fn name(self) -> &'static str {
-        match self {
-            Place::Label => "label",
-            Place::Annotation => "annotation",
-            Place::Field => "field",
-        }
-    }
-}
-
-/// A label or annotation. A key that ends in `*` stands for every key with that prefix, the rest being the name.
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "Written")]
-pub struct Mark {
-    pub place: Place,
-    pub key: String,
-    /// The forms that its value takes. The first that fits is read.
-    pub values: Vec<Template>,
-}
-
-/// Holds when the label, annotation or field has one of the values. `""` stands for unset, and `*` ends a prefix.
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "Written")]
-pub struct Condition {
-    pub place: Place,
-    pub key: String,
-    pub values: Vec<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Written {
-    label: Option<String>,
-    annotation: Option<String>,
-    field: Option<String>,
-    value: Option<String>,
-    #[serde(default)]
-    values: Vec<String>,
-}
-
-impl TryFrom<Written> for Condition {
-    type Error = String;
-
-    fn try_from(written: Written) -> Result<Condition, String> {
-        let (place, key) = match (written.label, written.annotation, written.field) {
-            (Some(key), None, None) => (Place::Label, key),
-            (None, Some(key), None) => (Place::Annotation, key),
-            (None, None, Some(key)) => (Place::Field, key),
-            _ => return Err("give exactly one of label, annotation and field".into()),
-        };
-        let values: Vec<String> = written.value.into_iter().chain(written.values).collect();
-        if values.is_empty() {
-            return Err(format!("{key} needs a value, or values"));
-        }
-        Ok(Condition { place, key, values })
-    }
-}
-
-impl TryFrom<Written> for Mark {
-    type Error = String;
-
-    fn try_from(written: Written) -> Result<Mark, String> {
-        const KNOWN: &[&str] =
-            &["name", "namespace", "kind", "any", "object.group", "object.kind", "object.namespace", "object.name"];
-        let Condition { place, key, values } = written.try_into()?;
-        if place == Place::Field {
-            return Err("a mark is a label or an annotation".into());
-        }
-        let values = values.into_iter().map(Template::try_from).collect::<Result<Vec<Template>, String>>()?;
-        if let Some(unknown) = values.iter().flat_map(Template::variables).find(|name| !KNOWN.contains(name)) {
-            return Err(format!("a mark cannot hold {{{unknown}}}, only {}", KNOWN.join(", ")));
-        }
-        Ok(Mark { place, key, values })
-    }
-}
-
 /// Objects that show an owner to exist, and may list what it installed.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -267,29 +218,77 @@ pub struct Record {
     #[serde(default)]
     pub encoded: bool,
     /// The path of the list's entries; a list on the way stands for each of its items.
-    pub entries: Option<String>,
+    #[serde(default, deserialize_with = "path_in_body")]
+    pub entries: Option<Path>,
     /// Entries that have one of these fields set to true are left out.
     #[serde(default)]
-    pub skip: Vec<String>,
+    pub skip: Vec<Path>,
     /// The path of references to Secrets that hold more of the list.
-    pub secrets: Option<String>,
+    #[serde(default, deserialize_with = "path_in_body")]
+    pub secrets: Option<Path>,
 }
 
 impl Record {
     pub fn has_list(&self) -> bool {
         self.encoded || self.entries.is_some()
     }
+
+    /// An entry may be a whole manifest, so only the fields that name an object are kept of it.
+    fn list_fields(&self) -> Fields {
+        const NAMES: [&str; 7] =
+            ["apiVersion", "group", "kind", "namespace", "name", "metadata.namespace", "metadata.name"];
+        let names: Vec<Path> = NAMES.iter().filter_map(|name| Path::try_from(name.to_string()).ok()).collect();
+        let mut fields = Fields { kinds: self.kinds.clone(), ..Fields::default() };
+        for list in self.entries.iter().chain(&self.secrets) {
+            fields.keep.extend(names.iter().chain(&self.skip).map(|field| list.join(field)));
+        }
+        fields.keep_strings.extend(self.entries.clone());
+        fields
+    }
+}
+
+fn path_in_body<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Path>, D::Error> {
+    match Option::<Path>::deserialize(deserializer)? {
+        Some(path) if path.is_in_metadata() => {
+            Err(serde::de::Error::custom(format!("{:?} cannot hold a record's list: it is metadata", path.as_str())))
+        }
+        path => Ok(path),
+    }
 }
 
 /// An installer that works through another, so that the marks and lists of both are one claim.
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(try_from = "WrittenDrives")]
 pub struct Drives {
     pub installer: String,
     /// Of the other's owner: the first template that the owner's `{name}`, `{namespace}` and fields fill.
     pub name: Vec<Template>,
-    #[serde(default)]
     pub namespace: Vec<Template>,
+    /// The fields that the templates name.
+    pub paths: Vec<Path>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenDrives {
+    installer: String,
+    name: Vec<Template>,
+    #[serde(default)]
+    namespace: Vec<Template>,
+}
+
+impl TryFrom<WrittenDrives> for Drives {
+    type Error = String;
+
+    fn try_from(WrittenDrives { installer, name, namespace }: WrittenDrives) -> Result<Drives, String> {
+        let mut paths = Vec::new();
+        for variable in name.iter().chain(&namespace).flat_map(Template::variables) {
+            if !matches!(variable, "name" | "namespace") {
+                paths.push(Path::try_from(variable.to_owned())?);
+            }
+        }
+        Ok(Drives { installer, name, namespace, paths })
+    }
 }
 
 /// Parts of findings. `{name}` is the owner's name, `{owner}` its `KIND/NAME`, `{object}` what it claims.

@@ -4,13 +4,6 @@ use serde::Deserialize;
 
 use crate::model::Labels;
 
-pub const BUILTIN: &[&str] = &[
-    include_str!("builtin/startup/kubernetes.yaml"),
-    include_str!("builtin/startup/gardener.yaml"),
-    include_str!("builtin/startup/openshift.yaml"),
-    include_str!("builtin/startup/cert-manager.yaml"),
-];
-
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Startup {

@@ -2,18 +2,19 @@
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use k8s_openapi::api::core::v1::{Pod, Service};
+use k8s_openapi::api::core::v1::{self as core, Service};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::Client;
 use kube::api::{Api, ListParams};
-use kube::{Client, ResourceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use url::Url;
 
 use super::{Failure, Stage};
 use crate::cluster_api::Config;
+use crate::kinds::{Kind, Pod};
 use crate::model::names::is_dns_label;
-use crate::model::{Json, kinds};
+use crate::model::{Depth, Json, Object, Truth, kinds};
 
 /// How a Service is reached. A URL is always called directly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -78,30 +79,23 @@ pub async fn find(client: &Client, via: Via, config: &Config, url: &Url) -> Resu
     if labels.is_empty() {
         return Err(Stage::Access.failed(format!("{id} selects no pods, so it can be reached only with --via direct")));
     }
-    let pods = Api::<Pod>::namespaced(client.clone(), namespace);
+    let pods = Api::<core::Pod>::namespaced(client.clone(), namespace);
     let pods = pods.list(&ListParams::default().labels(&labels.join(","))).await;
     let pods = pods.map_err(|error| refused(&format!("list the pods of {id}"), &error))?;
     let target = target.unwrap_or(IntOrString::Int(port.into()));
-    let forward = |pod: &Pod| {
-        Some(Route::Forward { namespace: namespace.to_owned(), pod: pod.name_any(), port: port_of(pod, &target)? })
-    };
-    pods.iter().filter(|pod| is_ready(pod)).find_map(forward).ok_or_else(|| down("has no ready pod for this port"))
-}
-
-fn is_ready(pod: &Pod) -> bool {
-    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
-    pod.metadata.deletion_timestamp.is_none() && conditions.any(|each| each.type_ == "Ready" && each.status == "True")
-}
-
-fn port_of(pod: &Pod, target: &IntOrString) -> Option<u16> {
-    let number = match target {
-        IntOrString::Int(number) => *number,
-        IntOrString::String(name) => {
-            let spec = pod.spec.as_ref()?;
-            let containers = spec.containers.iter().chain(spec.init_containers.iter().flatten());
-            let mut ports = containers.flat_map(|container| container.ports.iter().flatten());
-            ports.find(|port| port.name.as_ref() == Some(name))?.container_port
+    let pods = pods.iter().filter_map(|pod| Object::from_json(&serde_json::to_value(pod).ok()?, Depth::Whole));
+    for pod in pods.filter(|pod| Pod::is_ready(pod) == Truth::True) {
+        if let Some(port) = port_of(&pod, &target) {
+            return Ok(Route::Forward { namespace: namespace.to_owned(), pod: pod.id.name.to_string(), port });
         }
+    }
+    Err(down("has no ready pod for this port"))
+}
+
+fn port_of(pod: &Object, target: &IntOrString) -> Option<u16> {
+    let number = match target {
+        IntOrString::Int(number) => i64::from(*number),
+        IntOrString::String(name) => Pod::of(pod)?.spec.port_named(name)?,
     };
     number.try_into().ok()
 }
@@ -122,7 +116,8 @@ impl Route {
             },
             Route::Forward { namespace, pod, port } => {
                 let what = format!("port-forward to {}", kinds::POD.object(namespace, pod));
-                let forwarder = Api::<Pod>::namespaced(client.clone(), namespace).portforward(pod, &[*port]).await;
+                let forwarder =
+                    Api::<core::Pod>::namespaced(client.clone(), namespace).portforward(pod, &[*port]).await;
                 let mut forwarder = forwarder.map_err(|error| refused(&what, &error))?;
                 let stream = forwarder.take_stream(*port);
                 let stream = stream.ok_or_else(|| Stage::Access.failed(format!("could not {what}")))?;

@@ -27,7 +27,7 @@ use live::Live;
 pub use live::{Progress, is_scanned, version_to_read};
 use needs::Rounds;
 
-use crate::model::{Depth, Need, Object, Snapshot, Text, View};
+use crate::model::{Depth, Need, Object, ReadFailure, Snapshot, Text, View};
 
 pub const DEMO: &[u8] = include_bytes!("demo.json");
 
@@ -105,6 +105,7 @@ impl Source {
             }
         };
         self.lay_overlay(&mut snapshot, started).await;
+        self.intake.record_omissions(&mut snapshot);
         *lock(&self.waited) += started.elapsed();
         Ok(snapshot)
     }
@@ -142,7 +143,8 @@ impl Source {
                     Need::List { kind, .. } => kind.clone(),
                 };
                 let resource = snapshot.catalog.get(&kind).map_or(kind.to_string(), |known| known.qualified_plural());
-                snapshot.coverage.record_gap(resource, live::TOO_MANY);
+                snapshot.coverage.record_gap(resource, "the analysis needed more requests than one run makes");
+                snapshot.coverage.failures.entry(kind).or_insert(ReadFailure::Other);
             }
             let started = Instant::now();
             self.meet(round.fetch, snapshot, started).await;

@@ -197,8 +197,17 @@ fn restore(reader: &Reader<'_>) -> Result<Snapshot, Fault> {
         *failure = redact::message(failure);
     }
     let gaps = file.gaps.into_iter().map(|gap| Gap { reason: redact::message(&gap.reason), ..gap }).collect();
-    snapshot.coverage =
-        Coverage { origin, listed, absent, discovered, stale_groups, gaps, failed_conversions, not_kept };
+    snapshot.coverage = Coverage {
+        origin,
+        listed,
+        absent,
+        discovered,
+        stale_groups,
+        gaps,
+        failed_conversions,
+        not_kept,
+        failures: BTreeMap::new(),
+    };
     (snapshot.taken, snapshot.server_minor) = (file.taken, file.server_minor);
     Ok(snapshot)
 }

@@ -45,3 +45,64 @@ fn every_section_of_the_frozen_sample_has_its_effect() {
         assert!(!with.contains("hunter2"), "{with}");
     }
 }
+
+fn parcel_pack(installer: &str, fields: &str) -> String {
+    format!(
+        "apiVersion: extguard.dev/v1\nkind: Pack\nname: parcel\nfields: [{fields}]\nownership:\n  installers:\n  - {{\
+         name: parcel, title: Parcel, kind: Parcel.example.com, marks: [{{label: example.com/parcel, value: '{{name}}'}}], \
+         {installer}}}\n"
+    )
+}
+
+#[test]
+fn a_path_means_the_same_in_ownership_as_in_deletion_and_what_it_reads_is_kept() {
+    let object = "{apiVersion: v1, kind: ConfigMap, immutable: true, data: {keep.txt: 'yes', other: hunter2}, metadata: {\
+                  name: a, namespace: shop, uid: u1, annotations: {example.com/keep: 'yes'}, \
+                  labels: {example.com/parcel: gone, example.com/keep: 'yes'}}}";
+    let cases = [
+        ("{label: example.com/keep, value: 'yes'}", "info"),
+        ("{field: 'metadata.labels[example.com/keep]', value: 'yes'}", "info"),
+        ("{field: 'metadata.annotations[example.com/keep]', value: 'yes'}", "info"),
+        ("{field: 'data[keep.txt]', value: 'yes'}", "info"),
+        ("{field: immutable, value: 'true'}", "info"),
+        ("{field: 'metadata.labels[example.com/keep]', value: 'no'}", "warning"),
+    ];
+    for (keeps, severity) in cases {
+        let installer = format!("records: [{{kinds: [Parcel.example.com], entries: status.items}}], keeps: [{keeps}]");
+        let folder = Folder::with(&[("in", object), ("pack", &parcel_pack(&installer, ""))]);
+        let saved = folder.run("snapshot -f in --complete --pack pack").exits(0).stdout;
+        assert!(!saved.contains("hunter2"), "{keeps}");
+        folder.write("saved", saved);
+        for file in ["in", "saved"] {
+            let report = folder.run(&format!("check -f {file} --complete --pack pack -o json"));
+            assert_eq!(report.column("findings", "severity"), [severity], "{keeps} in {file}");
+        }
+    }
+}
+
+#[test]
+fn a_path_that_cannot_be_used_is_refused_in_every_section() {
+    let cases = [
+        ("keeps: [{field: 'spec.items[0]', value: a}]", "", "needs no [0]"),
+        ("records: [{kinds: [A.b], entries: 'status..items'}]", "", "not a field path"),
+        ("records: [{kinds: [A.b], entries: metadata.annotations}]", "", "it is metadata"),
+        ("records: [{kinds: [A.b], entries: a, skip: ['b[*]']}]", "", "needs no [*]"),
+        ("drives: {installer: helm, name: ['{.spec.release}']}", "", "not a field path"),
+        ("", "{kinds: [A.b], keep: ['spec.items[*].name']}", "needs no [*]"),
+        ("", "{kinds: [A.b], keep: [spec], omit: ['spec.items[name=a]']}", "cannot be left out"),
+        ("", "{kinds: [A.b], keep: [spec], omit: [metadata.labels]}", "cannot be left out"),
+    ];
+    for (installer, fields, complaint) in cases {
+        let folder = Folder::with(&[("pack", parcel_pack(installer, fields))]);
+        folder.run("check --demo --pack pack").says(2, complaint).notes("line ");
+    }
+}
+
+#[test]
+fn to_omit_what_the_rules_read_is_a_gap() {
+    let omit = |path: &str| parcel_pack("", &format!("{{kinds: [Service], omit: [{path}]}}"));
+    let folder =
+        Folder::with(&[("in", OBJECTS), ("read", &omit("spec.selector")), ("unread", &omit("spec.ipFamilies"))]);
+    folder.run("check -f in --pack read").says(0, "a pack omits spec.selector");
+    assert!(!folder.run("check -f in --pack unread").exits(0).stderr.contains("omits"));
+}

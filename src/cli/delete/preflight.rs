@@ -5,7 +5,8 @@ use std::collections::HashSet;
 
 use crate::admission::answer::{names_a_policy, names_a_webhook, names_binding, names_policy, names_webhook};
 use crate::apply::{Api, Diagnosis, is_refusal};
-use crate::model::{Json, Object, ObjectRef, kinds};
+use crate::kinds::{Kind, WebhookConfiguration};
+use crate::model::{Object, ObjectRef, kinds};
 use crate::operator::GUARD_WEBHOOK;
 use crate::packs::Packs;
 use crate::waits::deletion::{Denial, Teardown, Wave, WayOut, is_container, unconfirmed};
@@ -66,7 +67,8 @@ fn ends_before(waves: &[Wave], answer: &str) -> bool {
         let name = &object.id.name;
         (object.id.is(&kinds::POLICY) && names_policy(answer, name))
             || (object.id.is(&kinds::POLICY_BINDING) && names_binding(answer, name))
-            || object.json().list("webhooks").iter().filter_map(|each| each.text("name")).any(is_by_webhook)
+            || WebhookConfiguration::parse(object)
+                .is_some_and(|it| it.webhooks.iter().any(|each| is_by_webhook(&each.name)))
     };
     is_by_webhook(GUARD_WEBHOOK)
         || waves.iter().flat_map(|wave| &wave.removed_webhooks).any(|(_, name)| is_by_webhook(name))

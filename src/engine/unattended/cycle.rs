@@ -13,10 +13,11 @@ use std::collections::BTreeSet;
 
 use super::Objection;
 use crate::admission::{Webhooks, answer};
-use crate::backends::{Endpoint, Hosts, PodShape, Service, Workload, workloads};
+use crate::backends::{Endpoint, Hosts, Service, Workload, workloads};
 use crate::cluster_api;
 use crate::graph::{Cycle, EdgeId, Node, NodeId, State};
-use crate::model::{Depth, Json, Object, ObjectRef, Text, kinds};
+use crate::kinds::{Kind, Known, Pod};
+use crate::model::{Depth, Object, ObjectRef, Text, kinds};
 use crate::plan::Change;
 use crate::rules::{self, Context, Finding};
 use crate::waits::Waits;
@@ -125,7 +126,7 @@ impl Trust<'_> {
     fn endpoint_of(&self, node: &Node) -> Option<Endpoint> {
         let view = self.context.view;
         if node.object.is(&cluster_api::EXTENSION_CONFIG) {
-            return Endpoint::of(view.snapshot.get(&node.object)?.json().at("spec.clientConfig"));
+            return cluster_api::Config::of(view.snapshot.get(&node.object)?).endpoint();
         }
         Webhooks::of(view).named(&node.object, &node.part)?.endpoint.clone()
     }
@@ -135,7 +136,7 @@ impl Trust<'_> {
         let Some(object) = self.context.view.snapshot.get(id) else { return Vec::new() };
         let mut calls = Vec::new();
         if let Some(workload) = Workload::of(object) {
-            for image in &workload.pod.images {
+            for image in workload.pod.images.iter().flatten() {
                 let registry = registry_of(image);
                 let (host, port) = split_port(registry);
                 calls.push(Call { host: host.into(), port, purpose: Purpose::Image(registry.into()) });
@@ -196,20 +197,12 @@ impl Trust<'_> {
 }
 
 fn fails_to_pull(pod: &Object, registry: &str) -> bool {
-    let body = pod.json();
-    for status in body.list("status.initContainerStatuses").iter().chain(body.list("status.containerStatuses")) {
-        if !matches!(status.text("state.waiting.reason"), Some("ErrImagePull" | "ImagePullBackOff")) {
-            continue;
-        }
-        let is_from_registry = match status.text("image") {
-            Some(image) => registry_of(image) == registry,
-            // An older snapshot does not say which of the pod's images it is.
-            None => {
-                let images = PodShape::of(body.at("spec")).images;
-                !images.is_empty() && images.iter().all(|image| registry_of(image) == registry)
-            }
-        };
-        if is_from_registry {
+    let Some(pod) = Pod::of(pod) else { return false };
+    for failed in pod.failed_pulls() {
+        // An older snapshot does not say which of the pod's images it is.
+        let candidates = failed.map_or_else(|| pod.spec.images(), |image| vec![Ok(image.clone())]);
+        let is_from_registry = |image: &Known<Text>| image.as_ref().is_ok_and(|image| registry_of(image) == registry);
+        if !candidates.is_empty() && candidates.iter().all(is_from_registry) {
             return true;
         }
     }

@@ -16,7 +16,7 @@ mod text;
 
 use serde_json::{Map, Value};
 
-pub use text::{message, url, urls_in};
+pub use text::{link, message, url, urls_in};
 
 use super::{GroupKind, OMITTED, kinds};
 

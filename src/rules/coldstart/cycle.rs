@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::cuts;
-use crate::backends::{Endpoint, Service, backing_workloads, conversion_endpoint};
+use crate::backends::{Service, backing_workloads, conversion_endpoint};
 use crate::graph::{Cycle, Goal};
+use crate::kinds::ApiService;
 use crate::model::prose::{count, listing};
-use crate::model::{Json, ObjectRef, View, kinds};
+use crate::model::{ObjectRef, View, kinds};
 use crate::rules::{Context, Finding, Rule, Severity};
 use crate::waits::Waits;
 
@@ -81,7 +82,7 @@ fn add_fixes(context: &Context, start: &Waits, cycle: &Cycle, finding: &mut Find
 /// The APIServices and CRDs that these Services and workloads serve, each with its Service. The failures that were
 /// seen for them come from the cycle, so a trial must not take them for something that a fix causes.
 fn apis_served_by(view: &View, held: &[ObjectRef]) -> Vec<ObjectRef> {
-    let apis = view.snapshot.list(&kinds::API_SERVICE, "").map(|api| (api, Endpoint::of(api.json().at("spec"))));
+    let apis = view.snapshot.list(&kinds::API_SERVICE, "").map(|api| (api, ApiService::endpoint_of(api)));
     let definitions = view.snapshot.list(&kinds::CRD, "").map(|each| (each, conversion_endpoint(each)));
     let mut served = Vec::new();
     for (object, endpoint) in apis.chain(definitions) {

@@ -7,7 +7,7 @@ use http::StatusCode;
 use serde_json::Value;
 
 use super::path;
-use crate::model::Json;
+use crate::model::{Json, redact};
 
 const MAX_MESSAGE_LENGTH: usize = 2000;
 
@@ -62,9 +62,10 @@ impl ApiError {
             return own.clone();
         }
         if let Some(refusal) = chain().find_map(|error| error.downcast_ref::<kube::client::AuthError>()) {
-            return ApiError::new(ErrorKind::Credentials, refusal.to_string());
+            return ApiError::new(ErrorKind::Credentials, redact::message(&refusal.to_string()));
         }
-        ApiError::new(ErrorKind::Unreachable, chain().last().map(ToString::to_string).unwrap_or_default())
+        let cause = chain().last().map(ToString::to_string).unwrap_or_default();
+        ApiError::new(ErrorKind::Unreachable, redact::message(&cause))
     }
 
     /// Only a `Status` is quoted. Any other body is a proxy's page, or something worse to print.
@@ -79,13 +80,7 @@ impl ApiError {
             let message = format!("the server answered {code}{aside}");
             return ApiError::new(ErrorKind::Gateway { code: code.as_u16() }, message);
         }
-        let mut message = status.text("message").map_or_else(|| format!("the server answered {code}"), str::to_owned);
-        // A refused patch is quoted back with the whole object.
-        if path.contains("/secrets")
-            && let Some(value) = message.find("Invalid value")
-        {
-            message.truncate(value + "Invalid value".len());
-        }
+        let mut message = status.text("message").map_or_else(|| format!("the server answered {code}"), redact::message);
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_LENGTH));
         let reason = status.text("reason").or(code.canonical_reason()).unwrap_or_default().replace(' ', "");
         if code == StatusCode::NOT_FOUND && status.text("reason") == Some("NotFound") && is_about(&status, path) {

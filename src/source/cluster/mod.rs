@@ -22,7 +22,7 @@ pub use kubeconfig::ConnectionOptions;
 pub(super) use transport::Timeouts;
 use transport::{Answer, Call, decode};
 
-use crate::model::{Catalog, GroupKind, Json, ObjectRef, Resource};
+use crate::model::{Catalog, GroupKind, Json, ObjectRef, Resource, redact};
 
 pub(super) const JSON: &str = "application/json";
 /// Longer than the 30 seconds that a webhook may take, so that the server gets to say which one failed.
@@ -47,6 +47,9 @@ impl Cluster {
     /// `context` and `server` are only names for messages and the journal.
     pub fn new(client: kube::Client, context: String, server: String, request_timeout: Option<Duration>) -> Cluster {
         let (discovery, rediscovered) = Default::default();
+        // Both are printed and journalled. A context that only flags describe is named after its server.
+        let context = if context.contains("://") { redact::link(&context) } else { context };
+        let server = redact::link(&server);
         Cluster(Arc::new(Shared { client, context, server, request_timeout, discovery, rediscovered }))
     }
 

@@ -4,7 +4,7 @@
 
 mod selection;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::de::DeserializeSeed;
@@ -17,7 +17,7 @@ pub use selection::Selection;
 use super::inventory::Inventories;
 use crate::model::malformed::{self, Malformed};
 use crate::model::redact::{self, Destination};
-use crate::model::{Body, Depth, GroupKind, Metadata, OMITTED, Object, Str, Text, kinds};
+use crate::model::{Body, Depth, GroupKind, Metadata, OMITTED, Object, Snapshot, Str, Text, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::any_matches;
 
@@ -59,19 +59,27 @@ pub struct Intake {
 impl Intake {
     pub fn new(packs: Arc<Packs>) -> Intake {
         let declared = crate::kinds::declared();
-        let of_packs = packs.fields.iter().flat_map(|fields| &fields.kinds);
-        let mut listed: HashMap<GroupKind, Selection> = HashMap::new();
-        for kind in declared.keys().chain(of_packs) {
-            listed.entry(kind.clone()).or_insert_with(|| {
-                let mut selection = Selection::default();
-                for fields in packs.fields.iter().filter(|fields| any_matches(&fields.kinds, kind)) {
-                    selection.add(fields);
-                }
-                for field in declared.get(kind).into_iter().flatten() {
-                    selection.keep(field.path.split('.'));
-                }
-                selection
-            });
+        let mut named: BTreeSet<GroupKind> = declared.keys().cloned().collect();
+        named.extend(packs.fields.iter().flat_map(|fields| &fields.kinds).cloned());
+        // A kind may match a pattern for its group and another for its name, and needs the fields of both.
+        let mut overlaps = Vec::new();
+        for by_group in named.iter().filter(|pattern| pattern.kind == "*" && !pattern.group.is_empty()) {
+            for by_name in named.iter().filter(|pattern| pattern.group == "*") {
+                overlaps.push(GroupKind::new(&by_group.group, &by_name.kind));
+            }
+        }
+        named.extend(overlaps);
+
+        let mut listed = HashMap::new();
+        for kind in named {
+            let mut selection = Selection::default();
+            for fields in packs.fields.iter().filter(|fields| any_matches(&fields.kinds, &kind)) {
+                selection.add(fields);
+            }
+            for field in declared.get(&kind).into_iter().flatten() {
+                selection.keep(field.path.split('.'));
+            }
+            listed.insert(kind, selection);
         }
         Intake { packs, listed, names: Mutex::default(), inventories: Inventories::default() }
     }
@@ -85,6 +93,16 @@ impl Intake {
         let patterns = [(kind.group.as_str(), "*"), ("*", kind.kind.as_str()), ("", "*")];
         let by_pattern = || patterns.iter().find_map(|(group, kind)| self.listed.get(&GroupKind::new(*group, *kind)));
         self.listed.get(kind).or_else(by_pattern).unwrap_or(Selection::NOTHING)
+    }
+
+    /// Records a gap for each kind of which a pack omits a field that analyses read.
+    pub fn record_omissions(&self, snapshot: &mut Snapshot) {
+        for (kind, fields) in crate::kinds::declared() {
+            let selection = self.listed_fields(&kind);
+            let Some(field) = fields.iter().find(|field| selection.omits(&field.path)) else { continue };
+            let resource = snapshot.catalog.get(&kind).map_or(kind.to_string(), |known| known.qualified_plural());
+            snapshot.coverage.record_gap(resource, format!("a pack omits {}, which the rules read", field.path));
+        }
     }
 
     /// How deeply a full scan reads the kind.

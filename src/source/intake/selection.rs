@@ -14,20 +14,39 @@ use crate::packs::fields::Fields;
 pub struct Selection {
     /// Whether this value is kept or left out. Undecided, it follows its parent.
     keep: Option<bool>,
+    /// Whether it is kept if it is a string, though `keep` says otherwise.
+    keeps_string: bool,
     below: BTreeMap<String, Selection>,
 }
 
 impl Selection {
-    pub const NOTHING: &Selection = &Selection { keep: None, below: BTreeMap::new() };
-    pub const EVERYTHING: &Selection = &Selection { keep: Some(true), below: BTreeMap::new() };
+    pub const NOTHING: &Selection = &Selection { keep: None, keeps_string: false, below: BTreeMap::new() };
+    pub const EVERYTHING: &Selection = &Selection { keep: Some(true), keeps_string: false, below: BTreeMap::new() };
 
     pub fn add(&mut self, fields: &Fields) {
-        for path in &fields.keep {
-            self.keep(path.split('.'));
+        for path in fields.keep.iter().filter(|path| !path.is_in_metadata()) {
+            for keys in path.kept() {
+                self.keep(keys);
+            }
         }
-        for path in &fields.omit {
-            *self.at(path.split('.')) = Selection { keep: Some(false), below: BTreeMap::new() };
+        for keys in fields.keep_strings.iter().filter_map(|path| path.kept().pop()) {
+            self.at(keys).keeps_string = true;
         }
+        for keys in fields.omit.iter().filter_map(|path| path.keys()) {
+            *self.at(keys) = Selection { keep: Some(false), ..Selection::default() };
+        }
+    }
+
+    /// Whether the value at `path`, or a part of it, is left out by name.
+    pub fn omits(&self, path: &str) -> bool {
+        if self.keep == Some(false) {
+            return true;
+        }
+        if path.is_empty() {
+            return self.below.values().any(|part| part.omits(""));
+        }
+        let (key, rest) = path.split_once('.').unwrap_or((path, ""));
+        self.below.get(key).is_some_and(|part| part.omits(rest))
     }
 
     /// Keeps the value at `path`, unless it is one that was left out by name.
@@ -135,6 +154,6 @@ impl<'de> Visitor<'de> for Cut<'_> {
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Value, E> {
-        self.scalar(value)
+        if self.node.keeps_string { Ok(value.into()) } else { self.scalar(value) }
     }
 }

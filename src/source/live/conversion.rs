@@ -7,8 +7,8 @@ use futures::{StreamExt, stream};
 
 use super::MAX_UNDER_WAY;
 use super::fetch::{Fetcher, METADATA, Target};
-use super::record::{Record, TIMED_OUT};
-use crate::model::{Resource, Snapshot};
+use super::record::classify;
+use crate::model::{ReadFailure, Resource, Snapshot};
 use crate::source::cluster::{Timeouts, path};
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -28,22 +28,24 @@ pub async fn check(fetcher: &Fetcher<'_>, snapshot: &mut Snapshot) {
 async fn failure(fetcher: &Fetcher<'_>, snapshot: &Snapshot, target: Target) -> Option<(Resource, String)> {
     let within = |request| Timeouts { request, ..fetcher.timeouts };
     let resource = target.resource;
-    let cause = match Record::lasting_failure(snapshot, &resource) {
-        Some(reason) => reason.to_owned(),
+    let failure = match snapshot.coverage.failures.get(&resource.kind) {
+        Some(failure) => failure.clone(),
         None => {
             // A GET, because a list may be answered from a cache that was filled while the webhook worked.
             let instance = snapshot.list(&resource.kind, "").next()?;
             let version = target.versions.iter().rfind(|version| **version != instance.version)?;
             let path = path::object(&resource, version, &instance.id.namespace, &instance.id.name);
-            let error = fetcher.cluster.fetch(&path, METADATA, within(PATIENCE)).await.err()?;
-            if error.is_timeout() { TIMED_OUT.to_owned() } else { error.message }
+            classify(&fetcher.cluster.fetch(&path, METADATA, within(PATIENCE)).await.err()?)
         }
     };
-    if cause == TIMED_OUT {
-        let definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-        let definition = format!("{definitions}/{}", path::escape(&resource.qualified_plural()));
-        fetcher.cluster.fetch(&definition, METADATA, within(PROMPT)).await.ok()?;
-        return Some((resource, "a read that needs conversion got no answer".into()));
+    match failure {
+        ReadFailure::Conversion(cause) => Some((resource, cause)),
+        ReadFailure::TimedOut => {
+            let definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+            let definition = format!("{definitions}/{}", path::escape(&resource.qualified_plural()));
+            fetcher.cluster.fetch(&definition, METADATA, within(PROMPT)).await.ok()?;
+            Some((resource, "a read that needs conversion got no answer".into()))
+        }
+        ReadFailure::Other => None,
     }
-    (cause.contains("conversion webhook") || cause.contains("storage is (re)initializing")).then_some((resource, cause))
 }

@@ -11,7 +11,8 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::Progress;
-use crate::model::{Catalog, Depth, GroupKind, Json, Object, ObjectRef, Resource, Snapshot, Text, kinds};
+use crate::kinds::{Crd, Kind};
+use crate::model::{Catalog, Depth, GroupKind, Object, ObjectRef, Resource, Snapshot, Text, kinds};
 use crate::source::Intake;
 use crate::source::cluster::{ApiError, Cluster, JSON, Timeouts, path};
 
@@ -37,16 +38,12 @@ impl Target {
     pub fn new(resource: &Resource, snapshot: &Snapshot) -> Target {
         let mut versions = resource.versions.clone();
         let definition = snapshot.get(&kinds::CRD.object("", resource.qualified_plural()));
-        let definition = definition.map(|crd| crd.replaces.as_ref().unwrap_or(crd)).filter(|crd| crd.body.is_some());
-        let converts_by_webhook =
-            definition.is_some_and(|crd| crd.json().text("spec.conversion.strategy") == Some("Webhook"));
-        match definition.map(|definition| definition.json()) {
-            Some(definition) if converts_by_webhook => {
-                let storage = definition.list("spec.versions").iter().find(|version| version.at("storage") == true);
-                let storage = storage.and_then(|version| version.text("name"));
-                let was_stored =
-                    |version: &Text| definition.texts("status.storedVersions").any(|each| *version == each);
-                versions.sort_by_key(|version| (Some(version.as_str()) != storage, !was_stored(version)));
+        let crd = definition.and_then(|crd| Crd::of(crd.replaces.as_ref().unwrap_or(crd)));
+        let converts_by_webhook = crd.as_ref().is_some_and(|crd| crd.converts_by_webhook());
+        match crd {
+            Some(crd) if converts_by_webhook => {
+                let storage = crd.storage_version();
+                versions.sort_by_key(|version| (Some(version) != storage, !crd.stored_versions.contains(version)));
             }
             None if versions.len() > 1 && Catalog::builtin().get(&resource.kind).is_none() => {
                 let worked = snapshot.list(&resource.kind, "").find(|object| object.from_server);

@@ -14,7 +14,6 @@ use tokio::sync::Semaphore;
 
 use fetch::{Fetcher, LANES, Listing, Target};
 use record::Record;
-pub use record::TOO_MANY;
 
 use super::cluster::{ApiError, Cluster, Discovery, Timeouts, path};
 use super::{Intake, Scope};
@@ -198,10 +197,8 @@ fn plan(need: &Need, discovery: &Discovery, record: &mut Record<'_>) -> Option<T
         }
     };
     match (resource.filter(can_exist), need) {
-        (Some(resource), _) => {
-            return (Record::lasting_failure(record.snapshot, resource).is_none())
-                .then(|| Target::new(resource, record.snapshot));
-        }
+        (Some(_), _) if record.snapshot.coverage.failures.contains_key(&kind) => {}
+        (Some(resource), _) => return Some(Target::new(resource, record.snapshot)),
         (None, Need::Object { id, .. }) => record.absent(id),
         (None, Need::List { namespace, depth, .. }) => record.snapshot.coverage.record_list(&kind, namespace, *depth),
     }

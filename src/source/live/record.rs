@@ -1,14 +1,9 @@
 //! Puts what was fetched, and what could not be, into the snapshot.
 
 use super::fetch::Listing;
-use crate::model::{Depth, Object, ObjectRef, Resource, Snapshot, Text};
+use crate::model::{Depth, Object, ObjectRef, ReadFailure, Resource, Snapshot, Text};
 use crate::source::cluster::Discovery;
 use crate::source::{ApiError, inventory};
-
-// A cause has one wording, whatever the resource, so that reports can show it once.
-const FORBIDDEN: &str = "forbidden";
-pub const TIMED_OUT: &str = "no answer in time; --timeout allows more";
-pub const TOO_MANY: &str = "the analysis needed more requests than one run makes";
 
 /// One cluster's snapshot, while it is filled.
 pub struct Record<'a> {
@@ -65,15 +60,20 @@ impl Record<'_> {
     pub fn failure(&mut self, resource: &Resource, error: &ApiError) {
         let lists = self.snapshot.coverage.listed.get(&resource.kind).into_iter().flat_map(|lists| lists.keys());
         let readable: Vec<&str> = lists.map(Text::as_str).filter(|namespace| !namespace.is_empty()).collect();
+        // A cause has one wording, whatever the resource, so that reports can show it once.
         let reason = match error.code() {
-            Some(403) if readable.is_empty() => format!("{FORBIDDEN} to this user"),
-            Some(403) => format!("{FORBIDDEN} to this user outside namespace {}", readable.join(", ")),
+            Some(403) if readable.is_empty() => "forbidden to this user".into(),
+            Some(403) => format!("forbidden to this user outside namespace {}", readable.join(", ")),
             Some(410) => "the list kept expiring before its last page".into(),
             Some(429) => format!("the server is too busy (429): {error}"),
-            _ if error.is_timeout() => TIMED_OUT.into(),
+            _ if error.is_timeout() => "no answer in time; --timeout allows more".into(),
             _ => error.to_string(),
         };
         self.gap(resource.qualified_plural(), reason);
+        // A refusal is quick, and may not hold for another namespace or name.
+        if !error.is_forbidden() {
+            self.snapshot.coverage.failures.entry(resource.kind.clone()).or_insert_with(|| classify(error));
+        }
     }
 
     /// The kinds of this group are unknown, because its own server is down.
@@ -82,12 +82,15 @@ impl Record<'_> {
             self.gap(format!("{group}/{version}"), "the aggregated API does not answer, so its objects are unknown");
         }
     }
+}
 
-    /// Why the resource has already failed, if asking would cost as much time again. A refusal is quick, and
-    /// may not hold for another namespace or name.
-    pub fn lasting_failure<'a>(snapshot: &'a Snapshot, resource: &Resource) -> Option<&'a str> {
-        let name = resource.qualified_plural();
-        let gap = snapshot.coverage.gaps.iter().find(|gap| gap.resource == name);
-        gap.map(|gap| gap.reason.as_str()).filter(|reason| !reason.starts_with(FORBIDDEN))
+/// The server has no reason or code for a failed conversion, so its message has to tell.
+pub fn classify(error: &ApiError) -> ReadFailure {
+    if error.is_timeout() {
+        ReadFailure::TimedOut
+    } else if error.message.contains("conversion webhook") || error.message.contains("storage is (re)initializing") {
+        ReadFailure::Conversion(error.message.clone())
+    } else {
+        ReadFailure::Other
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::rights::Grant;
 use crate::backends::{self, Workload};
-use crate::model::{Depth, Json, ObjectRef, Presence, View, kinds};
+use crate::kinds::{Kind, Pod};
+use crate::model::{Depth, ObjectRef, Presence, Truth, View, kinds};
 
 /// Whether a controller can act, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,8 +92,8 @@ pub(super) fn without_workload(view: &View, account: &ObjectRef) -> (Option<Obje
         return (None, Condition::Gone);
     }
     let pod = view.list(&kinds::POD, &account.namespace, Depth::SelectedFields).find(|pod| {
-        let runs = pod.deleted.is_none() && !matches!(pod.json().text("status.phase"), Some("Succeeded" | "Failed"));
-        runs && pod.json().text("spec.serviceAccountName").unwrap_or("default") == account.name.as_str()
+        // A pod whose body is not held may run as any account.
+        Pod::is_active(pod) != Truth::False && Pod::of(pod).is_none_or(|pod| pod.spec.service_account() == account.name)
     });
     pod.map_or((None, Condition::NoWorkload), |pod| (Some(pod.id.clone()), Condition::Running))
 }

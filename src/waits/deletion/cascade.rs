@@ -9,7 +9,8 @@ use jiff::Timestamp;
 
 use super::pruning::{Installers, Pruning};
 use super::references::References;
-use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, OwnerReference, Resource, View, kinds};
+use crate::kinds::Workload;
+use crate::model::{Depth, GroupKind, Object, ObjectRef, OwnerReference, Resource, View, kinds};
 use crate::packs::Packs;
 
 pub const FOREGROUND: &str = "foregroundDeletion";
@@ -270,15 +271,9 @@ pub fn is_immortal(id: &ObjectRef) -> bool {
 
 /// The claims that a StatefulSet's retention policy gives up, and that its controller has yet to give an owner.
 fn claims_deleted_with<'a>(view: &View<'a>, owner: &Object) -> Vec<&'a Arc<Object>> {
-    if !owner.id.is(&kinds::STATEFUL_SET) {
-        return Vec::new();
-    }
-    let spec = owner.json().at("spec");
-    if spec.text("persistentVolumeClaimRetentionPolicy.whenDeleted") != Some("Delete") {
-        return Vec::new();
-    }
+    let Some(set) = Workload::of(owner).filter(|set| set.deletes_claims == Ok(true)) else { return Vec::new() };
     let mut claims = Vec::new();
-    for template in spec.list("volumeClaimTemplates").iter().filter_map(|template| template.text("metadata.name")) {
+    for template in &set.claim_templates {
         let prefix = format!("{template}-{}-", owner.id.name);
         for claim in view.snapshot.list(&kinds::PERSISTENT_VOLUME_CLAIM, &owner.id.namespace) {
             let has_ordinal = claim.id.name.strip_prefix(&prefix).is_some_and(|rest| rest.parse::<u32>().is_ok());
@@ -308,23 +303,4 @@ fn aliases<'a>(view: &View<'a>, packs: &Packs, object: &Object) -> Vec<&'a Arc<O
         }
     }
     found
-}
-
-/// The workload that keeps making a pod, or else the object itself.
-pub fn maker<'a>(view: &View<'a>, object: &'a Arc<Object>) -> &'a Arc<Object> {
-    let mut maker = object;
-    // A pod's ReplicaSet or Job, and then that one's Deployment or CronJob.
-    for _ in 0..2 {
-        if ![kinds::POD, kinds::REPLICA_SET, kinds::JOB].iter().any(|kind| maker.id.is(kind)) {
-            break;
-        }
-        let Some(controller) = maker.controller() else { break };
-        let id = view.owner_id(&maker.id, controller);
-        let is_workload = matches!(id.group.as_str(), "apps" | "batch") || id.is(&kinds::REPLICATION_CONTROLLER);
-        match view.snapshot.get(&id) {
-            Some(owner) if is_workload => maker = owner,
-            _ => break,
-        }
-    }
-    maker
 }

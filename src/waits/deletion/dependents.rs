@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::attribution::{Attribution, Condition};
-use super::cascade::{Cascade, maker};
+use super::cascade::Cascade;
 use super::controllers::Controllers;
 use super::effects::{Wait, Without, puts_referrer_first};
 use super::references::References;
@@ -15,7 +15,8 @@ use crate::admission::Webhooks;
 use crate::backends::{self, Endpoint, Service, Workload};
 use crate::cluster_api;
 use crate::graph::Reason;
-use crate::model::{Assumption, Depth, GroupKind, Json, Object, ObjectRef, Text, View, kinds};
+use crate::kinds::{ApiService, maker};
+use crate::model::{Assumption, Depth, GroupKind, Object, ObjectRef, Text, View, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::any_matches;
 
@@ -190,7 +191,7 @@ fn by_webhook(view: &View, cascade: &Cascade) -> Vec<Dependent> {
 fn by_api(view: &View, cascade: &Cascade) -> Vec<Dependent> {
     let mut found = Vec::new();
     for api in view.list(&kinds::API_SERVICE, "", Depth::SelectedFields) {
-        for of in lost_backends(view, cascade, Endpoint::of(api.json().at("spec")).as_ref()) {
+        for of in lost_backends(view, cascade, ApiService::endpoint_of(api).as_ref()) {
             found.push(Dependent::new(&api.id, &of, Reason::naming("is served by", &of)));
         }
     }

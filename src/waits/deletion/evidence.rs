@@ -11,7 +11,8 @@ use super::attribution::{
 };
 use super::rights::{Grant, Grants};
 use crate::backends::{self, Service, Workload};
-use crate::model::{Depth, Json, Object, ObjectRef, Resource, View, kinds};
+use crate::kinds::{Crd, Kind, Lease};
+use crate::model::{Depth, Object, ObjectRef, Resource, View, kinds};
 use crate::packs::{deletion, matches_pattern};
 use crate::waits::Inputs;
 
@@ -202,13 +203,13 @@ fn vendor(name: &str) -> Option<&str> {
 /// A field manager is by default the program's name, which often is the workload's or its image's too.
 fn answers_to(workload: &Workload, manager: &str) -> bool {
     let is_anyone = matches!(manager, "" | "manager" | "controller" | "operator" | "main" | "helm" | "app");
-    let mut images = workload.pod.images.iter().filter_map(|image| image.rsplit('/').next()?.split([':', '@']).next());
+    let mut images =
+        workload.pod.images.iter().flatten().filter_map(|image| image.rsplit('/').next()?.split([':', '@']).next());
     !is_anyone && !manager.starts_with("kubectl") && (workload.id.name == manager || images.any(|name| name == manager))
 }
 
 fn converters(view: &View, definition: &Object) -> Option<Vec<Arc<Workload>>> {
-    let service =
-        backends::Endpoint::of(definition.json().at("spec.conversion.webhook.clientConfig"))?.service(view)?;
+    let service = Crd::of(definition)?.converter.endpoint()?.service(view)?;
     let service = Service::of(view.snapshot.get(&service)?)?;
     Some(backends::backing_workloads(view, &service))
 }
@@ -219,7 +220,6 @@ fn lease_of(view: &View, workload: &Workload, finalizer: &str) -> Option<ObjectR
     let named =
         view.snapshot.list(&kinds::LEASE, &workload.id.namespace).filter(|lease| lease.id.name.contains(vendor));
     let mut leases = named.filter_map(|lease| view.find(&lease.id, Depth::SelectedFields).found());
-    let held =
-        leases.find(|lease| lease.json().text("spec.holderIdentity").is_some_and(|name| name.starts_with(&pods)));
+    let held = leases.find(|lease| Lease::of(lease).is_some_and(|lease| lease.holder.starts_with(&pods)));
     held.map(|lease| lease.id.clone())
 }

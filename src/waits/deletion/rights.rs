@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
-use crate::model::{Depth, Json, LabelSelector, Object, ObjectRef, Presence, Resource, Text, View, kinds};
+use crate::kinds::{Kind, PolicyRule, Role, RoleBinding, Subject};
+use crate::model::{Depth, ObjectRef, Presence, Resource, Text, View, kinds};
 
 /// One account's right to update a kind.
 #[derive(Clone, Debug)]
@@ -43,30 +42,36 @@ pub fn grants(view: &View, resource: &Resource, namespace: &str) -> Grants {
     // One list is cheaper than a GET for each binding.
     let _ = view.list(&kinds::CLUSTER_ROLE, "", Depth::SelectedFields);
     for binding in view.list(&kind, namespace, Depth::SelectedFields) {
-        grants.complete &= binding.body.is_some();
-        let accounts: Vec<ObjectRef> =
-            binding.json().list("subjects").iter().filter_map(|subject| account(subject, namespace)).collect();
-        let Some(id) = role_of(binding).filter(|_| !accounts.is_empty()) else { continue };
-        let role = match view.find(&id, Depth::SelectedFields) {
-            Presence::Found(role) if role.body.is_some() => role,
-            Presence::Absent => continue,
-            Presence::Found(_) | Presence::Unknown => {
-                grants.complete = false;
-                continue;
-            }
+        let Some(written) = RoleBinding::of(binding) else {
+            grants.complete = false;
+            continue;
         };
-        let rules = role.json().list("rules");
-        let own: Vec<&Value> = rules.iter().filter(|rule| writes(rule, resource, "")).collect();
+        let accounts: Vec<ObjectRef> = written.subjects.iter().filter_map(|each| account(each, namespace)).collect();
+        let Some(id) = role_of(&written, namespace) else { continue };
+        if accounts.is_empty() {
+            continue;
+        }
+        let role = match view.find(&id, Depth::SelectedFields) {
+            Presence::Found(role) => Role::of(role),
+            Presence::Absent => continue,
+            Presence::Unknown => None,
+        };
+        let Some(role) = role else {
+            grants.complete = false;
+            continue;
+        };
+        let rules = &role.rules;
+        let own: Vec<&PolicyRule> = rules.iter().filter(|rule| writes(rule, resource, "")).collect();
         if own.is_empty() {
             continue;
         }
         let general = id.name.starts_with("system:") || matches!(id.name.as_str(), "admin" | "edit");
-        let specific = !general && own.iter().any(|rule| rule.texts("apiGroups").any(|group| group != "*"));
+        let specific = !general && own.iter().any(|rule| rule.groups.iter().any(|group| group != "*"));
         let reconciles =
             rules.iter().any(|rule| writes(rule, resource, "status") || writes(rule, resource, "finalizers"));
-        let named = rules.iter().filter(|_| !general).flat_map(|rule| rule.texts("apiGroups"));
+        let named = rules.iter().filter(|_| !general).flat_map(|rule| &rule.groups);
         let groups: BTreeSet<Text> = named.map(Text::from).collect();
-        let parts = parts_of(view, role, resource);
+        let parts = parts_of(view, &id, &role, resource);
         grants.found.extend(accounts.into_iter().map(|account| {
             let (binding, role, groups) = (binding.id.clone(), id.clone(), groups.clone());
             Grant { account, binding, role, parts: parts.clone(), specific, reconciles, groups }
@@ -75,45 +80,42 @@ pub fn grants(view: &View, resource: &Resource, namespace: &str) -> Grants {
     grants
 }
 
-fn parts_of(view: &View, role: &Object, resource: &Resource) -> Vec<ObjectRef> {
-    let written = role.json().list("aggregationRule.clusterRoleSelectors").iter();
-    let selectors: Vec<LabelSelector> = written.filter_map(|each| LabelSelector::parse(each).ok()).collect();
-    if selectors.is_empty() {
+fn parts_of(view: &View, id: &ObjectRef, role: &Role, resource: &Resource) -> Vec<ObjectRef> {
+    if role.aggregates.is_empty() {
         return Vec::new();
     }
     let parts = view.snapshot.list(&kinds::CLUSTER_ROLE, "").filter(|part| {
-        part.id != role.id
-            && selectors.iter().any(|selector| selector.matches(&part.labels))
-            && part.json().list("rules").iter().any(|rule| writes(rule, resource, ""))
+        part.id != *id
+            && role.aggregates.iter().any(|selector| selector.matches(&part.labels))
+            && Role::of(part).is_some_and(|part| part.rules.iter().any(|rule| writes(rule, resource, "")))
     });
     parts.map(|part| part.id.clone()).collect()
 }
 
-fn role_of(binding: &Object) -> Option<ObjectRef> {
-    let name = binding.json().text("roleRef.name")?;
-    Some(match binding.json().text("roleRef.kind") {
-        Some("Role") => kinds::ROLE.object(&binding.id.namespace, name),
-        _ => kinds::CLUSTER_ROLE.object("", name),
-    })
+fn role_of(binding: &RoleBinding, namespace: &str) -> Option<ObjectRef> {
+    let name = binding.role_name.as_ref()?;
+    if binding.role_kind == "Role" {
+        return Some(kinds::ROLE.object(namespace, name));
+    }
+    Some(kinds::CLUSTER_ROLE.object("", name))
 }
 
-fn account(subject: &Value, own_namespace: &str) -> Option<ObjectRef> {
-    let name = subject.text("name")?;
-    let (namespace, name) = match subject.text("kind")? {
-        "ServiceAccount" => (subject.text("namespace").unwrap_or(own_namespace), name),
-        "User" => name.strip_prefix("system:serviceaccount:")?.split_once(':')?,
+fn account(subject: &Subject, own_namespace: &str) -> Option<ObjectRef> {
+    let (namespace, name) = match subject.kind.as_str() {
+        "ServiceAccount" => (subject.namespace.as_deref().unwrap_or(own_namespace), subject.name.as_str()),
+        "User" => subject.name.strip_prefix("system:serviceaccount:")?.split_once(':')?,
         _ => return None,
     };
     Some(kinds::SERVICE_ACCOUNT.object(namespace, name))
 }
 
-fn writes(rule: &Value, resource: &Resource, subresource: &str) -> bool {
-    let covers = |name: &str| match name.split_once('/') {
+fn writes(rule: &PolicyRule, resource: &Resource, subresource: &str) -> bool {
+    let covers = |name: &Text| match name.split_once('/') {
         Some((plural, sub)) => sub == subresource && (plural == "*" || resource.plural == plural),
-        None => name == "*" || (subresource.is_empty() && resource.plural == name),
+        None => name == "*" || (subresource.is_empty() && resource.plural == *name),
     };
-    rule.texts("verbs").any(|verb| matches!(verb, "update" | "patch" | "*"))
-        && rule.texts("apiGroups").any(|group| group == "*" || resource.kind.group == group)
-        && rule.texts("resources").any(covers)
-        && rule.list("resourceNames").is_empty()
+    rule.verbs.iter().any(|verb| matches!(verb.as_str(), "update" | "patch" | "*"))
+        && rule.groups.iter().any(|group| group == "*" || resource.kind.group == *group)
+        && rule.resources.iter().any(covers)
+        && rule.names.is_empty()
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::admission::{Phase, open_ended};
 use crate::backends::{PodShape, Workload};
+use crate::kinds::{Kind, ServiceAccount};
 use crate::model::{Depth, Json, OMITTED, View, kinds};
 
 /// The server cuts a name's prefix to this length before it adds five random characters.
@@ -48,7 +49,8 @@ fn automounts_token(view: &View, workload: &Workload) -> bool {
         let id = kinds::SERVICE_ACCOUNT.object(&workload.id.namespace, &workload.pod.service_account);
         view.find(&id, Depth::SelectedFields)
             .found()
-            .is_none_or(|account| account.json().at("automountServiceAccountToken") != false)
+            .and_then(|account| ServiceAccount::of(account))
+            .is_none_or(|account| account.automounts_token != Some(false))
     })
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::backends::Workload;
-use crate::model::{Assumption, Depth, Json, View, kinds};
+use crate::kinds::is_made_by;
+use crate::model::{Assumption, Depth, View, kinds};
 
 /// The ReplicaSets that have replicas, for a Deployment that is paused or halfway through a rollout. Otherwise none,
 /// and the template counts.
@@ -15,17 +16,13 @@ pub fn in_force(view: &View, workload: &Workload) -> Vec<Arc<Workload>> {
         return Vec::new();
     };
     let sets = view.list(&kinds::REPLICA_SET, &workload.id.namespace, Depth::Metadata);
-    let own = sets.filter(|set| set.deleted.is_none() && set.controller().is_some_and(|it| it.uid == deployment.uid));
+    let own = sets.filter(|set| set.deleted.is_none() && is_made_by(set, deployment));
     let own: Vec<Option<Arc<Workload>>> =
         own.map(|set| Workload::of(view.find(&set.id, Depth::SelectedFields).found()?)).collect();
     let mut active: Vec<Arc<Workload>> = own.into_iter().collect::<Option<_>>().unwrap_or_default();
     active.retain(|set| set.replicas > 0);
     // Unless it is paused, a Deployment with one moves on to its template, and so does one that is being applied.
-    if (active.len() > 1 && deployment.replaces.is_none()) || deployment.json().at("spec.paused") == true {
-        active
-    } else {
-        Vec::new()
-    }
+    if (active.len() > 1 && deployment.replaces.is_none()) || workload.is_paused { active } else { Vec::new() }
 }
 
 /// What has to be assumed of a workload's pods, if anything.

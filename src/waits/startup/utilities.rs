@@ -36,6 +36,7 @@ fn evidence(signs: &Infrastructure, workload: &Workload) -> Option<u8> {
     if named {
         return Some(if workload.id.namespace == "kube-system" { 3 } else { 2 });
     }
-    let mounted = |path: &String| workload.pod.host_paths.iter().any(|each| each.trim_end_matches('/') == path);
+    let mounted =
+        |path: &String| workload.pod.host_paths.iter().flatten().any(|each| each.trim_end_matches('/') == path);
     signs.host_paths.iter().any(mounted).then_some(1)
 }

@@ -125,7 +125,7 @@ fn missing_account(view: &View, workload: &Workload) -> Option<ObjectRef> {
 }
 
 fn pull_images(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Workload) {
-    let registries: BTreeSet<&str> = workload.pod.images.iter().map(|image| registry_of(image)).collect();
+    let registries: BTreeSet<&str> = workload.pod.images.iter().flatten().map(|image| registry_of(image)).collect();
     for registry in registries {
         for route in source.routes_to(registry).iter() {
             let clause = Clause::naming("its image comes from", &route.service);

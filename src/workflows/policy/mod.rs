@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::planner::{Decision, carry_out};
 use super::{Environment, Error, Outcome, Run};
 use crate::apply::Failure;
+use crate::kinds::{Kind, PolicyBinding};
 use crate::model::{Depth, Json, Object, View, kinds};
 use crate::ownership::policy::{self, Mode, Policy};
 use crate::plan::patch::holds;
@@ -101,7 +102,9 @@ fn ours<'a>(view: &View<'a>) -> Result<Vec<&'a Arc<Object>>, Error> {
 /// One policy, then those of its bindings that are ours.
 fn installed<'a>(view: &View<'a>, name: &str) -> Result<Vec<&'a Arc<Object>>, Error> {
     let mut objects = ours(view)?;
-    objects.retain(|each| each.id.name == name || each.json().text("spec.policyName") == Some(name));
+    objects.retain(|each| {
+        each.id.name == name || PolicyBinding::parse(each).is_some_and(|binding| binding.policy == name)
+    });
     Ok(objects)
 }
 

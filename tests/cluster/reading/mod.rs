@@ -1,6 +1,7 @@
 //! Reading a live cluster, healthy or broken. `snapshot` shows what was read.
 
 mod broken;
+mod canaries;
 mod connection;
 mod faults;
 mod scripted;

@@ -42,8 +42,8 @@ fn pointers(value: &Value, here: String, all: &mut Vec<String>) {
 
 #[test]
 fn no_damaged_pack_crashes_the_program() {
-    let folders = fs::read_dir(repository().join("src/packs/builtin")).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> = folders.flat_map(|it| fs::read_dir(it).unwrap()).map(|file| file.unwrap().path()).collect();
+    let folder = fs::read_dir(repository().join("src/packs/builtin")).unwrap();
+    let mut files: Vec<_> = folder.map(|file| file.unwrap().path()).collect();
     files.sort();
     let read = |file| serde_saphyr::from_multiple::<Value>(&fs::read_to_string(file).unwrap()).unwrap();
     let packs: Vec<Value> = files.iter().flat_map(read).collect();

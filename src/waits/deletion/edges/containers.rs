@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::Edges;
 use crate::backends::{self, Health};
 use crate::graph::{Clause, Goal};
-use crate::model::{Assumption, Depth, Json, Object, Origin, Presence, Resource, kinds};
+use crate::kinds::{Kind, Namespace, Node, Pod};
+use crate::model::{Assumption, Depth, Object, Origin, Presence, Resource, kinds};
 use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::deletion::cascade::{DeletedBy, FOREGROUND, contents};
 use crate::waits::model::Hold;
@@ -62,9 +63,9 @@ impl<'a> Edges<'a, '_> {
             self.blame(Cause::new(namespace, BlockReason::Unseen, "the files may not hold all of its content"));
         }
         if namespace.deleted.is_some() {
-            let conditions =
-                namespace.json().list("status.conditions").iter().filter(|each| each.at("status") == "True");
-            let reports: Vec<&str> = conditions.filter_map(|each| each.text("message")).collect();
+            let status = Namespace::of(namespace);
+            let conditions = status.iter().flat_map(|status| &status.conditions.all).filter(|each| each.is_true());
+            let reports: Vec<&str> = conditions.filter_map(|each| each.message.as_deref()).collect();
             if let Some(cause) = reports.iter().find_map(|report| self.denial_in(report, namespace, inside)) {
                 self.blame(cause);
             }
@@ -117,14 +118,14 @@ impl<'a> Edges<'a, '_> {
             return;
         }
         self.view.find(&pod.id, Depth::SelectedFields);
-        let Some(name) = pod.json().text("spec.nodeName") else { return };
+        let Some(name) = Pod::of(pod).and_then(|pod| pod.spec.node().cloned()) else { return };
         let node = kinds::NODE.object("", name);
         let state = match self.view.find(&node, Depth::SelectedFields) {
             Presence::Absent => Some("is gone"),
-            Presence::Found(found) => {
-                found.json().condition("Ready").filter(|ready| ready.at("status") != "True").map(|_| "is not ready")
+            Presence::Found(found) if Node::of(found).and_then(|node| node.is_ready()) == Some(false) => {
+                Some("is not ready")
             }
-            Presence::Unknown => None,
+            Presence::Found(_) | Presence::Unknown => None,
         };
         let reason = Clause::naming("its end is overdue, and must be confirmed by the kubelet of", &node);
         let cause = Cause::new(pod, BlockReason::Delayed, reason).on(&node, Goal::RUNNING).in_time();

@@ -6,13 +6,14 @@ use jiff::Timestamp;
 
 use super::Edges;
 use crate::graph::{Clause, Goal, Node};
+use crate::kinds::{Kind, Pod, maker};
 use crate::waits::model::Hold;
 
-use crate::model::{Assumption, Depth, Json, Object, Presence, Truth, kinds};
+use crate::model::{Assumption, Depth, Object, Presence, Truth, kinds};
 use crate::packs::deletion::{Deadline, Expectation, Gate, Reference, Test, any_matches};
 use crate::plan::{Change, FieldPath};
 use crate::waits::cause::{BlockReason, Cause, Suggestion};
-use crate::waits::deletion::cascade::{DeletedBy, is_container, maker};
+use crate::waits::deletion::cascade::{DeletedBy, is_container};
 use crate::waits::deletion::effects::{Awaited, Wait, Without};
 
 impl<'a> Edges<'a, '_> {
@@ -96,7 +97,7 @@ impl<'a> Edges<'a, '_> {
     fn nobody_deletes(&self, cause: Cause, other: &'a Arc<Object>) -> Cause {
         let mut cause = cause.on(&other.id, Goal::GONE);
         // No controller keeps a finished pod running, and scaling its workload down would not remove it.
-        if other.id.is(&kinds::POD) && matches!(other.json().text("status.phase"), Some("Succeeded" | "Failed")) {
+        if Pod::of(other).is_some_and(|pod| pod.is_finished()) {
             let cause = cause.noting([format!("{} has finished, and nobody is deleting it", other.id)]);
             return cause.suggesting(Suggestion::DeleteFinishedPod(other.id.clone()));
         }

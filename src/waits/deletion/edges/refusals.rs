@@ -9,8 +9,9 @@ use crate::admission::answer::{denying_webhook, names_a_policy, names_webhook};
 use crate::admission::{self, Refusal, Request, User, Webhook, Webhooks};
 use crate::backends;
 use crate::graph::{Clause, Goal};
+use crate::kinds::{Crd, Kind};
 use crate::model::prose::kubectl;
-use crate::model::{Assumption, Depth, GroupKind, Json, Object, ObjectRef, Resource, Truth, View, kinds};
+use crate::model::{Assumption, Depth, GroupKind, Object, ObjectRef, Resource, Truth, View, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::{Test, any_matches};
 use crate::waits::cause::{BlockReason, Cause, RefusedWrite};
@@ -223,9 +224,9 @@ impl<'a> Edges<'a, '_> {
         let view = self.view;
         let judge = |definition: &Arc<Object>| {
             let breakage = backends::broken_conversion(view, definition)?;
-            let (resource, body) = (Resource::defined_by(definition)?, definition.json());
-            let storage = body.list("spec.versions").iter().filter(|each| each.at("storage") == true);
-            let mut stored = storage.filter_map(|each| each.text("name")).chain(body.texts("status.storedVersions"));
+            let resource = Resource::defined_by(definition)?;
+            let crd = Crd::of(definition)?;
+            let mut stored = crd.storage_version().into_iter().chain(&crd.stored_versions);
             let converts = stored.any(|version| version != resource.version());
             converts.then(|| (resource.kind.clone(), (definition.id.clone(), breakage.cause)))
         };

@@ -8,11 +8,12 @@ use std::sync::Arc;
 
 use super::scope::Scope;
 use crate::graph::{Clause, Goal, Link, Node, NodeId, Reason};
+use crate::kinds::maker;
 use crate::model::{Assumption, Object, ObjectRef, Text, View, kinds};
 use crate::plan::{Action, Change, FieldPath, Plan, State, Step, Until};
 use crate::waits::Inputs;
 use crate::waits::deletion::attribution::Attribution;
-use crate::waits::deletion::cascade::{Cascade, DeletedBy, is_container, maker};
+use crate::waits::deletion::cascade::{Cascade, DeletedBy, is_container};
 use crate::waits::deletion::controllers::Controllers;
 use crate::waits::deletion::dependents::Dependent;
 use crate::waits::deletion::order::Order;

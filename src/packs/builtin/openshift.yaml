@@ -11,3 +11,6 @@ startup:
     value: "false"
     effects:
     - OpenShift no longer keeps its pod security labels up to date
+deletion:
+  aliases:
+  - {kind: Project.project.openshift.io, of: Namespace}

@@ -1,6 +1,40 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: gardener
+startup:
+  hostAnnotations:
+  - dns.gardener.cloud/dnsnames
+  - cert.gardener.cloud/dnsnames
+  - cert.gardener.cloud/commonname
+  roles:
+  - key: gardener.cloud/role
+    value: extension
+    effects:
+    - &deny-all gardenlet adds a deny-all NetworkPolicy, which cuts off every pod that lacks Gardener's networking labels
+    - its pods can label themselves to reach the API servers of shoots and the istio gateways
+  - key: gardener.cloud/role
+    value: shoot
+    effects:
+    - *deny-all
+    - extension controllers expect a Cluster resource of the namespace's name
+    - on kube-system, it marks the whole cluster as a self-hosted shoot
+  - key: gardener.cloud/role
+    value: project
+    effects:
+    - with the label project.gardener.cloud/name a Project can adopt the namespace, and the namespace is deleted with that Project
+    - Gardener's admission controller starts to check its Secrets, and refuses its deletion until the Project is terminating
+  - key: gardener.cloud/role
+    value: istio-system
+    effects: [*deny-all]
+  - key: gardener.cloud/role
+    value: istio-ingress
+    effects:
+    - *deny-all
+    - its pods become network peers of the VPN, nginx and basic-auth Services
+  - key: gardener.cloud/role
+    value: exposureclass-handler*
+    effects:
+    - gardenlet deletes the namespace if it names an exposure class handler that is not configured
 deletion:
   finalizers:
   - names: [gardener]
@@ -222,3 +256,36 @@ deletion:
     spares: [{annotation: resources.gardener.cloud/keep-object, values: ["1", t, T, "true", "True", "TRUE"]}]
     awaits: true
     letGo: [patch, --type=merge, -p, '{"spec":{"keepObjects":true}}']
+---
+apiVersion: extguard.dev/v1
+kind: Pack
+name: gardener-resource-manager
+annotations: [resources.gardener.cloud/origin]
+fields:
+- kinds: [ManagedResource.resources.gardener.cloud]
+  keep:
+  - spec.class
+  - status.resources.apiVersion
+  - status.resources.kind
+  - status.resources.namespace
+  - status.resources.name
+  always: true
+ownership:
+  installers:
+  - name: gardener
+    title: ManagedResource
+    kind: ManagedResource.resources.gardener.cloud
+    aliases: [mr]
+    marks:
+    - annotation: resources.gardener.cloud/origin
+      values: ["{any}:{namespace}/{name}", "{namespace}/{name}"]
+    records:
+    # Most of a seed's ManagedResources describe its shoots.
+    - kinds: [ManagedResource.resources.gardener.cloud]
+      local: [{field: spec.class, value: seed}]
+      entries: status.resources
+    mayBeElsewhere: true
+    says:
+      deletes: deleting {owner} deletes {object}
+      overwrites: "{owner} overwrites {object} regularly"
+      letGo: "annotate {object} with resources.gardener.cloud/mode: Ignore in its manifests"

@@ -1,6 +1,19 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: argo-cd
+annotations: [argocd.argoproj.io/tracking-id]
+fields:
+- kinds: [Application.argoproj.io]
+  keep:
+  - spec.destination.server
+  - spec.destination.name
+  - status.resources.group
+  - status.resources.kind
+  - status.resources.namespace
+  - status.resources.name
+  - status.resources.hook
+  - status.resources.requiresPruning
+  always: true
 deletion:
   finalizers:
   - names: [resources-finalizer.argocd.argoproj.io*, post-delete-finalizer.argocd.argoproj.io*]
@@ -40,3 +53,28 @@ deletion:
     - {annotation: helm.sh/resource-policy, values: [keep]}
     awaits: true
     letGo: [patch, --type=merge, -p, '{"metadata":{"finalizers":null}}']
+ownership:
+  installers:
+  - name: argo-cd
+    title: Argo CD Application
+    kind: Application.argoproj.io
+    aliases: [argocd, app]
+    marks:
+    # An Application in Argo CD's own namespace is named without it.
+    - annotation: argocd.argoproj.io/tracking-id
+      values:
+      - "{namespace}_{name}:{object.group}/{object.kind}:{object.namespace}/{object.name}"
+      - "{name}:{object.group}/{object.kind}:{object.namespace}/{object.name}"
+    records:
+    - kinds: [Application.argoproj.io]
+      local:
+      - {field: spec.destination.server, value: "https://kubernetes.default.svc*"}
+      - {field: spec.destination.name, value: in-cluster}
+      entries: status.resources
+      skip: [hook, requiresPruning]
+    mayBeElsewhere: true
+    hintLabels: [app.kubernetes.io/instance]
+    says:
+      deletes: a cascading deletion of {owner} can delete {object}
+      overwrites: syncing {owner} overwrites {object}
+      letGo: "annotate {object} with argocd.argoproj.io/sync-options: Prune=false, then drop {object} from its source"
