@@ -57,7 +57,9 @@ impl Executor<'_> {
     /// Whether anything had to be written.
     pub(super) async fn edit(&self, step: &Step, edit: &Edit, purpose: Purpose) -> Result<bool, Failure> {
         let mut retry = if purpose == Purpose::Close { Retry::insistent() } else { self.retry() };
-        let (mut guard, mut lost_at) = (Guard::Fields, None);
+        let mut guard = Guard::Fields;
+        // The resourceVersion at which the last attempt lost a race.
+        let mut lost_at: Option<String> = None;
         loop {
             let live = self.read(step, &mut retry).await?;
             let live = live.ok_or_else(|| Failure::Conflict(format!("{} is gone", step.target)))?;
@@ -106,7 +108,7 @@ impl Executor<'_> {
                     if error.is_final() {
                         self.memory().openings.retain(|opening| Some(opening.number) != number);
                     }
-                    lost_at = version.filter(|_| error.is_race());
+                    lost_at = if error.is_race() { version } else { None };
                     // A nudge is not worth waiting for.
                     let insists = purpose != Purpose::Nudge || error.is_race();
                     if insists && retry.allows(&error).await {
@@ -174,8 +176,9 @@ impl Executor<'_> {
         });
         let stored = stored.map(|change| journalled_change(&step.target, &change)).collect();
         self.record(&Record::Written { number, uid: None, stored });
-        let mut memory = self.memory();
-        memory.openings.iter_mut().filter(|each| each.number == number).for_each(|each| each.confirmed = true);
+        if let Some(opening) = self.memory().openings.iter_mut().find(|each| each.number == number) {
+            opening.confirmed = true;
+        }
     }
 
     async fn require(&self, Alive { object, uid }: &Alive) -> Result<(), Failure> {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
+use jiff::Timestamp;
+
 use super::{Gap, ObjectRef};
 
 /// `1 workload`, `3 workloads`.
@@ -27,6 +29,16 @@ pub fn listing<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> S
     match words.split_last() {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
         _ => words.concat(),
+    }
+}
+
+/// In kubectl's style: `45s`, `12m`, `5h`, `3d`.
+pub fn age(since: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(since).as_secs().max(0) {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
     }
 }
 

@@ -22,6 +22,11 @@ impl Request {
     }
 }
 
+/// Why an object may not be handed over.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refused(pub String);
+
 pub struct Handover {
     /// `None` when the object is as it should be already.
     pub step: Option<Step>,
@@ -29,10 +34,9 @@ pub struct Handover {
     pub warnings: Vec<String>,
 }
 
-/// The error says why it is refused.
-pub fn plan(records: &Records, case: &Case, request: &Request) -> Result<Handover, String> {
+pub fn plan(records: &Records, case: &Case, request: &Request) -> Result<Handover, Refused> {
     let id = &case.id;
-    let object = case.object.as_deref().ok_or_else(|| format!("{id} does not exist"))?;
+    let object = case.object.as_deref().ok_or_else(|| Refused(format!("{id} does not exist")))?;
     let target = request.target();
     let is_targets = |claim: &&Claim| {
         target.is_some_and(|to| {
@@ -42,7 +46,7 @@ pub fn plan(records: &Records, case: &Case, request: &Request) -> Result<Handove
     let (own, others): (Vec<&Claim>, Vec<&Claim>) = case.claims.iter().partition(is_targets);
     if let Some(copied) = case.with(Standing::Inherited).next() {
         let parent = case.controller.as_ref().map_or("the object that it was made for".into(), ToString::to_string);
-        return Err(format!("{id} has the marks of {} only from {parent}: hand that over", copied.owner));
+        return Err(Refused(format!("{id} has the marks of {} only from {parent}: hand that over", copied.owner)));
     }
     let can_leave = |claim: &&Claim| claim.owner.installer.hand_over || claim.standing == Standing::Stale;
     let (leaving, staying): (Vec<&Claim>, Vec<&Claim>) = others.iter().copied().partition(can_leave);
@@ -68,7 +72,7 @@ pub fn plan(records: &Records, case: &Case, request: &Request) -> Result<Handove
     Ok(Handover { step, from: leaving.iter().map(|claim| claim.owner.clone()).collect(), warnings })
 }
 
-fn refuse_if_owned(case: &Case, others: &[&Claim], to: &Owner) -> Result<(), String> {
+fn refuse_if_owned(case: &Case, others: &[&Claim], to: &Owner) -> Result<(), Refused> {
     let id = &case.id;
     if let Some(claim) = others.first() {
         let gone = if claim.exists == Truth::False { ", which no longer exists" } else { "" };
@@ -76,35 +80,41 @@ fn refuse_if_owned(case: &Case, others: &[&Claim], to: &Owner) -> Result<(), Str
         if claim.owner.installer.hand_over {
             refusal += &format!("; to move it: {}", kubectl("extguard owners transfer", id, &["--to", &to.handle()]));
         }
-        return Err(refusal);
+        return Err(Refused(refusal));
     }
-    case.controller.as_ref().map_or(Ok(()), |controller| Err(format!("{id} is controlled by {controller}")))
+    case.controller.as_ref().map_or(Ok(()), |controller| Err(Refused(format!("{id} is controlled by {controller}"))))
 }
 
-fn refuse_if_not_ours(case: &Case, staying: &[&Claim], target: Option<&Owner>) -> Result<(), String> {
+fn refuse_if_not_ours(case: &Case, staying: &[&Claim], target: Option<&Owner>) -> Result<(), Refused> {
     let id = &case.id;
     match (staying.first(), &case.controller, target) {
-        (Some(claim), ..) => Err(format!("{id} belongs to {}, which goes by its source: change that", claim.owner)),
-        (None, Some(controller), _) => Err(format!("{id} is controlled by {controller}, which is no installer")),
-        (None, None, Some(to)) => Err(format!(
+        (Some(claim), ..) => {
+            Err(Refused(format!("{id} belongs to {}, which goes by its source: change that", claim.owner)))
+        }
+        (None, Some(controller), _) => {
+            Err(Refused(format!("{id} is controlled by {controller}, which is no installer")))
+        }
+        (None, None, Some(to)) => Err(Refused(format!(
             "{id} has no owner; to give it one: {}",
             kubectl("extguard owners claim", id, &["--to", &to.handle()])
-        )),
+        ))),
         (None, None, None) => Ok(()),
     }
 }
 
-fn refuse_if_listed(records: &Records, case: &Case, leaving: &[&Claim]) -> Result<(), String> {
+fn refuse_if_listed(records: &Records, case: &Case, leaving: &[&Claim]) -> Result<(), Refused> {
     let id = &case.id;
     for Claim { owner, listed, exists, .. } in leaving {
         if *listed == Truth::True {
             let effects = listing(owner.effects_unreferenced("it"), 2);
             let way = owner.let_go("it").map(|way| format!(" To make it let go, {way}.")).unwrap_or_default();
-            return Err(format!("{owner} still lists {id}, so {effects}.{way} --force transfers it all the same"));
+            return Err(Refused(format!(
+                "{owner} still lists {id}, so {effects}.{way} --force transfers it all the same"
+            )));
         } else if *exists != Truth::False && records.has_unread_list(owner) {
-            return Err(format!(
+            return Err(Refused(format!(
                 "the inventory of {owner} could not be read, and may still list {id}. --force transfers it all the same"
-            ));
+            )));
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::handover::Refused;
 use super::records::Records;
 use super::{Claim, Owner, marks, policy};
 use crate::model::{Depth, GroupKind, Object, ObjectRef, OwnerReference, Presence};
@@ -14,14 +15,14 @@ pub fn step(
     object: &Object,
     leaving: &[&Claim],
     to: Option<&Owner>,
-) -> Result<Option<Step>, String> {
+) -> Result<Option<Step>, Refused> {
     let mut after = object.clone();
     let mut edit = Edit::default();
     for layer in leaving.iter().flat_map(|claim| &claim.layers).filter(|layer| layer.marked) {
         marks::erase(&layer.owner.installer, &mut after);
     }
     for owner in to.into_iter().flat_map(|to| [Some(to.clone()), driven_by(records, to, leaving)]).flatten() {
-        marks::write(&owner, &mut after)?;
+        marks::write(&owner, &mut after).map_err(Refused)?;
     }
 
     let old: Vec<&OwnerReference> = leaving.iter().flat_map(|claim| claim.references()).collect();
@@ -101,19 +102,22 @@ fn reference_to(
     id: &ObjectRef,
     object: &Object,
     old: &OwnerReference,
-) -> Result<OwnerReference, String> {
+) -> Result<OwnerReference, Refused> {
     let refuse =
         |why: &str| format!("{id} {why}, and a controller reference to it would get {} garbage-collected", object.id);
     let owner = match records.view.find(id, Depth::Metadata) {
-        Presence::Found(owner) if owner.deleted.is_some() => return Err(refuse("is being deleted")),
+        Presence::Found(owner) if owner.deleted.is_some() => return Err(Refused(refuse("is being deleted"))),
         Presence::Found(owner) if !owner.uid.is_empty() => owner,
-        Presence::Absent => return Err(refuse("does not exist")),
+        Presence::Absent => return Err(Refused(refuse("does not exist"))),
         Presence::Found(_) | Presence::Unknown => {
-            return Err(format!("{id} could not be read, so the controller reference of {} cannot move", object.id));
+            return Err(Refused(format!(
+                "{id} could not be read, so the controller reference of {} cannot move",
+                object.id
+            )));
         }
     };
     if !id.namespace.is_empty() && id.namespace != object.id.namespace {
-        return Err(format!("{id} cannot be the controller of {}, which is not in its namespace", object.id));
+        return Err(Refused(format!("{id} cannot be the controller of {}, which is not in its namespace", object.id)));
     }
     let api_version = id.group_kind().api_version(&owner.version).into();
     Ok(OwnerReference {

@@ -50,7 +50,8 @@ impl Patch {
         for change in &plain {
             patch.add(change, &edit.places, guard)?;
         }
-        // A stamp only vouches for the other changes, and alone it never holds already.
+        // A stamped change holds the resourceVersion, so it would differ on every run. It is written only along with a
+        // real change, or when it is all that the edit is for.
         if !patch.changes.is_empty() || plain.iter().all(|change| change.before == change.after) {
             for change in stamped {
                 let text = change.after.as_ref().and_then(Value::as_str).unwrap_or_default();

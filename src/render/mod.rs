@@ -6,6 +6,7 @@ mod document;
 pub mod drawing;
 pub mod extensions;
 pub mod findings;
+pub mod history;
 pub mod owners;
 pub mod plan;
 pub mod sarif;

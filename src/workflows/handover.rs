@@ -7,7 +7,7 @@ use super::planner::{Decision, carry_out};
 use super::{Environment, Error, Outcome, Refusal, Run};
 use crate::model::prose::{count, gaps, listing};
 use crate::model::{Depth, ObjectRef, Presence, View};
-use crate::ownership::handover::{self, Request};
+use crate::ownership::handover::{self, Refused, Request};
 use crate::ownership::{Case, Handle, Owner, Records, marks};
 use crate::plan::{Plan, Proposal, Safety, Step};
 
@@ -47,7 +47,7 @@ impl Planner<'_> {
                     old_owners.extend(planned.from);
                     warnings.extend(planned.warnings.into_iter().map(|warning| format!("warning: {warning}")));
                 }
-                Err(refusal) => refusals.push(refusal),
+                Err(Refused(why)) => refusals.push(why),
             }
         }
         match refusals.as_slice() {
@@ -93,8 +93,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// The error says why the object is refused.
-    fn plan(&self, records: &Records, case: &Case) -> Result<handover::Handover, String> {
+    fn plan(&self, records: &Records, case: &Case) -> Result<handover::Handover, Refused> {
         let marked = case.object.as_deref().map(|object| marks::read(records.ownership, object)).unwrap_or_default();
         let has_moved =
             *self.first_seen.borrow_mut().entry(case.id.clone()).or_insert_with(|| marked.clone()) != marked;
@@ -102,9 +101,11 @@ impl Planner<'_> {
         let now = if marked.is_empty() { "nobody".into() } else { listing(&marked, 3) };
         match &self.handover.from {
             _ if planned.step.is_none() => Ok(planned),
-            _ if has_moved => Err(format!("{} has changed hands meanwhile, and now belongs to {now}", case.id)),
+            _ if has_moved => {
+                Err(Refused(format!("{} has changed hands meanwhile, and now belongs to {now}", case.id)))
+            }
             Some(from) if !marked.iter().any(|owner| from.names(owner)) => {
-                Err(format!("{} belongs to {now}, not to {from}", case.id))
+                Err(Refused(format!("{} belongs to {now}, not to {from}", case.id)))
             }
             _ => Ok(planned),
         }

@@ -16,10 +16,13 @@ pub mod extensions;
 pub mod fix;
 mod frontend;
 pub mod handover;
+pub mod history;
 mod planner;
 pub mod policy;
 pub mod roles;
 mod run;
+#[cfg(test)]
+mod tests;
 pub mod undo;
 
 pub use drive::{Next, Outcome, Refusal, Round, Workflow, drive};

@@ -149,11 +149,5 @@ pub fn description(summary: &Summary, wide: bool, now: Timestamp) -> String {
 }
 
 fn age(since: Option<Timestamp>, now: Timestamp) -> String {
-    match since.map(|since| now.duration_since(since).as_secs().max(0)) {
-        None => String::new(),
-        Some(seconds @ ..120) => format!("{seconds}s"),
-        Some(seconds @ ..7200) => format!("{}m", seconds / 60),
-        Some(seconds @ ..172_800) => format!("{}h", seconds / 3600),
-        Some(seconds) => format!("{}d", seconds / 86_400),
-    }
+    since.map(|since| crate::model::prose::age(since, now)).unwrap_or_default()
 }
