@@ -4,6 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * *"
 
 permissions:
   contents: read
@@ -23,3 +25,6 @@ jobs:
           rustup default "$version"
           sudo apt-get update && sudo apt-get install --yes zsh fish
       - run: .ci/run
+      - name: Compare more clusters with real cold starts
+        if: github.event_name == 'schedule'
+        run: EXTGUARD_CLUSTERS=120 tests/run --test cluster differential

@@ -26,6 +26,9 @@ pub use webhook::{Webhook, Webhooks};
 
 use crate::model::View;
 
+/// The name of the operator's deletion guard, by which `delete` knows its refusals.
+pub const GUARD_WEBHOOK: &str = "guard.extguard.dev";
+
 /// What the cluster's own CEL expressions look at, which a snapshot must keep for them to give the same answers.
 #[derive(Debug, Default)]
 pub struct FieldsRead {

@@ -15,7 +15,7 @@ use super::{Exit, terminal};
 use crate::render::{self, Detail, drawing, sarif};
 use crate::report::baseline::Baseline;
 use crate::report::check::{self, Check, Selection};
-use crate::rules::{self, Context};
+use crate::rules;
 use crate::source::Scope;
 
 /// Find what is stuck now, and what will be at the next cold start
@@ -82,16 +82,9 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let selection = selection(&args, global)?;
     let options = args.analysis.options();
     let session = Session::open(global, &args.input).await?;
-    let packs = &session.packs;
 
     let mut snapshot = session.read(Scope::Full).await?;
-    let mut report = session
-        .analyse(&mut snapshot, |view| Check::without_fixes(&Context::new(view, packs, &options), &selection))
-        .await;
-    if !report.findings.is_empty() {
-        report =
-            session.analyse(&mut snapshot, |view| Check::of(&Context::new(view, packs, &options), &selection)).await;
-    }
+    let report = session.with_progress(session.questions(&options).check_with_fixes(&mut snapshot, &selection)).await;
     print(&report, args.output, &analysis::fix_command(global, &args.input, &args.analysis))?;
 
     let exit = args.gaps.conclude(&snapshot, report.severity().is_some_and(|gravest| args.fail_on.includes(gravest)));

@@ -11,6 +11,7 @@ mod explain;
 mod extensions;
 mod fix;
 mod history;
+#[cfg(feature = "operator")]
 mod operator;
 mod owners;
 mod roles;
@@ -60,6 +61,7 @@ enum Command {
     Roles(roles::Args),
     Snapshot(snapshot::Args),
     Explain(explain::Args),
+    #[cfg(feature = "operator")]
     Operator(operator::Args),
     Completion(completion::Args),
     /// Print the version
@@ -113,6 +115,7 @@ async fn run(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Roles(args) => roles::run(args, &global).await,
         Command::Snapshot(args) => snapshot::run(args, &global).await,
         Command::Explain(args) => explain::run(&args),
+        #[cfg(feature = "operator")]
         Command::Operator(args) => operator::run(args, &global).await,
         Command::Completion(args) => completion::run(&args),
         Command::Version => {

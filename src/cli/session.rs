@@ -14,10 +14,12 @@ pub use flags::{GlobalArgs, InputArgs};
 pub use progress::ReadingBar;
 
 use super::terminal;
+use crate::api::questions::Questions;
 use crate::model::prose::listing;
 use crate::model::{Snapshot, Text, View};
 use crate::packs::Packs;
 use crate::render::printable;
+use crate::rules::Options;
 use crate::source::{self, Base, Cluster, Connection, Contents, Intake, Scope, Source};
 use crate::workflows::{Environment, while_reading};
 
@@ -96,12 +98,12 @@ impl Session {
     }
 
     pub async fn read(&self, scope: Scope) -> Result<Snapshot> {
-        self.with_progress(self.source.read(scope)).await
+        Ok(self.with_progress(self.source.read(scope)).await?)
     }
 
     /// For polling.
     pub async fn read_quietly(&self, scope: Scope) -> Result<Snapshot> {
-        self.source.read(scope).await
+        Ok(self.source.read(scope).await?)
     }
 
     /// Runs `analysis` until all that it needs, and that can be had, is in the snapshot.
@@ -109,7 +111,12 @@ impl Session {
         self.with_progress(self.source.analyse(snapshot, analysis)).await
     }
 
-    async fn with_progress<T>(&self, work: impl Future<Output = T>) -> T {
+    /// What the library's own methods ask. Await the answers within [`Session::with_progress`].
+    pub fn questions<'a>(&'a self, options: &'a Options) -> Questions<'a> {
+        Questions { source: &self.source, packs: &self.packs, options }
+    }
+
+    pub async fn with_progress<T>(&self, work: impl Future<Output = T>) -> T {
         let mut bar = self.reading_bar();
         while_reading(work, || bar.show(&self.source.progress)).await
     }

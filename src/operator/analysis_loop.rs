@@ -1,4 +1,4 @@
-//! The main loop: survey when kinds may have changed, analyse when objects have, and do both from time to time.
+//! The main loop: rediscover when kinds may have changed, analyse when objects have, and do both from time to time.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +14,8 @@ use super::guard;
 use super::reader::Reader;
 use super::status::{Notice, Report, Status};
 use super::watchers::Watchers;
-use crate::cluster_api::{EXTENSION_CONFIG, Registry};
+use crate::ExtensionRegistry;
+use crate::cluster_api::EXTENSION_CONFIG;
 use crate::engine;
 use crate::model::{Snapshot, View};
 use crate::rules::{Context, Options};
@@ -23,12 +24,12 @@ use crate::rules::{Context, Options};
 const DEBOUNCE: Duration = Duration::from_secs(1);
 /// Deletions grow old and certificates expire while no object changes.
 const ANALYSE_EVERY: Duration = Duration::from_secs(15);
-const SURVEY_EVERY: Duration = Duration::from_secs(30);
+const REDISCOVER_EVERY: Duration = Duration::from_secs(30);
 /// Discovery lags behind the CRDs and APIServices that it is made from.
-const SURVEY_AGAIN: Duration = Duration::from_secs(3);
+const REDISCOVER_AGAIN: Duration = Duration::from_secs(3);
 /// The pause after an analysis, in multiples of its computing time.
 const REST: u32 = 9;
-/// How long a new gap casts doubt: until a survey has had the chance to close it.
+/// How long a new gap casts doubt: until a rediscovery has had the chance to close it.
 const DOUBT: Duration = Duration::from_secs(45);
 
 pub struct AnalysisLoop {
@@ -36,8 +37,8 @@ pub struct AnalysisLoop {
     status: Arc<Status>,
     options: Options,
     watchers: Watchers,
-    registry: Registry,
-    survey_every: Duration,
+    registry: ExtensionRegistry,
+    rediscover_every: Duration,
     doubt_until: Instant,
 }
 
@@ -49,27 +50,27 @@ impl AnalysisLoop {
             status,
             options,
             watchers,
-            registry: Registry::default(),
-            survey_every: resync.min(SURVEY_EVERY),
+            registry: ExtensionRegistry::new(),
+            rediscover_every: resync.min(REDISCOVER_EVERY),
             doubt_until: Instant::now(),
         }
     }
 
     pub async fn run(mut self) {
-        let mut next_survey = Instant::now();
+        let mut next_rediscovery = Instant::now();
         loop {
-            let is_prompted = self.reader.cache.take_survey_due();
-            if is_prompted || Instant::now() >= next_survey {
+            let is_prompted = self.reader.cache.take_rediscovery_due();
+            if is_prompted || Instant::now() >= next_rediscovery {
                 if !self.rediscover().await {
-                    next_survey = Instant::now();
-                    sleep(SURVEY_AGAIN).await;
+                    next_rediscovery = Instant::now();
+                    sleep(REDISCOVER_AGAIN).await;
                     continue;
                 }
-                next_survey = Instant::now() + if is_prompted { SURVEY_AGAIN } else { self.survey_every };
+                next_rediscovery = Instant::now() + if is_prompted { REDISCOVER_AGAIN } else { self.rediscover_every };
             }
             let computed = self.analyse().await;
-            let next = next_survey.min(Instant::now() + ANALYSE_EVERY);
-            sleep((computed * REST).min(SURVEY_EVERY)).await;
+            let next = next_rediscovery.min(Instant::now() + ANALYSE_EVERY);
+            sleep((computed * REST).min(REDISCOVER_EVERY)).await;
             if timeout_at(next, self.reader.cache.changed()).await.is_ok() {
                 sleep(DEBOUNCE).await;
             }
@@ -97,7 +98,8 @@ impl AnalysisLoop {
 
     /// Gives the time spent computing, as opposed to waiting for the server.
     async fn analyse(&mut self) -> Duration {
-        let (began, computed) = (Instant::now(), Cell::new(Duration::ZERO));
+        let began = Instant::now();
+        let computed = Cell::new(Duration::ZERO);
         let mut snapshot = self.reader.cache.snapshot();
         let analysis = |view: &View<'_>| {
             let started = Instant::now();
@@ -111,14 +113,15 @@ impl AnalysisLoop {
         let before = self.status.report();
         let in_doubt = self.is_in_doubt(before.as_deref(), &snapshot);
         let mut extent = Snapshot::default();
-        (extent.catalog, extent.coverage) = (Arc::clone(&snapshot.catalog), snapshot.coverage.clone());
+        extent.catalog = Arc::clone(&snapshot.catalog);
+        extent.coverage = snapshot.coverage.clone();
         let report = Arc::new(Report {
             began,
             ended: Timestamp::now(),
             findings: findings.iter().map(|each| (each.fingerprint.clone(), Notice::of(each, &snapshot))).collect(),
             extent,
             in_doubt,
-            handlers: self.registry.handlers().count(),
+            handlers: self.registry.handlers().len(),
             objects: snapshot.objects().count(),
             watched_kinds: self.reader.cache.watched_kinds(),
             guarded: guard::resources(&snapshot, &self.reader.packs),
@@ -129,7 +132,8 @@ impl AnalysisLoop {
         computed.get()
     }
 
-    /// One doubt cannot prolong another, so that a flapping API does not hold back good news for ever.
+    /// Whether a gap has opened lately, so that a finding which is gone may merely be hidden. A gap that opens during
+    /// that time does not prolong it, or a flapping API would keep findings from ever being announced as cleared.
     fn is_in_doubt(&mut self, before: Option<&Report>, snapshot: &Snapshot) -> bool {
         if before.is_some_and(|before| !before.in_doubt && !snapshot.coverage.gaps.is_subset(before.gaps())) {
             self.doubt_until = Instant::now() + DOUBT;
@@ -139,39 +143,47 @@ impl AnalysisLoop {
 
     /// While the configs cannot be read, the last known handlers stay.
     fn resync_registry(&mut self, snapshot: &Snapshot) {
-        let names =
-            |registry: &Registry| BTreeSet::from_iter(registry.handlers().map(|each| each.handler.name.clone()));
-        if snapshot.covers(&EXTENSION_CONFIG, "") {
-            let before = names(&self.registry);
-            self.registry.resync(snapshot.list(&EXTENSION_CONFIG, ""));
-            let after = names(&self.registry);
-            after.difference(&before).for_each(|handler| tracing::info!(handler, "handler registered"));
-            before.difference(&after).for_each(|handler| tracing::info!(handler, "handler removed"));
+        if !snapshot.covers(&EXTENSION_CONFIG, "") {
+            return;
+        }
+        let changes = self.registry.resync_objects(snapshot.list(&EXTENSION_CONFIG, ""));
+        for handler in changes.added {
+            tracing::info!(handler, "handler registered");
+        }
+        for handler in changes.removed {
+            tracing::info!(handler, "handler removed");
         }
     }
 }
 
 fn log_changes(before: Option<&Report>, now: &Report) {
-    let (no_findings, no_gaps) = (BTreeMap::new(), BTreeSet::new());
-    let (findings, gaps) = before.map_or((&no_findings, &no_gaps), |report| (&report.findings, report.gaps()));
-    let log = |notice: &Notice, what: &str| {
-        let (Notice { id, rule, summary, .. }, severity) = (notice, notice.severity.name());
-        let object = notice.object.as_ref().map(ToString::to_string);
-        tracing::info!(id, rule, severity, object, summary, "finding {what}");
-    };
-    for (_, notice) in findings.iter().filter(|(key, _)| !now.findings.contains_key(*key)) {
-        log(notice, "cleared");
+    let no_findings = BTreeMap::new();
+    let old_findings = before.map_or(&no_findings, |report| &report.findings);
+    for (fingerprint, notice) in old_findings {
+        if !now.findings.contains_key(fingerprint) {
+            log_finding(notice, "cleared");
+        }
     }
-    for (key, notice) in &now.findings {
-        match findings.get(key) {
-            None => log(notice, "appeared"),
-            Some(old) if old.severity != notice.severity => log(notice, "changed"),
+    for (fingerprint, notice) in &now.findings {
+        match old_findings.get(fingerprint) {
+            None => log_finding(notice, "appeared"),
+            Some(old) if old.severity != notice.severity => log_finding(notice, "changed"),
             Some(_) => {}
         }
     }
-    gaps.difference(now.gaps())
-        .for_each(|gap| tracing::info!(resource = gap.resource, reason = gap.reason, "gap closed"));
-    now.gaps()
-        .difference(gaps)
-        .for_each(|gap| tracing::warn!(resource = gap.resource, reason = gap.reason, "gap opened"));
+
+    let no_gaps = BTreeSet::new();
+    let old_gaps = before.map_or(&no_gaps, Report::gaps);
+    for gap in old_gaps.difference(now.gaps()) {
+        tracing::info!(resource = gap.resource, reason = gap.reason, "gap closed");
+    }
+    for gap in now.gaps().difference(old_gaps) {
+        tracing::warn!(resource = gap.resource, reason = gap.reason, "gap opened");
+    }
+}
+
+fn log_finding(notice: &Notice, what: &str) {
+    let Notice { id, rule, summary, .. } = notice;
+    let object = notice.object.as_ref().map(ToString::to_string);
+    tracing::info!(id, rule, severity = notice.severity.name(), object, summary, "finding {what}");
 }

@@ -1,8 +1,8 @@
 //! The long-running mode. `docs/operator.md` is the manual.
 //!
 //! ```text
-//! watchers -> cache -> patrol (the engine's findings, the registry) -> status -> metrics, Events
-//!               '----> guard (the deletion library's dependents)
+//! watchers -> cache -> analysis loop (findings, the ExtensionRegistry) -> status -> metrics, Events
+//!               '----> guard (what stands in the way of a deletion)
 //! ```
 //!
 //! Nothing here judges a cluster. It writes Events and objects of its own, and nothing else.
@@ -27,7 +27,6 @@ use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use tokio::task::JoinSet;
 
-pub use guard::WEBHOOK as GUARD_WEBHOOK;
 pub use guard::{GuardUrl, Mode as GuardMode, Settings as GuardSettings};
 pub use reader::Reader;
 pub use server::Address;

@@ -21,7 +21,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Reads as `source` would. `timeout` bounds each survey and each analysis.
+    /// Reads as `source` would. `timeout` bounds each rediscovery and each analysis.
     pub fn new(connection: Connection, packs: Arc<Packs>, source: &Source, timeout: Duration) -> Reader {
         let (intake, namespaces) = (Arc::clone(&source.intake), source.namespaces.clone());
         Reader { cluster: connection, cache: Cache::new(Arc::clone(&packs)), packs, intake, namespaces, timeout }
@@ -35,15 +35,16 @@ impl Reader {
         Ok(discovered)
     }
 
-    /// As [`Source::analyse`], but a list of which the cache has the names is made up from the bodies that it holds.
+    /// As [`Source::analyse`], but where the cache lacks only a few bodies of a list, just those are fetched.
     pub(super) async fn analyse<T>(&self, snapshot: &mut Snapshot, analysis: impl Fn(&View<'_>) -> T) -> T {
         let thrifty = |outer: &View<'_>| {
             let view = View::new(outer.snapshot, outer.now);
             let result = analysis(&view);
-            view.into_needs()
-                .into_iter()
-                .flat_map(|need| cheapest(outer.snapshot, need))
-                .for_each(|need| outer.need(need));
+            for need in view.into_needs() {
+                for cheaper in cheapest(outer.snapshot, need) {
+                    outer.need(cheaper);
+                }
+            }
             result
         };
         let result = self.source().analyse(snapshot, thrifty).await;

@@ -21,7 +21,7 @@ pub struct Status {
     pub reports: watch::Sender<Option<Arc<Report>>>,
     /// Since when this replica leads, if it does.
     pub leading: watch::Sender<Option<Instant>>,
-    /// Whether the last survey failed, so that the report is growing old.
+    /// Whether the last rediscovery failed, so that the report is growing old.
     pub cut_off: AtomicBool,
     /// Whether the API server has yet to be told of the guard's certificate.
     pub guard_pending: AtomicBool,

@@ -1,6 +1,6 @@
-//! One watcher for each kind that a survey could list.
+//! One watcher for each kind that a rediscovery could list.
 //!
-//! A watcher ends at its first error, since kube's would retry in silence while the cache grew stale. Surveys then
+//! A watcher ends at its first error, since kube's would retry in silence while the cache grew stale. Rediscoveries then
 //! poll the kind, and start another watcher once they can list it.
 
 use std::collections::BTreeMap;
@@ -57,7 +57,7 @@ impl Watchers {
         Watchers { shared, started: BTreeMap::new() }
     }
 
-    /// Starts and stops watchers, so that they are those which this survey calls for.
+    /// Starts and stops watchers, so that they are those which this rediscovery calls for.
     pub async fn follow(&mut self, discovered: &Snapshot) {
         let intake = &self.shared.reader.intake;
         let watchable = discovered.catalog.iter().filter(|each| is_scanned(each, intake) && each.allows("watch"));

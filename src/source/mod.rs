@@ -14,7 +14,6 @@ pub mod wire;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
@@ -95,13 +94,13 @@ impl Source {
     }
 
     /// Fails only when the cluster cannot be reached at all.
-    pub async fn read(&self, scope: Scope) -> Result<Snapshot> {
+    pub async fn read(&self, scope: Scope) -> Result<Snapshot, Unreachable> {
         self.restart_clock();
         let started = Instant::now();
         let mut snapshot = match &self.base {
             Base::Stored(snapshot) => Snapshot::clone(snapshot),
             Base::Live(cluster) => {
-                self.live(cluster, started).read(scope).await.map_err(|error| unreachable(cluster, &error))?
+                self.live(cluster, started).read(scope).await.map_err(|error| unreachable(cluster, error))?
             }
         };
         self.lay_overlay(&mut snapshot, started).await;
@@ -111,11 +110,11 @@ impl Source {
     }
 
     /// A full read for a caller that watches: the kinds that `held` covers are not listed again.
-    pub async fn read_beyond(&self, held: Snapshot) -> Result<Snapshot> {
+    pub async fn read_beyond(&self, held: Snapshot) -> Result<Snapshot, Unreachable> {
         let Some(cluster) = self.cluster() else { return Ok(held) };
         self.restart_clock();
         let read = self.live(cluster, Instant::now()).read_into(held, Scope::Full).await;
-        read.map_err(|error| unreachable(cluster, &error))
+        read.map_err(|error| unreachable(cluster, error))
     }
 
     /// Runs `analysis`, fetches what it needed, and runs it again, until nothing new can be fetched.
@@ -189,17 +188,26 @@ pub fn read_manifests(
     recursive: bool,
     default_namespace: &str,
     catalog: &crate::model::Catalog,
-) -> Result<Vec<Arc<Object>>> {
+) -> anyhow::Result<Vec<Arc<Object>>> {
     let contents = Contents::read_manifests(intake, paths, recursive)?;
     Ok(files::settle(contents.objects, &mut catalog.clone(), default_namespace))
 }
 
-fn unreachable(cluster: &Cluster, error: &ApiError) -> anyhow::Error {
+/// The cluster gave no usable answer at all.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Unreachable {
+    message: String,
+    pub cause: ApiError,
+}
+
+fn unreachable(cluster: &Cluster, cause: ApiError) -> Unreachable {
     let (server, context) = (cluster.server(), cluster.context_name());
-    match error.code() {
-        Some(401) => anyhow!("{server} does not accept the credentials of context {context}: log in again"),
-        _ => anyhow!("cannot read the cluster at {server} (context {context}): {error}"),
-    }
+    let message = match cause.code() {
+        Some(401) => format!("{server} does not accept the credentials of context {context}: log in again"),
+        _ => format!("cannot read the cluster at {server} (context {context}): {cause}"),
+    };
+    Unreachable { message, cause }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -8,6 +8,7 @@ mod differential;
 mod executor;
 mod extensions;
 mod fix;
+mod library;
 mod operator;
 mod owners;
 mod reading;

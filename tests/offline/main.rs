@@ -10,6 +10,7 @@ mod fixes;
 mod fixtures;
 mod foresight;
 mod install_tools;
+mod library;
 mod owners;
 mod packaging;
 mod packs;

@@ -3,11 +3,11 @@
 
 use std::collections::HashSet;
 
+use crate::admission::GUARD_WEBHOOK;
 use crate::admission::answer::{names_a_policy, names_a_webhook, names_binding, names_policy, names_webhook};
 use crate::apply::{Api, Diagnosis, is_refusal};
 use crate::kinds::{Kind, WebhookConfiguration};
 use crate::model::{Object, ObjectRef, kinds};
-use crate::operator::GUARD_WEBHOOK;
 use crate::packs::Packs;
 use crate::waits::deletion::{Denial, Teardown, Wave, WayOut, is_container, unconfirmed};
 

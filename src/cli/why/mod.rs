@@ -12,14 +12,15 @@ pub use next::Next;
 use super::analysis::{AnalysisArgs, GapArgs};
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, target, terminal};
+use crate::api::questions::Missing;
 use crate::apply::Api;
 use crate::model::prose::count;
-use crate::model::{Depth, ObjectRef, Presence, Snapshot, View};
+use crate::model::{ObjectRef, Origin, Snapshot};
 use crate::render::{self, Format};
-use crate::rules::{Context, Options};
+use crate::rules::Options;
 use crate::source::Scope;
 
-use crate::waits::{self, Explanation, Inputs, Probes, Verdict};
+use crate::waits::{Explanation, Probes, Verdict};
 
 /// Every probe calls the live webhooks.
 const MAX_PROBES: usize = 200;
@@ -107,17 +108,7 @@ pub async fn ask(
     id: &ObjectRef,
     probe: bool,
 ) -> Result<Option<Explanation>> {
-    let explain = |view: &View<'_>, probes: &Probes| {
-        let object = match view.find(id, Depth::SelectedFields) {
-            Presence::Found(object) => object,
-            Presence::Absent => return Ok(None),
-            Presence::Unknown if view.is_of_cluster() => bail!("{id} could not be read"),
-            Presence::Unknown => bail!("{id} is not in the files"),
-        };
-        let inputs = Inputs { probes, ..Context::new(view, &session.packs, options).inputs() };
-        Ok(Some(waits::explain(&inputs, object)))
-    };
-    let explanation = session.analyse(snapshot, |view| explain(view, &Probes::new())).await?;
+    let explanation = explain(session, snapshot, options, id, &Probes::new()).await?;
     let (Some(first), Some(connection)) = (&explanation, session.connection().filter(|_| probe)) else {
         return Ok(explanation);
     };
@@ -132,7 +123,22 @@ pub async fn ask(
     let probes = probe::probe(Api(connection), &objects).await;
     let refused = probes.values().flatten().count();
     terminal::note(format!("Sent {}; refused: {refused}.", count(probes.len(), "dry run")));
-    session.analyse(snapshot, |view| explain(view, &probes)).await
+    explain(session, snapshot, options, id, &probes).await
+}
+
+async fn explain(
+    session: &Session,
+    snapshot: &mut Snapshot,
+    options: &Options,
+    id: &ObjectRef,
+    probes: &Probes,
+) -> Result<Option<Explanation>> {
+    match session.with_progress(session.questions(options).explain(snapshot, id, probes)).await {
+        Ok(explanation) => Ok(Some(explanation)),
+        Err(Missing::Absent) => Ok(None),
+        Err(Missing::Unseen) if snapshot.coverage.origin == Origin::Cluster => bail!("{id} could not be read"),
+        Err(Missing::Unseen) => bail!("{id} is not in the files"),
+    }
 }
 
 /// The other cluster is read in full, since a twin's controller can be anywhere in it.

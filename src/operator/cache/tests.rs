@@ -64,14 +64,14 @@ fn deleted_objects_leave_nothing_behind() {
 }
 
 #[test]
-fn a_kind_whose_watcher_ended_is_covered_no_further_than_the_survey_read_it() {
+fn a_kind_whose_watcher_ended_is_covered_no_further_than_the_rediscovery_read_it() {
     let cache = cache();
     for kind in [kinds::POD, kinds::SERVICE] {
         cache.relist(&kind, Depth::Metadata, vec![Arc::new(object(&kind, "a", 1, Depth::Metadata))]);
     }
-    cache.take_survey_due();
+    cache.take_rediscovery_due();
     cache.unwatch(&kinds::POD);
-    assert!(cache.take_survey_due());
+    assert!(cache.take_rediscovery_due());
 
     let (mut discovered, skipped) = cache.watched_part();
     discovered.catalog = Arc::new(Catalog::builtin());

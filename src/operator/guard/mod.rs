@@ -24,7 +24,6 @@ pub use registration::{GuardUrl, PORT, configuration};
 use super::reader::Reader;
 use super::server::{self, Address, Reply, plain, reply};
 use super::status::Status;
-pub use registration::WEBHOOK;
 
 use crate::model::prose::kubectl;
 use crate::model::{Depth, GroupKind, Object, ObjectRef, Resource, Snapshot, View};

@@ -24,7 +24,7 @@ use crate::operator::status::Status;
 use crate::source::Connection;
 
 pub const PORT: u16 = 9443;
-pub const WEBHOOK: &str = "guard.extguard.dev";
+const WEBHOOK: &str = crate::admission::GUARD_WEBHOOK;
 const CONFIGURATIONS: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
 const RETRY: Duration = Duration::from_secs(1);
 

@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 use crate::lab::{Call, Lab, Options, Process, Run, items, names, text};
 use generator::{Cluster, Site, generate};
 
-const CLUSTERS: usize = 120;
+/// Each costs about three seconds of CPU time. The nightly run sets `EXTGUARD_CLUSTERS` to draw more.
+const CLUSTERS: usize = 36;
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
 
 #[test]
@@ -56,9 +57,10 @@ fn coldstart_predicts_what_stays_down_and_fix_brings_it_back() {
 
 fn draw(lab: &Lab) -> Vec<Cluster> {
     let seed = env::var("EXTGUARD_SEED").map_or(1, |seed| seed.parse().expect("EXTGUARD_SEED is a number"));
+    let count = env::var("EXTGUARD_CLUSTERS").map_or(CLUSTERS, |n| n.parse().expect("EXTGUARD_CLUSTERS is a number"));
     let numbers: Vec<usize> = match env::var("EXTGUARD_ONLY") {
         Ok(list) => list.split(',').map(|number| number.parse().expect("EXTGUARD_ONLY lists numbers")).collect(),
-        Err(_) => (0..CLUSTERS).collect(),
+        Err(_) => (0..count).collect(),
     };
     let site = Site { ca_bundle: lab.ca().bundle(), service_range: lab.service_range(), node_address: lab.address() };
     numbers.into_iter().map(|number| generate(seed, number, &site)).collect()
@@ -135,7 +137,7 @@ fn assert_both_outcomes_are_common(clusters: &[Cluster], down: &[String]) {
     let deadlocked = clusters.iter().filter(|each| !each.has_dead_end && !part(each, down).is_empty()).count();
     let summary = format!("of {} clusters, {deadlocked} deadlocked and {recovered} recovered", clusters.len());
     eprintln!("{summary}; {} workloads stayed down", down.len());
-    assert!(clusters.len() < CLUSTERS || deadlocked.min(recovered) * 3 >= CLUSTERS, "{summary}");
+    assert!(clusters.len() < CLUSTERS || deadlocked.min(recovered) * 3 >= clusters.len(), "{summary}");
 }
 
 fn assert_predicted(when: &str, clusters: &[Cluster], prediction: &Value, down: &[String]) {

@@ -69,7 +69,8 @@ impl Lab {
         self.client(&tool(name), &self.plane.kubeconfig(HARNESS), args)
     }
 
-    fn client(&self, program: &Path, kubeconfig: &Path, args: impl Args) -> Command {
+    /// Any program, with this kubeconfig and not yet started. It ends with the lab.
+    pub fn client(&self, program: &Path, kubeconfig: &Path, args: impl Args) -> Command {
         let mut command = self.plane.guarded(program);
         command.args(args.words()).env("KUBECONFIG", kubeconfig);
         command

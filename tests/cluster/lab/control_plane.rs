@@ -96,6 +96,8 @@ impl ControlPlane {
     pub fn isolated(&self, program: &Path) -> Command {
         let mut command = isolated(program, self.dir());
         command.env("XDG_STATE_HOME", self.state_home());
+        // How long a write must hold before the program calls it done. Nothing in a lab takes it back that late.
+        command.env("EXTGUARD_SETTLE", "0.2s");
         command
     }
 

@@ -15,7 +15,7 @@ use crate::lab::{Lab, text};
 const NAMESPACE: &str = "extguard-system";
 
 /// A kind without a schema, whose status is written with the rest.
-fn definition(group: &str, kind: &str, plural: &str, scope: &str) -> String {
+pub fn definition(group: &str, kind: &str, plural: &str, scope: &str) -> String {
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let version = if group.ends_with("x-k8s.io") { "v1beta2" } else { "v1beta1" };
     let definition = json!({
