@@ -94,21 +94,29 @@ impl<'a> Executor<'a> {
             return self.rehearse(plan).await;
         }
         self.unless_stopped(self.require_facts(&plan.rests_on)).await??;
-        let mut steps = plan.steps.iter();
+        let mut left = plan.steps.as_slice();
         let mut ended = Ok(());
-        for step in steps.by_ref() {
+        while let Some(step) = left.first() {
+            let in_bulk = left.iter().take_while(|step| self.is_bulk_deletion(step)).count();
+            let (now, later) = left.split_at(in_bulk.max(1));
             // An opening or creation that is abandoned in flight could land after its clean-up.
             let result = match step.action {
                 _ if *self.settings.stop.borrow() => Err(Failure::Stopped),
+                _ if in_bulk > 0 => {
+                    self.unless_stopped(self.delete_all(now)).await.and_then(|result| result.map(|()| Next::Continue))
+                }
                 Action::Open(_) | Action::Create(_) => self.step(step).await,
                 _ => self.unless_stopped(self.step(step)).await.and_then(|result| result),
             };
             match result {
-                Ok(Next::Continue) => continue,
+                Ok(Next::Continue) => {
+                    left = later;
+                    continue;
+                }
                 Ok(Next::Done) => (),
                 Err(failure) => {
                     ended = Err(failure);
-                    self.remove_placeholders([step].into_iter().chain(steps)).await;
+                    self.remove_placeholders(left.iter()).await;
                 }
             }
             break;

@@ -85,11 +85,7 @@ impl Executor<'_> {
             let number = self.intend(step, uid, Effect::Delete { saved, owners })?;
             match self.send(step, number, Request::Delete(options)).await {
                 Ok(_) => {
-                    if let Some(number) = number {
-                        self.record(&Record::Written { number, uid: None, stored: Vec::new() });
-                    }
-                    self.remember(step, uid, Made::Deleted);
-                    self.tell(format!("{} deleted", step.target));
+                    self.note_deleted(step, uid, number);
                     return Ok(());
                 }
                 Err(error) if error.is_not_found() => return Ok(()),

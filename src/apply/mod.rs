@@ -8,6 +8,7 @@
 //! - What a plan opens is closed when the plan ends, however it ends. Only a killed process leaves it to `undo`.
 
 mod api;
+mod bulk;
 mod dry_run;
 mod edit;
 mod executor;

@@ -16,10 +16,7 @@ impl Executor<'_> {
         let live = self.api.find(object, written.as_ref().map(|written| written.version.as_str())).await?;
         let Some(live) = live else { return Ok(matches!(state, State::Gone | State::Field(..) | State::Lacks(..))) };
         match state {
-            State::Gone => {
-                let seen = written.map(|written| written.uid).or_else(|| Some(self.basis.get(object)?.uid.clone()));
-                Ok(seen.is_some_and(|uid| !uid.is_empty() && live.text("metadata.uid") != Some(&uid)))
-            }
+            State::Gone => Ok(self.is_another_incarnation(object, live.text("metadata.uid").unwrap_or_default())),
             State::Field(path, value) => Ok(holds(Some(value), path.get(&live))),
             State::Lacks(path, part) => {
                 // The plan knows the message only as it was read, which is without the secrets in its URLs.

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::api::Diagnosis;
 use super::{Event, Executor, Failure};
-use crate::plan::Until;
+use crate::plan::{State, Until};
 
 const AT_ONCE: usize = 8;
 /// How long a round of reads or nudges may overrun the wait.
@@ -59,7 +59,12 @@ impl Executor<'_> {
         let mut pending: Vec<Pending> = expects.iter().map(Pending::unseen).collect();
         loop {
             let count = pending.len();
+            let listed = &timeout_at(deadline + OVERRUN, self.list_pending(&pending)).await.unwrap_or_default();
+            pending.retain(|each| each.until.state != State::Gone || !listed.gone.contains(&each.until.object));
             let look = |old: Pending| async move {
+                if old.until.state == State::Gone && listed.still_there.contains(&old.until.object) {
+                    return Some(Pending::unseen(&old.until));
+                }
                 let unanswered = || Some(Pending { obstacle: Some("no answer in time".into()), ..old.clone() });
                 timeout_at(deadline + OVERRUN, self.pending(&old.until)).await.unwrap_or_else(|_| unanswered())
             };

@@ -6,14 +6,15 @@ use console::style;
 use serde::Serialize;
 
 use super::why::{dependents, hazards, text};
-use super::{plan, printable, tree};
+use super::{Detail, plan, printable, tree};
 use crate::cluster_api::teardown::{Objection, Usage};
 use crate::graph::Link;
-use crate::model::prose::{count, kubectl, listing, shell};
+use crate::model::prose::{count, gaps, kubectl, listing, shell};
 use crate::model::{ObjectRef, Snapshot, Text};
 use crate::plan::{Action, Plan, State, Step};
 use crate::waits::Root;
 use crate::waits::deletion::{Denial, Departure, Dependent, Refusal, Sweep, Teardown, Wave, WayOut};
+use crate::workflows::teardown::{Ending, Halt};
 
 /// Up to so many members of a wave get a line each.
 const MAX_LINES: usize = 12;
@@ -27,13 +28,6 @@ const DERIVED_KINDS: [(&str, &str); 6] = [
     ("discovery.k8s.io", "EndpointSlice"),
 ];
 const MAX_DERIVED: usize = 3;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Detail {
-    ByKind,
-    /// A line for each object.
-    Wide,
-}
 
 /// The document of `-o json` and `-o yaml`.
 #[derive(Serialize)]
@@ -93,6 +87,15 @@ impl<'a> Document<'a> {
     }
 }
 
+/// What could not be read, and what was named and is not there.
+pub fn notes(teardown: &Teardown, snapshot: &Snapshot) -> Vec<String> {
+    let mut lines = gaps(&snapshot.coverage.gaps);
+    if !teardown.absent.is_empty() {
+        lines.push(format!("Not found, so gone already or misspelt: {}", listing(&teardown.absent, 3)));
+    }
+    lines
+}
+
 /// The waves, all that goes with them, and what stays.
 pub fn preview(teardown: &Teardown, detail: Detail) -> String {
     let mut lines = Vec::new();
@@ -109,7 +112,7 @@ pub fn preview(teardown: &Teardown, detail: Detail) -> String {
         let line = printable(format!("{installer} also prunes what it installed in another cluster"));
         lines.push(style(line).yellow().bold().to_string());
     }
-    lines.extend(kept(teardown));
+    lines.extend(kept_lines(teardown));
     if !teardown.doubts.is_empty() {
         lines.push(style("These stay, and may need what goes").yellow().bold().to_string());
         lines.extend(dependents(&teardown.doubts, detail == Detail::Wide));
@@ -161,7 +164,11 @@ fn taken(teardown: &Teardown, detail: Detail) -> Vec<String> {
 }
 
 /// Under a heading; nothing if all that was named goes.
-pub fn kept(teardown: &Teardown) -> Vec<String> {
+pub fn kept(teardown: &Teardown) -> String {
+    text(kept_lines(teardown))
+}
+
+fn kept_lines(teardown: &Teardown) -> Vec<String> {
     let mut lines = Vec::new();
     for kept in &teardown.kept {
         lines.push(printable(match &kept.for_the_sake_of {
@@ -284,19 +291,41 @@ pub fn lasting_hazards(teardown: &Teardown, detail: Detail) -> String {
     hazards("warning: these may hang in any order", &lasting, detail == Detail::Wide)
 }
 
-/// Why a teardown that was agreed to does not go on.
-pub fn departures(departures: &[Departure]) -> String {
-    let mut lines = vec!["The cluster has changed, and the plan no longer holds:".to_owned()];
-    for departure in departures {
-        lines.push(printable(match departure {
-            Departure::Replaced(id) => format!("  {id} has been replaced by another of that name"),
-            Departure::NotShown(id) => format!("  {id} would go too, and was not shown"),
-            Departure::InTheWay(id) => format!("  {id} is in the way"),
-            Departure::Unreadable(id) => format!("  {id} could not be read"),
-            Departure::NoOrder => "  no order works any more".to_owned(),
-        }));
+/// The last words of a teardown that has begun.
+pub fn ending(ending: &Ending) -> String {
+    let mut lines = Vec::new();
+    match ending {
+        Ending::AllGone => lines.push("All are gone.".to_owned()),
+        Ending::MadeAgain(back) => {
+            lines.push(format!("Deleted, but made again by whatever manages them: {}", listing(back, 5)));
+        }
+        Ending::Stopped { wave, untouched_waves, halt } => {
+            match halt {
+                Halt::Changed(departures) => {
+                    lines.push("The cluster has changed, and the plan no longer holds:".to_owned());
+                    lines.extend(indented(departures.iter().map(departure).collect()));
+                }
+                Halt::Held { left, .. } => lines.push(format!("Still there: {}", listing(left, 5))),
+                Halt::Failed => {}
+            }
+            let untouched = match *untouched_waves {
+                0 => String::new(),
+                waves => format!(", with {} untouched", count(waves, "later wave")),
+            };
+            lines.push(format!("Stopped at wave {wave}{untouched}. Run the same command again to resume."));
+        }
     }
-    text(lines)
+    text(lines.iter().map(printable).collect())
+}
+
+fn departure(departure: &Departure) -> String {
+    match departure {
+        Departure::Replaced(id) => format!("{id} has been replaced by another of that name"),
+        Departure::NotShown(id) => format!("{id} would go too, and was not shown"),
+        Departure::InTheWay(id) => format!("{id} is in the way"),
+        Departure::Unreadable(id) => format!("{id} could not be read"),
+        Departure::NoOrder => "no order works any more".to_owned(),
+    }
 }
 
 /// The preview as comments, and the waves as kubectl commands. Like a live run, it stops at a wave that does not go.
@@ -322,7 +351,7 @@ fn pin(id: &ObjectRef, uid: &str) -> Option<String> {
     }
     let read = kubectl("get", id, &["--ignore-not-found", "-o", "jsonpath={.metadata.uid}"]);
     let uid = shell([uid]);
-    let complaint = shell(["echo", &format!("{id} has been replaced by another of that name")]);
+    let complaint = shell(["echo", &departure(&Departure::Replaced(id.clone()))]);
     Some(printable(format!("case \"$({read})\" in ''|{uid}) ;; *) {complaint} >&2; exit 1 ;; esac")))
 }
 

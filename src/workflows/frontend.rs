@@ -42,6 +42,12 @@ pub enum Event<'a> {
     Working,
     Idle(Option<&'a Receipt>),
     Executor(apply::Event<'a>),
+    /// A wave of a teardown begins, with `size` DELETEs. Waves are numbered from 1.
+    Wave {
+        number: usize,
+        of: usize,
+        size: usize,
+    },
     /// What was stuck has moved.
     Reached(&'a [Until]),
     /// Something went wrong after the first write. The outcome will be [`super::Outcome::Failed`].

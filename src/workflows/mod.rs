@@ -21,6 +21,7 @@ mod planner;
 pub mod policy;
 pub mod roles;
 mod run;
+pub mod teardown;
 #[cfg(test)]
 mod tests;
 pub mod undo;

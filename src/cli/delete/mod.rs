@@ -1,8 +1,6 @@
 //! `delete`: tears objects down in an order that finishes.
 
-mod preflight;
 mod preview;
-mod waves;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,13 +14,12 @@ use super::session::{GlobalArgs, InputArgs, Session};
 use super::why::Next;
 use super::write::{Mode, WriteArgs, Writer};
 use super::{Exit, target, terminal};
-use crate::apply::Api;
-use crate::model::prose::{count, listing};
-use crate::model::{Object, ObjectRef, Origin, Snapshot, View, kinds};
+use crate::model::{Object, ObjectRef, Origin, Snapshot, kinds};
 use crate::render;
-use crate::rules::{Context, Options};
 use crate::source::{self, Scope};
-use crate::waits::deletion::{Refusal, Teardown, TeardownRequest};
+use crate::waits::deletion::TeardownRequest;
+use crate::workflows::Outcome;
+use crate::workflows::teardown::{self, Ending, Halt, Report};
 
 /// Delete objects, a namespace, a CRD or a whole install, in an order that finishes
 #[derive(clap::Args)]
@@ -75,12 +72,10 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let Args { recursive, demo, complete, .. } = args;
     let input = InputArgs { files: args.from.clone(), recursive, demo, complete, with: Vec::new() };
     let session = Session::open(global, &input).await?;
-    let mut writer = Writer::open(&session, &args.write).await?.without_undo().without_report();
-    let mut snapshot = session.read(Scope::Full).await?;
+    let mut writer = Writer::open(&session, &args.write).await?.without_report();
+    let snapshot = session.read(Scope::Full).await?;
     let Some(request) = request(&args, &session, &snapshot)? else { return Ok(Exit::Done) };
-    let named = request.objects.iter().chain(request.manifests.iter().map(|manifest| &manifest.id));
-    writer = writer.titled(&format!("Delete {}", listing(named, 2)));
-    let result = tear_down(&args, global, &session, &mut writer, &mut snapshot, &request).await;
+    let result = tear_down(&args, global, &session, &mut writer, snapshot, &request).await;
     writer.finish(result)
 }
 
@@ -145,65 +140,40 @@ fn selected(args: &Args, snapshot: &Snapshot, namespace: &str) -> Result<Vec<Obj
     Ok(ids)
 }
 
-fn plan(view: &View, session: &Session, options: &Options, request: &TeardownRequest) -> Teardown {
-    Teardown::of(&Context::new(view, &session.packs, options).inputs(), request)
-}
-
 async fn tear_down(
     args: &Args,
     global: &GlobalArgs,
     session: &Session,
     writer: &mut Writer<'_>,
-    snapshot: &mut Snapshot,
+    mut snapshot: Snapshot,
     request: &TeardownRequest,
 ) -> Result<Exit> {
     let options = args.analysis.options();
-    let mut teardown = session.analyse(snapshot, |view| plan(view, session, &options, request)).await;
-    render::findings::gaps(&snapshot.coverage.gaps).iter().for_each(terminal::note);
-    if !teardown.unreadable.is_empty() {
-        bail!("{} could not be read, so nothing was deleted", listing(&teardown.unreadable, 3));
+    let plan = teardown::plan(&writer.run, &mut snapshot, &options, request).await?;
+    for line in render::teardown::notes(&plan, &snapshot) {
+        terminal::note(line);
     }
-    if !teardown.absent.is_empty() {
-        terminal::note(format!("Not found, so gone already or misspelt: {}", listing(&teardown.absent, 3)));
-    }
-    let predicted = match &teardown.refusal {
-        None => Some(Vec::new()),
-        Some(Refusal::Denied(denials)) => Some(denials.clone()),
-        Some(_) => None,
-    };
-    if let (Some(api), Some(predicted), Mode::Write | Mode::ServerDryRun) =
-        (session.connection().map(Api), predicted, writer.mode)
-    {
-        let denials = preflight::denials(api, &session.packs, &teardown, predicted, args.force).await;
-        teardown.refusal = (!denials.is_empty()).then_some(Refusal::Denied(denials));
-    }
-    let teardown = &teardown;
     let context = session.cluster().map(|cluster| cluster.context_name());
-    preview::show(args.write.output, writer.mode, context, snapshot, teardown)?;
-    if teardown.refusal.is_some() {
-        return Ok(Exit::Failed);
+    preview::show(args.write.output, writer.mode, context, &snapshot, &plan)?;
+    if writer.mode == Mode::Write && plan.refusal.is_none() && !plan.waves.is_empty() {
+        if !snapshot.coverage.gaps.is_empty() {
+            terminal::note("warning: what could not be read may hold more dependents.");
+        }
+        terminal::show(&format!("{}\n", style("This has no undo.").red().bold()));
     }
-    if teardown.waves.is_empty() {
-        terminal::note("Nothing to delete.");
-        return Ok(Exit::Done);
+
+    let Report { outcome, ending, mut snapshot } =
+        teardown::carry_out(&mut writer.run, snapshot, &options, &plan).await?;
+    if let Some(Ending::Stopped { halt: Halt::Held { explanation, .. }, .. }) = &ending {
+        let next = Next::new(global, &InputArgs::default(), &args.analysis);
+        let steps = next.steps(session, &mut snapshot, &options, explanation).await;
+        terminal::tell(args.write.output, &format!("\n{}{steps}\n", render::why::explanation(explanation, false)))?;
     }
-    if matches!(writer.mode, Mode::Script | Mode::ClientDryRun) {
+    if let Some(ending) = &ending {
+        terminal::show(&render::teardown::ending(ending));
+    }
+    if outcome == Outcome::Previewed {
         terminal::note("Nothing was deleted (dry run).");
-        return Ok(Exit::Done);
     }
-    if writer.mode == Mode::ServerDryRun {
-        return Ok(waves::rehearse(writer, snapshot, teardown).await);
-    }
-    if !snapshot.coverage.gaps.is_empty() {
-        terminal::note("warning: what could not be read may hold more dependents.");
-    }
-    terminal::show(&format!("{}\n", style("This has no undo.").red().bold()));
-    let members = teardown.waves.iter().map(|wave| wave.members.len()).sum();
-    if !writer
-        .confirm(&format!("Delete {} in {}", count(members, "object"), count(teardown.waves.len(), "wave")), None)?
-    {
-        return Ok(Exit::Failed);
-    }
-    let next = Next::new(global, &InputArgs::default(), &args.analysis);
-    waves::Run { args, session, options: &options, next }.all(writer, snapshot, teardown).await
+    Ok(writer.exit(&outcome))
 }

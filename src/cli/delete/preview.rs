@@ -6,20 +6,20 @@ use console::style;
 use crate::cli::terminal;
 use crate::cli::write::Mode;
 use crate::model::Snapshot;
-use crate::render::teardown::{self, Detail, Document};
-use crate::render::{self, Format, printable};
+use crate::render::teardown::{self, Document};
+use crate::render::{self, Detail, Format, printable};
 use crate::waits::deletion::Teardown;
 
 /// `context` is `None` for files.
 pub fn show(format: Format, mode: Mode, context: Option<&str>, snapshot: &Snapshot, plan: &Teardown) -> Result<()> {
-    let detail = if format == Format::Wide { Detail::Wide } else { Detail::ByKind };
+    let detail = if format == Format::Wide { Detail::Wide } else { Detail::Brief };
     match format {
         Format::Json | Format::Yaml => terminal::print(&render::document(format, "Teardown", &Document::of(plan))?)?,
         Format::Name => terminal::print(&render::names(Document::of(plan).waves.into_iter().flatten()))?,
         Format::Table | Format::Wide => {}
     }
     if plan.waves.is_empty() {
-        terminal::show(&teardown::kept(plan).iter().map(|line| format!("{line}\n")).collect::<String>());
+        terminal::show(&teardown::kept(plan));
     } else if plan.refusal.is_none() && (format.is_for_people() || mode == Mode::Write) {
         // Whatever a program is told, a person has to see what is really deleted.
         let heading = context.map(|name| format!("In context {}:\n", style(printable(name)).cyan().bold()));

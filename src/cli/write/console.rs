@@ -11,7 +11,7 @@ use super::{WriteArgs, consent, remind_of, signals, undo_command};
 use crate::cli::session::{ReadingBar, Session};
 use crate::cli::terminal;
 use crate::model::Snapshot;
-use crate::model::prose::listing;
+use crate::model::prose::{count, listing};
 use crate::plan::Proposal;
 use crate::render::{self, printable};
 use crate::rules::Finding;
@@ -58,6 +58,9 @@ impl Frontend for Console {
             }
             Event::Idle(receipt) => signals::set_idle(receipt.map(|receipt| self.farewell(receipt))),
             Event::Executor(event) => self.progress.show(event),
+            Event::Wave { number, of, size } => {
+                terminal::note(format!("Wave {number} of {of}: {}", count(size, "object")));
+            }
             Event::Reached(states) => terminal::note(format!("Done: {}.", listing(states, 3))),
             Event::Failed(failure) => terminal::note(format!("error: {failure}")),
         }

@@ -1,18 +1,14 @@
 //! One command's run, from the first question to the last line.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 
 use super::console::Console;
 use super::{WriteArgs, signals};
-use crate::apply::{Failure, Pending};
 use crate::cli::session::Session;
 use crate::cli::{Exit, terminal};
-use crate::model::Snapshot;
-use crate::plan::{Plan, Until};
-use crate::workflows::{Answer, Mode, Outcome, Question, Run};
+use crate::workflows::{Mode, Outcome, Run};
 
 /// A [`Run`] that talks to the terminal. End it with [`Writer::finish`].
 pub struct Writer<'a> {
@@ -33,43 +29,9 @@ impl<'a> Writer<'a> {
         Ok(Writer { run, mode, console, reports: !args.output.is_for_people() })
     }
 
-    /// What the history calls the run. The default is the summary of the first proposal.
-    pub fn titled(self, summary: &str) -> Self {
-        self.run.describe(|header| header.summary = summary.into());
-        self
-    }
-
-    /// The run saves no bodies, and `undo` refuses it.
-    pub fn without_undo(self) -> Self {
-        self.run.describe(|header| header.undoable = false);
-        self
-    }
-
     /// For a command that prints a document of its own.
     pub fn without_report(self) -> Self {
         Writer { reports: false, ..self }
-    }
-
-    /// For a command that has shown its own preview. Asks "`action` in context NAME?" where it must.
-    pub fn confirm(&self, action: &str, name_to_type: Option<&str>) -> Result<bool> {
-        if self.run.ask(&Question { action, name_to_type })? == Answer::No {
-            self.exit(&Outcome::Declined);
-            return Ok(false);
-        }
-        Ok(true)
-    }
-
-    pub async fn execute(&mut self, snapshot: &Snapshot, plan: &Plan) -> Result<(), Failure> {
-        self.run.execute(snapshot, plan).await
-    }
-
-    pub async fn wait(&self, expects: &[Until], timeout: Duration) -> Result<Vec<Pending>, Failure> {
-        self.run.wait(expects, timeout).await
-    }
-
-    /// Says what went wrong, and gives the status for it.
-    pub fn fail(&self, failure: &Failure) -> Exit {
-        self.exit(&Outcome::of_failure(&self.run, failure))
     }
 
     /// Says what the outcome has to say, and gives the status for it.

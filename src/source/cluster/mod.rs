@@ -8,6 +8,7 @@ mod kubeconfig;
 pub(super) mod path;
 mod transport;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
@@ -25,6 +26,8 @@ use transport::{Answer, Call, decode};
 use crate::model::{Catalog, GroupKind, Json, ObjectRef, Resource, redact};
 
 pub(super) const JSON: &str = "application/json";
+pub(super) const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 /// Longer than the 30 seconds that a webhook may take, so that the server gets to say which one failed.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(40);
 /// How long discovery may go on listing a kind whose definition has been deleted.
@@ -102,6 +105,30 @@ impl Cluster {
         let collection = path::collection(&resource, resource.version(), namespace);
         let path = format!("{collection}?labelSelector={}", path::escape(selector));
         Ok(decode(&self.fetch(&path, JSON, self.timeouts()).await?)?.list("items").to_vec())
+    }
+
+    /// The uid of every object of the kind in `namespace` (empty: everywhere).
+    pub async fn uids(&self, kind: &GroupKind, namespace: &str) -> Result<BTreeMap<ObjectRef, String>, ApiError> {
+        let resource = self.resource(kind).await?;
+        let first_page = path::collection(&resource, resource.version(), namespace) + "?limit=2000";
+        let mut path = first_page.clone();
+        let mut uids = BTreeMap::new();
+        loop {
+            let page = decode(&self.fetch(&path, METADATA_LIST, self.timeouts()).await?)?;
+            // A gateway's empty page would read as a list of nothing.
+            if !page.text("kind").is_some_and(|kind| kind.ends_with("List")) {
+                return Err(ApiError::undecodable());
+            }
+            for item in page.list("items") {
+                let field = |path: &str| item.text(path).unwrap_or_default();
+                let id = kind.object(field("metadata.namespace"), field("metadata.name"));
+                uids.insert(id, field("metadata.uid").to_owned());
+            }
+            match page.text("metadata.continue") {
+                None | Some("") => return Ok(uids),
+                Some(token) => path = format!("{first_page}&continue={}", path::escape(token)),
+            }
+        }
     }
 
     async fn resource(&self, kind: &GroupKind) -> Result<Resource, ApiError> {

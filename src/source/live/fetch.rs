@@ -14,9 +14,8 @@ use super::Progress;
 use crate::kinds::{Crd, Kind};
 use crate::model::{Catalog, Depth, GroupKind, Object, ObjectRef, Resource, Snapshot, Text, kinds};
 use crate::source::Intake;
-use crate::source::cluster::{ApiError, Cluster, JSON, Timeouts, path};
+use crate::source::cluster::{ApiError, Cluster, JSON, METADATA_LIST, Timeouts, path};
 
-const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 pub const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
 /// Requests in flight: few, because the server may be struggling.

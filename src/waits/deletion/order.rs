@@ -53,13 +53,13 @@ impl Order {
 
     /// An assumed order is kept unless that would close a cycle.
     pub fn put(&mut self, first: NodeId, then: NodeId, reason: Reason) {
-        if first != then && (!reason.is_certain() || self.linked.insert((first, then))) {
-            self.graph.connect(
-                then,
-                if reason.is_certain() { EdgeKind::Required } else { EdgeKind::Ordering },
-                first,
-                reason,
-            );
+        if first == then {
+            return;
+        }
+        if !reason.is_certain() {
+            self.graph.connect(then, EdgeKind::Ordering, first, reason);
+        } else if self.linked.insert((first, then)) {
+            self.graph.connect(then, EdgeKind::Required, first, reason);
         }
     }
 
@@ -72,19 +72,15 @@ impl Order {
             let Some(object) = cascade.get(&self.graph.node(node).object).map(|removal| removal.object) else {
                 continue;
             };
-            let release =
-                Some(Request::update(object, object, User::Unknown)).filter(|_| !object.finalizers.is_empty());
-            let requests = [Request::delete(object, User::Unknown)].into_iter().chain(release);
-            for refusal in requests.flat_map(|request| admission::refusals(inputs.view, &request)) {
-                if let Some(refuser) =
-                    self.graph.find(&Node::new(&refusal.by, Goal::GONE)).filter(|_| refusal.is_certain())
-                {
-                    self.put(
-                        refuser,
-                        node,
-                        Reason::naming("it is refused by", &refusal.by)
-                            .assuming(Assumption::new("refusal-lasts", refusal.reason)),
-                    );
+            let mut requests = vec![Request::delete(object, User::Unknown)];
+            if !object.finalizers.is_empty() {
+                requests.push(Request::update(object, object, User::Unknown));
+            }
+            for refusal in requests.iter().flat_map(|request| admission::refusals(inputs.view, request)) {
+                let Some(refuser) = self.graph.find(&Node::new(&refusal.by, Goal::GONE)) else { continue };
+                if refusal.is_certain() {
+                    let lasts = Assumption::new("refusal-lasts", refusal.reason);
+                    self.put(refuser, node, Reason::naming("it is refused by", &refusal.by).assuming(lasts));
                 }
             }
         }
@@ -121,9 +117,9 @@ impl Order {
             self.graph.mark_instant(end);
             for (node, _) in tiers.iter().filter(|(_, own)| *own == tier) {
                 self.graph.connect(end, EdgeKind::Ordering, *node, Reason::new(""));
-                previous
-                    .into_iter()
-                    .for_each(|start| _ = self.graph.connect(*node, EdgeKind::Ordering, start, Reason::new("")));
+                if let Some(start) = previous {
+                    self.graph.connect(*node, EdgeKind::Ordering, start, Reason::new(""));
+                }
             }
             previous = Some(end);
         }

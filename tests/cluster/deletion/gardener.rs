@@ -22,7 +22,7 @@ metadata: {name: e, namespace: default, finalizers: [gardener]}
 spec: {bucketName: b}
 ";
 
-fn definition(group: &str, version: &str, kind: &str, plural: &str, scope: &str) -> String {
+pub(super) fn definition(group: &str, version: &str, kind: &str, plural: &str, scope: &str) -> String {
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let version =
         json!({"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}});

@@ -1,5 +1,6 @@
 //! `why`, `delete`, and the deletion rules.
 
+mod bulk;
 mod gardener;
 mod losses;
 mod operator;

@@ -9,7 +9,7 @@ use crate::apply::{Api, Diagnosis, is_refusal};
 use crate::kinds::{Kind, WebhookConfiguration};
 use crate::model::{Object, ObjectRef, kinds};
 use crate::packs::Packs;
-use crate::waits::deletion::{Denial, Teardown, Wave, WayOut, is_container, unconfirmed};
+use crate::waits::deletion::{Denial, Teardown, TeardownRequest, Wave, WayOut, is_container, unconfirmed};
 
 /// Every dry run calls the live webhooks.
 const MAX_ASKED: usize = 200;
@@ -21,7 +21,7 @@ pub async fn denials(
     packs: &Packs,
     teardown: &Teardown,
     mut predicted: Vec<Denial>,
-    force: bool,
+    request: &TeardownRequest,
 ) -> Vec<Denial> {
     let cleared_for: HashSet<&ObjectRef> = teardown.dependents.iter().map(|each| &each.of).collect();
     let mut asked: Vec<(usize, &Object)> = Vec::new();
@@ -49,7 +49,7 @@ pub async fn denials(
             // Any other object is most likely refused for the sake of the dependents that go before it.
             None if !is_container(&member.id) || !is_refusal(&error) => continue,
             None if !names_a_webhook(message) && !names_a_policy(message) => None,
-            None if force || ends_before(&teardown.waves[..=index], message) => continue,
+            None if request.force || ends_before(&teardown.waves[..=index], message) => continue,
             None => Some(WayOut::Force),
         };
         denials.push(Denial { object: member.id.clone(), reason: message.to_owned(), way_out });

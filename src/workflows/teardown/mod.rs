@@ -1,0 +1,136 @@
+//! Deletes objects in an order that finishes. It has no undo; if it stops, the same request resumes it.
+//!
+//! [`plan`] gives a [`Teardown`] and writes nothing. The caller shows that, and hands it to [`carry_out`], which asks
+//! for consent and deletes no more than the teardown shows.
+
+mod preflight;
+mod waves;
+
+use super::{Answer, Error, Event, Mode, Outcome, Question, Run, drive};
+use crate::apply;
+use crate::model::prose::{count, listing};
+use crate::model::{ObjectRef, Snapshot};
+use crate::plan::Plan;
+use crate::rules::{Context, Options};
+use crate::waits::Explanation;
+use crate::waits::deletion::{Departure, Refusal, Teardown, TeardownRequest};
+use waves::Waves;
+
+pub struct Report {
+    pub outcome: Outcome,
+    /// `None` if no wave was due: the teardown was refused, declined, empty or a dry run.
+    pub ending: Option<Ending>,
+    /// The cluster as it was last read.
+    pub snapshot: Snapshot,
+}
+
+pub enum Ending {
+    AllGone,
+    /// All was deleted, and these are back.
+    MadeAgain(Vec<ObjectRef>),
+    /// Waves are numbered from 1.
+    Stopped {
+        wave: usize,
+        untouched_waves: usize,
+        halt: Halt,
+    },
+}
+
+/// Why a teardown stopped before its end.
+pub enum Halt {
+    Changed(Vec<Departure>),
+    /// The wave is stuck, or nothing of it has gone for too long. `explanation` is of the worst of what is `left`.
+    Held {
+        explanation: Box<Explanation>,
+        left: Vec<ObjectRef>,
+    },
+    /// An [`Event::Failed`] has said why, or the user has interrupted it.
+    Failed,
+}
+
+/// Where the mode sends requests, the server is asked too whether it would let the last waves through.
+pub async fn plan(
+    run: &Run<'_>,
+    snapshot: &mut Snapshot,
+    options: &Options,
+    request: &TeardownRequest,
+) -> Result<Teardown, Error> {
+    let named = request.objects.iter().chain(request.manifests.iter().map(|manifest| &manifest.id));
+    run.describe(|header| {
+        header.summary = format!("Delete {}", listing(named, 2));
+        header.undoable = false;
+    });
+    let mut teardown = analyse(run, snapshot, options, request).await;
+    if !teardown.unreadable.is_empty() {
+        let what = format!("{} could not be read, so nothing was deleted", listing(&teardown.unreadable, 3));
+        return Err(Error::for_gaps(what, snapshot));
+    }
+    if matches!(run.mode(), Mode::Script | Mode::ClientDryRun) {
+        return Ok(teardown);
+    }
+    let predicted = match &teardown.refusal {
+        None => Vec::new(),
+        Some(Refusal::Denied(denials)) => denials.clone(),
+        Some(Refusal::BeyondRequest | Refusal::InUse | Refusal::NoOrder) => return Ok(teardown),
+    };
+    let denials =
+        preflight::denials(run.environment.api()?, run.environment.packs, &teardown, predicted, request).await;
+    teardown.refusal = if denials.is_empty() { None } else { Some(Refusal::Denied(denials)) };
+    Ok(teardown)
+}
+
+async fn analyse(run: &Run<'_>, snapshot: &mut Snapshot, options: &Options, request: &TeardownRequest) -> Teardown {
+    let packs = run.environment.packs;
+    run.analyse(snapshot, |view| Teardown::of(&Context::new(view, packs, options).inputs(), request)).await
+}
+
+/// `teardown` must be what [`plan`] made of `snapshot`.
+pub async fn carry_out(
+    run: &mut Run<'_>,
+    snapshot: Snapshot,
+    options: &Options,
+    teardown: &Teardown,
+) -> Result<Report, Error> {
+    let outcome = if teardown.refusal.is_some() {
+        Outcome::Failed
+    } else if teardown.waves.is_empty() {
+        Outcome::Unchanged("Nothing to delete.".into())
+    } else if matches!(run.mode(), Mode::Script | Mode::ClientDryRun) {
+        Outcome::Previewed
+    } else if run.mode() == Mode::ServerDryRun {
+        rehearse(run, &snapshot, teardown).await
+    } else if ask(run, teardown)? == Answer::No {
+        Outcome::Declined
+    } else {
+        let mut waves = Waves::new(teardown, snapshot, options);
+        let outcome = drive(run, &mut waves).await?;
+        return Ok(waves.into_report(outcome));
+    };
+    Ok(Report { outcome, ending: None, snapshot })
+}
+
+fn ask(run: &Run<'_>, teardown: &Teardown) -> Result<Answer, Error> {
+    let objects = count(teardown.members().count(), "object");
+    let action = format!("Delete {objects} in {}", count(teardown.waves.len(), "wave"));
+    run.ask(&Question { action: &action, name_to_type: None })
+}
+
+/// Puts each write to admission. A dry run removes nothing, so a refusal in a later wave may be only for the sake of an
+/// earlier one.
+async fn rehearse(run: &mut Run<'_>, snapshot: &Snapshot, teardown: &Teardown) -> Outcome {
+    let mut outcome = Outcome::Done;
+    for (index, wave) in teardown.waves.iter().enumerate() {
+        for step in wave.plans().into_iter().flat_map(|plan| plan.steps) {
+            match run.execute(snapshot, &Plan::of([step])).await {
+                Ok(()) => {}
+                Err(apply::Failure::Stopped) => return Outcome::Stopped,
+                Err(failure) if index == 0 => outcome = Outcome::of_failure(run, &failure),
+                Err(failure) => {
+                    let warning = format!("refused while the earlier waves are there: {failure}");
+                    run.emit(Event::Executor(apply::Event::Warning(warning)));
+                }
+            }
+        }
+    }
+    outcome
+}
