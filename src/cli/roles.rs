@@ -1,18 +1,15 @@
 //! `roles`: namespace roles, and what changing one does to admission and to a cold start.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, bail};
-use serde::Serialize;
 
 use super::analysis::{AnalysisArgs, GapArgs};
 use super::selector::SelectorArgs;
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::write::{self, WriteArgs};
 use super::{Exit, terminal};
-use crate::admission::Webhooks;
-use crate::model::{Depth, Gap, Labels, Text, View, kinds, names};
-use crate::render::{self, Format, Table};
+use crate::model::{LabelSelector, Text, names};
+use crate::render::{self, Format};
+use crate::report::roles::{NamespaceRole, Roles};
 use crate::source::Scope;
 use crate::workflows::roles::{self, RoleChange};
 
@@ -111,8 +108,9 @@ async fn namespace_to_edit(session: &Session, name: Option<String>, key: &str) -
         return Ok(Some(bare.unwrap_or(&name).into()));
     }
     let mut snapshot = session.read(Scope::AsNeeded).await?;
-    let rows = session.analyse(&mut snapshot, |view| rows(view, key, None, |_| true)).await;
-    let line = |row: &Row| format!("{}  {}", row.namespace, row.role.as_deref().unwrap_or_default());
+    let rows =
+        session.analyse(&mut snapshot, |view| Roles::of(view, key, None, &LabelSelector::default())).await.namespaces;
+    let line = |row: &NamespaceRole| format!("{}  {}", row.namespace, row.role.as_deref().unwrap_or_default());
     let picked = terminal::pick("the namespace", &rows.iter().map(line).collect::<Vec<String>>())?;
     Ok(picked.and_then(|index| rows.get(index)).map(|row| row.namespace.clone()))
 }
@@ -125,64 +123,16 @@ fn ask_for_role() -> Result<String> {
     Ok(dialoguer::Input::new().with_prompt("Role").validate_with(is_valid).interact_text()?)
 }
 
-#[derive(Serialize)]
-struct Row {
-    namespace: Text,
-    role: Option<String>,
-    /// The fail-closed webhooks on the creation of its pods.
-    webhooks: Vec<Text>,
-}
-
-#[derive(Serialize)]
-struct Report<'a> {
-    key: &'a str,
-    namespaces: &'a [Row],
-    gaps: &'a BTreeSet<Gap>,
-}
-
-fn rows(view: &View, key: &str, only: Option<&str>, is_selected: impl Fn(&Labels) -> bool) -> Vec<Row> {
-    let namespaces = match only {
-        Some(name) => Vec::from_iter(view.find(&kinds::NAMESPACE.object("", name), Depth::Metadata).found()),
-        None => view.list(&kinds::NAMESPACE, "", Depth::Metadata).collect(),
-    };
-    (namespaces.into_iter())
-        .filter(|namespace| is_selected(&namespace.labels))
-        .map(|namespace| Row {
-            namespace: namespace.id.name.clone(),
-            role: namespace.label(key).map(str::to_owned),
-            webhooks: Webhooks::of(view)
-                .guarding_pods(view, &namespace.id.name)
-                .iter()
-                .map(|each| each.name.clone())
-                .collect(),
-        })
-        .collect()
-}
-
 async fn list(args: &ListArgs, key: &str, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.input).await?;
     let mut snapshot = session.read(Scope::AsNeeded).await?;
-    let selected = |view: &View| rows(view, key, session.namespace(), |labels| args.selector.matches(labels));
-    let rows = session.analyse(&mut snapshot, selected).await;
-    let mut table = Table::new(&["NAMESPACE", "ROLE", "FAIL-CLOSED POD WEBHOOKS"]);
-    let all_seen = [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS].iter().all(|kind| snapshot.covers(kind, ""))
-        || snapshot.coverage.gaps.is_empty();
-    for row in &rows {
-        let unseen = (!all_seen).then_some("<unknown>");
-        let webhooks: Vec<&str> = row.webhooks.iter().map(Text::as_str).chain(unseen).collect();
-        table.row([&*row.namespace, row.role.as_deref().unwrap_or_default(), &webhooks.join(",")]);
-    }
+    let labels = args.selector.get().unwrap_or_default();
+    let roles = session.analyse(&mut snapshot, |view| Roles::of(view, key, session.namespace(), &labels)).await;
     match args.output {
-        Format::Table | Format::Wide if rows.is_empty() => terminal::note("No namespaces found"),
-        Format::Table | Format::Wide => terminal::print(&table.render(!args.no_headers))?,
-        Format::Name => {
-            let names = rows.iter().map(|row| format!("namespace/{}\n", render::printable(&row.namespace)));
-            terminal::print(&names.collect::<String>())?;
-        }
-        format => {
-            let report = Report { key, namespaces: &rows, gaps: &snapshot.coverage.gaps };
-            terminal::print(&render::document(format, "Roles", &report)?)?;
-        }
+        Format::Table | Format::Wide if roles.namespaces.is_empty() => terminal::note("No namespaces found"),
+        Format::Table | Format::Wide => terminal::print(&render::roles::table(&roles).render(!args.no_headers))?,
+        Format::Name => terminal::print(&render::roles::names(&roles))?,
+        Format::Json | Format::Yaml => terminal::print(&render::document(args.output, "Roles", &roles)?)?,
     }
     Ok(args.gaps.conclude(&snapshot, false))
 }

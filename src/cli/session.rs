@@ -7,7 +7,6 @@ mod progress;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use jiff::Timestamp;
 
 pub use connection::parse_duration;
 pub use flags::{GlobalArgs, InputArgs};
@@ -90,11 +89,6 @@ impl Session {
     /// For those who write, watch or forward a port. `None` for files and the demo.
     pub fn connection(&self) -> Option<&Connection> {
         self.connection.as_ref()
-    }
-
-    /// The time as of which [`Session::analyse`] judges the snapshot.
-    pub fn now(&self, snapshot: &Snapshot) -> Timestamp {
-        self.source.now(snapshot)
     }
 
     pub async fn read(&self, scope: Scope) -> Result<Snapshot> {

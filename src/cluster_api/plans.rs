@@ -133,13 +133,6 @@ pub fn eviction(view: &View, name: &str, filters: &BTreeSet<String>, victims: &[
     Proposal::new(Safety::Safe, summary, then_retry(view, steps, victims)).noting(effects)
 }
 
-pub struct Removal {
-    pub plan: Plan,
-    pub effects: Vec<String>,
-    /// Irreversible if a Cluster that is being deleted goes on without this extension's clean-up.
-    pub safety: Safety,
-}
-
 /// The edit without which the controller's event filter would discard the config's deletion.
 pub fn preparation(view: &View, runtime: &RuntimeExtensions, config: &Config) -> Option<Step> {
     let object = &config.object;
@@ -164,8 +157,9 @@ pub fn released<'a>(view: &View, runtime: &'a RuntimeExtensions, config: &Config
     runtime.clusters.iter().map(|(cluster, _)| cluster).filter(waits).map(|cluster| &cluster.id).collect()
 }
 
-/// Deletes a config in a way that the controller notices.
-pub fn remove(view: &View, runtime: &RuntimeExtensions, config: &Config) -> Removal {
+/// Deletes a config in a way that the controller notices. That is irreversible if a Cluster that is being deleted goes
+/// on without this extension's clean-up.
+pub fn remove(view: &View, runtime: &RuntimeExtensions, config: &Config) -> Proposal {
     let (object, delete) = (&config.object, Step::on(&config.object, Action::Delete));
     let mut held: Vec<_> = runtime.victims(view, config.name()).iter().map(|each| (each.object, each.stuck)).collect();
     held.extend(runtime.stuck().filter(|(_, stuck)| stuck.called_config() == Some(config.name())));
@@ -193,5 +187,6 @@ pub fn remove(view: &View, runtime: &RuntimeExtensions, config: &Config) -> Remo
         let names = listing(&released, 5);
         effects.push(format!("the deletion of {names} goes on without its clean-up, and undo cannot stop that"));
     }
-    Removal { plan, effects, safety: if released.is_empty() { Safety::Reversible } else { Safety::Irreversible } }
+    let safety = if released.is_empty() { Safety::Reversible } else { Safety::Irreversible };
+    Proposal::new(safety, format!("Remove {}", config.id()), plan).noting(effects)
 }

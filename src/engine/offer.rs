@@ -6,7 +6,7 @@ use super::unattended::Judge;
 use crate::model::prose::listing;
 use crate::ownership;
 use crate::plan::secrecy::account_for_unsaved;
-use crate::plan::{self, Action, Change, FieldPath, Safety, Step};
+use crate::plan::{self, Action, Change, FieldPath, Proposal, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind};
 
 /// More choices than this help nobody at 3 a.m.
@@ -22,10 +22,11 @@ pub fn keep_working_fixes(context: &Context, before: &Severities, finding: &mut 
             continue;
         }
         if let Err(denial) = open_the_way(context, &mut fix) {
-            advice.push(format!("Not possible as things stand: {}, since {denial}", fix.summary));
+            advice.push(format!("Not possible as things stand: {}, since {denial}", fix.proposal.summary));
             continue;
         }
-        account_for_unsaved(context.view.snapshot, &fix.plan, &mut fix.safety, &mut fix.side_effects);
+        let Proposal { plan, safety, side_effects, .. } = &mut fix.proposal;
+        account_for_unsaved(context.view.snapshot, plan, safety, side_effects);
         // That kind removes the very marks that name an installer.
         if fix.id.kind != FixKind::RewriteMarks {
             name_installers(context, &mut fix);
@@ -37,34 +38,34 @@ pub fn keep_working_fixes(context: &Context, before: &Severities, finding: &mut 
         fix.needs_decision = verdict.err().map(|objection| objection.to_string());
         fixes.push(fix);
     }
-    fixes.sort_by_key(|fix| (fix.safety == Safety::Irreversible, fix.cost));
+    fixes.sort_by_key(|fix| (fix.proposal.safety == Safety::Irreversible, fix.cost));
     fixes.truncate(MAX_FIXES);
     finding.fixes = fixes;
     finding.advice.extend(advice);
 }
 
 fn open_the_way(context: &Context, fix: &mut Fix) -> Result<(), String> {
-    let cleared = bypass_broken_admission(context.view, &fix.plan)?;
+    let cleared = bypass_broken_admission(context.view, &fix.proposal.plan)?;
     fix.cost.side_effects += cleared.notes.len();
-    fix.side_effects.extend(cleared.notes);
-    fix.plan = cleared.plan;
+    fix.proposal.side_effects.extend(cleared.notes);
+    fix.proposal.plan = cleared.plan;
     Ok(())
 }
 
 /// Says who may put a change back, and what to change in their source.
 fn name_installers(context: &Context, fix: &mut Fix) {
-    for step in &fix.plan.steps {
+    for step in &fix.proposal.plan.steps {
         let Some(object) = context.view.snapshot.get(&step.target) else { continue };
         if object.deleted.is_some() || !departs_from_source(step) {
             continue;
         }
         let Some(installer) = ownership::managed_by(context.view, context.packs, object) else { continue };
         let note = format!("{installer} manages {} and may put this back: change it there too", step.target);
-        if !fix.side_effects.contains(&note) {
-            fix.side_effects.push(note);
+        if !fix.proposal.side_effects.contains(&note) {
+            fix.proposal.side_effects.push(note);
         }
         fix.cost.fleeting = true;
-        fix.source_patches.push(plan::source_patch(object, step, &installer));
+        fix.proposal.source_patches.push(plan::source_patch(object, step, &installer));
     }
 }
 
@@ -87,7 +88,9 @@ fn name_released_deletions(context: &Context, finding: &Finding, fix: &mut Fix) 
     let snapshot = context.view.snapshot;
     let held = finding.affected.iter().filter(|id| snapshot.get(id).is_some_and(|object| object.deleted.is_some()));
     let held = listing(held, 3);
-    if fix.safety == Safety::Reversible && !held.is_empty() {
-        fix.side_effects.push(format!("the deletion of {held} goes on, and undo does not bring back what goes"));
+    if fix.proposal.safety == Safety::Reversible && !held.is_empty() {
+        fix.proposal
+            .side_effects
+            .push(format!("the deletion of {held} goes on, and undo does not bring back what goes"));
     }
 }

@@ -55,8 +55,8 @@ fn after_plan<T>(context: &Context, plan: &Plan, focus: Option<&Focus>, analysis
 /// Whether the fix ends the finding and causes no error. The fix learns what should move once it has run, and the
 /// warnings that it leaves become its side effects.
 pub fn passes(context: &Context, before: &Severities, finding: &Finding, fix: &mut Fix) -> bool {
-    let focus = focus::of(context, finding, &fix.plan);
-    let (after, expects) = after_plan(context, &fix.plan, Some(&focus), |copy| {
+    let focus = focus::of(context, finding, &fix.proposal.plan);
+    let (after, expects) = after_plan(context, &fix.proposal.plan, Some(&focus), |copy| {
         (super::unfiltered(copy), movement::expected(context, copy, finding))
     });
     if Severities::of(&after).covers(finding) {
@@ -68,18 +68,18 @@ pub fn passes(context: &Context, before: &Severities, finding: &Finding, fix: &m
             continue;
         }
         let is_same_trouble = other.rule == finding.rule && other.severity == finding.severity;
-        if was_hidden(other, finding, &fix.plan) {
-            fix.side_effects.push(format!("uncovers {}: {}", other.rule, other.message));
+        if was_hidden(other, finding, &fix.proposal.plan) {
+            fix.proposal.side_effects.push(format!("uncovers {}: {}", other.rule, other.message));
         } else if other.severity == Severity::Error || is_same_trouble {
             return false;
         } else {
             fix.cost.side_effects += 1;
-            fix.side_effects.push(format!("leaves a {} warning: {}", other.rule, other.message));
+            fix.proposal.side_effects.push(format!("leaves a {} warning: {}", other.rule, other.message));
         }
     }
     for until in expects {
-        if !fix.plan.expects.contains(&until) {
-            fix.plan.expects.push(until);
+        if !fix.proposal.plan.expects.contains(&until) {
+            fix.proposal.plan.expects.push(until);
         }
     }
     true

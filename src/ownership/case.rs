@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Serialize, Serializer};
+
 use super::claims::{self, Claim, Standing};
 use super::records::{Entry, Records};
 use crate::model::{Object, ObjectRef, Truth};
@@ -22,6 +24,22 @@ pub enum Verdict {
 impl Verdict {
     pub fn is_conflict(self) -> bool {
         matches!(self, Verdict::Disputed | Verdict::Contested)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Unowned => "unowned",
+            Verdict::Owned => "owned",
+            Verdict::Unknown => "unknown",
+            Verdict::Stale => "stale",
+            Verdict::Disputed | Verdict::Contested => "conflict",
+        }
+    }
+}
+
+impl Serialize for Verdict {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
     }
 }
 
@@ -64,22 +82,31 @@ impl Records<'_> {
         let object = object.map(|object| object.replaces.as_ref().unwrap_or(object));
         let mut claims = claims::gather(self, object.map(Arc::as_ref), listing);
         let standings: Vec<Standing> = claims.iter().map(|claim| standing(claim, &claims)).collect();
-        claims.iter_mut().zip(standings).for_each(|(claim, standing)| claim.standing = standing);
-
-        let controller = object.and_then(|object| object.controller()).filter(|_| !claims.iter().any(Claim::controls));
-        let controller = controller.map(|reference| self.view.owner_id(id, reference));
-        let count = |standing: Standing| claims.iter().filter(|claim| claim.standing == standing).count();
-        let verdict = match () {
-            () if claims.iter().filter(|claim| claim.is_exclusive() && claim.listed == Truth::True).count() > 1 => {
-                Verdict::Contested
-            }
-            () if count(Standing::Contender) > 0 => Verdict::Disputed,
-            () if count(Standing::Stale) > 0 => Verdict::Stale,
-            () if count(Standing::Owner) > 1 => Verdict::Unknown,
-            () if claims.is_empty() && controller.is_none() => Verdict::Unowned,
-            () => Verdict::Owned,
+        for (claim, standing) in claims.iter_mut().zip(standings) {
+            claim.standing = standing;
+        }
+        let controller = match object.and_then(|object| object.controller()) {
+            Some(reference) if !claims.iter().any(Claim::controls) => Some(self.view.owner_id(id, reference)),
+            _ => None,
         };
+        let verdict = if claims.is_empty() && controller.is_none() { Verdict::Unowned } else { verdict(&claims) };
         Case { id: id.clone(), object: object.cloned(), claims, controller, verdict }
+    }
+}
+
+fn verdict(claims: &[Claim]) -> Verdict {
+    let listers = claims.iter().filter(|claim| claim.is_exclusive() && claim.listed == Truth::True).count();
+    let owners = claims.iter().filter(|claim| claim.standing == Standing::Owner).count();
+    if listers > 1 {
+        Verdict::Contested
+    } else if claims.iter().any(|claim| claim.standing == Standing::Contender) {
+        Verdict::Disputed
+    } else if claims.iter().any(|claim| claim.standing == Standing::Stale) {
+        Verdict::Stale
+    } else if owners > 1 {
+        Verdict::Unknown
+    } else {
+        Verdict::Owned
     }
 }
 

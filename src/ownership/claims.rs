@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Serialize, Serializer};
+
 use super::records::{Entry, Records};
 use super::{Owner, fields, marks};
 use crate::model::{Depth, Object, ObjectRef, OwnerReference, Truth, kinds};
@@ -30,6 +32,24 @@ pub enum Standing {
     Inherited,
     /// It is meant to stand beside other claims.
     Shared,
+}
+
+impl Standing {
+    pub fn name(self) -> &'static str {
+        match self {
+            Standing::Owner => "owner",
+            Standing::Contender => "contender",
+            Standing::Stale => "stale",
+            Standing::Inherited => "inherited",
+            Standing::Shared => "shared",
+        }
+    }
+}
+
+impl Serialize for Standing {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
 }
 
 /// One installation: an owner, and those it works through.

@@ -1,17 +1,23 @@
 //! A plan with all that its user is told before agreeing to it.
 
+use serde::Serialize;
+
 use super::{Action, Change, Plan, Safety, Step, Until};
 use crate::model::ObjectRef;
 
-#[derive(Clone, Debug)]
+/// Any change that is on offer: a fix, or what a command was asked to do.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Proposal {
     /// One line, in the imperative. It also names the run in the history.
     pub summary: String,
     pub safety: Safety,
+    #[serde(skip)]
     pub plan: Plan,
     /// Everything else that it does, and what the user should know first.
     pub side_effects: Vec<String>,
     /// For an edited object that an installer keeps: the same change, for that installer's source.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub source_patches: Vec<String>,
 }
 

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::text::{is_unsafe, printable};
+use super::text::{Detail, is_unsafe, printable};
 use crate::model::{API_VERSION, ObjectRef};
 
 /// kubectl's output formats.
@@ -21,6 +21,10 @@ pub enum Format {
 }
 
 impl Format {
+    pub fn detail(self) -> Detail {
+        if self == Format::Wide { Detail::Wide } else { Detail::Brief }
+    }
+
     pub fn is_for_people(self) -> bool {
         matches!(self, Format::Table | Format::Wide)
     }

@@ -52,7 +52,8 @@ pub fn finding(finding: &Finding, detail: Detail, fix_command: &str) -> String {
     }
     if detail == Detail::Wide {
         for (index, fix) in finding.fixes.iter().enumerate() {
-            text += &format!("    {}. {} ({})\n", index + 1, printable(&fix.summary), fix.safety.name());
+            text +=
+                &format!("    {}. {} ({})\n", index + 1, printable(&fix.proposal.summary), fix.proposal.safety.name());
         }
     }
     text

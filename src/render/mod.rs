@@ -9,6 +9,7 @@ pub mod findings;
 pub mod history;
 pub mod owners;
 pub mod plan;
+pub mod roles;
 pub mod sarif;
 pub mod teardown;
 mod text;

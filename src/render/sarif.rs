@@ -75,7 +75,9 @@ fn result(check: &Check, finding: &Finding, root: &Path) -> Value {
     });
     let mut lines = vec![finding.message.clone()];
     lines.extend(findings::body(finding, Detail::Brief, Styling::Plain));
-    lines.extend(finding.fixes.iter().map(|fix| format!("Fix ({}): {}", fix.safety.name(), fix.summary)));
+    lines.extend(
+        finding.fixes.iter().map(|fix| format!("Fix ({}): {}", fix.proposal.safety.name(), fix.proposal.summary)),
+    );
     without_nulls(json!({
         "ruleId": finding.rule,
         "ruleIndex": rules::all().position(|rule| rule.name == finding.rule),

@@ -52,25 +52,36 @@ impl Styling {
 
 /// A borderless table, as kubectl prints them.
 pub struct Table {
-    lines: Vec<String>,
+    /// The headers, then the rows.
+    lines: Vec<Vec<String>>,
 }
 
 impl Table {
     pub fn new(headers: &[&str]) -> Table {
-        Table { lines: vec![headers.join("\t")] }
+        Table { lines: vec![headers.iter().map(ToString::to_string).collect()] }
     }
 
     /// An empty cell shows as `<none>`.
     pub fn row<T: Display>(&mut self, cells: impl IntoIterator<Item = T>) {
-        let cell = |cell: T| Some(printable(cell)).filter(|text| !text.is_empty()).unwrap_or_else(|| "<none>".into());
-        self.lines.push(cells.into_iter().map(cell).collect::<Vec<String>>().join("\t"));
+        let texts = cells.into_iter().map(printable);
+        self.lines.push(texts.map(|text| if text.is_empty() { "<none>".into() } else { text }).collect());
+    }
+
+    /// Takes the columns under these headers out of the rows that the table has so far.
+    pub fn hide(&mut self, headers: &[&str]) {
+        let shown: Vec<bool> =
+            self.lines.iter().take(1).flatten().map(|each| !headers.contains(&each.as_str())).collect();
+        for line in &mut self.lines {
+            let mut shown = shown.iter();
+            line.retain(|_| shown.next() != Some(&false));
+        }
     }
 
     pub fn render(&self, headers: bool) -> String {
         let mut aligned = TabWriter::new(Vec::new()).padding(3);
         for line in self.lines.iter().skip(usize::from(!headers)) {
             // Writing to memory cannot fail.
-            let _ = writeln!(aligned, "{line}");
+            let _ = writeln!(aligned, "{}", line.join("\t"));
         }
         String::from_utf8_lossy(&aligned.into_inner().unwrap_or_default()).into_owned()
     }

@@ -3,3 +3,6 @@
 pub mod baseline;
 pub mod check;
 pub mod coldstart;
+pub mod extensions;
+pub mod owners;
+pub mod roles;

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use super::{Cost, Preference};
 use crate::model::ObjectRef;
-use crate::plan::{Action, FieldPath, Plan, Safety};
+use crate::plan::{Action, FieldPath, Plan, Proposal, Safety};
 
 /// What a fix does. The names are part of the JSON output, so they are only ever added to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -80,27 +81,14 @@ impl FixId {
     }
 }
 
-/// What speaks against a fix, the weightiest first. Fixes of equal cost keep their rule's order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Cost {
-    /// It lets objects go without the clean-up of their controller, which makes it the last resort.
-    pub skips_clean_up: bool,
-    pub side_effects: usize,
-    /// How much enforcement or clean-up is lost, on a scale that only compares the fixes of one finding.
-    pub loss: usize,
-    /// An installer or operator may put it back.
-    pub fleeting: bool,
-}
-
+/// A proposal for ending one finding, with what the engine has learnt about it.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Fix {
     #[serde(flatten)]
     pub id: FixId,
-    pub summary: String,
-    pub safety: Safety,
-    /// Everything else that it does: what stops being checked, what is skipped, who may put it back.
-    pub side_effects: Vec<String>,
+    #[serde(flatten)]
+    pub proposal: Proposal,
     /// Whether `fix --all` may choose it. No rule sets this: the engine decides it from what the plan does.
     pub unattended: bool,
     /// Why `fix --all` may not choose it.
@@ -108,37 +96,26 @@ pub struct Fix {
     pub needs_decision: Option<String>,
     /// False for first aid, which gets things moving and leaves the cause.
     pub cures: bool,
-    /// For an edited object that an installer keeps: the same change, for that installer's source.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub source_patches: Vec<String>,
     #[serde(skip)]
     pub cost: Cost,
-    #[serde(skip)]
-    pub plan: Plan,
 }
 
 impl Fix {
     pub fn new(kind: FixKind, safety: Safety, summary: impl Into<String>, plan: Plan) -> Fix {
-        let skips_clean_up = matches!(kind, FixKind::RemoveFinalizer | FixKind::ClearNamespace | FixKind::SkipHook);
-        Fix {
-            id: FixId::new(kind, &plan),
-            summary: summary.into(),
-            safety,
-            side_effects: Vec::new(),
-            unattended: false,
-            needs_decision: None,
-            cures: true,
-            source_patches: Vec::new(),
-            cost: Cost { skips_clean_up, ..Cost::default() },
-            plan,
+        Fix::of(kind, Proposal::new(safety, summary, plan))
+    }
+
+    pub fn of(kind: FixKind, proposal: Proposal) -> Fix {
+        let mut cost = Cost::default();
+        if matches!(kind, FixKind::RemoveFinalizer | FixKind::ClearNamespace | FixKind::SkipHook) {
+            cost.preference = Preference::LastResort;
         }
+        let id = FixId::new(kind, &proposal.plan);
+        Fix { id, proposal, unattended: false, needs_decision: None, cures: true, cost }
     }
 
     pub fn noting(mut self, side_effect: impl Into<String>) -> Fix {
-        let side_effect = side_effect.into();
-        if !self.side_effects.contains(&side_effect) {
-            self.side_effects.push(side_effect);
-        }
+        self.proposal.note([side_effect.into()]);
         self
     }
 

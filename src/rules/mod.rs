@@ -2,6 +2,7 @@
 
 mod backends;
 mod coldstart;
+mod cost;
 mod deletion;
 mod extensions;
 mod finding;
@@ -15,8 +16,9 @@ use jiff::SignedDuration;
 
 pub use backends::{caller_of, namesakes};
 pub use coldstart::{COLD_START_CYCLE, narrow_exemptions};
+pub use cost::{Cost, Loss, Preference, Reach};
 pub use finding::{Finding, Severity};
-pub use fix::{Cost, Fix, FixKind};
+pub use fix::{Fix, FixKind};
 
 use crate::model::{ObjectRef, Text, View};
 use crate::packs::Packs;

@@ -1,18 +1,17 @@
 //! `extensions list` and `extensions describe`.
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::{find, name_or_pick, none_found, syntax};
 use crate::cli::analysis::GapArgs;
 use crate::cli::selector::SelectorArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
-use crate::cluster_api::{Config, EXTENSION_CONFIG, RuntimeExtensions};
+use crate::cluster_api::{Config, Registry};
 use crate::model::View;
-use crate::model::prose::shell;
-use crate::render::extensions::configs::{self, Summary};
+use crate::render::extensions::configs;
 use crate::render::{Format, document};
+use crate::report::extensions::Extensions;
 use crate::source::Scope;
 
 /// List the ExtensionConfigs, with their health and what depends on them
@@ -58,39 +57,21 @@ pub struct ReadArgs {
 pub async fn list(args: ListArgs, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.common.input).await?;
     let mut snapshot = session.read(Scope::AsNeeded).await?;
-    let summarise = |view: &View| {
-        let runtime = RuntimeExtensions::of(view);
-        let selected =
-            runtime.registry.configs().into_iter().filter(|config| args.selector.matches(&config.object.labels));
-        let summaries: Vec<Summary> = selected.map(|config| Summary::of(view, &runtime, config)).collect();
-        (
-            summaries,
-            runtime.stale.iter().filter(|(_, proved)| **proved).map(|(name, _)| name.clone()).collect::<Vec<_>>(),
-        )
-    };
-    let (summaries, stale) = session.analyse(&mut snapshot, summarise).await;
-    let format = args.common.output;
-    terminal::print(&match format {
-        Format::Json | Format::Yaml => {
-            let body = json!({"extensions": summaries, "stale": stale, "gaps": snapshot.coverage.gaps});
-            document(format, "Extensions", &body)?
-        }
-        Format::Name => names(&summaries),
-        _ if summaries.is_empty() => String::new(),
-        _ => configs::table(&summaries, format == Format::Wide, session.now(&snapshot)).render(!args.no_headers),
+    let labels = args.selector.get().unwrap_or_default();
+    let report = session.analyse(&mut snapshot, |view| Extensions::list(view, &labels)).await;
+    terminal::print(&match args.common.output {
+        format @ (Format::Json | Format::Yaml) => document(format, "Extensions", &report)?,
+        Format::Name => configs::names(&report),
+        _ if report.extensions.is_empty() => String::new(),
+        format => configs::table(&report, format.detail()).render(!args.no_headers),
     })?;
-    if summaries.is_empty() {
-        let filtered = snapshot.list(&EXTENSION_CONFIG, "").any(|object| object.body.is_some());
-        terminal::note(if filtered { "No ExtensionConfig matches.".into() } else { sentence(&none_found(&snapshot)) });
+    if report.extensions.is_empty() && report.filtered_out > 0 {
+        terminal::note("No ExtensionConfig matches.");
+    } else if report.extensions.is_empty() {
+        terminal::note(sentence(&none_found(&snapshot)));
     }
-    for summary in &summaries {
-        summary.problem.iter().for_each(|problem| terminal::note(format!("{}: {problem}", summary.name)));
-    }
-    for name in stale {
-        terminal::note(format!(
-            "{name} is gone, but its handlers were still called: kubectl extguard extensions evict {}",
-            shell([&name])
-        ));
+    for note in configs::notes(&report) {
+        terminal::note(note);
     }
     Ok(args.common.gaps.conclude(&snapshot, false))
 }
@@ -102,31 +83,29 @@ pub async fn describe(mut args: DescribeArgs, global: &GlobalArgs) -> Result<Exi
         args.names.push(name);
     }
     let mut snapshot = session.read(Scope::AsNeeded).await?;
-    let summarise = |view: &View| -> Result<Vec<Summary>> {
-        let runtime = RuntimeExtensions::of(view);
-        let all = runtime.registry.configs().into_iter().map(Config::name).filter(|_| args.names.is_empty());
-        let found: Vec<Result<Config, _>> =
-            all.chain(args.names.iter().map(String::as_str)).map(|name| find(view, name)).collect();
-        found.into_iter().map(|config| Ok(Summary::of(view, &runtime, &config?))).collect()
-    };
-    let summaries = session.analyse(&mut snapshot, summarise).await?;
-    let (format, now) = (args.common.output, session.now(&snapshot));
-    terminal::print(&match format {
-        Format::Json | Format::Yaml => {
-            document(format, "Extensions", &json!({"extensions": summaries, "gaps": snapshot.coverage.gaps}))?
-        }
-        Format::Name => names(&summaries),
-        _ => Vec::from_iter(summaries.iter().map(|each| configs::description(each, format == Format::Wide, now)))
-            .join("\n"),
+    let report = session.analyse(&mut snapshot, |view| named(view, &args.names)).await?;
+    terminal::print(&match args.common.output {
+        format @ (Format::Json | Format::Yaml) => document(format, "Extensions", &report)?,
+        Format::Name => configs::names(&report),
+        format => configs::descriptions(&report, format.detail()),
     })?;
-    if summaries.is_empty() {
+    if report.extensions.is_empty() {
         terminal::note(sentence(&none_found(&snapshot)));
     }
     Ok(args.common.gaps.conclude(&snapshot, false))
 }
 
-fn names(summaries: &[Summary]) -> String {
-    summaries.iter().map(|each| super::name_line(&each.name)).collect()
+/// The configs of these names; without names, all.
+fn named(view: &View, names: &[String]) -> Result<Extensions> {
+    let registry = Registry::of(view);
+    let mut names: Vec<&str> = names.iter().map(String::as_str).collect();
+    if names.is_empty() {
+        names = registry.configs().into_iter().map(Config::name).collect();
+    }
+    // Every one is looked up before any failure counts, so that all are fetched in one round.
+    let found: Vec<Result<Config, _>> = names.into_iter().map(|name| find(view, name)).collect();
+    let configs = found.into_iter().collect::<Result<Vec<Config>, _>>()?;
+    Ok(Extensions::of(view, &configs))
 }
 
 pub fn sentence(clause: &str) -> String {

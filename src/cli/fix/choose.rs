@@ -107,7 +107,7 @@ fn choose_fix<'a>(args: &Args, finding: &'a Finding) -> Result<Option<&'a Fix>> 
     }
     let line = |(index, fix): (usize, &Fix)| {
         let aid = if fix.cures { "" } else { ", first aid" };
-        format!("{}. ({}{aid}) {}", index + 1, fix.safety.name(), fix.summary)
+        format!("{}. ({}{aid}) {}", index + 1, fix.proposal.safety.name(), fix.proposal.summary)
     };
     let lines: Vec<String> = fixes.iter().enumerate().map(line).collect();
     if args.write.yes || !terminal::is_interactive() {

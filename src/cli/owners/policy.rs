@@ -11,8 +11,10 @@ use crate::model::{View, kinds};
 use crate::ownership::Records;
 use crate::ownership::policy::{self, Mode, Policy};
 use crate::packs::ownership::Ownership;
+use crate::render::Detail;
 use crate::render::owners::{self, Policies};
 use crate::render::{Format, document, findings, names, printable};
+use crate::report::owners::Claimed;
 use crate::source::Scope;
 use crate::workflows::{self, Error, Outcome};
 
@@ -181,7 +183,8 @@ async fn list_conflicts(session: &Session) -> Result<()> {
     } else {
         let objects = count(conflicts.len(), "object");
         terminal::note(format!("Existing conflicts, over {objects}. The policy ends none, and may block one side:"));
-        terminal::show(&owners::table(&conflicts, true, false, true));
+        let conflicts: Vec<Claimed> = conflicts.iter().map(Claimed::of).collect();
+        terminal::show(&owners::table(&conflicts, Detail::Brief).render(true));
     }
     for gap in findings::gaps(&snapshot.coverage.gaps) {
         terminal::note(gap);

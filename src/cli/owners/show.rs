@@ -6,10 +6,10 @@ use super::pick;
 use crate::cli::analysis::GapArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, target, terminal};
-use crate::model::{Depth, Presence};
-use crate::ownership::{Claim, Records};
-use crate::render::owners::{self, Shown};
-use crate::render::{Format, document, findings, printable};
+use crate::model::Truth;
+use crate::ownership::Claim;
+use crate::render::{Format, document, findings, owners, printable};
+use crate::report::owners::Ownership;
 use crate::source::Scope;
 
 /// Show everyone who claims an object, and on what evidence
@@ -47,15 +47,11 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             _ => bail!("name one object; `kubectl extguard owners list` shows many"),
         },
     };
-    let (is_absent, case) = session
-        .analyse(&mut snapshot, |view| {
-            let is_absent = matches!(view.find(&id, Depth::Metadata), Presence::Absent);
-            (is_absent, Records::read(view, &session.packs.ownership).case(&id))
-        })
-        .await;
-    if case.object.is_none() {
-        let listers: Vec<String> = case.claims.iter().map(|claim| format!("; {} lists it", claim.owner)).collect();
-        if is_absent {
+    let report = session.analyse(&mut snapshot, |view| Ownership::of(view, &session.packs, &id)).await;
+    let claims = &report.claimed.claims;
+    if report.exists != Truth::True {
+        let listers: Vec<String> = claims.iter().map(|claim| format!("; {} lists it", claim.owner)).collect();
+        if report.exists == Truth::False {
             bail!("{id} does not exist{}", listers.concat());
         } else if listers.is_empty() {
             findings::gaps(&snapshot.coverage.gaps).iter().for_each(terminal::note);
@@ -64,11 +60,9 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         terminal::note(format!("{id} itself was not seen, so its marks are unknown."));
     }
     terminal::print(&match args.output {
-        Format::Json | Format::Yaml => {
-            document(args.output, "Ownership", &Shown { claimed: (&case).into(), gaps: &snapshot.coverage.gaps })?
-        }
-        Format::Name => case.claims.iter().map(|claim| printable(claim.owner.handle()) + "\n").collect(),
-        Format::Table | Format::Wide => owners::describe(&case),
+        Format::Json | Format::Yaml => document(args.output, "Ownership", &report)?,
+        Format::Name => claims.iter().map(|claim| printable(claim.owner.handle()) + "\n").collect(),
+        Format::Table | Format::Wide => owners::describe(&report.claimed),
     })?;
     Ok(args.gaps.conclude(&snapshot, false))
 }

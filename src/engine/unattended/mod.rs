@@ -77,16 +77,18 @@ impl<'a> Judge<'a> {
 
     /// Pass the fix as it will run, with the steps that open the way for it.
     pub fn allows(&self, fix: &Fix) -> Result<(), Objection> {
-        if fix.safety == Safety::Irreversible {
+        if fix.proposal.safety == Safety::Irreversible {
             return Err(Objection::Irreversible);
         }
         if !fix.cures {
             return Err(Objection::LeavesTheCause);
         }
-        for step in &fix.plan.steps {
+        for step in &fix.proposal.plan.steps {
             self.allows_step(step)?;
         }
-        if fix.plan.leaves_no_trace() && !fix.plan.steps.iter().any(|step| step.action == Action::Delete) {
+        if fix.proposal.plan.leaves_no_trace()
+            && !fix.proposal.plan.steps.iter().any(|step| step.action == Action::Delete)
+        {
             return Err(Objection::LeavesTheCause);
         }
         Ok(())

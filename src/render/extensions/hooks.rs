@@ -1,15 +1,17 @@
 //! `extensions hooks`.
 
-use crate::cluster_api::Call;
-use crate::render::Table;
+use crate::render::{Detail, Table, printable};
+use crate::report::extensions::Hooks;
 
-pub fn table(calls: &[Call], wide: bool) -> Table {
-    let columns = ["HOOK", "HANDLER", "TIMEOUT", "POLICY", "BLOCKS", "WHY", "SELECTOR"];
-    let shown = if wide { columns.len() } else { columns.len() - 1 };
-    let mut table = Table::new(&columns[..shown]);
-    for call in calls {
+pub fn names(hooks: &Hooks) -> String {
+    hooks.handlers.iter().map(|call| printable(&call.name) + "\n").collect()
+}
+
+pub fn table(hooks: &Hooks, detail: Detail) -> Table {
+    let mut table = Table::new(&["HOOK", "HANDLER", "TIMEOUT", "POLICY", "BLOCKS", "WHY", "SELECTOR"]);
+    for call in &hooks.handlers {
         let unsure = if call.certain { "" } else { " (if it is called: the namespace or class was not read)" };
-        let cells = [
+        table.row([
             call.hook.to_owned(),
             call.name.clone(),
             call.timeout_seconds.map(|seconds| format!("{seconds}s")).unwrap_or_default(),
@@ -17,8 +19,10 @@ pub fn table(calls: &[Call], wide: bool) -> Table {
             call.blocks.to_owned(),
             format!("{}{unsure}", call.why),
             call.namespace_selector.clone(),
-        ];
-        table.row(cells.into_iter().take(shown));
+        ]);
+    }
+    if detail == Detail::Brief {
+        table.hide(&["SELECTOR"]);
     }
     table
 }

@@ -5,7 +5,7 @@ use super::shared::{held_deletions, is_held_by_cycle, outage_advice};
 use crate::backends::{Breakage, Health, broken_api_service};
 use crate::model::{Depth, Object, kinds};
 use crate::plan::{Action, FieldPath, Plan, Safety, Step};
-use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Loss, Reach, Rule, Severity};
 
 pub const RULE: Rule = Rule {
     name: "apiservice-unavailable",
@@ -46,6 +46,6 @@ fn removal(api: &Object, finding: &Finding) -> Fix {
     let mut fix = Fix::new(FixKind::RemoveApiService, safety, summary, Plan::of([Step::on(api, Action::Delete)]))
         .noting("the API is no longer served")
         .noting("namespaces then finish deleting without it, and whatever it stores for them stays behind");
-    fix.cost.loss = 1;
+    fix.cost.loss = Loss::of(Reach::Everything);
     fix
 }

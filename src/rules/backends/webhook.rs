@@ -11,7 +11,7 @@ use crate::kinds::{Kind, WebhookConfiguration};
 use crate::model::prose::{count, listing};
 use crate::model::{ObjectRef, Text, View};
 use crate::plan::{Action, Change, Plan, Safety, State, Step};
-use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Loss, Reach, Rule, Severity};
 use crate::waits::startup::Interception;
 
 pub const RULE: Rule =
@@ -91,9 +91,9 @@ fn add_leftover_fixes(context: &Context, finding: &mut Finding, endpoint: &Endpo
         format!("remove the leftover {}, saved first", subject(webhooks)),
         Plan::of(removals),
     );
-    removal.side_effects =
+    removal.proposal.side_effects =
         webhooks.iter().map(|each| format!("{} stops checking {}", each.name, requests_of(&each.filter))).collect();
-    removal.cost.loss = 1;
+    removal.cost.loss = Loss::of(Reach::Everything);
     finding.fixes.push(removal);
 }
 
@@ -106,7 +106,7 @@ fn outage_fixes(view: &View, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Vec<
     let summary = format!("set {} to failurePolicy: Ignore", subject(webhooks));
     let mut ignore = Fix::new(FixKind::IgnoreFailures, Safety::Reversible, summary, Plan::of(lasting))
         .noting(format!("{unchecked}, now and later"));
-    ignore.cost.loss = 1;
+    ignore.cost.loss = Loss::of(Reach::Everything);
     let service = endpoint
         .service(view)
         .and_then(|id| view.snapshot.get(&id))

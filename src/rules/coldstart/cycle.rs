@@ -16,20 +16,22 @@ pub const RULE: Rule =
 
 fn check(context: &Context) -> Vec<Finding> {
     let start = context.cold_start();
-    let report = |cycle: &Cycle| {
+    let mut findings = Vec::new();
+    for cycle in &start.solution.cycles {
         let mut finding = describe(context, &start, cycle);
         if context.wants_fixes {
             add_fixes(context, &start, cycle, &mut finding);
         }
-        finding
-    };
-    start.solution.cycles.iter().map(report).collect()
+        findings.push(finding);
+    }
+    findings
 }
 
 fn describe(context: &Context, start: &Waits, cycle: &Cycle) -> Finding {
     let graph = &start.graph;
     let closed = start.is_closed(context.view, cycle);
-    let (members, victims) = (start.workloads_among(&cycle.members), start.workloads_among(&cycle.victims));
+    let members = start.workloads_among(&cycle.members);
+    let victims = start.workloads_among(&cycle.victims);
     let can = if cycle.certain { "cannot" } else { "may not" };
     let mut message = match (members.len(), closed) {
         (0, _) => {
@@ -45,8 +47,8 @@ fn describe(context: &Context, start: &Waits, cycle: &Cycle) -> Finding {
     };
     if !victims.is_empty() {
         let who = if members.is_empty() { count(victims.len(), "workload") } else { format!("{} more", victims.len()) };
-        let (verb, whom) =
-            (if victims.len() == 1 { "waits" } else { "wait" }, if members.len() > 1 { "them" } else { "it" });
+        let verb = if victims.len() == 1 { "waits" } else { "wait" };
+        let whom = if members.len() > 1 { "them" } else { "it" };
         message += &format!("; {who} {verb} on {whom}");
     }
     let nodes: BTreeSet<String> = cycle.members.iter().map(|id| graph.node(*id).to_string()).collect();
@@ -75,7 +77,9 @@ fn add_fixes(context: &Context, start: &Waits, cycle: &Cycle, finding: &mut Find
         finding.fixes.extend(cuts::first_aid(context, start, cycle));
         let mut invalidates_status = start.stateful(cycle);
         invalidates_status.extend(apis_served_by(context.view, &invalidates_status));
-        finding.fixes.iter_mut().for_each(|fix| fix.plan.invalidates_status.clone_from(&invalidates_status));
+        for fix in &mut finding.fixes {
+            fix.proposal.plan.invalidates_status.clone_from(&invalidates_status);
+        }
     }
 }
 

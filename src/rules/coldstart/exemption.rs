@@ -1,62 +1,62 @@
-//! One change that lets a write past a webhook, and what that costs.
+//! An exemption is a fix of one edit that lets a write past a webhook. A cycle may need several, joined into one fix.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
 use kube::core::Expression as Requirement;
 use serde_json::Value;
 
 use crate::admission::Webhook;
-use crate::model::{Object, View, kinds};
-use crate::plan::{Change, FieldPath};
-use crate::rules::Cost;
+use crate::model::{Object, ObjectRef, View, kinds};
+use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
+use crate::rules::{Fix, FixKind, Loss, Reach};
 
-pub struct Exemption {
-    pub object: Arc<Object>,
-    pub change: Change,
-    pub summary: String,
-    /// What stops being checked, then anything else that follows.
-    pub effects: Vec<String>,
-    pub cost: Cost,
+/// A field of a webhook's entry, and the value that makes the webhook see less.
+pub struct Narrowing {
+    pub kind: FixKind,
+    pub reach: Reach,
+    pub path: FieldPath,
+    pub value: Value,
+    /// What the webhook no longer sees. It ends the sentence "stops checking …".
+    pub exempted: String,
 }
 
-/// How much a webhook stops seeing. Within one reach, the smaller number of workloads wins.
-#[derive(Clone, Copy)]
-pub enum Reach {
-    Write = 10,
-    Workload = 20,
-    Namespace = 1_000,
-    LabelEverywhere = 100_000,
-    ResourceEverywhere = 10_000_000,
+/// An exemption that changes the webhook itself.
+pub fn in_webhook(view: &View, webhook: &Webhook, narrowing: Narrowing) -> Option<Fix> {
+    let Narrowing { kind, reach, path, value, exempted } = narrowing;
+    let configuration = view.snapshot.get(&webhook.configuration)?;
+    let summary = format!("exempt {exempted} from webhook {}", webhook.name);
+    let mut fix = edit(kind, summary, configuration, Change::set(configuration, path, value));
+    fix.cost.loss = Loss { opted_in: usize::from(is_opt_in(webhook)), ..Loss::of(reach) };
+    Some(fix.noting(stops_checking(webhook, &exempted)))
 }
 
-impl Exemption {
-    /// A change to the webhook itself. `what` it stops seeing ends the sentence "stops checking …".
-    pub fn in_webhook(
-        view: &View,
-        webhook: &Webhook,
-        path: FieldPath,
-        value: Value,
-        what: &str,
-        reach: Reach,
-    ) -> Option<Exemption> {
-        let object = view.snapshot.get(&webhook.configuration)?.clone();
-        Some(Exemption {
-            change: Change::set(&object, path, value),
-            object,
-            summary: format!("exempt {what} from webhook {}", webhook.name),
-            effects: vec![format!("webhook {} stops {} {what}", webhook.name, verb(webhook))],
-            cost: Cost { loss: reach as usize + usize::from(is_opt_in(webhook)), ..Cost::default() },
-        })
+pub fn edit(kind: FixKind, summary: String, object: &Object, change: Change) -> Fix {
+    Fix::new(kind, Safety::Reversible, summary, Plan::of([Step::edit(object, [change])]))
+}
+
+/// Exemptions of one kind as one fix, with one write for each object. `None` if there are none.
+pub fn join(exemptions: &[Fix]) -> Option<Fix> {
+    let mut steps: BTreeMap<&ObjectRef, Step> = BTreeMap::new();
+    for step in exemptions.iter().flat_map(|each| &each.proposal.plan.steps) {
+        if let Some(Step { action: Action::Edit(earlier), .. }) = steps.get_mut(&step.target) {
+            earlier.changes.extend_from_slice(step.changes());
+        } else {
+            steps.insert(&step.target, step.clone());
+        }
     }
-
-    pub fn noting(mut self, effect: String) -> Exemption {
-        self.effects.push(effect);
-        self
+    let summaries: Vec<&str> = exemptions.iter().map(|each| each.proposal.summary.as_str()).collect();
+    let kind = exemptions.first()?.id.kind;
+    let mut fix = Fix::new(kind, Safety::Reversible, summaries.join("; "), Plan::of(steps.into_values()));
+    for each in exemptions {
+        fix.proposal.note(each.proposal.side_effects.iter().cloned());
+        fix.cost.add(each.cost);
     }
+    Some(fix)
 }
 
-pub fn verb(webhook: &Webhook) -> &'static str {
-    if webhook.configuration.is(&kinds::MUTATING_WEBHOOKS) { "checking and changing" } else { "checking" }
+pub fn stops_checking(webhook: &Webhook, what: &str) -> String {
+    let verb = if webhook.configuration.is(&kinds::MUTATING_WEBHOOKS) { "checking and changing" } else { "checking" };
+    format!("webhook {} stops {verb} {what}", webhook.name)
 }
 
 /// What an opt-in webhook intercepts was meant for it, whereas a catch-all takes things by accident.

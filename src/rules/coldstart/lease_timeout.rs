@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::match_condition;
+use super::{exemption, match_condition};
 use crate::admission::{Phase, Webhook, Webhooks};
 use crate::model::prose::listing;
 use crate::model::{Assumption, ObjectRef, View, kinds};
@@ -20,7 +20,9 @@ const DEADLINE_SECONDS: i64 = 5;
 fn check(context: &Context) -> Vec<Finding> {
     let view = context.view;
     let mut slow: Vec<Arc<Webhook>> = Vec::new();
-    let (mut leases, mut assumptions, mut worst): (Vec<ObjectRef>, BTreeSet<Assumption>, i64) = Default::default();
+    let mut leases: Vec<ObjectRef> = Vec::new();
+    let mut assumptions: BTreeSet<Assumption> = BTreeSet::new();
+    let mut worst = 0;
     for name in LEADER_LEASES {
         let request = Write::Lease(name).request(view);
         let mut found = Webhooks::of(view).intercepting(view, &request, |webhook| !webhook.fails_closed);
@@ -32,7 +34,9 @@ fn check(context: &Context) -> Vec<Finding> {
             leases.push(kinds::LEASE.object("kube-system", name));
             for (webhook, matched) in found {
                 assumptions.extend(matched.assumptions);
-                slow.extend(Some(webhook).filter(|webhook| !slow.iter().any(|each| Arc::ptr_eq(each, webhook))));
+                if !slow.iter().any(|each| Arc::ptr_eq(each, &webhook)) {
+                    slow.push(webhook);
+                }
             }
         }
     }
@@ -88,5 +92,5 @@ fn lower_timeouts(view: &View, webhooks: &[Arc<Webhook>]) -> Option<Fix> {
 fn exempt_leases(view: &View, webhooks: &[Arc<Webhook>]) -> Option<Fix> {
     let exemptions =
         webhooks.iter().map(|webhook| match_condition::exempt(view, webhook, &Write::Lease(LEADER_LEASES[0])));
-    Some(super::cuts::join(FixKind::ExemptWrite, &exemptions.collect::<Option<Vec<_>>>()?))
+    exemption::join(&exemptions.collect::<Option<Vec<Fix>>>()?)
 }

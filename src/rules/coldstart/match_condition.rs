@@ -3,38 +3,39 @@
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::exemption::{Exemption, Reach};
+use super::exemption::{self, Narrowing};
 use crate::admission::Webhook;
 use crate::backends::Workload;
 use crate::model::prose::listing;
 use crate::model::{Json, View, kinds};
-use crate::rules::Context;
+use crate::rules::{Context, Fix, FixKind, Reach};
 use crate::waits::startup::{Interception, LEADER_LEASES, Write, names_test};
 
 /// Older servers drop the field silently.
 const FIRST_MINOR_WITH_CONDITIONS: u32 = 28;
 const MAX_CONDITIONS: usize = 64;
 
-pub fn by_condition(context: &Context, interception: &Interception) -> Vec<Exemption> {
+pub fn by_condition(context: &Context, interception: &Interception) -> Vec<Fix> {
     Vec::from_iter(exempt(context.view, &interception.webhook, &interception.write))
 }
 
-pub fn exempt(view: &View, webhook: &Webhook, write: &Write) -> Option<Exemption> {
+pub fn exempt(view: &View, webhook: &Webhook, write: &Write) -> Option<Fix> {
     let entry = webhook.path().get(view.snapshot.get(&webhook.configuration)?.json())?;
     if view.snapshot.server_minor.is_some_and(|minor| minor < FIRST_MINOR_WITH_CONDITIONS)
         || entry.list("matchConditions").len() >= MAX_CONDITIONS
     {
         return None;
     }
-    let (tests, what) = recognise(view, write)?;
+    let (tests, exempted) = recognise(view, write)?;
     let expression = format!("!({})", tests.join(" && "));
     let digest: String = Sha256::digest(&expression).iter().take(4).map(|byte| format!("{byte:02x}")).collect();
     let name = format!("extguard.dev/cold-start-{digest}");
     let path = webhook.path().key("matchConditions").item("name", &name);
-    let condition = json!({"name": name, "expression": expression});
-    let mut exemption = Exemption::in_webhook(view, webhook, path, condition, &what, Reach::Write)?;
-    exemption.effects.extend(who_could_use(write));
-    Some(exemption)
+    let value = json!({"name": name, "expression": expression});
+    let narrowing = Narrowing { kind: FixKind::ExemptWrite, reach: Reach::Write, path, value, exempted };
+    let mut fix = exemption::in_webhook(view, webhook, narrowing)?;
+    fix.proposal.note(who_could_use(write));
+    Some(fix)
 }
 
 /// `None` where the condition tests for the identity of a component.

@@ -30,8 +30,11 @@ pub fn restart<'a>(
     runtime: &RuntimeExtensions,
     stuck: impl IntoIterator<Item = (&'a Arc<Object>, &'a Stuck)>,
 ) -> Option<Fix> {
+    if !runtime.troubles.is_empty() {
+        return None;
+    }
     let controllers = cluster_api::controllers(view);
-    let first = controllers.first().filter(|_| runtime.troubles.is_empty())?;
+    let first = controllers.first()?;
     let mut plan = plans::retry(view, stuck);
     let probe = Step::probe(&EXTENSION_CONFIG, plans::config_version(view));
     let stamp = FieldPath::of("spec.template.metadata.annotations").key(RESTARTED_AT);

@@ -19,7 +19,8 @@ fn check(context: &Context) -> Vec<Finding> {
 }
 
 fn named(view: &View, runtime: &RuntimeExtensions, name: &str, proved: bool) -> Finding {
-    let (id, victims) = (EXTENSION_CONFIG.object("", name), runtime.victims(view, name));
+    let id = EXTENSION_CONFIG.object("", name);
+    let victims = runtime.victims(view, name);
     let state = if proved { "no longer exists" } else { "was not found" };
     let message = format!("{id} {state}, yet calls to its handlers hold {}", what_is_held(&victims));
     let is_down = cluster_api::is_down(view);
@@ -41,8 +42,7 @@ fn named(view: &View, runtime: &RuntimeExtensions, name: &str, proved: bool) -> 
             .push("The controller is down, so these errors are frozen. Its next start forgets the entry.".into());
     } else if proved {
         let eviction = plans::eviction(view, name, &cluster_api::watch_filters(view), &victims);
-        let evict = Fix::new(FixKind::EvictExtension, eviction.safety, eviction.summary, eviction.plan);
-        finding.fixes.push(Fix { side_effects: eviction.side_effects, ..evict });
+        finding.fixes.push(Fix::of(FixKind::EvictExtension, eviction));
         finding.fixes.extend(remedies::restart(view, runtime, victims.iter().map(|each| (each.object, each.stuck))));
         finding.fixes.extend(remedies::first_aid(victims.iter().map(|victim| victim.object)));
     }

@@ -88,7 +88,7 @@ fn expect(objects: &[Value], expected: &[(&str, Severity)]) -> Vec<Finding> {
 }
 
 fn offers(finding: &Finding, words: &str) -> bool {
-    finding.fixes.iter().any(|fix| fix.summary.contains(words))
+    finding.fixes.iter().any(|fix| fix.proposal.summary.contains(words))
 }
 
 #[test]

@@ -21,17 +21,22 @@ fn check(context: &Context) -> Vec<Finding> {
 }
 
 fn finding(context: &Context, runtime: &RuntimeExtensions, config: &Config, trouble: &Trouble) -> Finding {
-    let (view, id, name) = (context.view, config.id(), config.name());
+    let view = context.view;
+    let id = config.id();
+    let name = config.name();
     let victims = runtime.victims(view, name);
-    let state = match () {
-        () if config.is_placeholder() => "is a leftover placeholder",
-        () if trouble.calls_fail => "is unreachable",
-        () => "cannot be discovered",
+    let state = if config.is_placeholder() {
+        "is a leftover placeholder"
+    } else if trouble.calls_fail {
+        "is unreachable"
+    } else {
+        "cannot be discovered"
     };
     let held = if victims.is_empty() { String::new() } else { format!(" and holds {}", what_is_held(&victims)) };
-    let outlook = match runtime.is_cold {
-        true => "the controller cannot finish its warm-up, and crash-loops",
-        false => "the controller will crash-loop at its next restart",
+    let outlook = if runtime.is_cold {
+        "the controller cannot finish its warm-up, and crash-loops"
+    } else {
+        "the controller will crash-loop at its next restart"
     };
     let severity = Severity::error_if(trouble.reason.is_certain());
     let mut finding = Finding::new(&RULE, name, severity, format!("{id} {state}{held}; {outlook}"));
@@ -68,7 +73,8 @@ fn details(runtime: &RuntimeExtensions, config: &Config, trouble: &Trouble, vict
 }
 
 fn add_fixes(view: &View, runtime: &RuntimeExtensions, config: &Config, victims: &[Victim], finding: &mut Finding) {
-    let (name, removal) = (config.name(), plans::remove(view, runtime, config));
+    let name = config.name();
+    let mut removal = plans::remove(view, runtime, config);
     if config.is_placeholder() {
         finding.fixes.push(Fix::new(
             FixKind::RemoveExtension,
@@ -85,8 +91,8 @@ fn add_fixes(view: &View, runtime: &RuntimeExtensions, config: &Config, victims:
     finding.fixes.extend(scale_up(view, runtime, config, victims));
     let classes: std::collections::BTreeSet<_> = runtime.references_to(name).map(|(class, _)| &class.id).collect();
     if classes.is_empty() {
-        let fix = Fix::new(FixKind::RemoveExtension, removal.safety, format!("Delete {}", config.id()), removal.plan);
-        finding.fixes.push(removal.effects.into_iter().fold(fix, Fix::noting));
+        removal.summary = format!("Delete {}", config.id());
+        finding.fixes.push(Fix::of(FixKind::RemoveExtension, removal));
     } else {
         let classes = listing(classes, 3);
         finding
@@ -97,9 +103,9 @@ fn add_fixes(view: &View, runtime: &RuntimeExtensions, config: &Config, victims:
     if !runtime.is_cold && !cluster_api::is_down(view) && config.object.from_server {
         let plan = plans::then_retry(view, rediscover(config), victims);
         let summary = "If its server is back: make the controller retry now";
-        finding.fixes.extend(
-            (!plan.steps.is_empty()).then(|| Fix::new(FixKind::Retry, Safety::Safe, summary, plan).first_aid()),
-        );
+        if !plan.steps.is_empty() {
+            finding.fixes.push(Fix::new(FixKind::Retry, Safety::Safe, summary, plan).first_aid());
+        }
         finding.fixes.extend(remedies::first_aid(victims.iter().map(|victim| victim.object)));
     }
 }
@@ -112,7 +118,10 @@ fn rediscover(config: &Config) -> Option<Step> {
 fn scale_up(view: &View, runtime: &RuntimeExtensions, config: &Config, victims: &[Victim]) -> Option<Fix> {
     let service = view.find(&config.endpoint()?.service(view)?, Depth::SelectedFields).found()?;
     let workloads = backing_workloads(view, &*Service::of(service)?);
-    let stopped = workloads.first().filter(|_| workloads.iter().all(|workload| workload.replicas == 0))?;
+    if workloads.iter().any(|workload| workload.replicas != 0) {
+        return None;
+    }
+    let stopped = workloads.first()?;
     let workload = view.snapshot.get(&stopped.id).filter(|each| !each.id.is(&crate::model::kinds::DAEMON_SET))?;
     let start = Step::edit(workload, [Change::set(workload, FieldPath::of("spec.replicas"), 1)]);
     let mut plan = plans::then_retry(view, rediscover(config), victims);

@@ -24,13 +24,18 @@ fn decide(view: &View, name: &str, edits: &Edits) -> Result<Decision, Error> {
     }
     let plan = Plan::of([Step::edit(&config.object, changes)]);
     let copy = plan::simulate(view.snapshot, &plan, view.now);
-    let after = View::new(&copy, view.now);
+    let notes = view.on_copy(&copy, |after| consequences(view, after, &config, edits))?;
+    Ok(Decision::Write(Proposal::new(Safety::Reversible, format!("Edit {}", config.id()), plan).noting(notes)))
+}
+
+fn consequences(view: &View, after: &View, config: &Config, edits: &Edits) -> Result<Vec<String>, Error> {
+    let name = config.name();
     let mut notes = Vec::new();
     if edits.namespace_selector.is_some() {
-        notes.extend(reach(view, &after, &config));
+        notes.extend(reach(view, after, config));
     }
     let moves = edits.url.is_some() || edits.service.is_some() || edits.ca_bundle.is_some();
-    let edited = find(&after, name)?;
+    let edited = find(after, name)?;
     if let Some(endpoint) = edited.endpoint() {
         if moves
             && edited.ca_secret().is_none()
@@ -38,7 +43,7 @@ fn decide(view: &View, name: &str, edits: &Edits) -> Result<Decision, Error> {
         {
             notes.push(format!("its caBundle {flaw}"));
         }
-        let health = health(&after, &endpoint);
+        let health = health(after, &endpoint);
         if health.is_dead() {
             notes.push(format!("{endpoint} {}: the controller could not restart", health.predicate()));
         }
@@ -52,10 +57,7 @@ fn decide(view: &View, name: &str, edits: &Edits) -> Result<Decision, Error> {
     } else if RuntimeExtensions::of(view).troubles.contains_key(name) {
         notes.push("its discovery fails, and the controller keeps to the old values until that succeeds".into());
     }
-    for need in after.into_needs() {
-        view.need(need);
-    }
-    Ok(Decision::Write(Proposal::new(Safety::Reversible, format!("Edit {}", config.id()), plan).noting(notes)))
+    Ok(notes)
 }
 
 /// Which Clusters gain or lose its hooks.

@@ -101,8 +101,7 @@ fn removal(view: &View, name: &str, in_use: InUse) -> Result<Decision, Error> {
     {
         return Ok(Decision::refuse(format!("{objection}. --force removes it all the same.")));
     }
-    let proposal = Proposal::new(removal.safety, format!("Remove {}", config.id()), removal.plan);
-    Ok(Decision::Write(proposal.noting(removal.effects).noting(objection)))
+    Ok(Decision::Write(removal.noting(objection)))
 }
 
 fn calls(view: &View, name: &str) -> Calls {

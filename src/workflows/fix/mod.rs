@@ -180,7 +180,7 @@ impl Workflow for Fixing<'_> {
         if result.is_err() {
             return self.failed.push(remedy);
         }
-        for until in &remedy.fix.plan.expects {
+        for until in &remedy.fix.proposal.plan.expects {
             if !self.wait.is_zero() && !self.pending.iter().any(|each| each.until == *until) {
                 self.pending.push(Pending::unseen(until));
             }
@@ -281,7 +281,7 @@ impl Fixing<'_> {
 
     /// Without a wait, what the fixes are bringing back is still down.
     fn is_returning(&self, finding: &Finding) -> bool {
-        let mut expects = self.applied.iter().flat_map(|remedy| &remedy.fix.plan.expects);
+        let mut expects = self.applied.iter().flat_map(|remedy| &remedy.fix.proposal.plan.expects);
         self.wait.is_zero()
             && expects.any(|until| until.state != State::Gone && finding.objects.contains(&until.object))
     }
@@ -292,7 +292,7 @@ impl Fixing<'_> {
     }
 
     fn reverted_of(&self, remedy: &Remedy) -> Vec<Reverted> {
-        let is_its = |each: &&Reverted| remedy.fix.plan.steps.iter().any(|step| step.target == *each.object());
+        let is_its = |each: &&Reverted| remedy.fix.proposal.plan.steps.iter().any(|step| step.target == *each.object());
         self.reverted.iter().filter(is_its).cloned().collect()
     }
 
@@ -334,7 +334,7 @@ impl Fixing<'_> {
     }
 
     fn effect_of(&self, remedy: &Remedy) -> Effect {
-        let is_its = |each: &&Pending| remedy.fix.plan.expects.contains(&each.until);
+        let is_its = |each: &&Pending| remedy.fix.proposal.plan.expects.contains(&each.until);
         let pending: Vec<Pending> = self.pending.iter().filter(is_its).cloned().collect();
         if self.wait.is_zero() {
             Effect::NotAwaited

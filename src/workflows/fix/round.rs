@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts;
 use crate::engine;
-use crate::model::{ObjectRef, Snapshot, View, kinds};
+use crate::model::{ObjectRef, Snapshot, kinds};
 use crate::plan::patch::{Guard, Patch};
-use crate::plan::{self, Action, Plan, Proposal, Safety, Step};
+use crate::plan::{self, Action, Plan, Proposal, Step};
 use crate::rules::{Context, Finding, Fix, Severity};
 
 /// Fixes may uncover further errors, but not for ever.
@@ -41,7 +41,7 @@ impl Goal {
             return None;
         }
         let fix = finding.fixes.iter().find(|fix| match self {
-            Goal::Errors { .. } => fix.unattended && fix.cures && fix.safety != Safety::Irreversible,
+            Goal::Errors { .. } => fix.unattended,
             Goal::Chosen(fixes) => fixes.get(&finding.fingerprint).is_some_and(|chosen| chosen.id == fix.id),
         });
         fix.map(|fix| Remedy { finding: finding.clone(), fix: fix.clone() })
@@ -50,9 +50,11 @@ impl Goal {
 
 impl Remedy {
     pub fn proposal(&self) -> Proposal {
-        let Fix { safety, summary, plan, side_effects, source_patches, cures, .. } = self.fix.clone();
-        let aid = (!cures).then(|| "this is first aid: the cause stays, and so may the finding".to_owned());
-        Proposal { source_patches, ..Proposal::new(safety, summary, plan) }.noting(side_effects).noting(aid)
+        let mut proposal = self.fix.proposal.clone();
+        if !self.fix.cures {
+            proposal.note(["this is first aid: the cause stays, and so may the finding".to_owned()]);
+        }
+        proposal
     }
 
     pub fn is_for(&self, finding: &Finding) -> bool {
@@ -66,7 +68,7 @@ pub fn batch(context: &Context, remedies: &[Remedy]) -> Vec<Remedy> {
     let (mut batch, mut copy) = (Vec::new(), context.view.snapshot.clone());
     let (mut causes, mut written) = (BTreeSet::<&ObjectRef>::new(), BTreeSet::<&ObjectRef>::new());
     for remedy in remedies {
-        let steps = &remedy.fix.plan.steps;
+        let steps = &remedy.fix.proposal.plan.steps;
         let fits = |step: &Step| !written.contains(&step.target) || still_applies(&copy, step);
         // A cause that two findings share may be ended by the fix for either.
         if remedy.finding.objects.iter().any(|object| causes.contains(object)) || !steps.iter().all(fits) {
@@ -74,10 +76,10 @@ pub fn batch(context: &Context, remedies: &[Remedy]) -> Vec<Remedy> {
         }
         causes.extend(remedy.finding.objects.iter().filter(|object| !is_shared_freely(object)));
         written.extend(steps.iter().map(|step| &step.target));
-        copy = plan::simulate(&copy, &remedy.fix.plan, context.view.now);
+        copy = plan::simulate(&copy, &remedy.fix.proposal.plan, context.view.now);
         let mut remedy = remedy.clone();
-        let facts = facts::of(context.view, &remedy.finding, &remedy.fix.plan);
-        remedy.fix.plan.rests_on.extend(facts);
+        let facts = facts::of(context.view, &remedy.finding, &remedy.fix.proposal.plan);
+        remedy.fix.proposal.plan.rests_on.extend(facts);
         batch.push(remedy);
     }
     while batch.len() > 1 && !pass_together(context, &batch) {
@@ -102,7 +104,7 @@ fn still_applies(copy: &Snapshot, step: &Step) -> bool {
 }
 
 fn pass_together(context: &Context, batch: &[Remedy]) -> bool {
-    let plans = || batch.iter().map(|remedy| &remedy.fix.plan);
+    let plans = || batch.iter().map(|remedy| &remedy.fix.proposal.plan);
     let whole = Plan {
         invalidates_status: plans().flat_map(|plan| plan.invalidates_status.clone()).collect(),
         ..Plan::of(plans().flat_map(|plan| plan.steps.clone()))
@@ -120,19 +122,18 @@ pub fn plan_offline(context: &Context, goal: &Goal, findings: &[Finding]) -> (Ve
     let (mut copy, mut findings, mut all) = (context.view.snapshot.clone(), findings.to_vec(), Vec::<Remedy>::new());
     let is_open = |all: &[Remedy], finding: &Finding| goal.covers(finding) && !all.iter().any(|it| it.is_for(finding));
     for round in 0..MAX_ROUNDS {
-        let view = View::new(&copy, context.view.now);
-        let imagined = Context { view: &view, ..*context };
-        if round > 0 {
-            findings = engine::check_where(&imagined, usize::MAX, |finding| is_open(&all, finding));
-        }
-        let next = batch(&imagined, &findings.iter().filter_map(|finding| goal.remedy(finding)).collect::<Vec<_>>());
-        for need in view.into_needs() {
-            context.view.need(need);
-        }
+        let next = context.view.on_copy(&copy, |view| {
+            let imagined = Context { view, ..*context };
+            if round > 0 {
+                findings = engine::check_where(&imagined, usize::MAX, |finding| is_open(&all, finding));
+            }
+            batch(&imagined, &findings.iter().filter_map(|finding| goal.remedy(finding)).collect::<Vec<_>>())
+        });
         if next.is_empty() {
             break;
         }
-        copy = next.iter().fold(copy, |copy, remedy| plan::simulate(&copy, &remedy.fix.plan, context.view.now));
+        copy =
+            next.iter().fold(copy, |copy, remedy| plan::simulate(&copy, &remedy.fix.proposal.plan, context.view.now));
         all.extend(next);
     }
     findings.retain(|finding| is_open(&all, finding));

@@ -154,11 +154,7 @@ impl Undo<'_> {
         let mut copy = view.snapshot.clone();
         let (mut stages, mut notes, mut denials) = (Vec::new(), Vec::new(), Vec::new());
         for steps in reversal.steps.chunk_by(|one, next| admission_kind(one) == admission_kind(next)) {
-            let then = View::new(&copy, view.now);
-            let cleared = engine::bypass_broken_admission(&then, &Plan::of(steps.to_vec()));
-            for need in then.into_needs() {
-                view.need(need);
-            }
+            let cleared = view.on_copy(&copy, |then| engine::bypass_broken_admission(then, &Plan::of(steps.to_vec())));
             match cleared {
                 Ok(cleared) => {
                     copy = plan::simulate(&copy, &cleared.plan, view.now);
