@@ -13,12 +13,14 @@ mod apis;
 mod conditions;
 mod endpoint;
 mod fields;
+mod job;
 mod makers;
 mod namespace;
 mod network;
 mod node;
 mod pod;
 mod service;
+mod status;
 mod workload;
 
 use std::collections::BTreeMap;
@@ -33,12 +35,14 @@ pub use conditions::Conditions;
 pub use endpoint::{ClientConfig, Endpoint, service_named_by};
 use fields::fields;
 pub use fields::{Declared, Field, Known};
+pub use job::{CronJob, Job};
 pub use makers::{is_made_by, maker};
 pub use namespace::Namespace;
 pub use network::{EndpointSlice, Ingress, IngressBackend, SliceEndpoint};
 pub use node::{Lease, Node};
 pub use pod::{Pod, PodShape};
 pub use service::{Service, backing_workloads};
+pub use status::{Event, Status};
 pub use workload::{Workload, workloads};
 
 use crate::model::{GroupKind, Object};
@@ -68,8 +72,10 @@ pub fn declared() -> BTreeMap<GroupKind, Vec<Declared>> {
         declared_by::<AdmissionPolicy>(),
         declared_by::<ApiService>(),
         declared_by::<Crd>(),
+        declared_by::<CronJob>(),
         declared_by::<EndpointSlice>(),
         declared_by::<Ingress>(),
+        declared_by::<Job>(),
         declared_by::<Lease>(),
         declared_by::<Namespace>(),
         declared_by::<Node>(),

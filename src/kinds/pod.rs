@@ -48,6 +48,7 @@ fields! {
     struct Volume {
         image: Known<Option<ImageVolume>> = "image",
         host_path: Known<Option<Text>> = "hostPath.path",
+        claim: Known<Option<Text>> = "persistentVolumeClaim.claimName",
         projections: Vec<Projection> = "projected.sources",
     }
 
@@ -82,6 +83,10 @@ impl Pod {
         images
     }
 
+    pub fn has_succeeded(&self) -> bool {
+        self.phase == "Succeeded"
+    }
+
     /// Whether it counts as one of its controller's replicas: it is neither finished nor being deleted.
     pub fn is_active(object: &Object) -> Truth {
         if object.deleted.is_some() {
@@ -101,6 +106,11 @@ impl PodSpec {
     /// `None` until it is scheduled.
     pub fn node(&self) -> Option<&Text> {
         if self.node_name.is_empty() { None } else { Some(&self.node_name) }
+    }
+
+    /// The claims that it is known to mount.
+    pub fn claims(&self) -> impl Iterator<Item = &Text> {
+        self.volumes.iter().filter_map(|volume| volume.claim.as_ref().ok()?.as_ref())
     }
 
     pub fn service_account(&self) -> Text {

@@ -1,12 +1,15 @@
 //! What an object waits for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use console::style;
 
-use super::{printable, tree};
+use super::{Detail, findings, printable, tree};
 use crate::graph::{Link, Node};
-use crate::model::prose::listing;
+use crate::kinds::Workload;
+use crate::model::kinds;
+use crate::model::prose::{count, kubectl, listing};
+use crate::report::why::{Answer, Mention, NextStep};
 use crate::waits::deletion::Dependent;
 use crate::waits::{Explanation, Question, Root, Verdict};
 
@@ -14,6 +17,63 @@ use crate::waits::{Explanation, Question, Root, Verdict};
 const MAX_BRANCHES: usize = 4;
 const MAX_CAUSES: usize = 5;
 const MAX_LINES: usize = 12;
+
+/// The flags that make another command see the same cluster, each with a space in front.
+pub struct SourceFlags {
+    pub reading: String,
+    /// For `delete`, whose `-f` names what to delete.
+    pub deleting: String,
+}
+
+pub fn answer(answer: &Answer, detail: Detail, flags: &SourceFlags) -> String {
+    let wide = detail == Detail::Wide;
+    let body = match &answer.finding {
+        Some(finding) => findings::explanation(finding, detail),
+        None => explanation(&answer.explanation, wide) + &mentions(&answer.findings, wide),
+    };
+    body + &next_steps(answer, flags)
+}
+
+fn mentions(findings: &[Mention], wide: bool) -> String {
+    if findings.is_empty() {
+        return String::new();
+    }
+    let most = limit(MAX_CAUSES, wide);
+    let mut lines = vec![String::new(), style("Findings that it causes or suffers from").bold().to_string()];
+    for Mention { id, rule, severity, message } in findings.iter().take(most) {
+        lines.push(printable(format!("  {}  {rule}  {id}   {message}", severity.name())));
+    }
+    lines.extend(more(findings.len(), most));
+    text(lines)
+}
+
+/// Under a heading; empty if there are none.
+pub fn next_steps(answer: &Answer, flags: &SourceFlags) -> String {
+    let object = &answer.explanation.object;
+    let mut lines: Vec<String> = Vec::new();
+    for step in answer.next_steps() {
+        let (command, purpose) = match step {
+            NextStep::Fix { id, rule, fixes } => {
+                (format!("kubectl extguard fix {id}{}", flags.reading), format!("{} for {rule}", count(fixes, "fix")))
+            }
+            NextStep::Why(twin) => (kubectl("extguard why", &twin, &[]), "go on in that cluster".to_owned()),
+            NextStep::FollowTrail { role } => (
+                kubectl("extguard why", object, &["--seed-context", "CONTEXT"]) + &flags.reading,
+                format!("the trail goes on in the {role} cluster"),
+            ),
+            NextStep::Delete { include_dependents } => {
+                let rest: &[&str] = if include_dependents {
+                    &["--include-dependents", "--dry-run=client"]
+                } else {
+                    &["--dry-run=client"]
+                };
+                (kubectl("extguard delete", object, rest) + &flags.deleting, "see an order that finishes".to_owned())
+            }
+        };
+        lines.push(format!("  {}   # {}", style(printable(command)).green(), printable(purpose)));
+    }
+    if lines.is_empty() { String::new() } else { format!("\n{}\n{}", style("Next").bold(), text(lines)) }
+}
 
 pub fn explanation(explanation: &Explanation, wide: bool) -> String {
     let mut lines = vec![headline(explanation)];
@@ -42,7 +102,9 @@ pub fn explanation(explanation: &Explanation, wide: bool) -> String {
 
 /// The first few branches of each node. The chain has the gravest first, and each node before its branches.
 fn thinned(chain: &[Link]) -> Vec<Link> {
-    let mut branches: HashMap<&Node, usize> = chain.iter().take(1).map(|link| (&link.from, 0)).collect();
+    let awaited: HashSet<&Node> = chain.iter().map(|link| &link.to).collect();
+    let tops = chain.iter().take(1).chain(chain.iter().filter(|link| !awaited.contains(&link.from)));
+    let mut branches: HashMap<&Node, usize> = tops.map(|link| (&link.from, 0)).collect();
     let mut kept = Vec::new();
     for link in chain {
         if let Some(number) = branches.get_mut(&link.from).filter(|number| **number < MAX_BRANCHES) {
@@ -61,9 +123,17 @@ fn headline(explanation: &Explanation) -> String {
         Verdict::Unknown => ("unknown", console::Color::Yellow),
         Verdict::Stuck => ("stuck", console::Color::Red),
     };
+    let runs = Workload::KINDS
+        .iter()
+        .chain(&[kinds::POD, kinds::JOB, kinds::CRON_JOB])
+        .any(|kind| explanation.object.is(kind));
     let sentence = match (explanation.question, explanation.verdict) {
-        (Question::Start, Verdict::Stuck) => "cannot start",
-        (Question::Start, _) => "is down, and may be unable to start",
+        (Question::Start, Verdict::Stuck) if runs => "cannot start",
+        (Question::Start, Verdict::Stuck) => "does not work, and will not by itself",
+        (Question::Start, Verdict::Unknown) if explanation.causes.is_empty() => "could not be judged",
+        (Question::Start, Verdict::Unknown) => "does not work, and may not by itself",
+        (Question::Start, Verdict::Waiting) => "is not at work",
+        (Question::Start, Verdict::Free) => "has nothing in its way that can be seen",
         (Question::Deletion, Verdict::Stuck) => "is being deleted, and will not go by itself",
         (Question::Deletion, Verdict::Unknown) => "is being deleted, and may not go by itself",
         (Question::Deletion, _) => "is being deleted",

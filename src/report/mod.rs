@@ -6,3 +6,4 @@ pub mod coldstart;
 pub mod extensions;
 pub mod owners;
 pub mod roles;
+pub mod why;

@@ -74,7 +74,8 @@ fn build(inputs: &Inputs, scenario: &Scenario, start: Start) -> Waits {
     };
     let mut draft = Draft::default();
     for subject in subjects {
-        draft.add(subject);
+        let id = draft.add(subject);
+        draft.waits.starts.insert(id);
     }
     while let Some((id, subject)) = draft.next() {
         match &subject {

@@ -6,14 +6,36 @@ use super::cause::{BlockReason, Cause};
 use super::draft::Draft;
 use super::subject::Subject;
 use crate::cluster_api::{self, RuntimeExtensions, Wait};
-use crate::graph::{Goal, Node, Reason};
-use crate::model::{Object, ObjectRef, View};
+use crate::graph::{EdgeKind, Goal, Node, NodeId, Reason};
+use crate::model::{Object, ObjectRef, Text, View};
 
 /// The Clusters and ClusterClasses that show a symptom, other than a deletion that hangs.
 pub fn subjects(view: &View) -> Vec<Subject> {
     let runtime = RuntimeExtensions::of(view);
     let living = runtime.stuck().filter(|(object, _)| object.deleted.is_none());
     living.map(|(object, _)| Subject::Topology(Arc::clone(object))).collect()
+}
+
+pub fn has_topology(object: &Object) -> bool {
+    object.id.is(&cluster_api::CLUSTER) || object.id.is(&cluster_api::CLUSTER_CLASS)
+}
+
+/// What an ExtensionConfig that cannot be discovered waits for. Nothing for another object.
+pub fn extension(view: &View, draft: &mut Draft, id: NodeId, object: &Object) {
+    if !object.id.is(&cluster_api::EXTENSION_CONFIG) {
+        return;
+    }
+    let runtime = RuntimeExtensions::of(view);
+    let Some(trouble) = runtime.troubles.get(object.id.name.as_str()) else { return };
+    let held = draft.waits.graph.node(id).clone();
+    draft.blame(Cause::of(held, BlockReason::Outage, trouble.reason.clone()));
+    let endpoint = runtime.registry.config(&object.id.name).and_then(|config| config.endpoint());
+    if let Some(endpoint) = endpoint
+        && let Some(service) = endpoint.service(view)
+    {
+        let backend = Subject::Service { id: service.clone(), target_port: Text::EMPTY };
+        draft.wait(id, EdgeKind::Required, backend, Reason::naming("it is served by", &service));
+    }
 }
 
 pub fn expand(view: &View, draft: &mut Draft, object: &Object) {

@@ -2,47 +2,15 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
-use std::sync::Arc;
 
 use super::cause::{BlockReason, Cause, Weight};
-use super::deletion;
+
 use super::explanation::{Explanation, Question, Root, Verdict};
 use super::model::Waits;
-use super::scenario::{Inputs, Scenario, Start};
-use super::subject::Subject;
-use crate::backends::Workload;
 use crate::graph::{Clause, Cycle, EdgeId, Goal, Link, NodeId, State};
-use crate::model::{Object, ObjectRef};
+use crate::model::ObjectRef;
 
-/// Why the object does not go, why it does not work, or else what its deletion would wait for.
-pub fn explain<'a>(inputs: &Inputs<'a>, object: &'a Arc<Object>) -> Explanation {
-    if object.deleted.is_none()
-        && let Some(explanation) = explain_start(inputs, object)
-    {
-        return explanation;
-    }
-    let object = deletion::stored(inputs.view, inputs.packs, object);
-    let waits = Waits::of(inputs, &Scenario::Deleted(vec![object.id.clone()]), Start::Everywhere);
-    let question = if object.deleted.is_some() { Question::Deletion } else { Question::IfDeleted };
-    let mut explanation = summarise(&waits, &object.id, question);
-    if explanation.verdict == Verdict::Free && !inputs.view.snapshot.coverage.gaps.is_empty() {
-        explanation.verdict = Verdict::Unknown;
-    }
-    if object.deleted.is_none() {
-        explanation.dependents = deletion::dependents(inputs.view, inputs.packs, &object.id);
-    }
-    explanation
-}
-
-/// `None` if nothing is seen to be wrong with the object.
-fn explain_start(inputs: &Inputs, object: &Object) -> Option<Explanation> {
-    let workload = Workload::of(object).filter(|workload| workload.replicas > 0)?;
-    let waits = Waits::of(inputs, &Scenario::Now, Start::At(&[Subject::Workload(workload)]));
-    let explanation = summarise(&waits, &object.id, Question::Start);
-    (explanation.verdict != Verdict::Free).then_some(explanation)
-}
-
-/// Tells the whole of a model that has grown from `object`, and perhaps from others after it.
+/// Tells the whole of a model under the name `object`.
 pub(super) fn summarise(waits: &Waits, object: &ObjectRef, question: Question) -> Explanation {
     let part = Part::of(waits);
     let mut causes: Vec<&Cause> = waits.telling_causes();
@@ -102,7 +70,7 @@ impl Part {
     fn of(waits: &Waits) -> Part {
         let graph = &waits.graph;
         // Every deletion in the model was asked about, or goes along with one that was.
-        let is_first = |id: &NodeId| graph.ids().next() == Some(*id) || graph.node(*id).goal == Goal::GONE;
+        let is_first = |id: &NodeId| waits.starts.contains(id) || graph.node(*id).goal == Goal::GONE;
         let mut pending: Vec<NodeId> = graph.ids().filter(is_first).collect();
         let state = pending.iter().map(|id| waits.solution.state(*id)).max().unwrap_or(State::Free);
         let mut part = Part { nodes: pending.iter().copied().collect(), edges: HashSet::new(), state };
@@ -176,7 +144,7 @@ fn roots_of(causes: &[&Cause], gravest: Weight) -> Vec<Root> {
     roots
 }
 
-/// The edges that lead from the graph's first node to a cause or a cycle, nearest first, and the gravest first.
+/// The edges that lead from the graph's first nodes to a cause or a cycle, nearest first, and the gravest first.
 fn chain(waits: &Waits, part: &Part, causes: &[&Cause], cycles: &[&Cycle]) -> Vec<Link> {
     let graph = &waits.graph;
     let mut leaves: HashMap<NodeId, Vec<&Cause>> = HashMap::new();
@@ -188,7 +156,7 @@ fn chain(waits: &Waits, part: &Part, causes: &[&Cause], cycles: &[&Cycle]) -> Ve
     }
     let ranks: HashMap<NodeId, usize> =
         waits.behind(ends).iter().enumerate().map(|(rank, waiter)| (waiter.node, rank)).collect();
-    let mut queue: VecDeque<NodeId> = graph.ids().take(1).collect();
+    let mut queue: VecDeque<NodeId> = waits.starts.iter().copied().collect();
     let mut seen: HashSet<NodeId> = queue.iter().copied().collect();
     let mut links: Vec<Link> = Vec::new();
     while let Some(node) = queue.pop_front() {

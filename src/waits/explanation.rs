@@ -1,5 +1,7 @@
 //! The answer to a `why`.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::cause::BlockReason;
@@ -23,7 +25,7 @@ pub enum Question {
     Deletion,
     /// What would happen if it were deleted?
     IfDeleted,
-    /// Why does it not start?
+    /// Why does it not start, or not work?
     Start,
 }
 
@@ -77,6 +79,29 @@ pub struct Explanation {
 }
 
 impl Explanation {
+    /// One that tells nothing more.
+    pub fn new(object: ObjectRef, question: Question, verdict: Verdict) -> Explanation {
+        Explanation {
+            object,
+            question,
+            verdict,
+            chain: Vec::new(),
+            root_causes: Vec::new(),
+            causes: Vec::new(),
+            dependents: Vec::new(),
+            trails: Vec::new(),
+            writes: Vec::new(),
+        }
+    }
+
+    /// The objects whose next write is worth a dry run, the suspects first.
+    pub fn worth_probing(&self) -> Vec<&ObjectRef> {
+        let writes: BTreeSet<&ObjectRef> = self.writes.iter().collect();
+        let suspects = self.causes.iter().flat_map(|root| &root.holds).filter(|id| writes.contains(id));
+        let mut seen: BTreeSet<&ObjectRef> = BTreeSet::new();
+        suspects.chain(&self.writes).filter(|id| seen.insert(*id)).collect()
+    }
+
     /// Goes on with what `twin` waits for in the cluster of this context; `None` if it is not there.
     pub fn follow(&mut self, twin: &ObjectRef, context: &str, there: Option<Explanation>) {
         let place = |id: &mut ObjectRef| id.cluster = Some(Text::from(context));

@@ -19,12 +19,15 @@ mod draft;
 mod explain;
 mod explanation;
 mod model;
+mod question;
+mod quotes;
 mod scenario;
 pub mod startup;
 mod subject;
 
 pub use cause::{BlockReason, Cause};
-pub use explain::explain;
+
 pub use explanation::{Explanation, Question, Root, Verdict};
 pub use model::{Hold, Waits};
+pub use question::{explain, explain_as, explain_webhooks};
 pub use scenario::{Inputs, Probes, Scenario, Start};

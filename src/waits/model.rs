@@ -22,6 +22,8 @@ pub enum Hold {
 pub struct Waits {
     pub graph: Graph,
     pub solution: Solution,
+    /// The nodes that the graph has grown from.
+    pub starts: BTreeSet<NodeId>,
     /// What holds nodes, other than nodes.
     pub causes: Vec<Cause>,
     /// For each node that a cause keeps from its goal, the position of the gravest one.

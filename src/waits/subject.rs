@@ -42,6 +42,8 @@ pub enum Subject {
     },
     /// The creation, upgrade or reconciliation of a Cluster or ClusterClass.
     Topology(Arc<Object>),
+    /// That any other object works now: a pod, a Job, an Ingress, a claim, a Node, a registered API.
+    Working(Arc<Object>),
 }
 
 impl Subject {
@@ -60,6 +62,7 @@ impl Subject {
             Subject::Nodes(any) => Node::new(any, Goal::of("registered")),
             Subject::Extension { config, .. } => Node::new(config, Goal::ANSWERING),
             Subject::Topology(object) => Node::new(&object.id, Goal::RECONCILED),
+            Subject::Working(object) => Node::new(&object.id, Goal::of("ready")),
         }
     }
 }

@@ -18,3 +18,4 @@ mod pipelines;
 mod program;
 mod released;
 mod snapshots;
+mod why;

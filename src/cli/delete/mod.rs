@@ -11,12 +11,16 @@ use console::style;
 use super::analysis::AnalysisArgs;
 use super::selector::SelectorArgs;
 use super::session::{GlobalArgs, InputArgs, Session};
-use super::why::Next;
+use super::why::source_flags;
 use super::write::{Mode, WriteArgs, Writer};
 use super::{Exit, target, terminal};
+use crate::model::View;
 use crate::model::{Object, ObjectRef, Origin, Snapshot, kinds};
 use crate::render;
+use crate::report::why::Answer;
+use crate::rules::Context;
 use crate::source::{self, Scope};
+use crate::waits::Explanation;
 use crate::waits::deletion::TeardownRequest;
 use crate::workflows::Outcome;
 use crate::workflows::teardown::{self, Ending, Halt, Report};
@@ -165,9 +169,20 @@ async fn tear_down(
     let Report { outcome, ending, mut snapshot } =
         teardown::carry_out(&mut writer.run, snapshot, &options, &plan).await?;
     if let Some(Ending::Stopped { halt: Halt::Held { explanation, .. }, .. }) = &ending {
-        let next = Next::new(global, &InputArgs::default(), &args.analysis);
-        let steps = next.steps(session, &mut snapshot, &options, explanation).await;
-        terminal::tell(args.write.output, &format!("\n{}{steps}\n", render::why::explanation(explanation, false)))?;
+        let answer = |view: &View<'_>| {
+            Answer::of_stuck(&Context::new(view, &session.packs, &options), Explanation::clone(explanation))
+        };
+        let answer = session.analyse(&mut snapshot, answer).await;
+        let flags = source_flags(global, &InputArgs::default(), &args.analysis);
+        terminal::tell(
+            args.write.output,
+            &format!(
+                "
+{}
+",
+                render::why::answer(&answer, render::Detail::Brief, &flags)
+            ),
+        )?;
     }
     if let Some(ending) = &ending {
         terminal::show(&render::teardown::ending(ending));

@@ -1,43 +1,45 @@
 //! `why`: what an object waits for, or would wait for if it were deleted.
 
-mod next;
 mod probe;
-
-use std::collections::BTreeSet;
+mod subject;
 
 use anyhow::{Context as _, Result, bail};
 
-pub use next::Next;
-
-use super::analysis::{AnalysisArgs, GapArgs};
+use super::analysis::{AnalysisArgs, GapArgs, fix_command};
 use super::session::{GlobalArgs, InputArgs, Session};
-use super::{Exit, target, terminal};
-use crate::api::questions::Missing;
+use super::{Exit, terminal};
 use crate::apply::Api;
-use crate::model::prose::count;
-use crate::model::{ObjectRef, Origin, Snapshot};
-use crate::render::{self, Format};
-use crate::rules::Options;
+use crate::model::prose::shell;
+use crate::model::{Snapshot, View};
+use crate::render::why::SourceFlags;
+use crate::render::{self, Detail, Format};
+use crate::report::why::{self, Answer, Target, Unanswerable};
+use crate::rules::{Context, Options};
 use crate::source::Scope;
+use crate::waits::{Explanation, Probes, Question, Verdict};
 
-use crate::waits::{Explanation, Probes, Verdict};
-
-/// Every probe calls the live webhooks.
-const MAX_PROBES: usize = 200;
-
-/// Show what an object waits for, or would wait for if it were deleted now
+/// Show why something does not work or does not go, or what its deletion would wait for
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  kubectl extguard why deploy/web -n shop          Why does it not start?
   kubectl extguard why namespace/shop              Why is it still Terminating?
   kubectl extguard why database/orders -n shop     What would happen if I deleted this?
-  kubectl extguard why deploy/web -n shop          Why does it not start?
+  kubectl extguard why webhook/gate.example.com    Why does it not answer?
+  kubectl extguard why helm/shop/web               What is wrong with this release?
+  kubectl extguard why --error -                   What is behind the message that I paste?
   kubectl extguard why namespace/shop --probe      Confirm refusals with server-side dry runs
 
 Exit status: 1 if it is stuck, or would be")]
 pub struct Args {
-    /// The object; without it, choose among those that are being deleted
+    /// An object, a finding's id, webhook/NAME or helm/[NAMESPACE/]NAME; without it, choose among the deletions
     #[arg(value_name = "TYPE/NAME", num_args = 0..=2)]
     object: Vec<String>,
+    /// Ask this, whatever state the object is in
+    #[arg(long, value_enum)]
+    question: Option<QuestionFlag>,
+    /// Explain an error message from kubectl, Helm or an Event; - reads it from standard input
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["object", "question"], allow_hyphen_values = true)]
+    error: Option<String>,
     /// Send a dry run of each DELETE and finalizer removal; this calls the webhooks, and stores nothing
     #[arg(long, conflicts_with_all = ["files", "demo", "with"])]
     probe: bool,
@@ -55,89 +57,72 @@ pub struct Args {
     gaps: GapArgs,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum QuestionFlag {
+    /// Why does it not start, or not work?
+    Start,
+    /// What does its deletion wait for, or would it?
+    Deletion,
+}
+
 pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
-    if args.object.is_empty() && !terminal::is_interactive() {
+    if args.object.is_empty() && args.error.is_none() && !terminal::is_interactive() {
         bail!("name an object as TYPE/NAME; `kubectl extguard check` lists the deletions that are stuck");
     }
-    let (session, options) = (Session::open(global, &args.input).await?, args.analysis.options());
+    let reads_stdin = args.input.files.iter().chain(&args.input.with).any(|path| path.as_os_str() == "-");
+    if reads_stdin && args.error.as_deref() == Some("-") {
+        bail!("standard input can hold the message or the objects, but not both");
+    }
+    let error: Option<String> = args.error.as_deref().map(subject::error_text).transpose()?;
+    let session = Session::open(global, &args.input).await?;
     let mut snapshot = session.read(Scope::Full).await?;
-    let Some(id) = choose(&args.object, &snapshot, &session)? else { return Ok(Exit::Done) };
-    let mut explanation = ask(&session, &mut snapshot, &options, &id, args.probe)
-        .await?
-        .with_context(|| format!("{id} does not exist"))?;
-    if let Some(context) = &args.seed_context {
-        follow(&mut explanation, global, context, &options, &mut snapshot, args.probe).await?;
-    }
-
-    match args.output {
-        Format::Json | Format::Yaml => terminal::print(&render::document(args.output, "Why", &explanation)?)?,
-        Format::Name => terminal::print(&render::names(&explanation.root_causes))?,
-        Format::Table | Format::Wide => {
-            let next = Next::new(global, &args.input, &args.analysis)
-                .steps(&session, &mut snapshot, &options, &explanation)
-                .await;
-            terminal::print(&(render::why::explanation(&explanation, args.output == Format::Wide) + &next))?;
-        }
-    }
-    Ok(args.gaps.conclude(&snapshot, explanation.verdict == Verdict::Stuck))
-}
-
-fn choose(words: &[String], snapshot: &Snapshot, session: &Session) -> Result<Option<ObjectRef>> {
-    if !words.is_empty() {
-        return match target::objects(words, &snapshot.catalog, session.default_namespace())?.as_slice() {
-            [only] => Ok(Some(only.clone())),
-            _ => bail!("name one object"),
-        };
-    }
-    let in_scope = |id: &&ObjectRef| session.namespace().is_none_or(|namespace| id.home() == namespace);
-    let terminating = snapshot.objects().filter(|object| object.deleted.is_some()).map(|object| &object.id);
-    let mut choices: Vec<&ObjectRef> = terminating.filter(in_scope).collect();
-    if choices.is_empty() {
-        bail!("nothing is being deleted: name an object as TYPE/NAME");
-    }
-    choices.sort_by_key(|id| !id.namespace.is_empty());
-    Ok(terminal::pick("an object that is being deleted", &choices)?
-        .and_then(|index| choices.get(index).copied().cloned()))
-}
-
-/// `None` if the object does not exist.
-pub async fn ask(
-    session: &Session,
-    snapshot: &mut Snapshot,
-    options: &Options,
-    id: &ObjectRef,
-    probe: bool,
-) -> Result<Option<Explanation>> {
-    let explanation = explain(session, snapshot, options, id, &Probes::new()).await?;
-    let (Some(first), Some(connection)) = (&explanation, session.connection().filter(|_| probe)) else {
-        return Ok(explanation);
+    let target: Target = if let Some(text) = &error {
+        subject::of_error(text, &snapshot, &session)?
+    } else if !args.object.is_empty() {
+        subject::of_words(&args.object, &snapshot, &session)?
+    } else if let Some(picked) = subject::picked(&snapshot, &session)? {
+        picked
+    } else {
+        return Ok(Exit::Done);
     };
-    let mut seen = BTreeSet::new();
-    let suspects = first.causes.iter().flat_map(|root| &root.holds).filter(|id| first.writes.contains(id));
-    let objects = suspects.chain(&first.writes).filter(|id| seen.insert(*id)).filter_map(|id| snapshot.get(id));
-    let mut objects: Vec<_> = objects.map(AsRef::as_ref).collect();
-    if objects.len() > MAX_PROBES {
-        terminal::note(format!("Probing the first {MAX_PROBES} of {} objects.", objects.len()));
-        objects.truncate(MAX_PROBES);
+    let mut answer = ask(&session, &mut snapshot, &args, &target).await?;
+    if let Some(context) = &args.seed_context {
+        follow(&mut answer.explanation, global, context, &args, &mut snapshot).await?;
     }
-    let probes = probe::probe(Api(connection), &objects).await;
-    let refused = probes.values().flatten().count();
-    terminal::note(format!("Sent {}; refused: {refused}.", count(probes.len(), "dry run")));
-    explain(session, snapshot, options, id, &probes).await
+
+    let flags = source_flags(global, &args.input, &args.analysis);
+    terminal::print(&match args.output {
+        Format::Json | Format::Yaml => render::document(args.output, "Why", &answer)?,
+        Format::Name => render::names(&answer.explanation.root_causes),
+        Format::Table => render::why::answer(&answer, Detail::Brief, &flags),
+        Format::Wide => render::why::answer(&answer, Detail::Wide, &flags),
+    })?;
+    Ok(args.gaps.conclude(&snapshot, answer.explanation.verdict == Verdict::Stuck))
 }
 
-async fn explain(
-    session: &Session,
-    snapshot: &mut Snapshot,
-    options: &Options,
-    id: &ObjectRef,
-    probes: &Probes,
-) -> Result<Option<Explanation>> {
-    match session.with_progress(session.questions(options).explain(snapshot, id, probes)).await {
-        Ok(explanation) => Ok(Some(explanation)),
-        Err(Missing::Absent) => Ok(None),
-        Err(Missing::Unseen) if snapshot.coverage.origin == Origin::Cluster => bail!("{id} could not be read"),
-        Err(Missing::Unseen) => bail!("{id} is not in the files"),
+pub fn source_flags(global: &GlobalArgs, input: &InputArgs, analysis: &AnalysisArgs) -> SourceFlags {
+    let flags = |input| fix_command(global, input, analysis).trim_start_matches("kubectl extguard fix").to_owned();
+    let from = input.files.iter().map(|path| format!(" --from {}", shell([path.to_string_lossy()])));
+    let rest = InputArgs { files: Vec::new(), with: Vec::new(), ..input.clone() };
+    SourceFlags { reading: flags(input), deleting: from.collect::<String>() + &flags(&rest) }
+}
+
+async fn ask(session: &Session, snapshot: &mut Snapshot, args: &Args, target: &Target) -> Result<Answer, Unanswerable> {
+    let options: Options = args.analysis.options();
+    let question = args.question.map(|flag| match flag {
+        QuestionFlag::Start => Question::Start,
+        QuestionFlag::Deletion => Question::Deletion,
+    });
+    let answer_with = |view: &View<'_>, probes: &Probes| {
+        why::answer(&Context::new(view, &session.packs, &options), target, question, probes)
+    };
+    let answer = session.analyse(snapshot, |view| answer_with(view, &Probes::new())).await?;
+    match session.connection() {
+        Some(connection) if args.probe => {
+            let probes = probe::probe(Api(connection), snapshot, &answer.explanation).await;
+            session.analyse(snapshot, |view| answer_with(view, &probes)).await
+        }
+        _ => Ok(answer),
     }
 }
 
@@ -146,12 +131,12 @@ async fn follow(
     explanation: &mut Explanation,
     global: &GlobalArgs,
     context: &str,
-    options: &Options,
+    args: &Args,
     here: &mut Snapshot,
-    probe: bool,
 ) -> Result<()> {
     let mut global = global.clone();
-    (global.connection, global.namespace) = (global.connection.for_context(context), None);
+    global.connection = global.connection.for_context(context);
+    global.namespace = None;
     let session =
         Session::open(&global, &InputArgs::default()).await.with_context(|| format!("cannot use context {context}"))?;
     if explanation.trails.is_empty() {
@@ -162,7 +147,11 @@ async fn follow(
         if snapshot.lacks_kind(&twin.group_kind()) {
             bail!("context {context} is not a seed: it has no kind {}", twin.group_kind());
         }
-        let there = ask(&session, &mut snapshot, options, &twin, probe).await?;
+        let there = match ask(&session, &mut snapshot, args, &Target::Object(twin.clone())).await {
+            Ok(answer) => Some(answer.explanation),
+            Err(Unanswerable::Absent(_)) => None,
+            Err(other) => return Err(other.into()),
+        };
         explanation.follow(&twin, context, there);
     }
     for gap in &snapshot.coverage.gaps {

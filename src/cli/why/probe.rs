@@ -2,14 +2,25 @@
 
 use crate::apply::{Api, is_refusal};
 use crate::cli::terminal;
-use crate::model::Object;
-use crate::waits::Probes;
+use crate::model::prose::count;
+use crate::model::{Object, Snapshot};
+use crate::waits::{Explanation, Probes};
+
+/// Every probe calls the live webhooks.
+const MAX_PROBES: usize = 200;
 
 /// Tries the DELETE of a live object, and the removal of a finalizer from one that is being deleted. Where the answer
 /// says nothing about admission, the object is left out and a note says why.
-pub async fn probe(api: Api<'_>, objects: &[&Object]) -> Probes {
-    let (mut probes, mut failures) = (Probes::new(), Vec::new());
-    for (object, answer) in api.try_deletions(objects).await {
+pub async fn probe(api: Api<'_>, snapshot: &Snapshot, explanation: &Explanation) -> Probes {
+    let mut objects: Vec<&Object> =
+        explanation.worth_probing().into_iter().filter_map(|id| Some(snapshot.get(id)?.as_ref())).collect();
+    if objects.len() > MAX_PROBES {
+        terminal::note(format!("Probing the first {MAX_PROBES} of {} objects.", objects.len()));
+        objects.truncate(MAX_PROBES);
+    }
+    let mut probes = Probes::new();
+    let mut failures: Vec<String> = Vec::new();
+    for (object, answer) in api.try_deletions(&objects).await {
         match answer {
             Ok(()) => drop(probes.insert(object.id.clone(), None)),
             Err(error) if is_refusal(&error) => drop(probes.insert(object.id.clone(), Some(error.message))),
@@ -19,5 +30,7 @@ pub async fn probe(api: Api<'_>, objects: &[&Object]) -> Probes {
     if let Some(first) = failures.first() {
         terminal::note(format!("Could not probe {} of {} objects, such as {first}", failures.len(), objects.len()));
     }
+    let refused = probes.values().flatten().count();
+    terminal::note(format!("Sent {}; refused: {refused}.", count(probes.len(), "dry run")));
     probes
 }

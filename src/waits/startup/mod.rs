@@ -5,6 +5,7 @@
 
 mod control_plane_edges;
 mod images;
+mod object_edges;
 mod ordinals;
 mod pod;
 mod queries;
@@ -19,18 +20,21 @@ mod workload_edges;
 mod writes;
 
 pub use images::{RegistryHost, registry_of, split_port};
+pub(super) use object_edges::subject_of;
 pub use pod::names_test;
 pub(super) use source::{StartupSource, port_of};
 pub use writes::{Interception, LEADER_LEASES, Write};
 
+use self::workload_edges::Stage;
 use super::draft::Draft;
 use super::subject::Subject;
 use crate::graph::NodeId;
+use crate::kinds::Workload;
 
 impl StartupSource<'_> {
     pub(super) fn expand(&self, draft: &mut Draft, id: NodeId, subject: &Subject) {
         match subject {
-            Subject::Workload(workload) if writes::controller_of(workload).is_some() => {
+            Subject::Workload(workload) if Workload::KINDS.iter().any(|kind| workload.id.is(kind)) => {
                 draft.waits.workloads.insert(id);
             }
             // Waves list only workloads, and all else follows them at once.
@@ -38,7 +42,9 @@ impl StartupSource<'_> {
         }
         match subject {
             Subject::Workload(workload) => workload_edges::workload(self, draft, id, workload),
-            Subject::Revision { set, deployment } => workload_edges::pods(self, draft, id, set, deployment),
+            Subject::Revision { set, deployment } => {
+                workload_edges::pods(self, draft, id, set, deployment, Stage::NotCreated)
+            }
             Subject::Ordinal { set, ordinal } => workload_edges::ordinal(self, draft, id, set, *ordinal),
             Subject::Service { id: service, target_port } => {
                 service_edges::service(self, draft, id, service, target_port);
@@ -48,6 +54,7 @@ impl StartupSource<'_> {
             Subject::Leader(name) => control_plane_edges::leader(self, draft, id, name),
             Subject::Controller(name) => control_plane_edges::controller(self, draft, id, name),
             Subject::Nodes(_) => control_plane_edges::nodes(self, draft, id),
+            Subject::Working(object) => object_edges::object(self, draft, id, object),
             Subject::Deletion(_) | Subject::Topology(_) => {}
         }
     }

@@ -80,6 +80,10 @@ pub fn service(source: &StartupSource, draft: &mut Draft, id: NodeId, service: &
     }
     match backing(view, &service, target_port) {
         Backing::Outside => {}
+        // A Service that nothing stands behind may be meant to be idle, as long as nothing waits for it.
+        Backing::Nothing(reason) if !source.is_cold_start && draft.waits.starts.contains(&id) => {
+            blame(draft, id, BlockReason::Down, reason)
+        }
         Backing::Nothing(reason) => blame(draft, id, BlockReason::Lacking, reason),
         Backing::Workloads { found, all_seen } => {
             for workload in found {

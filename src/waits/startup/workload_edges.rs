@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::control_plane_edges::wait_for_controller;
 use super::images::registry_of;
+use super::object_edges::{active_pods, wait_for_pods};
 use super::source::{StartupSource, blame, by_route, port_of};
 use super::writes::{SCHEDULER, Write, any_node, controller_of};
 use super::{ordinals, pod, revisions};
@@ -16,17 +17,45 @@ use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::draft::Draft;
 use crate::waits::subject::Subject;
 
-pub fn workload(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>) {
-    if !source.is_cold_start {
-        match workload.ready {
-            Some(0) => {
-                let reported = workload.failure.iter().map(|failure| format!("{} reports: {failure}", workload.id));
-                draft.blame(Cause::down(draft.waits.graph.node(id), "it has no ready pod").noting(reported));
-            }
-            Some(_) => return,
-            // A manifest has no state. It is down only if it could never come up.
-            None => {}
+/// How far a pod has got. It does not wait for what is behind it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    NotCreated,
+    Created,
+    Scheduled,
+}
+
+/// Adds what the workload waits for now, and returns whether that includes the creation of a pod.
+fn present_waits(view: &View, draft: &mut Draft, id: NodeId, workload: &Workload) -> bool {
+    let held = draft.waits.graph.node(id).clone();
+    // A Deployment keeps its old ReplicaSets at zero, which is nobody's decision.
+    if workload.replicas == 0 {
+        if !workload.id.is(&kinds::REPLICA_SET) {
+            draft.blame(Cause::of(held, BlockReason::Paused(None), Reason::new("it wants no pod")));
         }
+        return false;
+    }
+    // A manifest has no state. It is down only if it could never come up.
+    let Some(ready) = workload.ready else { return true };
+    // One ready pod is enough for those who wait for it, but not for someone who asks about it.
+    let is_short = ready < workload.replicas || workload.failure.is_some();
+    if ready > 0 && !(is_short && draft.waits.starts.contains(&id)) {
+        return false;
+    }
+    let state = if ready == 0 { "it has no ready pod" } else { "not all of its pods are ready" };
+    draft.blame(Cause::down(&held, state));
+    let pods = active_pods(view, &workload.id).unwrap_or_default();
+    if ready == 0 {
+        !wait_for_pods(draft, id, EdgeKind::AnyOf, &pods)
+    } else {
+        wait_for_pods(draft, id, EdgeKind::Required, &pods);
+        workload.failure.is_some() || i64::try_from(pods.len()).is_ok_and(|made| made < workload.replicas)
+    }
+}
+
+pub fn workload(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>) {
+    if !source.is_cold_start && !present_waits(source.view, draft, id, workload) {
+        return;
     }
     if workload.starts_in_parallel && ordinals::differ(source.view, workload, ordinals::considered(workload)) {
         for ordinal in ordinals::considered(workload) {
@@ -37,7 +66,7 @@ pub fn workload(source: &StartupSource, draft: &mut Draft, id: NodeId, workload:
     }
     let sets = revisions::in_force(source.view, workload);
     if sets.is_empty() {
-        pods(source, draft, id, workload, &workload.id);
+        pods(source, draft, id, workload, &workload.id, Stage::NotCreated);
     }
     for set in sets {
         let reason = Reason::naming("its rollout is unfinished, and has pods from", &set.id);
@@ -46,7 +75,7 @@ pub fn workload(source: &StartupSource, draft: &mut Draft, id: NodeId, workload:
 }
 
 pub fn ordinal(source: &StartupSource, draft: &mut Draft, id: NodeId, set: &Arc<Workload>, ordinal: i64) {
-    pods(source, draft, id, &Arc::new(set.at_ordinal(ordinal)), &set.id);
+    pods(source, draft, id, &Arc::new(set.at_ordinal(ordinal)), &set.id, Stage::NotCreated);
     for earlier in ordinals::created_before(set, ordinal) {
         source.admit(draft, id, &Write::PodCreation(Arc::new(set.at_ordinal(earlier))), revisions::doubt(set));
     }
@@ -62,15 +91,24 @@ pub fn ordinal(source: &StartupSource, draft: &mut Draft, id: NodeId, set: &Arc<
 }
 
 /// What one pod needs. `owner` is the workload that it counts for.
-pub fn pods(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>, owner: &ObjectRef) {
-    pod_writes(source, draft, id, workload);
+pub fn pods(
+    source: &StartupSource,
+    draft: &mut Draft,
+    id: NodeId,
+    workload: &Arc<Workload>,
+    owner: &ObjectRef,
+    stage: Stage,
+) {
+    pod_writes(source, draft, id, workload, stage);
     if source.is_cold_start {
         let assumption = Assumption::of("nodes-replaced", "the nodes are replaced too");
         let reason = Reason::new("its pods need a node").assuming(assumption);
         draft.wait(id, EdgeKind::Required, Subject::Nodes(any_node(source.view)), reason);
     }
     pull_images(source, draft, id, workload);
-    if let Some(account) = missing_account(source.view, workload) {
+    if stage == Stage::NotCreated
+        && let Some(account) = missing_account(source.view, workload)
+    {
         blame(draft, id, BlockReason::Lacking, Reason::new(format!("its pods need {account}, which does not exist")));
     }
     for warm_up in source.warm_ups.iter().filter(|warm_up| warm_up.controller == *owner) {
@@ -89,14 +127,20 @@ pub fn pods(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Ar
 }
 
 /// The writes between a template and a ready pod, and those who must be at work to send them.
-fn pod_writes(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>) {
+fn pod_writes(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>, stage: Stage) {
     let controller = controller_of(workload);
     let doubt = match controller {
-        Some(_) => revisions::doubt(workload),
-        None => Some(Assumption::of("same-pods", "its controller creates the same pods again")),
+        _ if stage > Stage::NotCreated => None,
+        // A Job may finish before it is lost, and then makes no pod again.
+        Some(_) if !(source.is_cold_start && workload.id.is(&kinds::JOB)) => revisions::doubt(workload),
+        _ => Some(Assumption::of("same-pods", "its controller creates the same pods again")),
     };
-    source.admit(draft, id, &Write::PodCreation(Arc::clone(workload)), doubt.clone());
-    if let Some(scheduler) = &workload.pod.scheduler {
+    if stage == Stage::NotCreated {
+        source.admit(draft, id, &Write::PodCreation(Arc::clone(workload)), doubt.clone());
+    }
+    if stage < Stage::Scheduled
+        && let Some(scheduler) = &workload.pod.scheduler
+    {
         source.admit(draft, id, &Write::Binding(Arc::clone(workload)), doubt.clone());
         if scheduler == PodShape::DEFAULT_SCHEDULER {
             draft.wait(id, EdgeKind::Required, Subject::Leader(SCHEDULER), Reason::new("the scheduler must lead"));
@@ -107,7 +151,9 @@ fn pod_writes(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &
         source.admit(draft, id, &token, doubt.clone());
     }
     source.admit(draft, id, &Write::PodStatus(Arc::clone(workload)), doubt);
-    if let Some(name) = controller {
+    if stage == Stage::NotCreated
+        && let Some(name) = controller
+    {
         wait_for_controller(draft, id, name);
     }
 }

@@ -153,6 +153,7 @@ impl Write {
 pub fn controller_of(workload: &Workload) -> Option<&'static str> {
     match workload.id.group_kind() {
         kind if kind == kinds::DEPLOYMENT || kind == kinds::REPLICA_SET => Some("replicaset-controller"),
+        kind if kind == kinds::JOB || kind == kinds::CRON_JOB => Some("job-controller"),
         kind if kind == kinds::STATEFUL_SET => Some("statefulset-controller"),
         kind if kind == kinds::DAEMON_SET => Some("daemon-set-controller"),
         kind if kind == kinds::REPLICATION_CONTROLLER => Some("replication-controller"),

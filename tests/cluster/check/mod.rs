@@ -7,3 +7,4 @@ mod ordinals;
 pub mod parts;
 mod seed;
 mod shapes;
+mod why;

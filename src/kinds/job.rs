@@ -1,0 +1,68 @@
+//! Jobs and CronJobs. Neither is expected to run all the time, so neither is a [`Workload`] at a cold start.
+
+use super::pod::PodSpec;
+use super::{Conditions, Kind, PodShape, Workload, fields};
+use crate::model::{GroupKind, Labels, Object, kinds};
+
+fields! {
+    pub struct Job {
+        spec: JobSpec = "spec",
+        conditions: Conditions = "status.conditions",
+    }
+
+    pub struct CronJob {
+        pub is_suspended: bool = "spec.suspend",
+        job: JobSpec = "spec.jobTemplate.spec",
+    }
+
+    struct JobSpec {
+        is_suspended: bool = "suspend",
+        pod_labels: Labels = "template.metadata.labels",
+        pod: PodSpec = "template.spec",
+    }
+}
+
+impl Kind for Job {
+    const KINDS: &[GroupKind] = &[kinds::JOB];
+}
+
+impl Kind for CronJob {
+    const KINDS: &[GroupKind] = &[kinds::CRON_JOB];
+}
+
+impl Job {
+    pub fn has_failed(&self) -> bool {
+        self.has("Failed")
+    }
+
+    /// Whether it should have a pod now.
+    pub fn wants_pods(&self) -> bool {
+        !self.spec.is_suspended && !self.has_failed() && !self.has("Complete")
+    }
+
+    fn has(&self, condition: &str) -> bool {
+        self.conditions.get(condition).is_some_and(|condition| condition.is_true())
+    }
+
+    /// The pods that it would create. `object` is the Job itself.
+    pub fn pods(&self, object: &Object) -> Workload {
+        self.spec.pods(object)
+    }
+}
+
+impl CronJob {
+    /// The pods that its next Job would create. `object` is the CronJob itself.
+    pub fn pods(&self, object: &Object) -> Workload {
+        self.job.pods(object)
+    }
+}
+
+impl JobSpec {
+    fn pods(&self, object: &Object) -> Workload {
+        Workload {
+            pod_labels: self.pod_labels.clone(),
+            pod: PodShape::of(&self.pod),
+            ..Workload::behind(object, object.id.clone())
+        }
+    }
+}
