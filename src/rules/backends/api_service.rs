@@ -1,7 +1,7 @@
 //! `apiservice-unavailable`.
 
 use super::repoint::{self, Reference};
-use super::shared::{held_deletions, is_held_by_cycle, outage_advice};
+use super::shared::{held_deletions, is_held_by_cycle, outage_advice, saved_first};
 use crate::backends::{Breakage, Health, broken_api_service};
 use crate::model::{Depth, Object, kinds};
 use crate::plan::{Action, FieldPath, Plan, Safety, Step};
@@ -42,7 +42,7 @@ fn report(context: &Context, api: &Object, Breakage { endpoint, health, cause }:
 fn removal(api: &Object, finding: &Finding) -> Fix {
     // The namespaces that wait for it go at once, without the deletion of what it stores for them.
     let safety = if finding.affected.is_empty() { Safety::Reversible } else { Safety::Irreversible };
-    let summary = format!("remove {}, saved first", api.id);
+    let summary = format!("remove {}{}", api.id, saved_first([api]));
     let mut fix = Fix::new(FixKind::RemoveApiService, safety, summary, Plan::of([Step::on(api, Action::Delete)]))
         .noting("the API is no longer served")
         .noting("namespaces then finish deleting without it, and whatever it stores for them stays behind");

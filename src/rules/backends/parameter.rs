@@ -1,6 +1,6 @@
 //! `policy-parameter-missing`.
 
-use super::shared::{held_deletions, requests_of, selection_of};
+use super::shared::{held_deletions, requests_of, saved_first, selection_of};
 use crate::admission::{Binding, Parameters, Policy, bindings};
 use crate::model::prose::listing;
 use crate::model::{Depth, GroupKind, Object, ObjectRef, Truth, View, kinds};
@@ -63,7 +63,8 @@ fn scope(binding: &Binding, policy: &Policy) -> String {
 
 fn remove_binding(binding: &Object, policy: &Policy) -> Fix {
     let plan = Plan::of([Step::on(binding, Action::Delete)]);
-    Fix::new(FixKind::RemoveBinding, Safety::Reversible, format!("remove {}, saved first", binding.id), plan)
+    let summary = format!("remove {}{}", binding.id, saved_first([binding]));
+    Fix::new(FixKind::RemoveBinding, Safety::Reversible, summary, plan)
         .noting(format!("policy {} is no longer enforced through it", policy.id.name))
 }
 

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::admission::{Filter, Webhook};
 use crate::backends::{Endpoint, Health, Service, backing_workloads};
 use crate::model::prose::{kubectl, listing};
-use crate::model::{ObjectRef, View};
+use crate::model::{Object, ObjectRef, View};
+use crate::plan::secrecy::is_copied;
 use crate::rules::Context;
 use crate::waits::{Inputs, Waits};
 
@@ -95,4 +96,9 @@ pub fn outage_advice(view: &View, endpoint: &Endpoint, health: Health) -> Vec<St
         advice.push(format!("No workload was found behind it:  {}", kubectl("describe", &id, &[])));
     }
     advice
+}
+
+/// Ends the summary of a removal. The journal keeps no copy of an object that holds a credential.
+pub fn saved_first<'a>(objects: impl IntoIterator<Item = &'a Object>) -> &'static str {
+    if objects.into_iter().all(is_copied) { ", saved first" } else { "" }
 }

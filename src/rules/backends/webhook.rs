@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::repoint::{self, Reference};
-use super::shared::{configurations, held_by_webhooks, is_held_by_cycle, outage_advice, requests_of};
+use super::shared::{configurations, held_by_webhooks, is_held_by_cycle, outage_advice, requests_of, saved_first};
 use crate::admission::{Webhook, Webhooks};
 use crate::backends::{Endpoint, Health, health};
 use crate::graph::NodeId;
@@ -85,12 +85,9 @@ fn add_leftover_fixes(context: &Context, finding: &mut Finding, endpoint: &Endpo
     }
     repoint::offer(context, finding, endpoint, &references);
 
-    let mut removal = Fix::new(
-        FixKind::RemoveWebhook,
-        Safety::Reversible,
-        format!("remove the leftover {}, saved first", subject(webhooks)),
-        Plan::of(removals),
-    );
+    let saved = saved_first(references.iter().map(|each| each.object));
+    let summary = format!("remove the leftover {}{saved}", subject(webhooks));
+    let mut removal = Fix::new(FixKind::RemoveWebhook, Safety::Reversible, summary, Plan::of(removals));
     removal.proposal.side_effects =
         webhooks.iter().map(|each| format!("{} stops checking {}", each.name, requests_of(&each.filter))).collect();
     removal.cost.loss = Loss::of(Reach::Everything);

@@ -304,3 +304,16 @@ fn an_extension_that_lost_an_object_is_not_told_to_upgrade_it_away() {
     assert_says(&finding["details"], "deleting ClusterExtension/b deletes it");
     assert_says(&finding["advice"], "an upgrade to a bundle without it would delete it");
 }
+
+#[test]
+fn a_leftover_that_the_journal_cannot_copy_is_not_called_saved_nor_removed_unattended() {
+    let leftover = Cluster::case("repoint-leaves-empty-bundle");
+    let leftover = leftover.patch("Service", "policy-gate", json!({"metadata": {"name": "other"}}));
+    assert_says(&fix(&leftover.finding("webhook-unavailable"), "remove-webhook")["summary"], "saved first");
+    assert!(!leftover.unattended().is_empty());
+
+    let secret = json!({"metadata": {"annotations": {"extguard.dev/source": "https://user:secret@git.example/a"}}});
+    let unsaved = leftover.patch("ValidatingWebhookConfiguration", "policy-gate", secret);
+    assert!(!text(&fix(&unsaved.finding("webhook-unavailable"), "remove-webhook")["summary"]).contains("saved"));
+    unsaved.assert_left_alone();
+}
