@@ -1,4 +1,5 @@
 //! What the real Cluster API controller wrote, through the built program. Each capture's header has its diagnosis.
+//! The snapshots hold the wording.
 
 use serde_json::Value;
 
@@ -37,8 +38,8 @@ fn diagnosis(capture: &str, severity: &str, rule: &str, objects: &[&str], affect
     finding.clone()
 }
 
-fn offers(finding: &Value, words: &str) -> bool {
-    each(&finding["fixes"], "summary").iter().any(|summary| summary.contains(words))
+fn offers(finding: &Value, kind: &str) -> bool {
+    each(&finding["fixes"], "kind").contains(&kind)
 }
 
 #[test]
@@ -59,28 +60,25 @@ fn a_call_to_a_deleted_config_is_a_stale_entry_that_may_be_cleared_already() {
         ("1.9-stale-paused-cleared-not-retried", &["new-a", "new-b", "old-a", "old-b"]),
     ] {
         let finding = diagnosis(capture, "error", "extension-stale", &["backup-hooks"], affected);
-        assert!(finding["details"].to_string().contains("may be gone already"), "{finding}");
-        let is_partly_assumed = capture == "1.9-stale-paused-cleared-not-retried";
-        assert_eq!(finding["message"].as_str().unwrap().contains("probably the deletion"), is_partly_assumed);
         let first = &finding["fixes"][0];
-        assert!(
-            first["summary"].as_str().unwrap().contains("unless a retry") && first["unattended"] == false,
-            "{first}"
-        );
+        assert!(first["kind"] == "evict-extension" && first["unattended"] == false, "{first}");
     }
 }
 
 #[test]
 fn a_deletion_that_names_no_handler_is_only_suspected() {
     let finding = diagnosis("1.9-stale-paused-delete", "warning", "extension-stale", &["old"], &["old"]);
-    assert!(finding["message"].as_str().unwrap().contains("suspected") && !offers(&finding, "Evict"), "{finding}");
+    assert!(!offers(&finding, "evict-extension"), "{finding}");
     assert_eq!(each(&finding["fixes"], "safety"), ["irreversible"]);
 }
 
 #[test]
 fn files_that_may_lack_the_config_prove_no_stale_entry() {
     let found = findings("1.13-stale-watch-filter-create", "check");
-    assert!(found.iter().all(|finding| finding["severity"] == "warning" && !offers(finding, "Evict")), "{found:#?}");
+    assert!(
+        found.iter().all(|finding| finding["severity"] == "warning" && !offers(finding, "evict-extension")),
+        "{found:#?}"
+    );
     assert_eq!(found.len(), 1);
 }
 
@@ -88,9 +86,12 @@ fn files_that_may_lack_the_config_prove_no_stale_entry() {
 fn a_config_whose_server_is_gone_is_unreachable_and_forbids_a_restart() {
     for capture in ["1.13-server-gone", "1.13-server-gone-discovered-true", "1.9-server-gone"] {
         let finding = diagnosis(capture, "error", "extension-unreachable", &["backup-hooks"], &["new", "old"]);
-        assert!(finding["message"].as_str().unwrap().contains("crash-loop at its next restart"), "{finding}");
-        assert!(!offers(&finding, "restart") && !offers(&finding, "Evict") && offers(&finding, "Delete"), "{finding}");
-        assert_eq!(finding["details"].to_string().contains("out of date"), capture.ends_with("true"));
+        assert!(
+            !offers(&finding, "restart-controller")
+                && !offers(&finding, "evict-extension")
+                && offers(&finding, "remove-extension"),
+            "{finding}"
+        );
     }
 }
 
@@ -99,12 +100,7 @@ fn a_cold_registry_is_blamed_on_the_undiscoverable_config() {
     for capture in ["1.13-warmup-failing", "1.9-manager-exited"] {
         let finding =
             diagnosis(capture, "error", "extension-unreachable", &["backup-hooks"], &["during", "new", "old"]);
-        assert!(finding["message"].as_str().unwrap().contains("cannot finish its warm-up"), "{finding}");
-        assert_eq!(
-            each(&finding["fixes"], "summary"),
-            ["Delete extensionconfig/backup-hooks"],
-            "edits need the webhooks"
-        );
+        assert_eq!(each(&finding["fixes"], "kind"), ["remove-extension"], "edits need the webhooks");
     }
 }
 
@@ -112,7 +108,7 @@ fn a_cold_registry_is_blamed_on_the_undiscoverable_config() {
 fn a_dangling_class_reference_is_no_stale_entry() {
     let capture = "1.13-dangling-class-reference";
     let finding = diagnosis(capture, "error", "extension-handler-missing", &["patched", "patcher"], &["uses-patch"]);
-    assert!(!offers(&finding, "restart") && !offers(&finding, "Evict"), "{finding}");
+    assert!(!offers(&finding, "restart-controller") && !offers(&finding, "evict-extension"), "{finding}");
     let (_, hooks) = run(capture, "extensions hooks --cluster-name uses-patch --complete");
     assert_eq!(
         (each(&hooks["handlers"], "name"), each(&hooks["handlers"], "blocks")),
