@@ -8,7 +8,6 @@ use crate::packs::Packs;
 use crate::report::check::Selection;
 use crate::rules::Options;
 use crate::source::Source;
-use crate::waits::Probes;
 use crate::waits::deletion::TeardownRequest;
 
 /// What a [`Reader`](super::Reader) saw, to be asked about. It does not follow later changes: read again for those.
@@ -37,7 +36,7 @@ impl ClusterState {
     /// What an object waits for, or would wait for if it were deleted, as `kubectl extguard why` tells it.
     pub async fn explain(&mut self, object: &ObjectRef) -> Result<Explanation, Error> {
         let (questions, snapshot) = self.begin();
-        match questions.explain(snapshot, &object.to_inner(), &Probes::new()).await {
+        match questions.explain(snapshot, &object.to_inner()).await {
             Ok(explanation) => Ok(Explanation::from_inner(&explanation, self.gaps())),
             Err(missing) => Err(error_for(missing, object)),
         }

@@ -1,6 +1,7 @@
-//! Asks the analyses, and fetches what they need. The public methods call these, and so do `check` and `why`.
+//! Asks the analyses, and fetches what they need. The public methods call these, and so does `check`.
 //!
-//! `delete` and the guard plan again as the cluster changes, so they call the same analyses from loops of their own.
+//! `why` adds findings to the explanation. `delete` and the guard plan again as the cluster changes. So those call the
+//! same analyses themselves.
 
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use crate::report::check::{Check, Selection};
 use crate::rules::{Context, Options};
 use crate::source::Source;
 use crate::waits::deletion::{self, Obstacles, Purpose, Teardown, TeardownRequest};
-use crate::waits::{self, Explanation, Inputs, Probes};
+use crate::waits::{self, Explanation};
 
 #[derive(Clone, Copy)]
 pub struct Questions<'a> {
@@ -41,16 +42,10 @@ impl Questions<'_> {
         self.source.analyse(snapshot, |view| Check::of(&Context::new(view, self.packs, self.options), selection)).await
     }
 
-    pub async fn explain(
-        self,
-        snapshot: &mut Snapshot,
-        id: &ObjectRef,
-        probes: &Probes,
-    ) -> Result<Explanation, Missing> {
+    pub async fn explain(self, snapshot: &mut Snapshot, id: &ObjectRef) -> Result<Explanation, Missing> {
         let explain = |view: &View<'_>| {
             let object = find(view, id)?;
-            let inputs = Inputs { probes, ..Context::new(view, self.packs, self.options).inputs() };
-            Ok(waits::explain(&inputs, object))
+            Ok(waits::explain(&Context::new(view, self.packs, self.options).inputs(), object))
         };
         self.source.analyse(snapshot, explain).await
     }

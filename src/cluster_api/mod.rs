@@ -35,7 +35,7 @@ pub use symptom::{Failure, Stuck, Symptom};
 pub use table::{Registration, Registry};
 pub use trouble::Trouble;
 pub use validate::problems;
-pub use waits::{Wait, deletion_waits, is_overdue, servers, topology_waits, warm_up_waits};
+pub use waits::{Wait, awaited_class, deletion_waits, is_overdue, servers, topology_waits, warm_up_waits};
 
 use crate::model::GroupKind;
 

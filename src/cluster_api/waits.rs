@@ -1,5 +1,7 @@
 //! What hooks add to the graphs of deletion and cold start.
 
+use std::sync::Arc;
+
 use super::blame::deletion_calls;
 use super::{
     Cause, Class, Cluster, Config, EXTENSION_CONFIG, Hook, OK_TO_DELETE, Registry, RuntimeExtensions, controllers,
@@ -72,9 +74,10 @@ pub fn deletion_waits(view: &View, cluster: &Object) -> Vec<Wait> {
 /// The stale or unreachable extensions that hold a Cluster or ClusterClass which is not being deleted.
 pub fn topology_waits(view: &View, object: &Object) -> Vec<Wait> {
     let runtime = RuntimeExtensions::of(view);
-    let stuck = match object.id.is(&super::CLUSTER) {
-        true => object.typed(Cluster::of).stuck.clone(),
-        false => object.typed(Class::of).stuck.clone(),
+    let stuck = if object.id.is(&super::CLUSTER) {
+        object.typed(Cluster::of).stuck.clone()
+    } else {
+        object.typed(Class::of).stuck.clone()
     };
     let Some(stuck) = stuck else { return Vec::new() };
     let mut waits: Vec<Wait> = Vec::new();
@@ -89,6 +92,15 @@ pub fn topology_waits(view: &View, object: &Object) -> Vec<Wait> {
         }
     }
     waits
+}
+
+/// The ClusterClass that a Cluster says is not reconciled yet.
+pub fn awaited_class<'a>(view: &View<'a>, object: &Object) -> Option<&'a Arc<Object>> {
+    if !object.id.is(&super::CLUSTER) {
+        return None;
+    }
+    let cluster = object.typed(Cluster::of);
+    if cluster.waits_for_class { view.snapshot.get(cluster.class.as_ref()?) } else { None }
 }
 
 fn gone() -> Reason {

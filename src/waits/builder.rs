@@ -80,7 +80,7 @@ fn build(inputs: &Inputs, scenario: &Scenario, start: Start) -> Waits {
     while let Some((id, subject)) = draft.next() {
         match &subject {
             Subject::Deletion(object) => deletion().expand(&mut draft, &object.id),
-            Subject::Topology(object) => cluster_api::expand(inputs.view, &mut draft, object),
+            Subject::Topology(object) => cluster_api::expand(inputs.view, &mut draft, id, object),
             _ => startup().expand(&mut draft, id, &subject),
         }
     }

@@ -9,11 +9,13 @@ use crate::cluster_api::{self, RuntimeExtensions, Wait};
 use crate::graph::{EdgeKind, Goal, Node, NodeId, Reason};
 use crate::model::{Object, ObjectRef, Text, View};
 
-/// The Clusters and ClusterClasses that show a symptom, other than a deletion that hangs.
+/// The Clusters and ClusterClasses that show a symptom or wait for their class, other than those being deleted.
 pub fn subjects(view: &View) -> Vec<Subject> {
     let runtime = RuntimeExtensions::of(view);
-    let living = runtime.stuck().filter(|(object, _)| object.deleted.is_none());
-    living.map(|(object, _)| Subject::Topology(Arc::clone(object))).collect()
+    let stuck = runtime.stuck().map(|(object, _)| object);
+    let waiting = runtime.clusters.iter().filter(|(_, cluster)| cluster.waits_for_class).map(|(object, _)| object);
+    let living = stuck.chain(waiting).filter(|object| object.deleted.is_none());
+    living.map(|object| Subject::Topology(Arc::clone(object))).collect()
 }
 
 pub fn has_topology(object: &Object) -> bool {
@@ -38,7 +40,11 @@ pub fn extension(view: &View, draft: &mut Draft, id: NodeId, object: &Object) {
     }
 }
 
-pub fn expand(view: &View, draft: &mut Draft, object: &Object) {
+pub fn expand(view: &View, draft: &mut Draft, id: NodeId, object: &Object) {
+    if let Some(class) = cluster_api::awaited_class(view, object) {
+        let reason = Reason::naming("it waits for its class,", &class.id);
+        draft.wait(id, EdgeKind::Required, Subject::Topology(Arc::clone(class)), reason);
+    }
     for wait in cluster_api::topology_waits(view, object) {
         draft.blame(cause(Node::new(&object.id, Goal::RECONCILED), wait));
     }

@@ -76,10 +76,8 @@ impl Part {
         let mut part = Part { nodes: pending.iter().copied().collect(), edges: HashSet::new(), state };
         while let Some(id) = pending.pop() {
             // A deletion that will finish is still worth telling, with the controllers that it waits for meanwhile.
-            let edges = match graph.node(id).goal == Goal::GONE {
-                true => graph.outgoing(id).to_vec(),
-                false => waits.solution.holding(graph, id),
-            };
+            let is_deletion = graph.node(id).goal == Goal::GONE;
+            let edges = if is_deletion { graph.outgoing(id).to_vec() } else { waits.solution.holding(graph, id) };
             for edge in edges {
                 part.edges.insert(edge);
                 if part.nodes.insert(graph.edge(edge).to) {

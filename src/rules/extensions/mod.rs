@@ -10,12 +10,13 @@ mod unreachable;
 
 use std::collections::BTreeMap;
 
-use super::{Finding, Rule};
+use super::{Context, Finding, Rule};
+use crate::cluster_api::CLUSTER;
 use crate::cluster_api::plans::Victim;
-use crate::cluster_api::{CLUSTER, RuntimeExtensions};
 use crate::graph::{EdgeKind, Goal, Link, Node, Reason};
 use crate::model::prose::{count, listing};
 use crate::model::{Object, ObjectRef};
+use crate::waits::Waits;
 
 pub const RULES: &[Rule] = &[stale::RULE, unreachable::RULE, missing::RULE, blocking::RULE];
 
@@ -23,20 +24,18 @@ pub const RULES: &[Rule] = &[stale::RULE, unreachable::RULE, missing::RULE, bloc
 const MAX_LINKS: usize = 4;
 
 fn link(from: &Object, reason: Reason, to: &ObjectRef) -> Link {
-    let goal = if from.deleted.is_some() { Goal::GONE } else { Goal::of("reconciled") };
+    let goal = if from.deleted.is_some() { Goal::GONE } else { Goal::RECONCILED };
     Link { from: Node::new(&from.id, goal), to: Node::new(to, Goal::SERVING), kind: EdgeKind::Required, reason }
 }
 
-/// Fills in the chain and the victims of a config, with the Clusters that wait for a stuck class.
-fn add_victims(finding: &mut Finding, runtime: &RuntimeExtensions, config: &ObjectRef, victims: &[Victim]) {
-    finding.chain = victims.iter().take(MAX_LINKS).map(|each| link(each.object, each.reason.clone(), config)).collect();
-    finding.affected.extend(victims.iter().map(|victim| victim.object.id.clone()));
-    for victim in victims.iter().filter(|victim| !victim.object.id.is(&CLUSTER)) {
-        let users = runtime.users_of(&victim.object.id).filter(|(_, cluster)| cluster.waits_for_class);
-        finding.affected.extend(users.map(|(object, _)| object.id.clone()));
-    }
-    finding.affected.sort();
-    finding.affected.dedup();
+/// Fills in the chain and the victims of a config that is stale or unreachable, as the model has them.
+fn add_victims(finding: &mut Finding, context: &Context, config: &ObjectRef) {
+    let waits = Waits::now(&context.inputs());
+    let mut causes = waits.causes_from(config);
+    // A class comes before the Clusters that wait for it.
+    causes.sort_by_key(|cause| (cause.held.object.is(&CLUSTER), &cause.held.object));
+    finding.chain = causes.iter().take(MAX_LINKS).filter_map(|cause| cause.link()).collect();
+    finding.affected = waits.held_by(config);
 }
 
 /// "the creation of 2 Clusters and the deletion of cluster/old (fleet)".

@@ -14,18 +14,19 @@ pub const RULE: Rule =
 
 fn check(context: &Context) -> Vec<Finding> {
     let runtime = RuntimeExtensions::of(context.view);
-    let named = runtime.stale.iter().map(|(name, proved)| named(context.view, &runtime, name, *proved));
+    let named = runtime.stale.iter().map(|(name, proved)| named(context, &runtime, name, *proved));
     named.chain(suspected(context.view, &runtime)).collect()
 }
 
-fn named(view: &View, runtime: &RuntimeExtensions, name: &str, proved: bool) -> Finding {
+fn named(context: &Context, runtime: &RuntimeExtensions, name: &str, proved: bool) -> Finding {
+    let view = context.view;
     let id = EXTENSION_CONFIG.object("", name);
     let victims = runtime.victims(view, name);
     let state = if proved { "no longer exists" } else { "was not found" };
     let message = format!("{id} {state}, yet calls to its handlers hold {}", what_is_held(&victims));
     let is_down = cluster_api::is_down(view);
     let mut finding = Finding::new(&RULE, name, Severity::error_if(proved && !is_down), message);
-    add_victims(&mut finding, runtime, &id, &victims);
+    add_victims(&mut finding, context, &id);
     let errors = victims.iter().filter_map(|victim| match &victim.stuck.symptom {
         Symptom::CallFailed { handler, error, .. } => Some(format!("Last call to {handler}: {error}")),
         _ => None,

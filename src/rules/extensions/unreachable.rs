@@ -41,7 +41,7 @@ fn finding(context: &Context, runtime: &RuntimeExtensions, config: &Config, trou
     let severity = Severity::error_if(trouble.reason.is_certain());
     let mut finding = Finding::new(&RULE, name, severity, format!("{id} {state}{held}; {outlook}"));
     finding.objects.push(id.clone());
-    add_victims(&mut finding, runtime, id, &victims);
+    add_victims(&mut finding, context, id);
     for controller in cluster_api::controllers(view) {
         let (from, to) = (Node::new(&controller.id, Goal::RUNNING), Node::new(id, Goal::SERVING));
         let reason = Reason::naming("its warm-up must discover", id);
