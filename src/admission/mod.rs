@@ -18,7 +18,7 @@ use std::collections::BTreeSet;
 
 pub use cel::open_ended;
 pub use matching::{Filter, Match, NAME_LABEL, namespace_labels};
-pub use membership::Relabelling;
+pub use membership::{Relabelling, selected_labels};
 pub use policy::{Binding, Parameters, Policy, bindings};
 pub use refusal::{Cause, Refusal, policy_refusals, refusals};
 pub use request::{Operation, Payload, Phase, Request, User, as_shown_to_cel};

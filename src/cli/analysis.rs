@@ -97,7 +97,12 @@ pub fn fix_command(global: &GlobalArgs, input: &InputArgs, analysis: &AnalysisAr
 
 /// A subcommand, with the flags that lead it to the same cluster.
 pub fn command_words(global: &GlobalArgs, subcommand: &str) -> Vec<String> {
-    let mut words: Vec<String> = ["kubectl", "extguard", subcommand].map(String::from).into();
+    ["kubectl", "extguard", subcommand].map(String::from).into_iter().chain(cluster_flags(global)).collect()
+}
+
+/// The flags that lead a command to the same cluster.
+pub fn cluster_flags(global: &GlobalArgs) -> Vec<String> {
+    let mut words = Vec::new();
     let mut flag = |name: &str, value: String| words.extend([name.to_owned(), value]);
     let connection = &global.connection;
     connection.kubeconfig.iter().for_each(|path| flag("--kubeconfig", path.display().to_string()));

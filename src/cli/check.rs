@@ -120,7 +120,9 @@ fn read_baseline(path: &Path) -> Result<Baseline> {
 }
 
 fn print(report: &Check, format: Format, fix_command: &str) -> Result<()> {
-    terminal::print(&match format {
+    let is_for_people = matches!(format, Format::Table | Format::Wide);
+    let write = if is_for_people { terminal::say } else { terminal::print };
+    write(&match format {
         Format::Table => render::check::text(report, Detail::Brief, fix_command),
         Format::Wide => render::check::text(report, Detail::Wide, fix_command),
         Format::Json => render::document(render::Format::Json, "Check", report)?,
@@ -130,7 +132,6 @@ fn print(report: &Check, format: Format, fix_command: &str) -> Result<()> {
         Format::Mermaid => drawing::mermaid(&render::check::arrows(report)),
         Format::Sarif => sarif::log(report, &std::env::current_dir().unwrap_or_default()),
     })?;
-    let is_for_people = matches!(format, Format::Table | Format::Wide);
     if is_for_people && !report.findings.is_empty() {
         terminal::show("\n");
     }

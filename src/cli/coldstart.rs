@@ -57,7 +57,9 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         .await;
 
     let document = |format| render::document(format, "ColdStart", &forecast);
-    terminal::print(&match args.output {
+    let is_for_people = matches!(args.output, Format::Table | Format::Wide);
+    let write = if is_for_people { terminal::say } else { terminal::print };
+    write(&match args.output {
         Format::Table => render::coldstart::forecast(&forecast, Detail::Brief),
         Format::Wide => render::coldstart::forecast(&forecast, Detail::Wide),
         Format::Json => document(render::Format::Json)?,
@@ -66,7 +68,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         Format::Dot => drawing::dot(&forecast.arrows),
         Format::Mermaid => drawing::mermaid(&forecast.arrows),
     })?;
-    if matches!(args.output, Format::Table | Format::Wide) {
+    if is_for_people {
         if !forecast.findings.is_empty() {
             terminal::note(format!(
                 "\nTo end a cycle:  {} ID",

@@ -29,6 +29,6 @@ pub fn run(args: &Args) -> Result<Exit> {
             table.render(true)
         }
     };
-    terminal::print(&text)?;
+    terminal::say(&text)?;
     Ok(Exit::Done)
 }

@@ -11,9 +11,11 @@ mod explain;
 mod extensions;
 mod fix;
 mod history;
+mod menu;
 #[cfg(feature = "operator")]
 mod operator;
 mod owners;
+mod prompt;
 mod roles;
 mod selector;
 mod session;
@@ -35,6 +37,7 @@ use session::GlobalArgs;
 #[derive(Parser)]
 #[command(name = "kubectl-extguard", bin_name = "kubectl extguard", version, max_term_width = 120)]
 #[command(after_help = "Examples:
+  kubectl extguard                Open the menu, on a terminal
   kubectl extguard check --demo   See what it finds, without a cluster
   kubectl extguard check          Check the current context
   kubectl extguard fix            Choose, preview and apply a fix
@@ -79,24 +82,33 @@ enum Exit {
     Gaps = 3,
 }
 
+/// What the process's arguments ask for.
+enum Start {
+    Command(Box<Cli>),
+    Menu(Box<menu::Request>),
+}
+
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     if let Some(words) = completion::request(std::env::args_os()) {
         completion::answer(Cli::command(), &words);
         return ExitCode::SUCCESS;
     }
-    let cli = Cli::parse();
+    let start = match Cli::try_parse() {
+        Ok(cli) => Start::Command(Box::new(cli)),
+        Err(error) => Start::Menu(Box::new(menu::Request::instead_of(&error).unwrap_or_else(|| error.exit()))),
+    };
     let ended = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
-        let ended = runtime.block_on(run(cli));
+        let ended = match start {
+            Start::Command(cli) => runtime.block_on(run(*cli)),
+            Start::Menu(request) => runtime.block_on(menu::run(*request)),
+        };
         // A credential plugin or a name lookup may still be hanging in a worker thread.
         runtime.shutdown_background();
         ended
     });
     ExitCode::from(ended.map(|exit| exit as u8).unwrap_or_else(|error| {
-        // Further lines are marked as part of the error, since they may be a server's own.
-        for (index, line) in format!("{error:#}").lines().enumerate() {
-            terminal::note(format!("{} {line}", if index == 0 { "error:" } else { "     |" }));
-        }
+        terminal::show_error(&error);
         2
     }))
 }

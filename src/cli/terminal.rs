@@ -1,14 +1,21 @@
 //! The standard streams: data on stdout, all else on stderr.
+//!
+//! Text for people is wrapped here, and only on its way to a terminal. Documents and scripts go out as they are.
+
+mod wrap;
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anyhow::{Context, Result, bail};
-use dialoguer::theme::ColorfulTheme;
+use console::Term;
 
+pub use wrap::wrap;
+
+use super::prompt::Picker;
 use crate::render::{Format, printable};
 
-/// Writes rendered output to stdout. A reader that has left, as `head` does, is no error.
+/// Writes a document or a script to stdout, as it is. A reader that has left, as `head` does, is no error.
 pub fn print(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -17,10 +24,29 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+/// Writes rendered prose to stdout.
+pub fn say(text: &str) -> Result<()> {
+    print(&fitted(text, &Term::stdout()))
+}
+
+/// Writes a report to stdout, as prose or as a document.
+pub fn print_as(format: Format, text: &str) -> Result<()> {
+    if format.is_for_people() { say(text) } else { print(text) }
+}
+
+/// Writes a script to stdout, or to stderr when stdout is for a program.
+pub fn script(format: Format, text: &str) -> Result<()> {
+    if format.is_for_people() {
+        return print(text);
+    }
+    to_stderr(text);
+    Ok(())
+}
+
 /// Writes rendered prose to stdout, or to stderr when stdout is for a program.
 pub fn tell(format: Format, text: &str) -> Result<()> {
     if format.is_for_people() {
-        return print(text);
+        return say(text);
     }
     show(text);
     Ok(())
@@ -34,8 +60,26 @@ pub fn note(text: impl Display) {
     show(&format!("{gap}{}\n", printable(line)));
 }
 
-/// Writes rendered output to stderr.
+/// Further lines are marked as part of the error, since they may be a server's own.
+pub fn show_error(error: &anyhow::Error) {
+    for (index, line) in format!("{error:#}").lines().enumerate() {
+        note(format!("{} {line}", if index == 0 { "error:" } else { "     |" }));
+    }
+}
+
+/// Writes rendered prose to stderr.
 pub fn show(text: &str) {
+    to_stderr(&fitted(text, &Term::stderr()));
+}
+
+fn fitted(text: &str, stream: &Term) -> String {
+    match stream.size_checked() {
+        Some((_, columns)) => wrap(text, columns.into()),
+        None => text.to_owned(),
+    }
+}
+
+fn to_stderr(text: &str) {
     // There is nowhere left to report a failure to.
     let _ = io::stderr().write_all(text.as_bytes());
 }
@@ -45,15 +89,23 @@ pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// Lets the user pick the argument that is missing. `None` if they leave the picker.
-pub fn pick<T: Display>(what: &str, choices: &[T]) -> Result<Option<usize>> {
+/// Fails if there is nobody to ask for the argument that is missing.
+pub fn require_for(what: &str) -> Result<()> {
     if !is_interactive() {
         bail!("{what} is missing, and there is no terminal to ask on");
     }
+    Ok(())
+}
+
+/// Lets the user pick the argument that is missing. `None` if they leave the picker.
+pub fn pick<T: Display>(what: &str, choices: &[T]) -> Result<Option<usize>> {
+    require_for(what)?;
     if choices.is_empty() {
         bail!("{what} is missing, and there is nothing to choose from");
     }
-    let (theme, lines) = (ColorfulTheme::default(), choices.iter().map(printable));
-    let picker = dialoguer::Select::with_theme(&theme).with_prompt(format!("Choose {what}")).items(lines);
-    Ok(picker.default(0).max_length(15).interact_opt()?)
+    let mut picker = Picker::new(format!("Choose {what}"));
+    for (index, choice) in choices.iter().enumerate() {
+        picker.row(index, [choice]);
+    }
+    picker.one()
 }

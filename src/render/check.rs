@@ -2,17 +2,67 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Detail, findings};
+use super::{Detail, findings, printable};
 use crate::engine::IGNORE;
 use crate::model::prose::{count, listing};
 use crate::model::{Gap, ObjectRef, Origin};
 use crate::report::check::{Check, Note, Suppressor};
 use crate::report::coldstart::Arrow;
+use crate::rules::{Finding, Severity};
 
-/// Every finding. `fix_command` is the command line that takes a finding's id.
+/// More findings of one shape than this are grouped.
+const MANY: usize = 10;
+/// How many of a group get a line each, after the first, which is shown in full.
+const HEADLINES: usize = 4;
+
+/// What makes findings read alike.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Shape<'a> {
+    rule: &'a str,
+    severity: Severity,
+    kind: Option<&'a str>,
+    links: usize,
+    closed_now: Option<bool>,
+}
+
+impl Shape<'_> {
+    fn of(finding: &Finding) -> Shape<'_> {
+        Shape {
+            rule: finding.rule,
+            severity: finding.severity,
+            kind: finding.objects.first().map(|object| object.kind.as_str()),
+            links: finding.chain.len(),
+            closed_now: finding.closed_now,
+        }
+    }
+}
+
+/// Every finding, with many of one shape as a group. `fix_command` is the command line that takes a finding's id.
 pub fn text(check: &Check, detail: Detail, fix_command: &str) -> String {
-    let texts: Vec<String> = check.findings.iter().map(|each| findings::finding(each, detail, fix_command)).collect();
+    let mut alike: BTreeMap<Shape, Vec<&Finding>> = BTreeMap::new();
+    for finding in &check.findings {
+        alike.entry(Shape::of(finding)).or_default().push(finding);
+    }
+    let mut texts = Vec::new();
+    for finding in &check.findings {
+        match alike.get(&Shape::of(finding)).map(Vec::as_slice) {
+            Some([first, others @ ..]) if others.len() >= MANY && detail == Detail::Brief => {
+                if first.fingerprint == finding.fingerprint {
+                    texts.push(findings::finding(first, detail, fix_command) + &group(finding.rule, others));
+                }
+            }
+            _ => texts.push(findings::finding(finding, detail, fix_command)),
+        }
+    }
     texts.join("\n")
+}
+
+fn group(rule: &str, others: &[&Finding]) -> String {
+    let mut text = format!("  {} more are like it:\n", others.len());
+    for finding in others.iter().take(HEADLINES) {
+        text += &format!("    {}  {}\n", finding.id, printable(&finding.message));
+    }
+    text + &format!("    … and {} more; --rule {rule} -o wide shows all\n", others.len().saturating_sub(HEADLINES))
 }
 
 /// The objects at fault, as `-o name` prints them.

@@ -59,6 +59,12 @@ pub fn finding(finding: &Finding, detail: Detail, fix_command: &str) -> String {
     text
 }
 
+/// A fix, as one of several to choose from.
+pub fn option(fix: &Fix) -> String {
+    let aid = if fix.cures { "" } else { ", first aid" };
+    format!("({}{aid}) {}", fix.proposal.safety.name(), fix.proposal.summary)
+}
+
 /// First aid has no trial, since it leaves the finding.
 fn how_tried(fixes: &[Fix]) -> &'static str {
     match fixes.iter().filter(|fix| fix.cures).count() {

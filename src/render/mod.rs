@@ -17,4 +17,4 @@ pub mod tree;
 pub mod why;
 
 pub use document::{EscapedJson, Format, document, names};
-pub use text::{Detail, Styling, Table, printable};
+pub use text::{Detail, Styling, Table, field, printable};

@@ -2,6 +2,8 @@
 
 mod commands;
 
+use std::collections::BTreeSet;
+
 use console::style;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
@@ -14,17 +16,19 @@ use crate::model::{ObjectRef, kinds};
 use crate::plan::secrecy::{withhold, withhold_change};
 use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, Proposal, Safety, State, Step, Until};
 
-/// Every write that may happen, and what comes with it.
+/// Every write that may happen, and what comes with it. Nudges leave nothing behind, so they come after the change.
 pub fn preview(proposal: &Proposal) -> String {
-    let is_nudge = |step: &Step| step.action == Action::Nudge;
-    let steps = &proposal.plan.steps;
-    let mut lines: Vec<String> = steps.chunk_by(|one, next| is_nudge(one) && is_nudge(next)).flat_map(run_of).collect();
+    let (first_try, steps) = split_first_try(&proposal.plan.steps);
+    let mut lines: Vec<String> = steps.iter().flat_map(lines_of).collect();
     if !proposal.plan.expects.is_empty() {
         lines.push(printable(format!("Then waits until {}.", states(&proposal.plan.expects, 4))));
     }
-    let mut unannounced = proposal.may_nudge();
-    unannounced.retain(|object| !steps.iter().any(|step| is_nudge(step) && step.target == *object));
-    lines.extend(nudges(&unannounced));
+    let nudges = nudge_line(proposal, first_try);
+    if steps.iter().all(|step| step.action == Action::Nudge) {
+        lines.splice(..0, nudges);
+    } else {
+        lines.extend(nudges);
+    }
     lines.extend(proposal.side_effects.iter().map(|each| format!("{} {}", style("!").yellow(), printable(each))));
     for patch in &proposal.source_patches {
         lines.push("To make it last, add this patch to its source:".into());
@@ -32,6 +36,34 @@ pub fn preview(proposal: &Proposal) -> String {
     }
     let title = format!("{} ({})\n", style(printable(&proposal.summary)).bold(), safety(proposal.safety));
     lines.iter().fold(title, |text, line| text + "  " + line + "\n")
+}
+
+/// A plan may begin by nudging, and stop if that is enough. The first value is what it then looks for.
+fn split_first_try(steps: &[Step]) -> (Option<&[Until]>, &[Step]) {
+    let nudges = steps.iter().take_while(|step| step.action == Action::Nudge).count();
+    match steps.split_at(nudges) {
+        ([_, ..], [Step { action: Action::DoneIf(enough), .. }, rest @ ..]) => (Some(enough), rest),
+        _ => (None, steps),
+    }
+}
+
+/// All the nudges that a plan makes or may make.
+fn nudge_line(proposal: &Proposal, first_try: Option<&[Until]>) -> Option<String> {
+    let steps = proposal.plan.steps.iter().filter(|step| step.action == Action::Nudge);
+    let certain: BTreeSet<&ObjectRef> = steps.map(|step| &step.target).collect();
+    let mut possible = proposal.may_nudge();
+    possible.retain(|object| !certain.contains(object));
+    if certain.is_empty() {
+        return nudges(&possible);
+    }
+    let mut line = format!("Nudge {}: add the annotation {NUDGE}, and remove it again", listing(&certain, 5));
+    if let Some(enough) = first_try {
+        line += &format!(". That is tried first, and is all if, shortly, {}", states(enough, 2));
+    }
+    if !possible.is_empty() {
+        line += &format!(". To end a back-off, may also nudge {}", listing(&possible, 5));
+    }
+    Some(printable(line))
 }
 
 pub fn safety(safety: Safety) -> String {
@@ -63,10 +95,9 @@ fn states(all: &[Until], most: usize) -> String {
     listing(others.iter().map(ToString::to_string).chain([moved]), most)
 }
 
-/// One step, or several nudges in a row.
-fn run_of(steps: &[Step]) -> Vec<String> {
-    let Some(step) = steps.first() else { return Vec::new() };
-    let target = style(printable(listing(steps.iter().map(|each| &each.target), usize::MAX))).bold();
+/// Nothing for a nudge: see [`nudge_line`].
+fn lines_of(step: &Step) -> Vec<String> {
+    let target = style(printable(&step.target)).bold();
     let (head, body) = match &step.action {
         Action::Edit(edit) => {
             let part = if edit.status { "the status of " } else { "" };
@@ -85,7 +116,7 @@ fn run_of(steps: &[Step]) -> Vec<String> {
             let managers = printable(listing(give_back.owners.iter().map(|owner| &owner.manager), 4));
             (format!("Give those fields of {target} back to {managers}"), Vec::new())
         }
-        Action::Nudge => (format!("Nudge {target}: add the annotation {NUDGE}, and remove it again"), Vec::new()),
+        Action::Nudge => return Vec::new(),
         Action::Wait(state) => {
             let until = Until { object: step.target.clone(), state: state.clone() };
             (printable(format!("Wait until {until}")), Vec::new())

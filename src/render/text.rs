@@ -24,6 +24,11 @@ pub fn printable(text: impl Display) -> String {
     line
 }
 
+/// A line of a description, as kubectl's `describe` prints it.
+pub fn field(name: &str, value: &str) -> String {
+    format!("{:<17}{}\n", format!("{name}:"), printable(if value.is_empty() { "<none>" } else { value }))
+}
+
 /// How much to show.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {

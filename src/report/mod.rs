@@ -4,6 +4,7 @@ pub mod baseline;
 pub mod check;
 pub mod coldstart;
 pub mod extensions;
+pub mod known_roles;
 pub mod owners;
 pub mod roles;
 pub mod why;

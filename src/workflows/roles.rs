@@ -8,6 +8,7 @@ use crate::model::prose::{gaps, listing};
 use crate::model::{Depth, Object, Presence, Text, kinds};
 use crate::ownership;
 use crate::plan::{Change, FieldPath, Plan, Proposal, Safety, Step};
+use crate::report::known_roles::KnownRoles;
 use crate::rules::{COLD_START_CYCLE, Context, Finding, Options, Severity};
 
 pub struct RoleChange {
@@ -48,7 +49,8 @@ impl RoleChange {
         };
         let mut plan = Plan::of([Step::edit(namespace, [change])]);
         let outcome = engine::try_plan(context, &plan);
-        let mut effects = self.effects(context, namespace);
+        let mut effects = Vec::from_iter(self.misspelling(context));
+        effects.extend(self.effects(context, namespace));
         effects.extend(
             outcome.ended.iter().filter(|each| is_cycle(each)).map(|each| format!("ends the cycle {}", members(each))),
         );
@@ -71,6 +73,17 @@ impl RoleChange {
         effects.extend(gaps.iter().map(|gap| format!("there may be more. {gap}")));
         plan.expects = outcome.expects;
         Ok(Decision::Write(Proposal::new(Safety::Reversible, summary, plan).noting(effects)))
+    }
+
+    /// A warning for a role that nobody knows.
+    fn misspelling(&self, context: &Context) -> Option<String> {
+        let role = self.role.as_deref()?;
+        let known = KnownRoles::of(context.view, context.packs, &self.key, &self.namespace);
+        if known.has(role) || !context.packs.startup.role_effects(&self.key, role).is_empty() {
+            return None;
+        }
+        let suggestion = known.nearest(role).map(|nearest| format!("; did you mean {nearest}?")).unwrap_or_default();
+        Some(format!("warning: no pack, selector or other namespace names the role {role}{suggestion}"))
     }
 
     fn effects(&self, context: &Context, namespace: &Object) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{fixtures, program};
 
@@ -49,4 +49,25 @@ fn explain_prints_the_page_of_every_rule() {
         assert_eq!(run(&["explain", rule]), (0, std::fs::read_to_string(pages.join(format!("{rule}.md"))).unwrap()));
     }
     assert_eq!(run(&["explain", "no-such-rule"]).0, 2);
+}
+
+#[test]
+fn many_findings_of_one_shape_are_grouped_except_in_wide_output() {
+    let leftover = |number: usize| {
+        let annotations =
+            json!({"meta.helm.sh/release-name": format!("r{number}"), "meta.helm.sh/release-namespace": "a"});
+        let labels = json!({"app.kubernetes.io/managed-by": "Helm"});
+        let metadata =
+            json!({"name": format!("c{number}"), "namespace": "a", "labels": labels, "annotations": annotations});
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+    };
+    for (releases, in_full) in [(10, 10), (300, 1)] {
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter((0..releases).map(leftover))});
+        let folder = program::Folder::with(&[("in.json", list.to_string())]);
+        let headlines = |flags: &str| {
+            let report = folder.run(&format!("check -f in.json --complete {flags}")).stdout;
+            report.lines().filter(|line| line.contains("  ownership-stale  ")).count()
+        };
+        assert_eq!((headlines(""), headlines("-o wide")), (in_full, releases));
+    }
 }

@@ -27,7 +27,7 @@ pub fn show(format: Format, mode: Mode, context: Option<&str>, snapshot: &Snapsh
         match mode {
             Mode::Write => terminal::show(&text),
             Mode::Script => terminal::print(&teardown::script(snapshot, plan, &text))?,
-            Mode::ClientDryRun | Mode::ServerDryRun => terminal::print(&text)?,
+            Mode::ClientDryRun | Mode::ServerDryRun => terminal::say(&text)?,
         }
     }
     if mode != Mode::Write {

@@ -1,12 +1,12 @@
 //! `extensions pause`, `resume`, `remove` and `evict`.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
-use super::{name_or_pick, syntax};
+use super::{Offer, name_or_pick, syntax};
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::write::{self, WriteArgs};
 use crate::cli::{Exit, terminal};
-use crate::cluster_api::{Config, RuntimeExtensions};
+use crate::cluster_api::RuntimeExtensions;
 use crate::model::names::is_label_value;
 use crate::model::prose::listing;
 use crate::source::Scope;
@@ -53,14 +53,14 @@ fn label_value(text: &str) -> Result<String, &'static str> {
 
 pub async fn set_paused(args: NameArgs, pausing: Pausing, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.input).await?;
-    let fits = |config: &Config| config.is_paused() == (pausing == Pausing::Resume);
-    let Some(name) = name_or_pick(&session, args.name, fits).await? else { return Ok(Exit::Failed) };
+    let offer = if pausing == Pausing::Resume { Offer::Paused } else { Offer::NotPaused };
+    let Some(name) = name_or_pick(&session, args.name, offer).await? else { return Ok(Exit::Failed) };
     write::run(&session, &args.write, async |run| extensions::set_paused(run, &name, pausing).await).await
 }
 
 pub async fn remove(RemoveArgs { common: args, force }: RemoveArgs, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.input).await?;
-    let Some(name) = name_or_pick(&session, args.name, |_| true).await? else { return Ok(Exit::Failed) };
+    let Some(name) = name_or_pick(&session, args.name, Offer::All).await? else { return Ok(Exit::Failed) };
     let in_use = if force { InUse::Remove } else { InUse::Refuse };
     write::run(&session, &args.write, async |run| {
         let (outcome, calls) = extensions::remove(run, &name, in_use).await?;
@@ -94,6 +94,9 @@ pub async fn evict(EvictArgs { common: args, watch_filter }: EvictArgs, global: 
             let stale = session
                 .analyse(&mut snapshot, |view| Vec::from_iter(RuntimeExtensions::of(view).stale.clone().into_keys()))
                 .await;
+            if stale.is_empty() && terminal::is_interactive() {
+                bail!("there is nothing to choose: no Cluster reports a call to a deleted config, so name one");
+            }
             let picked = terminal::pick("the name of the deleted config", &stale)?;
             let Some(name) = picked.and_then(|index| stale.get(index)) else { return Ok(Exit::Failed) };
             name.clone()

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::{guide, name_or_pick, syntax};
+use super::{Offer, guide, name_or_pick, syntax};
 use crate::cli::selector;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::write::{self, WriteArgs};
@@ -55,12 +55,12 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         bail!("say what to change: --url, --service, --ca-file, --namespace-selector, --set or --unset");
     }
     let session = Session::open(global, &input).await?;
-    let Some(name) = name_or_pick(&session, name, |_| true).await? else { return Ok(Exit::Failed) };
+    let Some(name) = name_or_pick(&session, name, Offer::All).await? else { return Ok(Exit::Failed) };
     if edits == Edits::default() {
         let mut snapshot = session.read(Scope::AsNeeded).await?;
         let config = session.analyse(&mut snapshot, |view| find(view, &name)).await?;
         let Some(answers) = guide::ask(&config)? else { return Ok(Exit::Failed) };
-        edits = answers;
+        edits = answers.edits().map_err(anyhow::Error::msg)?;
     }
     write::run(&session, &write, async |run| extensions::edit(run, &name, &edits).await).await
 }

@@ -43,12 +43,15 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         default_namespace: session.default_namespace(),
     };
     let report = session.analyse(&mut snapshot, |view| Hooks::of(view, &selection)).await?;
-    terminal::print(&match args.common.output {
-        format @ (Format::Json | Format::Yaml) => document(format, "Hooks", &report)?,
-        Format::Name => hooks::names(&report),
-        _ if report.handlers.is_empty() => String::new(),
-        format => hooks::table(&report, format.detail()).render(true),
-    })?;
+    terminal::print_as(
+        args.common.output,
+        &match args.common.output {
+            format @ (Format::Json | Format::Yaml) => document(format, "Hooks", &report)?,
+            Format::Name => hooks::names(&report),
+            _ if report.handlers.is_empty() => String::new(),
+            format => hooks::table(&report, format.detail()).render(true),
+        },
+    )?;
     if report.handlers.is_empty() {
         terminal::note("No registered handler was found that would be called.");
     }

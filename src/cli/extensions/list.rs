@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{find, name_or_pick, none_found, syntax};
+use super::{Offer, find, name_or_pick, none_found, syntax};
 use crate::cli::analysis::GapArgs;
 use crate::cli::selector::SelectorArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
@@ -59,12 +59,15 @@ pub async fn list(args: ListArgs, global: &GlobalArgs) -> Result<Exit> {
     let mut snapshot = session.read(Scope::AsNeeded).await?;
     let labels = args.selector.get().unwrap_or_default();
     let report = session.analyse(&mut snapshot, |view| Extensions::list(view, &labels)).await;
-    terminal::print(&match args.common.output {
-        format @ (Format::Json | Format::Yaml) => document(format, "Extensions", &report)?,
-        Format::Name => configs::names(&report),
-        _ if report.extensions.is_empty() => String::new(),
-        format => configs::table(&report, format.detail()).render(!args.no_headers),
-    })?;
+    terminal::print_as(
+        args.common.output,
+        &match args.common.output {
+            format @ (Format::Json | Format::Yaml) => document(format, "Extensions", &report)?,
+            Format::Name => configs::names(&report),
+            _ if report.extensions.is_empty() => String::new(),
+            format => configs::table(&report, format.detail()).render(!args.no_headers),
+        },
+    )?;
     if report.extensions.is_empty() && report.filtered_out > 0 {
         terminal::note("No ExtensionConfig matches.");
     } else if report.extensions.is_empty() {
@@ -79,16 +82,19 @@ pub async fn list(args: ListArgs, global: &GlobalArgs) -> Result<Exit> {
 pub async fn describe(mut args: DescribeArgs, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.common.input).await?;
     if args.names.is_empty() && terminal::is_interactive() {
-        let Some(name) = name_or_pick(&session, None, |_| true).await? else { return Ok(Exit::Done) };
+        let Some(name) = name_or_pick(&session, None, Offer::All).await? else { return Ok(Exit::Done) };
         args.names.push(name);
     }
     let mut snapshot = session.read(Scope::AsNeeded).await?;
     let report = session.analyse(&mut snapshot, |view| named(view, &args.names)).await?;
-    terminal::print(&match args.common.output {
-        format @ (Format::Json | Format::Yaml) => document(format, "Extensions", &report)?,
-        Format::Name => configs::names(&report),
-        format => configs::descriptions(&report, format.detail()),
-    })?;
+    terminal::print_as(
+        args.common.output,
+        &match args.common.output {
+            format @ (Format::Json | Format::Yaml) => document(format, "Extensions", &report)?,
+            Format::Name => configs::names(&report),
+            format => configs::descriptions(&report, format.detail()),
+        },
+    )?;
     if report.extensions.is_empty() {
         terminal::note(sentence(&none_found(&snapshot)));
     }

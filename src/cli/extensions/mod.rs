@@ -2,7 +2,7 @@
 
 mod change;
 mod edit;
-mod guide;
+pub mod guide;
 mod hooks;
 mod list;
 mod probe;
@@ -10,6 +10,9 @@ mod syntax;
 
 use anyhow::{Result, bail};
 
+pub use list::sentence;
+
+use super::prompt::Picker;
 use super::session::{GlobalArgs, Session};
 use super::{Exit, terminal};
 use crate::cluster_api::{Config, EXTENSION_CONFIG, Registry};
@@ -31,7 +34,9 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    #[command(alias = "ls")]
     List(list::ListArgs),
+    #[command(aliases = ["show", "get"])]
     Describe(list::DescribeArgs),
     Hooks(hooks::Args),
     Probe(probe::Args),
@@ -60,26 +65,40 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     }
 }
 
-/// The name that was given, or one that the user picks among the configs that `fits`. `None` if they leave.
-async fn name_or_pick(
-    session: &Session,
-    name: Option<String>,
-    fits: impl Fn(&Config) -> bool,
-) -> Result<Option<String>> {
+/// Which configs a command can apply to.
+#[derive(Clone, Copy)]
+enum Offer {
+    All,
+    Paused,
+    NotPaused,
+}
+
+/// The name that was given, or one that the user picks. `None` if they leave.
+async fn name_or_pick(session: &Session, name: Option<String>, offer: Offer) -> Result<Option<String>> {
     if name.is_some() {
         return Ok(name);
     }
     let mut snapshot = session.read(Scope::AsNeeded).await?;
-    let choices = |view: &View| {
-        let registry = Registry::of(view);
-        let fitting = registry.configs().into_iter().filter(|config| fits(config));
-        fitting.map(|each| (each.name().to_owned(), format!("{}  {}", each.name(), each.address()))).unzip()
-    };
-    let (names, lines): (Vec<String>, Vec<String>) = session.analyse(&mut snapshot, choices).await;
-    if snapshot.list(&EXTENSION_CONFIG, "").next().is_none() {
+    let all = |view: &View| Registry::of(view).configs().iter().map(|each| Config::of(&each.object)).collect();
+    let mut configs: Vec<Config> = session.analyse(&mut snapshot, all).await;
+    if configs.is_empty() {
         bail!("{}", none_found(&snapshot));
     }
-    Ok(terminal::pick("the ExtensionConfig", &lines)?.and_then(|index| names.get(index).cloned()))
+    terminal::require_for("the ExtensionConfig")?;
+    match offer {
+        Offer::All => {}
+        Offer::Paused => configs.retain(Config::is_paused),
+        Offer::NotPaused => configs.retain(|config| !config.is_paused()),
+    }
+    if configs.is_empty() {
+        let which = if matches!(offer, Offer::Paused) { "no" } else { "every" };
+        bail!("there is nothing to choose: {which} ExtensionConfig is paused");
+    }
+    let mut picker = Picker::new("Choose the ExtensionConfig");
+    for config in &configs {
+        picker.row(config.name().to_owned(), [config.name(), &config.address()]);
+    }
+    picker.one()
 }
 
 /// A line of `-o name`.

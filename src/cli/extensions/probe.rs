@@ -62,11 +62,14 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         identity,
     };
     let probes = prober.probe_all(&configs).await;
-    terminal::print(&match args.output {
-        Format::Json | Format::Yaml => document(args.output, "Probes", &json!({"probes": probes}))?,
-        Format::Name => probes.iter().filter(|each| each.ok).map(|each| name_line(&each.name)).collect(),
-        Format::Table | Format::Wide => probes.iter().map(probes::probe).collect(),
-    })?;
+    terminal::print_as(
+        args.output,
+        &match args.output {
+            Format::Json | Format::Yaml => document(args.output, "Probes", &json!({"probes": probes}))?,
+            Format::Name => probes.iter().filter(|each| each.ok).map(|each| name_line(&each.name)).collect(),
+            Format::Table | Format::Wide => probes.iter().map(probes::probe).collect(),
+        },
+    )?;
     if probes.is_empty() {
         terminal::note(sentence(&none_found(&snapshot)));
     }

@@ -43,6 +43,13 @@ pub fn setting(text: &str) -> Result<(String, String), String> {
     pair.map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or_else(|| "write KEY=VALUE".into())
 }
 
+pub fn setting_key(text: &str) -> Result<String, String> {
+    if text.is_empty() || text.contains('=') {
+        return Err("a key is not empty, and has no `=`: the value is asked for next".into());
+    }
+    Ok(text.to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
-use dialoguer::theme::ColorfulTheme;
-use dialoguer::{MultiSelect, Select};
 
 use super::Args;
+use crate::cli::prompt::Picker;
 use crate::cli::terminal;
-use crate::cli::write::answered;
 use crate::model::prose::{count, listing};
-use crate::render::{self, printable};
+use crate::render;
 use crate::rules::{Finding, Fix, Severity};
 use crate::workflows::fix::Goal;
 
@@ -42,7 +40,12 @@ pub fn goal(args: &Args, namespace: Option<&str>, findings: &[Finding]) -> Resul
         if fixes.contains_key(&finding.fingerprint) {
             continue;
         }
-        terminal::show(&render::findings::explanation(finding, render::Detail::Brief));
+        if args.option.is_some() && terminal::is_interactive() {
+            // Whoever knows the option has read the finding, and the screen is needed for the diff.
+            terminal::show(&(render::findings::headline(finding) + "\n"));
+        } else {
+            terminal::show(&render::findings::explanation(finding, render::Detail::Brief));
+        }
         let Some(fix) = choose_fix(args, finding)? else { return Ok(None) };
         fixes.insert(finding.fingerprint.clone(), fix.clone());
     }
@@ -78,12 +81,11 @@ fn pick_findings<'a>(candidates: &[&'a Finding]) -> Result<Option<Vec<&'a Findin
     if fixable.len() <= 1 {
         return Ok(Some(fixable));
     }
-    let line = |each: &Finding| format!("{}  {}  {}   {}", each.severity.name(), each.rule, each.id, each.message);
-    let lines = fixable.iter().enumerate().map(|(index, each)| (fitted(&line(each)), index == 0));
-    let theme = ColorfulTheme::default();
-    let picker = MultiSelect::with_theme(&theme).with_prompt("Choose findings (space selects, enter goes on)");
-    let picked = answered(picker.items_checked(lines).max_length(15).report(false).interact_opt())?;
-    let picked: Vec<&Finding> = picked.into_iter().flatten().filter_map(|index| fixable.get(index).copied()).collect();
+    let mut picker = Picker::new("Choose findings").with_headers(&["ID", "SEVERITY", "RULE", "MESSAGE"]);
+    for each in fixable {
+        picker.row(each, [&each.id, each.severity.name(), each.rule, &each.message]);
+    }
+    let picked = picker.several()?;
     if picked.is_empty() {
         terminal::note("Nothing was chosen.");
     }
@@ -105,27 +107,20 @@ fn choose_fix<'a>(args: &Args, finding: &'a Finding) -> Result<Option<&'a Fix>> 
     if fixes.len() == 1 {
         return Ok(fixes.first());
     }
-    let line = |(index, fix): (usize, &Fix)| {
-        let aid = if fix.cures { "" } else { ", first aid" };
-        format!("{}. ({}{aid}) {}", index + 1, fix.proposal.safety.name(), fix.proposal.summary)
-    };
-    let lines: Vec<String> = fixes.iter().enumerate().map(line).collect();
     if args.write.yes || !terminal::is_interactive() {
         terminal::note("  Taking the first of these; --option N takes another:");
-        lines.iter().for_each(|line| terminal::note(format!("    {line}")));
+        for (fix, number) in fixes.iter().zip(1..) {
+            terminal::note(format!("    {number}. {}", render::findings::option(fix)));
+        }
         return Ok(fixes.first());
     }
-    let theme = ColorfulTheme::default();
-    let picker = Select::with_theme(&theme).with_prompt("Choose a fix").items(lines.iter().map(|line| fitted(line)));
-    let picked = answered(picker.default(0).report(false).interact_opt())?.and_then(|index| fixes.get(index));
+    let mut picker = Picker::new("Choose a fix");
+    for (fix, number) in fixes.iter().zip(1..) {
+        picker.row(fix, [format!("{number}"), render::findings::option(fix)]);
+    }
+    let picked = picker.one()?;
     if picked.is_none() {
         terminal::note("Nothing was chosen.");
     }
     Ok(picked)
-}
-
-/// A picker cannot redraw a line that wraps.
-fn fitted(line: &str) -> String {
-    let width = console::Term::stderr().size_checked().map_or(120, |(_, columns)| usize::from(columns));
-    console::truncate_str(&printable(line), width.saturating_sub(5).max(20), "…").into_owned()
 }

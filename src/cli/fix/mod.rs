@@ -10,6 +10,7 @@ use super::write::{WriteArgs, Writer};
 use super::{Exit, terminal};
 use crate::model::prose::{count, listing};
 use crate::render::{self, printable};
+use crate::rules::{Finding, Severity};
 use crate::workflows::Outcome;
 use crate::workflows::fix::{self, Effect, Left, Report, Survey, Trials};
 
@@ -63,10 +64,27 @@ async fn fix(args: &Args, session: &Session, writer: &mut Writer<'_>) -> Result<
     }
     let (outcome, report) = fix::apply(&mut writer.run, &mut survey, &goal).await?;
     show(&report, &analysis::fix_command(session.global(), &args.input, &args.analysis));
+    if writer.run.writes() && !report.applied.is_empty() {
+        terminal::note(remaining_errors(&survey, &report));
+    }
     let exit = writer.exit(&outcome);
     // Something was found, so the gaps are named but do not decide the status.
     args.gaps.conclude(&survey.snapshot, true);
     Ok(exit)
+}
+
+/// The errors of the last look at the cluster, whether or not they were to be fixed.
+fn remaining_errors(survey: &Survey, report: &Report) -> String {
+    let errors: Vec<&Finding> = survey.findings.iter().filter(|each| each.severity == Severity::Error).collect();
+    let is_early = report.applied.iter().any(|(_, effect)| matches!(effect, Effect::NotAwaited));
+    if errors.is_empty() {
+        let scope = if survey.snapshot.coverage.gaps.is_empty() { "" } else { " in what could be read" };
+        return format!("No errors remain{scope}.");
+    }
+    let verb = if errors.len() == 1 { "remains" } else { "remain" };
+    let time = if is_early { " for now" } else { "" };
+    let names = listing(errors.iter().map(|each| format!("{} {}", each.rule, each.id)), 6);
+    format!("{} {verb}{time}: {names}.", count(errors.len(), "error"))
 }
 
 /// `command` is the command line that takes a finding's id.

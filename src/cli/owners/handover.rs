@@ -4,13 +4,13 @@ use std::io;
 
 use anyhow::{Context, Result, bail};
 
-use super::pick;
+use super::pick::{self, Offer};
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::write::{self, WriteArgs};
 use crate::cli::{Exit, target, terminal};
 use crate::model::ObjectRef;
 use crate::ownership::handover::Request;
-use crate::ownership::{Case, Handle, Owner, Standing, Verdict};
+use crate::ownership::{Handle, Owner};
 use crate::source::Scope;
 use crate::workflows::handover::{self, Handover};
 
@@ -29,7 +29,7 @@ pub struct ClaimArgs {
 /// Move objects from their owner to another
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  kubectl extguard owners transfer      Choose the object and its new owner
+  kubectl extguard owners transfer      Choose the objects and their new owner
   kubectl extguard owners transfer deploy/web svc/web --to helm/shop/web
   kubectl get cm -l app=web -o name | kubectl extguard owners transfer - --to helm/new --yes")]
 pub struct TransferArgs {
@@ -72,7 +72,7 @@ struct Sender {
 
 #[derive(clap::Args)]
 struct Common {
-    /// The objects; - reads their names from stdin. On a terminal, leave them out to choose one
+    /// The objects; - reads their names from stdin. On a terminal, leave them out to choose
     #[arg(value_name = "TYPE/NAME")]
     objects: Vec<String>,
     #[command(flatten)]
@@ -83,15 +83,14 @@ struct Common {
 
 pub async fn claim(args: ClaimArgs, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.common.input).await?;
-    let is_free = |case: &Case| case.verdict == Verdict::Unowned && !is_the_systems(&case.id);
-    let Some(objects) = objects(&session, &args.common, is_free).await? else { return Ok(Exit::Failed) };
+    let Some(objects) = objects(&session, &args.common, Offer::Free).await? else { return Ok(Exit::Failed) };
     let Some(to) = recipient(&session, args.to, &objects).await? else { return Ok(Exit::Failed) };
     hand_over(&session, &args.common.write, Handover { objects, request: Request::Claim(to), from: None }).await
 }
 
 pub async fn transfer(args: TransferArgs, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.common.input).await?;
-    let Some(objects) = objects(&session, &args.common, can_move).await? else { return Ok(Exit::Failed) };
+    let Some(objects) = objects(&session, &args.common, Offer::Movable).await? else { return Ok(Exit::Failed) };
     let Some(to) = recipient(&session, args.to, &objects).await? else { return Ok(Exit::Failed) };
     let request = Request::Transfer { to, force: args.force };
     hand_over(&session, &args.common.write, Handover { objects, request, from: args.from.from }).await
@@ -99,28 +98,15 @@ pub async fn transfer(args: TransferArgs, global: &GlobalArgs) -> Result<Exit> {
 
 pub async fn release(args: ReleaseArgs, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.common.input).await?;
-    let Some(objects) = objects(&session, &args.common, can_move).await? else { return Ok(Exit::Failed) };
+    let Some(objects) = objects(&session, &args.common, Offer::Movable).await? else { return Ok(Exit::Failed) };
     hand_over(&session, &args.common.write, Handover { objects, request: Request::Release, from: args.from.from }).await
 }
 
-fn can_move(case: &Case) -> bool {
-    case.claims.iter().any(|claim| {
-        claim.is_exclusive()
-            && claim.is_marked()
-            && (claim.owner.installer.hand_over || claim.standing == Standing::Stale)
-    })
-}
-
-/// What every cluster has hundreds of would bury the rest of a picker.
-fn is_the_systems(id: &ObjectRef) -> bool {
-    id.name.starts_with("system:") || id.name == "kube-root-ca.crt" || id.home().starts_with("kube-")
-}
-
 /// `None` if the user leaves the picker.
-async fn objects(session: &Session, args: &Common, fits: impl Fn(&Case) -> bool) -> Result<Option<Vec<ObjectRef>>> {
+async fn objects(session: &Session, args: &Common, offer: Offer) -> Result<Option<Vec<ObjectRef>>> {
     let mut words = args.objects.clone();
     if words.is_empty() {
-        return Ok(pick::object(session, fits).await?.map(|case| vec![case.id]));
+        return pick::objects(session, offer).await;
     }
     if words.iter().any(|word| word == "-") {
         if args.input.files.iter().chain(&args.input.with).any(|path| path.as_os_str() == "-") {

@@ -59,12 +59,15 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let mut snapshot = session.read(Scope::Full).await?;
     let listing = session.analyse(&mut snapshot, |view| Listing::of(view, &session.packs, &selection)).await;
 
-    terminal::print(&match args.output {
-        Format::Json | Format::Yaml => document(args.output, "OwnershipList", &listing)?,
-        Format::Name => names(listing.objects.iter().map(|each| &each.object)),
-        _ if listing.objects.is_empty() => String::new(),
-        format => owners::listing_table(&listing, format.detail()).render(!args.no_headers),
-    })?;
+    terminal::print_as(
+        args.output,
+        &match args.output {
+            Format::Json | Format::Yaml => document(args.output, "OwnershipList", &listing)?,
+            Format::Name => names(listing.objects.iter().map(|each| &each.object)),
+            _ if listing.objects.is_empty() => String::new(),
+            format => owners::listing_table(&listing, format.detail()).render(!args.no_headers),
+        },
+    )?;
     give_hints(&args, &listing);
     let exit = args.gaps.conclude(&snapshot, false);
     Ok(if args.conflicts && !listing.objects.is_empty() { Exit::Done } else { exit })

@@ -2,7 +2,7 @@
 
 mod handover;
 mod list;
-mod pick;
+pub mod pick;
 mod policy;
 mod show;
 
@@ -27,7 +27,7 @@ pub struct Args {
 enum Command {
     #[command(alias = "ls")]
     List(list::Args),
-    #[command(alias = "describe")]
+    #[command(aliases = ["describe", "get"])]
     Show(show::Args),
     Claim(handover::ClaimArgs),
     Transfer(handover::TransferArgs),

@@ -206,11 +206,14 @@ async fn status(session: &Session, format: Format) -> Result<Exit> {
             "The single-owner policy is not installed. To install it: kubectl extguard owners policy install",
         );
     }
-    terminal::print(&match format {
-        Format::Json | Format::Yaml => document(format, "OwnershipPolicyList", &Policies { policies })?,
-        Format::Name => names(policies.iter().map(|it| kinds::POLICY.object("", &it.name))),
-        _ if policies.is_empty() => String::new(),
-        Format::Table | Format::Wide => owners::policies(&policies),
-    })?;
+    terminal::print_as(
+        format,
+        &match format {
+            Format::Json | Format::Yaml => document(format, "OwnershipPolicyList", &Policies { policies })?,
+            Format::Name => names(policies.iter().map(|it| kinds::POLICY.object("", &it.name))),
+            _ if policies.is_empty() => String::new(),
+            Format::Table | Format::Wide => owners::policies(&policies),
+        },
+    )?;
     Ok(exit)
 }

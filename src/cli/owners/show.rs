@@ -7,7 +7,6 @@ use crate::cli::analysis::GapArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, target, terminal};
 use crate::model::Truth;
-use crate::ownership::Claim;
 use crate::render::{Format, document, findings, owners, printable};
 use crate::report::owners::Ownership;
 use crate::source::Scope;
@@ -34,10 +33,8 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.input).await?;
     let mut picked = None;
     if args.object.is_empty() {
-        let Some(case) = pick::object(&session, |case| case.claims.iter().any(Claim::is_exclusive)).await? else {
-            return Ok(Exit::Failed);
-        };
-        picked = Some(case.id);
+        let Some(id) = pick::claimed_object(&session).await? else { return Ok(Exit::Failed) };
+        picked = Some(id);
     }
     let mut snapshot = session.read(Scope::AsNeeded).await?;
     let id = match picked {
@@ -59,10 +56,13 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         }
         terminal::note(format!("{id} itself was not seen, so its marks are unknown."));
     }
-    terminal::print(&match args.output {
-        Format::Json | Format::Yaml => document(args.output, "Ownership", &report)?,
-        Format::Name => claims.iter().map(|claim| printable(claim.owner.handle()) + "\n").collect(),
-        Format::Table | Format::Wide => owners::describe(&report.claimed),
-    })?;
+    terminal::print_as(
+        args.output,
+        &match args.output {
+            Format::Json | Format::Yaml => document(args.output, "Ownership", &report)?,
+            Format::Name => claims.iter().map(|claim| printable(claim.owner.handle()) + "\n").collect(),
+            Format::Table | Format::Wide => owners::describe(&report.claimed),
+        },
+    )?;
     Ok(args.gaps.conclude(&snapshot, false))
 }

@@ -100,7 +100,7 @@ impl Console {
         let text = format!("In context {context}:\n{previews}");
         match self.mode {
             Mode::Script => {
-                terminal::tell(self.args.output, &render::plan::script(&previews, &state.commands))?;
+                terminal::script(self.args.output, &render::plan::script(&previews, &state.commands))?;
                 terminal::note("Nothing was written: this plan is not made from a live cluster alone.");
             }
             Mode::ClientDryRun => {

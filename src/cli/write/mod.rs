@@ -12,8 +12,8 @@ mod writer;
 
 use anyhow::Result;
 
-pub use consent::answered;
 pub use flags::WriteArgs;
+pub use signals::exit_as_interrupted;
 pub use writer::Writer;
 
 use super::session::Session;

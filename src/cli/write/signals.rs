@@ -71,14 +71,18 @@ pub fn received() -> Option<i32> {
     state().received
 }
 
-pub const INTERRUPT: i32 = 2;
+const INTERRUPT: i32 = 2;
+
+/// For a prompt, where Ctrl-C arrives as a key.
+pub fn exit_as_interrupted() -> ! {
+    if let Some(farewell) = &state().farewell {
+        terminal::note(farewell);
+    }
+    exit(INTERRUPT)
+}
 
 /// Ends with the status that a shell gives to death by this signal.
 pub fn exit(number: i32) -> ! {
-    if terminal::is_interactive() {
-        // A prompt may have hidden it.
-        let _ = console::Term::stderr().show_cursor();
-    }
     std::process::exit(128 + number)
 }
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{handler_table, indented};
 use crate::cluster_api::EXTENSION_CONFIG;
 use crate::model::prose::{age, listing, shell};
-use crate::render::{self, Detail, Table, printable};
+use crate::render::{self, Detail, Table, field};
 use crate::report::extensions::{Backend, Discovery, Extension, Extensions};
 
 pub fn table(report: &Extensions, detail: Detail) -> Table {
@@ -92,11 +92,7 @@ fn description(extension: &Extension, detail: Detail, now: Timestamp) -> String 
     text + &conditions(extension, now)
 }
 
-fn field(name: &str, value: &str) -> String {
-    format!("{:<17}{}\n", format!("{name}:"), printable(if value.is_empty() { "<none>" } else { value }))
-}
-
-fn status(extension: &Extension) -> String {
+pub fn status(extension: &Extension) -> String {
     let mut words = vec![match extension.discovery {
         Discovery::Pending => "Pending",
         Discovery::Discovered => "Discovered",

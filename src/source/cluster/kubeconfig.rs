@@ -39,6 +39,11 @@ impl ConnectionOptions {
         self.chosen_context(&self.load().ok()??).ok()?.1.namespace.filter(|namespace| !namespace.is_empty())
     }
 
+    /// The flag, or else the kubeconfig's current context, if there is such a context.
+    pub fn chosen_context_name(&self) -> Option<String> {
+        self.chosen_context(&self.load().ok()??).ok()?.0
+    }
+
     /// The name of the context, and how to reach its cluster.
     pub(super) fn resolve(&self) -> Result<(String, Config)> {
         let kubeconfig = self.load()?.filter(|found| !found.clusters.is_empty() || !found.contexts.is_empty());

@@ -13,7 +13,7 @@ pub use lookup::{find, none_found, why_unread};
 use super::planner::{Decision, carry_out};
 use super::{Error, Outcome, Run};
 use crate::cluster_api::{self, CLUSTER, CLUSTER_CLASS, Config, EXTENSION_CONFIG, PAUSED, RuntimeExtensions, plans};
-use crate::model::prose::listing;
+use crate::model::prose::{count, listing};
 use crate::model::{Depth, ObjectRef, Presence, View};
 use crate::plan::{Change, FieldPath, Plan, Proposal, Safety, Step};
 use crate::source::Scope;
@@ -101,7 +101,18 @@ fn removal(view: &View, name: &str, in_use: InUse) -> Result<Decision, Error> {
     {
         return Ok(Decision::refuse(format!("{objection}. --force removes it all the same.")));
     }
-    Ok(Decision::Write(removal.noting(objection)))
+    Ok(Decision::Write(removal.noting(losers(view, &runtime, &config)).noting(objection)))
+}
+
+/// Says which Clusters lose the config's hooks.
+fn losers(view: &View, runtime: &RuntimeExtensions, config: &Config) -> Option<String> {
+    let clusters = runtime.dependents(view, config);
+    if clusters.is_empty() {
+        return None;
+    }
+    let verb = if clusters.len() == 1 { "loses" } else { "lose" };
+    let names = listing(clusters.iter().map(|cluster| &cluster.id), 20);
+    Some(format!("{} {verb} its hooks: {names}", count(clusters.len(), "Cluster")))
 }
 
 fn calls(view: &View, name: &str) -> Calls {

@@ -3,7 +3,7 @@
 mod select;
 
 use select::Selection;
-pub use select::named;
+pub use select::{has_effect, named};
 
 use super::{Error, Next, Outcome, Refusal, Round, Run, Workflow, drive};
 use crate::apply::Failure;

@@ -27,7 +27,8 @@ pub fn named<'a>(journals: &'a Listing, text: &str) -> Result<&'a Run, Error> {
     }
 }
 
-fn has_effect(run: &Run) -> bool {
+/// Whether the run has made a change that has not been taken back.
+pub fn has_effect(run: &Run) -> bool {
     run.header.undoes.is_none() && run.undone != Some(true) && run.lasting().next().is_some()
 }
 

@@ -102,14 +102,18 @@ fn what_changes_after_the_preview_is_not_deleted() {
     let mut terminal = lab.terminal("-n shop delete deploy/web cm/settings");
     terminal.expect("in context lab?");
     replace_settings();
-    terminal.send("y").finish().exits(1).says("configmap/settings (shop) has been replaced by another of that name");
+    terminal
+        .send_line("y")
+        .finish()
+        .exits(1)
+        .says("configmap/settings (shop) has been replaced by another of that name");
     assert!(lab.writes().is_empty());
 
     let mut terminal = lab.terminal("delete namespace/shop");
     terminal.expect("in context lab?");
     let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
     lab.create(CLAIMS, &json!({"metadata": {"name": "late"}, "spec": spec}));
-    terminal.send("y").finish().exits(1).says("persistentvolumeclaim/late (shop) would go too, and was not shown");
+    terminal.send_line("y").finish().exits(1).says("persistentvolumeclaim/late (shop) would go too, and was not shown");
     assert!(lab.writes().is_empty());
 
     // The same between two waves, while the first is held.

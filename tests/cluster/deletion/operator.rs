@@ -99,7 +99,7 @@ fn a_teardown_stops_at_a_wave_that_sticks_and_resumes_once_the_controller_is_bac
     lab.terminal(format!("delete {}", manifest()))
         .expect("This has no undo")
         .expect("in context lab?")
-        .send("y")
+        .send_line("y")
         .finish()
         .exits(0);
     assert!(!lab.exists(NAMESPACE));

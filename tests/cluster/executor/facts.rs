@@ -26,7 +26,7 @@ fn a_fix_is_not_applied_once_its_reason_has_ended() {
     let mut terminal = lab.terminal("fix --all");
     terminal.expect("Apply this");
     lab.apply(&gate("a", 1));
-    terminal.send("y").finish().exits(0).says("planning again").says("nothing left to fix");
+    terminal.send_line("y").finish().exits(0).says("planning again").says("nothing left to fix");
     assert_eq!(lab.writes(), []);
 
     // An outage ends before the user answers.
@@ -34,7 +34,7 @@ fn a_fix_is_not_applied_once_its_reason_has_ended() {
     let mut terminal = lab.terminal(fix_of_gate(&lab, "a", "set"));
     terminal.expect("Apply this");
     lab.apply(&gate("a", 1));
-    terminal.send("y").finish().exits(0).says("nothing left to fix");
+    terminal.send_line("y").finish().exits(0).says("nothing left to fix");
     assert_eq!((lab.writes(), failure_policies(&lab, "a")), (vec![], vec!["Fail".to_owned()]));
     assert_eq!(state(&lab)[0], start[0]);
 
@@ -65,7 +65,7 @@ fn a_second_run_takes_nothing_that_the_first_has_opened_for_lasting() {
     first.env("XDG_STATE_HOME", lab.dir().join("elsewhere"));
     let mut first = Process::spawn(first);
     first.wait_for_output("opened for now");
-    previewed.send("y").finish().exits(1).says("Another run has its cause open");
+    previewed.send_line("y").finish().exits(1).says("Another run has its cause open");
     lab.extguard("fix --all --yes").says("open for now, which may hide a finding");
 
     lab.delete(&service_of("gate"));

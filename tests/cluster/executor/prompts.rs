@@ -21,17 +21,17 @@ fn fix_and_undo_show_the_change_and_write_only_after_a_yes() {
         terminal.expect("+ metadata.labels.exempt").expect("Apply this in context lab?");
         terminal
     };
-    at_the_question().send("n").finish().exits(1).says("Nothing was written");
+    at_the_question().send_line("n").finish().exits(1).says("Nothing was written");
     at_the_question().send(Terminal::ENTER).finish().exits(1);
     at_the_question().send(Terminal::CTRL_C).finish().exits(130);
-    lab.terminal("fix").expect("Choose findings").send("q").finish().exits(1);
+    lab.terminal("fix").expect("Choose findings").send("\x1b").finish().exits(1);
     assert_eq!((lab.writes(), runs(&lab)), (vec![], vec![]));
 
-    at_the_question().send("y").finish().exits(0).says("kubectl extguard undo");
+    at_the_question().send_line("y").finish().exits(0).says("kubectl extguard undo");
     assert_eq!(lab.writes().len(), 1);
-    lab.terminal("undo").expect("- metadata.labels.exempt").expect("Apply this").send("n").finish().exits(1);
+    lab.terminal("undo").expect("- metadata.labels.exempt").expect("Apply this").send_line("n").finish().exits(1);
     assert_eq!(lab.writes().len(), 1);
-    lab.terminal("undo").expect("Apply this").send("y").finish().exits(0);
+    lab.terminal("undo").expect("Apply this").send_line("y").finish().exits(0);
     assert_eq!(state(&lab), start);
 }
 
@@ -63,7 +63,7 @@ fn a_plan_that_changes_while_it_is_read_is_asked_for_again() {
     copy["metadata"] = json!({"name": "one"});
     lab.delete(&format!("{VALIDATING}/one"));
     lab.create(VALIDATING, &copy);
-    terminal.send("y").expect("planning again").expect("Apply this").send("n").finish().exits(1);
+    terminal.send_line("y").expect("planning again").expect("Apply this").send_line("n").finish().exits(1);
     assert_eq!(lab.writes(), []);
 }
 

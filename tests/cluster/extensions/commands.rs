@@ -135,16 +135,14 @@ fn edit_without_arguments_asks_its_way_to_a_diff() {
     let fleet = Fleet::on(Lab::api_only());
     fleet.config("audit", nowhere(), &[]);
     fill(&fleet);
-    let (down, enter) = (|times: usize| Terminal::DOWN.repeat(times), Terminal::ENTER);
     let mut terminal = fleet.lab.terminal("extensions edit");
-    terminal.expect("backup").send(&down(1)).send(enter);
-    terminal.expect("Review the changes").send(enter).expect("New URL").send_line("http://127.0.0.1:2");
-    terminal.expect("https is the only").send(&"\x7f".repeat(20)).send_line("https://127.0.0.1:2");
-    terminal.expect("Review the changes").send(&down(4)).send(enter).expect("New selector").send_line("tier=gold");
-    terminal.expect("Review the changes").send(enter);
+    terminal.expect("Choose the ExtensionConfig").send(Terminal::DOWN).send(Terminal::ENTER);
+    terminal.expect("Change").send_line("url").expect("https://HOST").send_line("\x7f2");
+    terminal.expect("review").send_line("namespaces").expect("Namespace selector").send_line("tier=gold");
+    terminal.expect("2 changes").send(Terminal::ENTER);
     terminal.expect("https://127.0.0.1:2").expect("cluster/test (spare)").expect("Apply this");
     assert_eq!(fleet.lab.writes(), []);
-    terminal.send("y").finish().exits(0);
+    terminal.send_line("y").finish().exits(0);
     let expected =
         json!({"clientConfig": {"url": "https://127.0.0.1:2"}, "namespaceSelector": {"matchLabels": {"tier": "gold"}}});
     assert_eq!(fleet.lab.get(&fleet.config_path("backup"))["spec"], expected);

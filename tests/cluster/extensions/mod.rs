@@ -4,6 +4,7 @@ mod commands;
 mod controller;
 mod fixes;
 mod kubelet;
+mod menu;
 mod probe;
 mod server;
 

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::lab::Screen;
 use crate::lab::{Lab, items};
 
 fn role(lab: &Lab, namespace: &str) -> Value {
@@ -66,5 +67,34 @@ fn on_a_terminal_set_asks_for_what_is_missing_and_writes_only_on_a_yes() {
         terminal.expect("Choose the namespace").send("\r").expect("Role").send("extension\r");
         terminal.expect("NetworkPolicy").expect("y/").send_line(answer).finish().exits(status);
         assert_eq!(role(&lab, "default"), expected);
+    }
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn the_menu_sets_a_role_and_undoes_that() {
+    let lab = Lab::api_only();
+    let mut screen = lab.screen(80, "");
+    screen.shows("No findings").choose("Open", "roles").choose("Namespace", "default").choose("Action", "set");
+    screen.choose("Role", "another").asks("Role").press("extention\r").shows("did you mean extension?");
+    // One key writes nothing.
+    screen.asks("y/N").press("y").asks("y/N › y").press(Screen::ESC).shows("Nothing was written.");
+    assert_eq!(lab.writes(), []);
+
+    screen.choose("Namespace", "default").choose("Action", "set").asks("Role").shows("deny-all NetworkPolicy");
+    screen.choose("Role", "extension").confirm().shows("As a command: kubectl extguard roles set default extension");
+    screen.asks("Namespace").wait_until("a fresh list", |screen| screen.selected().contains("extension"));
+    assert_eq!(role(&lab, "default"), "extension");
+
+    screen.press(Screen::ESC).undo_and_quit();
+    assert_eq!(role(&lab, "default"), Value::Null);
+
+    lab.screen(160, "roles --key example.com/tier")
+        .asks("Namespace")
+        .shows("example.com/tier")
+        .press(Screen::ESC)
+        .exits(0);
+    for bare in ["", "roles", "owners", "extensions"] {
+        lab.extguard(bare).exits(2).says("Usage:");
     }
 }

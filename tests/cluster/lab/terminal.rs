@@ -10,7 +10,7 @@ use super::census::Census;
 use super::run::Run;
 use super::wait::PATIENCE;
 
-/// Steps chain: `terminal.expect("Apply?").send("y").finish().exits(0)`.
+/// Steps chain: `terminal.expect("Apply?").send_line("y").finish().exits(0)`.
 pub struct Terminal {
     session: PtySession,
     command: String,

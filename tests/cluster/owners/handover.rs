@@ -81,7 +81,7 @@ fn whoever_is_overtaken_at_the_prompt_takes_nothing() {
         let mut terminal = lab.terminal(format!("owners {slow}"));
         terminal.expect("Apply this");
         lab.extguard(format!("owners {quick} --yes")).exits(0);
-        terminal.send("y").finish().exits(1).says(refusal);
+        terminal.send_line("y").finish().exits(1).says(refusal);
     }
     assert_eq!(signs(&lab, "x"), json!([owner_labels("b"), {}, null]));
 }
@@ -126,13 +126,13 @@ fn transfer_and_undo_ask_for_everything_on_a_terminal() {
     let before = signs(&lab, "x");
 
     let mut terminal = lab.terminal("owners transfer");
-    terminal.expect("configmap/x (default)").send(Terminal::ENTER);
+    terminal.expect("configmap/x").send(Terminal::ENTER);
     terminal.expect("ClusterExtension/b").send(Terminal::ENTER);
-    terminal.expect("owner-name]: b").expect("Apply this in context lab?").send("y").finish().exits(0);
+    terminal.expect("owner-name]: b").expect("Apply this in context lab?").send_line("y").finish().exits(0);
     assert_eq!(signs(&lab, "x")[2], reference_to(&lab, "b"));
 
     let mut terminal = lab.terminal("undo");
-    terminal.expect("Transfer configmap/x").expect("in context lab?").send("y").finish().exits(0);
+    terminal.expect("Transfer configmap/x").expect("in context lab?").send_line("y").finish().exits(0);
     assert_eq!(signs(&lab, "x"), before);
 }
 

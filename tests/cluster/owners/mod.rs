@@ -2,6 +2,7 @@
 
 mod handover;
 mod helm;
+mod menu;
 mod policy;
 
 use serde_json::{Value, json};
