@@ -7,7 +7,9 @@ pub mod answer;
 mod cel;
 mod matching;
 mod membership;
+pub mod pod_security;
 mod policy;
+pub mod quota;
 mod refusal;
 mod request;
 #[cfg(test)]

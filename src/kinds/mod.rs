@@ -11,6 +11,7 @@ mod access;
 mod admission;
 mod apis;
 mod conditions;
+mod demands;
 mod endpoint;
 mod fields;
 mod job;
@@ -32,6 +33,7 @@ pub use admission::{
 };
 pub use apis::{ApiService, Crd};
 pub use conditions::Conditions;
+pub use demands::{ContainerDemands, LimitRange, PodDemands, ResourceQuota, SharedSecurity};
 pub use endpoint::{ClientConfig, Endpoint, service_named_by};
 use fields::fields;
 pub use fields::{Declared, Field, Known};
@@ -77,18 +79,26 @@ pub fn declared() -> BTreeMap<GroupKind, Vec<Declared>> {
         declared_by::<Ingress>(),
         declared_by::<Job>(),
         declared_by::<Lease>(),
+        declared_by::<LimitRange>(),
         declared_by::<Namespace>(),
         declared_by::<Node>(),
         declared_by::<Pod>(),
         declared_by::<PolicyBinding>(),
+        declared_by::<ResourceQuota>(),
         declared_by::<Role>(),
         declared_by::<RoleBinding>(),
         declared_by::<ServiceAccount>(),
+        declared_by::<demands::OwnDemands>(),
+        declared_by::<demands::TemplateDemands>(),
         declared_by::<service::ServiceFields>(),
         declared_by::<WebhookConfiguration>(),
         declared_by::<workload::WorkloadFields>(),
     ];
-    views.into_iter().flatten().collect()
+    let mut by_kind: BTreeMap<GroupKind, Vec<Declared>> = BTreeMap::new();
+    for (kind, fields) in views.into_iter().flatten() {
+        by_kind.entry(kind).or_default().extend(fields);
+    }
+    by_kind
 }
 
 fn declared_by<T: Kind>() -> Vec<(GroupKind, Vec<Declared>)> {

@@ -1,6 +1,6 @@
 //! EndpointSlices and Ingresses.
 
-use super::{Kind, fields};
+use super::{Kind, Known, fields};
 use crate::model::{GroupKind, ObjectRef, Text, kinds};
 
 fields! {
@@ -20,6 +20,7 @@ fields! {
         target_namespace: Option<Text> = "targetRef.namespace",
         target_name: Option<Text> = "targetRef.name",
         pub target_uid: Option<Text> = "targetRef.uid",
+        pub node: Known<Option<Text>> = "nodeName",
     }
 
     pub struct Ingress {

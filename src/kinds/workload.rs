@@ -79,6 +79,8 @@ pub struct Workload {
     pub replicas: i64,
     /// As its status says, which lags when the controller is down. `None` for a manifest.
     pub ready: Option<i64>,
+    /// Whether its controller has looked at it.
+    pub was_observed: bool,
     /// Those of its first pod, with the ones that its controller adds.
     pub pod_labels: Labels,
     /// What the names of its pods begin with; for a StatefulSet, the name of the first.
@@ -122,6 +124,7 @@ impl Workload {
             template_in: object.id.clone(),
             replicas: fields.replicas.unwrap_or(1),
             ready: Some(fields.ready_replicas),
+            was_observed: object.from_server && fields.observed_generation.is_some(),
             pod_labels: fields.pod_labels.clone(),
             pod_name: format!("{name}-"),
             pod: PodShape::of(&fields.pod),
@@ -146,8 +149,7 @@ impl Workload {
             workload.pod_labels.insert("controller-revision-hash".into(), GENERATED.into());
             workload.pod_labels.insert("pod-template-generation".into(), object.generation.unwrap_or(1).to_string());
             // Until its controller has looked at it, a DaemonSet's status says that it wants no pod.
-            let was_observed = object.from_server && fields.observed_generation.is_some();
-            workload.replicas = if was_observed { fields.wanted_on_nodes.unwrap_or(1) } else { 1 };
+            workload.replicas = if workload.was_observed { fields.wanted_on_nodes.unwrap_or(1) } else { 1 };
             workload.ready = Some(fields.ready_on_nodes);
         }
         if !object.from_server {
@@ -167,6 +169,7 @@ impl Workload {
             template_in: pod.id.clone(),
             replicas: 1,
             ready: None,
+            was_observed: false,
             pod_labels: pod.labels.clone(),
             pod_name: format!("{}-", owner.name),
             pod: shape,

@@ -4,11 +4,13 @@ use super::GroupKind;
 
 pub const CONFIG_MAP: GroupKind = GroupKind::of("", "ConfigMap");
 pub const ENDPOINTS: GroupKind = GroupKind::of("", "Endpoints");
+pub const LIMIT_RANGE: GroupKind = GroupKind::of("", "LimitRange");
 pub const NAMESPACE: GroupKind = GroupKind::of("", "Namespace");
 pub const NODE: GroupKind = GroupKind::of("", "Node");
 pub const PERSISTENT_VOLUME_CLAIM: GroupKind = GroupKind::of("", "PersistentVolumeClaim");
 pub const POD: GroupKind = GroupKind::of("", "Pod");
 pub const REPLICATION_CONTROLLER: GroupKind = GroupKind::of("", "ReplicationController");
+pub const RESOURCE_QUOTA: GroupKind = GroupKind::of("", "ResourceQuota");
 pub const SECRET: GroupKind = GroupKind::of("", "Secret");
 pub const SERVICE: GroupKind = GroupKind::of("", "Service");
 pub const SERVICE_ACCOUNT: GroupKind = GroupKind::of("", "ServiceAccount");

@@ -36,6 +36,8 @@ pub enum Utility {
     PodNetwork,
     ServiceProxy,
     Dns,
+    /// The agents through which a control plane outside the cluster reaches its Services.
+    ControlPlaneTunnel,
 }
 
 /// Recognises the workloads that provide a utility. Any one sign is enough.

@@ -13,6 +13,8 @@ pub struct Cost {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Preference {
+    /// It brings back what was there, and takes no protection away.
+    Restores,
     #[default]
     Normal,
     /// For those who can take none of the lasting fixes now.

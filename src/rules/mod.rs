@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 use jiff::SignedDuration;
 
-pub use backends::{caller_of, namesakes};
+pub use backends::{caller_of, namesakes, requests_of};
 pub use coldstart::{COLD_START_CYCLE, narrow_exemptions};
 pub use cost::{Cost, Loss, Preference, Reach};
 pub use finding::{Finding, Severity};

@@ -41,6 +41,8 @@ pub enum BlockReason {
     Unseen,
     /// A start lacks something that nothing will bring: a ServiceAccount, or a workload behind a Service.
     Lacking,
+    /// Admission refuses its pods on purpose: Pod Security, a quota, a policy or a working webhook.
+    PodRefused,
     /// It is down now. Whether that lasts cannot be told from this alone.
     Down,
     /// A webhook's backend is down now, and every request that it intercepts fails.

@@ -22,7 +22,7 @@ fields:
 - kinds: [CustomResourceDefinition.apiextensions.k8s.io]
   keep: [spec.names, spec.conversion, spec.versions.subresources, status.conditions]
   always: true
-- kinds: [Ingress.networking.k8s.io]
+- kinds: [Ingress.networking.k8s.io, LimitRange, ResourceQuota]
   always: true
 - kinds: [Deployment.apps, StatefulSet.apps, DaemonSet.apps, ReplicationController]
   # Match conditions may read any part of a pod. Command lines, hooks and probes can hold credentials.
@@ -79,6 +79,9 @@ startup:
   - provides: dns
     names: [coredns, kube-dns]
     podLabels: [{k8s-app: kube-dns}]
+  - provides: controlPlaneTunnel
+    names: [konnectivity-agent]
+    podLabels: [{k8s-app: konnectivity-agent}]
   roles:
   - key: pod-security.kubernetes.io/enforce
     value: privileged

@@ -35,6 +35,7 @@ fn report(context: &Context, api: &Object, Breakage { endpoint, health, cause }:
             &[Reference { object: api, client_config: FieldPath::of("spec") }],
         );
     }
+    finding.fixes.extend(super::scale_up::fix(context, endpoint, std::slice::from_ref(&api.id)));
     finding.fixes.push(removal(api, &finding));
     finding
 }

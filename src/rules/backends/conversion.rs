@@ -8,7 +8,7 @@ use super::shared::{held_deletions, is_held_by_cycle, outage_advice};
 use crate::backends::{Breakage, Endpoint, Health, broken_conversion};
 use crate::kinds::{Crd, Kind};
 use crate::model::prose::{listing, shell};
-use crate::model::{Depth, Object, Resource, View, kinds};
+use crate::model::{Depth, Object, ObjectRef, Resource, View, kinds};
 use crate::plan::{Action, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
@@ -55,6 +55,8 @@ fn report(context: &Context, Breakage { endpoint, health, cause }: &Breakage, de
             definitions.iter().map(|object| Reference { object, client_config: path.clone() }).collect();
         repoint::offer(context, &mut finding, endpoint, &references);
     }
+    let callers: Vec<ObjectRef> = definitions.iter().map(|definition| definition.id.clone()).collect();
+    finding.fixes.extend(super::scale_up::fix(context, endpoint, &callers));
     finding.fixes.extend(delete_held_instances(view, &in_use));
     finding
 }

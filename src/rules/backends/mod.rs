@@ -7,10 +7,12 @@ mod latent_failure;
 mod parameter;
 mod repoint;
 mod reported_errors;
+mod scale_up;
 mod shared;
 mod webhook;
 
 pub use repoint::{caller_of, namesakes};
+pub use shared::requests_of;
 
 use super::Rule;
 

@@ -66,7 +66,8 @@ fn dead_backend(context: &Context, endpoint: &Endpoint, health: Health, webhooks
     if health == Health::Gone {
         add_leftover_fixes(context, &mut finding, endpoint, webhooks);
     } else if !closed.is_empty() {
-        finding.fixes = outage_fixes(view, endpoint, &closed);
+        finding.fixes.extend(super::scale_up::fix(context, endpoint, &[]));
+        finding.fixes.extend(outage_fixes(view, endpoint, &closed));
     }
     finding
 }

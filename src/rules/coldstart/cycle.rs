@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use super::cuts;
 use crate::backends::{Service, backing_workloads, conversion_endpoint};
-use crate::graph::{Cycle, Goal};
+use crate::graph::{Cycle, EdgeId, Goal};
 use crate::kinds::ApiService;
 use crate::model::prose::{count, listing};
 use crate::model::{ObjectRef, View, kinds};
 use crate::rules::{Context, Finding, Rule, Severity};
 use crate::waits::Waits;
+use crate::waits::startup::is_later_addition;
 
 pub const RULE: Rule =
     Rule { name: "cold-start-cycle", manual: include_str!("../../../docs/rules/cold-start-cycle.md"), check };
@@ -51,8 +52,7 @@ fn describe(context: &Context, start: &Waits, cycle: &Cycle) -> Finding {
         let whom = if members.len() > 1 { "them" } else { "it" };
         message += &format!("; {who} {verb} on {whom}");
     }
-    let nodes: BTreeSet<String> = cycle.members.iter().map(|id| graph.node(*id).to_string()).collect();
-    let mut finding = Finding::new(&RULE, Vec::from_iter(nodes).join("\n"), Severity::error_if(cycle.certain), message);
+    let mut finding = Finding::new(&RULE, identity(start, cycle), Severity::error_if(cycle.certain), message);
     finding.chain = start.chain(cycle);
     let mut others = graph.objects(cycle.members.iter().copied());
     others.retain(|id| members.binary_search(id).is_err());
@@ -64,6 +64,19 @@ fn describe(context: &Context, start: &Waits, cycle: &Cycle) -> Finding {
         finding.chain.iter().flat_map(|link| &link.reason.assumptions).map(ToString::to_string).collect();
     finding.details = seen.into_iter().map(|note| format!("Seen: {note}")).chain(assumed).collect();
     finding
+}
+
+/// What the finding's id is made from: the members, less those that only an edge of a later release brings in.
+fn identity(start: &Waits, cycle: &Cycle) -> String {
+    let graph = &start.graph;
+    let is_original = |edge: EdgeId| !graph.edge(edge).reason.assumptions.iter().any(is_later_addition);
+    let mut cores = Vec::new();
+    if !cycle.edges.iter().all(|edge| is_original(*edge)) {
+        cores = graph.deadlocks(&cycle.members, &is_original);
+    }
+    let members = cores.iter().min_by_key(|core| core.iter().map(|id| graph.node(*id)).min()).unwrap_or(&cycle.members);
+    let nodes: BTreeSet<String> = members.iter().map(|id| graph.node(*id).to_string()).collect();
+    Vec::from_iter(nodes).join("\n")
 }
 
 fn add_fixes(context: &Context, start: &Waits, cycle: &Cycle, finding: &mut Finding) {
@@ -85,7 +98,7 @@ fn add_fixes(context: &Context, start: &Waits, cycle: &Cycle, finding: &mut Find
 
 /// The APIServices and CRDs that these Services and workloads serve, each with its Service. The failures that were
 /// seen for them come from the cycle, so a trial must not take them for something that a fix causes.
-fn apis_served_by(view: &View, held: &[ObjectRef]) -> Vec<ObjectRef> {
+pub fn apis_served_by(view: &View, held: &[ObjectRef]) -> Vec<ObjectRef> {
     let apis = view.snapshot.list(&kinds::API_SERVICE, "").map(|api| (api, ApiService::endpoint_of(api)));
     let definitions = view.snapshot.list(&kinds::CRD, "").map(|each| (each, conversion_endpoint(each)));
     let mut served = Vec::new();

@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{exemption, match_condition};
-use crate::admission::{Phase, Webhook, Webhooks};
-use crate::model::prose::listing;
+use super::{exemption, match_condition, timeouts};
+use crate::admission::{Webhook, Webhooks};
 use crate::model::{Assumption, ObjectRef, View, kinds};
-use crate::plan::{Change, Plan, Safety, Step};
-use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
-use crate::waits::startup::{LEADER_LEASES, Write};
+use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::waits::startup::{LEADER_LEASES, Write, elects_leaders};
 
 pub const RULE: Rule =
     Rule { name: "lease-webhook-timeout", manual: include_str!("../../../docs/rules/lease-webhook-timeout.md"), check };
 
 /// Leader election gives each request half of its 10 s renew deadline.
 const DEADLINE_SECONDS: i64 = 5;
+/// So that the write itself has time too.
+const HIGHEST_CAP: i64 = 3;
 
 fn check(context: &Context) -> Vec<Finding> {
     let view = context.view;
@@ -28,7 +28,7 @@ fn check(context: &Context) -> Vec<Finding> {
         let mut found = Webhooks::of(view).intercepting(view, &request, |webhook| !webhook.fails_closed);
         // Under Ignore, a condition that fails skips the webhook.
         found.retain(|(_, matched)| matched.faulty_condition.is_none());
-        let delay = delay(found.iter().map(|(webhook, _)| (webhook.phase, webhook.timeout_seconds)));
+        let delay = timeouts::delay(found.iter().map(|(webhook, _)| webhook));
         if delay >= DEADLINE_SECONDS {
             worst = worst.max(delay);
             leases.push(kinds::LEASE.object("kube-system", name));
@@ -40,7 +40,7 @@ fn check(context: &Context) -> Vec<Finding> {
             }
         }
     }
-    if slow.is_empty() {
+    if slow.is_empty() || !elects_leaders(view) {
         return Vec::new();
     }
     let message = format!(
@@ -50,43 +50,12 @@ fn check(context: &Context) -> Vec<Finding> {
     finding.objects = slow.iter().map(|webhook| webhook.configuration.clone()).collect();
     finding.objects.dedup();
     finding.affected = leases;
-    finding.details = slow
-        .iter()
-        .map(|each| format!("webhook {} waits {} s before it is ignored", each.name, each.timeout_seconds))
-        .collect();
-    finding
-        .details
-        .push("Assumed: calls to their backends hang when those are down, and are not refused at once".into());
+    finding.details = timeouts::details(&slow);
+    finding.details.push(timeouts::CALLS_HANG.to_string());
     finding.details.extend(assumptions.iter().map(Assumption::to_string));
-    finding.fixes = [lower_timeouts(view, &slow), exempt_leases(view, &slow)].into_iter().flatten().collect();
+    finding.fixes.extend(timeouts::lower(view, &slow, DEADLINE_SECONDS, HIGHEST_CAP));
+    finding.fixes.extend(exempt_leases(view, &slow));
     vec![finding]
-}
-
-/// Mutating webhooks are called one after another, validating ones together.
-fn delay(webhooks: impl Iterator<Item = (Phase, i64)>) -> i64 {
-    let (mutating, validating): (Vec<_>, Vec<_>) = webhooks.partition(|(phase, _)| *phase == Phase::Mutating);
-    mutating.iter().map(|(_, seconds)| seconds).sum::<i64>()
-        + validating.iter().map(|(_, seconds)| *seconds).max().unwrap_or(0)
-}
-
-fn lower_timeouts(view: &View, webhooks: &[Arc<Webhook>]) -> Option<Fix> {
-    let fits =
-        |cap: &i64| delay(webhooks.iter().map(|each| (each.phase, each.timeout_seconds.min(*cap)))) < DEADLINE_SECONDS;
-    // At most 3 s, so that the write itself has time too.
-    let cap = (1..=3).rev().find(fits)?;
-    let lowered: Vec<&Arc<Webhook>> = webhooks.iter().filter(|each| each.timeout_seconds > cap).collect();
-    let steps = lowered.iter().filter_map(|webhook| {
-        let object = view.snapshot.get(&webhook.configuration)?;
-        Some(Step::edit(object, [Change::set(object, webhook.path().key("timeoutSeconds"), cap)]))
-    });
-    let names = listing(lowered.iter().map(|each| &each.name), 3);
-    let fix = Fix::new(
-        FixKind::LowerTimeout,
-        Safety::Reversible,
-        format!("lower the timeout of webhook {names} to {cap} s"),
-        Plan::of(steps),
-    );
-    Some(fix.noting(format!("any request that {names} takes more than {cap} s to answer passes unchecked")))
 }
 
 fn exempt_leases(view: &View, webhooks: &[Arc<Webhook>]) -> Option<Fix> {

@@ -4,7 +4,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::exemption::{self, Narrowing};
-use crate::admission::Webhook;
+use crate::admission::{Operation, User, Webhook};
 use crate::backends::Workload;
 use crate::model::prose::listing;
 use crate::model::{Json, View, kinds};
@@ -41,14 +41,19 @@ pub fn exempt(view: &View, webhook: &Webhook, write: &Write) -> Option<Fix> {
 /// `None` where the condition tests for the identity of a component.
 fn who_could_use(write: &Write) -> Option<String> {
     let (may, namespace, by) = match write {
-        Write::PodCreation(workload) | Write::PodStatus(workload) => {
+        Write::PodCreation(workload) | Write::PodStatus(workload) | Write::PodDeletion(workload) => {
             ("create pods", workload.id.namespace.as_str(), ", by setting the same labels")
         }
         Write::Binding(workload) => ("create pods", workload.id.namespace.as_str(), ", by choosing such a name"),
         Write::PodToken(workload) => ("create pods or tokens", workload.id.namespace.as_str(), ", with that account"),
         Write::Slice(service, _) => ("write Services or EndpointSlices", service.id.namespace.as_str(), ""),
         Write::Lease(_) => ("write Leases", "kube-system", ""),
-        Write::ControllerToken(_) | Write::NodeRegistration | Write::NodeStatus => return None,
+        Write::NodeSetUp(plugin, _) => ("create pods or tokens", plugin.id.namespace.as_str(), ", with that account"),
+        Write::ControllerToken(_)
+        | Write::NodeRegistration
+        | Write::NodeStatus
+        | Write::TaintRemoval
+        | Write::BuiltInRole(..) => return None,
     };
     Some(format!("anyone who may {may} in namespace {namespace} can use this exemption{by}"))
 }
@@ -60,6 +65,10 @@ fn who_could_use(write: &Write) -> Option<String> {
 fn recognise(view: &View, write: &Write) -> Option<(Vec<String>, String)> {
     let request = write.request(view);
     let is = |field: &str, value: &str| format!("{field} == {}", quoted(value));
+    let by_its_sender = || match write.user(view) {
+        User::Named { name, .. } => Some(is("request.userInfo.username", &name)),
+        User::Unknown => None,
+    };
     let mut tests = vec![
         is("request.resource.resource", &request.resource(view).plural),
         is("request.operation", request.operation.name()),
@@ -71,19 +80,24 @@ fn recognise(view: &View, write: &Write) -> Option<(Vec<String>, String)> {
     if !request.target.namespace.is_empty() {
         tests.push(format!("has(request.namespace) && {}", is("request.namespace", &request.target.namespace)));
     }
+    let object = if request.operation == Operation::Delete { "oldObject" } else { "object" };
     let labelled = |labels: &[(&String, &String)]| -> Vec<String> {
-        let each = labels.iter().map(|(key, value)| {
-            format!("{0} in object.metadata.labels && object.metadata.labels[{0}] == {1}", quoted(key), quoted(value))
-        });
-        ["has(object.metadata.labels)".to_owned()].into_iter().chain(each).collect()
+        let map = format!("{object}.metadata.labels");
+        let each =
+            labels.iter().map(|(key, value)| format!("{0} in {map} && {map}[{0}] == {1}", quoted(key), quoted(value)));
+        [format!("has({map})")].into_iter().chain(each).collect()
     };
     let namespace = &request.target.namespace;
     let what = match write {
-        Write::PodCreation(workload) | Write::PodStatus(workload) => {
+        Write::PodCreation(workload) | Write::PodStatus(workload) | Write::PodDeletion(workload) => {
             let labels = Some(identifying_labels(workload)).filter(|labels| !labels.is_empty())?;
             tests.extend(labelled(&labels));
             let labels = listing(labels.iter().map(|(key, value)| format!("{key}={value}")), 8);
-            let which = if request.subresource.is_empty() { "new pods" } else { "the status of pods" };
+            let which = match request.operation {
+                Operation::Create => "new pods",
+                Operation::Update => "the status of pods",
+                Operation::Delete => "the deletion of pods",
+            };
             format!("{which} labelled {labels} in namespace {namespace}")
         }
         Write::Binding(workload) => {
@@ -105,6 +119,19 @@ fn recognise(view: &View, write: &Write) -> Option<(Vec<String>, String)> {
         Write::Lease(_) => {
             tests.push(format!("request.name in [{}]", LEADER_LEASES.map(quoted).join(", ")));
             "the leader Leases of the controller manager and the scheduler".into()
+        }
+        // These two stand for several requests each, which one condition must let out.
+        Write::BuiltInRole(kind, _) => {
+            tests = vec![is("request.resource.group", &kind.group), by_its_sender()?];
+            "the API server's own writes of roles and bindings".into()
+        }
+        Write::NodeSetUp(plugin, _) => {
+            tests = vec![is("request.resource.resource", "nodes"), by_its_sender()?];
+            format!("the writes to Nodes by the account of {}", plugin.id)
+        }
+        Write::TaintRemoval => {
+            tests.push(by_its_sender()?);
+            "the node controller's updates of Nodes".into()
         }
         Write::NodeRegistration | Write::NodeStatus => {
             tests.push("request.userInfo.username.startsWith('system:node:')".into());

@@ -193,7 +193,9 @@ fn exempting_labels(selector: &LabelSelector) -> Vec<(&str, &str)> {
 /// The workload, when the intercepted object is its pod and so carries the labels of its template.
 fn labelled_workload(write: &Write) -> Option<&Workload> {
     match write {
-        Write::PodCreation(workload) | Write::PodStatus(workload) if workload.template_in == workload.id => {
+        Write::PodCreation(workload) | Write::PodStatus(workload) | Write::PodDeletion(workload)
+            if workload.template_in == workload.id =>
+        {
             Some(workload)
         }
         _ => None,

@@ -1,11 +1,13 @@
 //! `deletion-waiting`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
+use crate::graph::NodeId;
+use crate::model::kinds;
 use crate::model::prose::listing;
 use crate::plan::{Action, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
-use crate::waits::{BlockReason, Cause};
+use crate::waits::{BlockReason, Cause, Waits};
 
 pub const RULE: Rule =
     Rule { name: "deletion-waiting", manual: include_str!("../../../docs/rules/deletion-waiting.md"), check };
@@ -13,7 +15,7 @@ pub const RULE: Rule =
 fn check(context: &Context) -> Vec<Finding> {
     let waits = super::waits(context);
     let mut groups: BTreeMap<String, Vec<&Cause>> = BTreeMap::new();
-    for cause in waits.telling_causes() {
+    for cause in waits.telling_causes().into_iter().chain(unexplained(context, &waits)) {
         if !cause.is_reportable() || super::terminating(context, cause).is_none() {
             continue;
         }
@@ -59,4 +61,25 @@ fn check(context: &Context) -> Vec<Finding> {
         Some(finding)
     };
     groups.iter().filter_map(report).collect()
+}
+
+/// The overdue namespaces that wait only for what no rule reports yet, such as content whose own deletion is young.
+fn unexplained<'a>(context: &Context, waits: &'a Waits) -> Vec<&'a Cause> {
+    let mut reported: Vec<NodeId> = waits.solution.cycles.iter().flat_map(|cycle| &cycle.members).copied().collect();
+    for cause in waits.telling_causes() {
+        let has_finding = match cause.trouble {
+            BlockReason::Broken | BlockReason::Hooked | BlockReason::Stranded => true,
+            BlockReason::Refused => cause.is_reportable(),
+            BlockReason::Unseen | BlockReason::Skips => false,
+            _ => cause.is_reportable() && super::terminating(context, cause).is_some(),
+        };
+        if has_finding {
+            reported.extend(waits.graph.find(&cause.held));
+        }
+    }
+    let explained: HashSet<NodeId> = waits.behind(reported).iter().map(|waiter| waiter.node).collect();
+    let slow = waits.causes.iter().filter(|cause| cause.trouble == BlockReason::Working);
+    slow.filter(|cause| cause.held.object.is(&kinds::NAMESPACE))
+        .filter(|cause| waits.graph.find(&cause.held).is_some_and(|node| !explained.contains(&node)))
+        .collect()
 }

@@ -4,11 +4,14 @@
 //! for nothing.
 
 mod control_plane_edges;
+mod image_edges;
 mod images;
+mod live_pods;
 mod object_edges;
 mod ordinals;
 mod pod;
 mod queries;
+mod refusals;
 mod revisions;
 mod service_edges;
 mod services;
@@ -19,10 +22,12 @@ mod utilities;
 mod workload_edges;
 mod writes;
 
+pub use control_plane_edges::elects_leaders;
 pub use images::{RegistryHost, registry_of, split_port};
 pub(super) use object_edges::subject_of;
 pub use pod::names_test;
 pub(super) use source::{StartupSource, port_of};
+pub use utilities::utility_providers;
 pub use writes::{Interception, LEADER_LEASES, Write};
 
 use self::workload_edges::Stage;
@@ -30,6 +35,20 @@ use super::draft::Draft;
 use super::subject::Subject;
 use crate::graph::NodeId;
 use crate::kinds::Workload;
+use crate::model::Assumption;
+
+/// Whether this is the assumption of an edge that the first release lacked. A cycle which that release found keeps its
+/// id, though such edges may give it more members.
+pub fn is_later_addition(assumption: &Assumption) -> bool {
+    let later = [
+        control_plane_edges::API_SERVER_UPGRADED,
+        control_plane_edges::NOT_READY_TAINT,
+        source::TUNNEL_NEEDED,
+        workload_edges::NETWORK_WRITES_NODE,
+        workload_edges::OLD_POD_REMAINS,
+    ];
+    later.contains(assumption) || assumption.id == image_edges::INJECTED_AGAIN
+}
 
 impl StartupSource<'_> {
     pub(super) fn expand(&self, draft: &mut Draft, id: NodeId, subject: &Subject) {

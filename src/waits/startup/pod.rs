@@ -117,9 +117,13 @@ fn spec(view: &View, workload: &Workload, template: &Value) -> Value {
     if mounts_token && let Value::Array(volumes) = spec.entry("volumes").or_insert(json!([])) {
         volumes.push(json!({"name": generated("kube-api-access-"), "projected": OMITTED}));
     }
+    let has_limit_range = view.snapshot.list(&kinds::LIMIT_RANGE, &workload.id.namespace).next().is_some();
     let lists = spec.iter_mut().filter(|(field, _)| matches!(field.as_str(), "containers" | "initContainers"));
     for container in lists.filter_map(|(_, list)| list.as_array_mut()).flatten().filter_map(Value::as_object_mut) {
-        // A LimitRange fills in resources.
+        if has_limit_range {
+            // It fills in the resources that a container leaves out.
+            container.insert("resources".into(), json!(OMITTED));
+        }
         for field in ["resources", "imagePullPolicy", "terminationMessagePath", "terminationMessagePolicy"] {
             container.entry(field).or_insert(json!(OMITTED));
         }

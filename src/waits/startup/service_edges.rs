@@ -34,6 +34,9 @@ pub fn webhook(source: &StartupSource, draft: &mut Draft, id: NodeId, webhook: &
         blame(draft, id, BlockReason::Broken, Reason::new(format!("{endpoint} is headless")).assuming(assumption));
     }
     call(source, draft, id, &format!("webhook {}", webhook.name), endpoint);
+    if matches!(endpoint, Endpoint::Service { .. }) {
+        source.wait_for_utility(draft, id, Utility::ControlPlaneTunnel);
+    }
 }
 
 /// Makes the node wait for the Services that a call to the endpoint passes. `callee` is what the call is meant for.

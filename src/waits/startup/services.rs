@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::backends::{Health, Service, Workload, backing_workloads, service_health};
 use crate::graph::Reason;
-use crate::model::{Assumption, Depth, Object, Origin, View, kinds};
+use crate::kinds::{EndpointSlice, Kind, maker};
+use crate::model::{Assumption, Depth, Object, ObjectRef, Origin, View, kinds};
 
 pub enum Backing {
     /// Any one of these. `all_seen` is false when there may be others.
@@ -26,7 +27,9 @@ pub fn wants_pods(view: &View, workload: &Workload) -> bool {
 /// `target_port` is the name that a pod's port must have, if the Service refers to it by name.
 pub fn backing(view: &View, service: &Service, target_port: &str) -> Backing {
     let health = || service_health(view, &service.id, None);
-    if service.selector.is_empty() {
+    let namespace = &service.id.namespace;
+    let pods = if service.selector.is_empty() { targeted_pods(view, service) } else { selected_pods(view, service) };
+    if service.selector.is_empty() && pods.is_empty() {
         return match health() {
             Health::NoEndpoints => Backing::Nothing(
                 Reason::new("it has no endpoints").assuming(Assumption::of("no-endpoints-added", "nobody adds any")),
@@ -34,23 +37,13 @@ pub fn backing(view: &View, service: &Service, target_port: &str) -> Backing {
             _ => Backing::Outside,
         };
     }
-    let namespace = &service.id.namespace;
-    let is_selected = |pod: &&Arc<Object>| service.selector.iter().all(|(key, value)| pod.label(key) == Some(value));
-    let pods: Vec<&Arc<Object>> = view.list(&kinds::POD, namespace, Depth::Metadata).filter(is_selected).collect();
     let mut found = backing_workloads(view, service);
     for pod in &pods {
-        let Some(owner) = pod.controller().filter(|owner| !Workload::KINDS.contains(&owner.group_kind())) else {
-            continue;
-        };
-        if owner.group_kind() == kinds::NODE {
+        if pod.controller().is_some_and(|owner| owner.group_kind() == kinds::NODE) {
             // The kubelet starts a static pod on its own.
             return Backing::Outside;
         }
-        let owner = view.owner_id(&pod.id, owner);
-        if !found.iter().any(|each| each.id == owner) {
-            view.find(&pod.id, Depth::SelectedFields);
-            found.push(Arc::new(Workload::behind(pod, owner)));
-        }
+        found.extend(further_workload(view, pod, &found));
     }
     let selected = found.len();
     found.retain(|each| wants_pods(view, each));
@@ -64,11 +57,57 @@ pub fn backing(view: &View, service: &Service, target_port: &str) -> Backing {
         return Backing::Workloads { found, all_seen: covered || view.snapshot.coverage.origin == Origin::Files };
     }
     let only_bare_pods = !pods.is_empty() && pods.iter().all(|pod| pod.controller().is_none());
-    match () {
-        () if !covered => Backing::Outside,
-        () if selected > 0 => Backing::Nothing(Reason::new("every workload behind it is scaled to zero")),
-        () if only_bare_pods => Backing::Nothing(Reason::new("its pods have no controller to bring them back")),
-        () if health() == Health::Serving => Backing::Outside,
-        () => Backing::Nothing(Reason::new("it selects the pods of no workload")),
+    if !covered {
+        return Backing::Outside;
     }
+    Backing::Nothing(if selected > 0 {
+        Reason::new("every workload behind it is scaled to zero")
+    } else if only_bare_pods {
+        Reason::new("its pods have no controller to bring them back")
+    } else if health() == Health::Serving {
+        let assumption = Assumption::of("no-unseen-maker", "nothing that was not seen brings them back");
+        Reason::new("no workload is known to make the pods that serve it").assuming(assumption)
+    } else {
+        Reason::new("it selects the pods of no workload")
+    })
+}
+
+fn selected_pods<'a>(view: &View<'a>, service: &Service) -> Vec<&'a Arc<Object>> {
+    let pods = view.list(&kinds::POD, &service.id.namespace, Depth::Metadata);
+    pods.filter(|pod| service.selector.iter().all(|(key, value)| pod.label(key) == Some(value))).collect()
+}
+
+/// The pods that the slices of a Service without a selector lead to. None if any endpoint is something else.
+fn targeted_pods<'a>(view: &View<'a>, service: &Service) -> Vec<&'a Arc<Object>> {
+    let mut pods = Vec::new();
+    for slice in service.slices(view).into_iter().filter_map(|slice| EndpointSlice::of(slice)) {
+        for endpoint in &slice.endpoints {
+            match endpoint.pod(&service.id.namespace).and_then(|id| view.find(&id, Depth::Metadata).found()) {
+                Some(pod) => pods.push(pod),
+                None => return Vec::new(),
+            }
+        }
+    }
+    pods
+}
+
+/// What makes this pod, unless it is known already. A pod may serve though its template would not: a leader can put
+/// the Service's label on itself.
+fn further_workload<'a>(view: &View<'a>, pod: &'a Arc<Object>, known: &[Arc<Workload>]) -> Option<Arc<Workload>> {
+    let owner = pod.controller()?;
+    let is_known = |id: &ObjectRef| known.iter().any(|workload| workload.id == *id);
+    if Workload::KINDS.contains(&owner.group_kind()) {
+        let maker = maker(view, pod);
+        // The pods of a template that is about to be replaced say nothing of the next ones.
+        if is_known(&maker.id) || maker.deleted.is_some() || maker.replaces.is_some() {
+            return None;
+        }
+        return Workload::of(maker);
+    }
+    let owner = view.owner_id(&pod.id, owner);
+    if is_known(&owner) {
+        return None;
+    }
+    view.find(&pod.id, Depth::SelectedFields);
+    Some(Arc::new(Workload::behind(pod, owner)))
 }

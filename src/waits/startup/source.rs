@@ -1,17 +1,17 @@
 //! What the edges of starts are made from, read once for each model, and the edges that many subjects share.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::images::{RegistryHost, split_port};
+use super::images::{RegistryHost, registry_of, split_port};
 use super::services::wants_pods;
 use super::utilities;
 use super::writes::{Interception, Write};
-use crate::admission::{Webhooks, policy_refusals};
-use crate::backends::{Hosts, Route, Service, Workload, workloads};
+use crate::admission::{Webhook, Webhooks, policy_refusals};
+use crate::backends::{Hosts, Route, Service, Workload, backing_workloads, workloads};
 use crate::graph::{Clause, EdgeKind, NodeId, Reason};
 use crate::model::{Assumption, ObjectRef, Text, View};
 use crate::packs::startup::Utility;
@@ -20,6 +20,12 @@ use crate::waits::cluster_api::{self, WarmUp};
 use crate::waits::draft::Draft;
 use crate::waits::scenario::{Inputs, Scenario, Start};
 use crate::waits::subject::Subject;
+
+pub const TUNNEL_NEEDED: Assumption =
+    Assumption::of("tunnel-needed", "the API server has no other way into the cluster's network");
+
+/// In a cluster with more workloads, a pod is fetched only for those that others wait for.
+const MAX_SAMPLED_WORKLOADS: usize = 200;
 
 pub struct StartupSource<'a> {
     pub(super) view: &'a View<'a>,
@@ -32,6 +38,7 @@ pub struct StartupSource<'a> {
     pub(super) hosts: Hosts,
     routes_by_registry: RefCell<HashMap<Text, Rc<[Route]>>>,
     providers: BTreeMap<Utility, Vec<Arc<Workload>>>,
+    backends: OnceCell<BTreeSet<ObjectRef>>,
     pub(super) warm_ups: Vec<WarmUp>,
 }
 
@@ -48,6 +55,7 @@ impl<'a> StartupSource<'a> {
             hosts: Hosts::read(view, inputs.packs),
             routes_by_registry: RefCell::default(),
             providers: utilities::providers(inputs.packs, &workloads),
+            backends: OnceCell::new(),
             warm_ups: cluster_api::warm_ups(view),
             workloads,
         }
@@ -86,6 +94,7 @@ impl<'a> StartupSource<'a> {
                 "its pods need cluster DNS, from",
                 Assumption::of("cluster-dns", "they do not become ready without it"),
             ),
+            Utility::ControlPlaneTunnel => ("the API server reaches it through", TUNNEL_NEEDED),
             Utility::ServiceProxy => {
                 ("it is routed by", Assumption::of("service-proxy", "the nodes lose their routing rules too"))
             }
@@ -110,6 +119,39 @@ impl<'a> StartupSource<'a> {
         };
         self.routes_by_registry.borrow_mut().insert(registry.into(), Rc::clone(&routes));
         routes
+    }
+
+    /// Whether to fetch one of the workload's pods, to see what admission made of its template.
+    pub(super) fn is_worth_a_request(&self, workload: &ObjectRef) -> bool {
+        self.workloads.len() <= MAX_SAMPLED_WORKLOADS
+            || self.backends.get_or_init(|| self.backends()).contains(workload)
+    }
+
+    /// The workloads behind fail-closed webhooks, and behind the registries that templates name.
+    fn backends(&self) -> BTreeSet<ObjectRef> {
+        let mut services: BTreeSet<ObjectRef> = BTreeSet::new();
+        for webhook in self.webhooks.all.iter().filter(|webhook| webhook.fails_closed) {
+            services.extend(webhook.endpoint.as_ref().and_then(|endpoint| endpoint.service(self.view)));
+        }
+        for image in self.workloads.iter().flat_map(|workload| workload.pod.images.iter().flatten()) {
+            services.extend(self.routes_to(registry_of(image)).iter().map(|route| route.service.clone()));
+        }
+        let services = services.iter().filter_map(|id| Service::of(self.view.snapshot.get(id)?));
+        services.flat_map(|service| backing_workloads(self.view, &service)).map(|each| each.id.clone()).collect()
+    }
+
+    /// As [`Self::admit`], for writes that stand for each other: a webhook on several of them gets one edge.
+    pub(super) fn admit_any(&self, draft: &mut Draft, id: NodeId, writes: &[Write], doubt: &Assumption) {
+        let mut met: Vec<Arc<Webhook>> = Vec::new();
+        for write in writes {
+            let found = self.webhooks.intercepting(self.view, &write.request(self.view), |webhook| {
+                webhook.fails_closed && !met.iter().any(|other| std::ptr::eq(other.as_ref(), webhook))
+            });
+            if !found.is_empty() {
+                self.admit(draft, id, write, Some(doubt.clone()));
+                met.extend(found.into_iter().map(|(webhook, _)| webhook));
+            }
+        }
     }
 
     /// Spares the reads that only an intercepted write calls for.

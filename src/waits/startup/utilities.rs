@@ -1,10 +1,11 @@
-//! The workloads that other pods take for granted: the pod network, the Service proxy and DNS.
+//! The workloads that other pods take for granted: the pod network, the Service proxy, DNS, and the
+//! control plane's tunnel.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::backends::Workload;
-use crate::model::kinds;
+use crate::kinds::{Workload, workloads};
+use crate::model::{ObjectRef, View, kinds};
 use crate::packs::startup::{Infrastructure, Utility};
 use crate::packs::{Packs, matches_pattern};
 
@@ -27,14 +28,30 @@ pub fn providers(packs: &Packs, workloads: &[Arc<Workload>]) -> BTreeMap<Utility
     best.into_iter().map(|(utility, (_, found))| (utility, found)).collect()
 }
 
+/// The workloads that provide any utility.
+pub fn utility_providers(view: &View, packs: &Packs) -> Vec<ObjectRef> {
+    let providers = providers(packs, &workloads(view, ""));
+    providers.values().flatten().map(|workload| workload.id.clone()).collect()
+}
+
 fn evidence(signs: &Infrastructure, workload: &Workload) -> Option<u8> {
-    if signs.provides != Utility::Dns && !workload.id.is(&kinds::DAEMON_SET) {
+    let could_provide = match signs.provides {
+        Utility::PodNetwork | Utility::ServiceProxy => workload.id.is(&kinds::DAEMON_SET),
+        // A cluster that hosts control planes runs their agents in other namespaces.
+        Utility::ControlPlaneTunnel => workload.id.namespace == "kube-system",
+        Utility::Dns => true,
+    };
+    if !could_provide {
         return None;
     }
     let named = signs.names.iter().any(|pattern| matches_pattern(pattern, &workload.id.name))
         || signs.pod_labels.iter().any(|labels| workload.is_selected_by(labels));
     if named {
         return Some(if workload.id.namespace == "kube-system" { 3 } else { 2 });
+    }
+    // A chained plugin mounts the same folders, and is itself on the network that it adds to.
+    if !workload.pod.host_network {
+        return None;
     }
     let mounted =
         |path: &String| workload.pod.host_paths.iter().flatten().any(|each| each.trim_end_matches('/') == path);

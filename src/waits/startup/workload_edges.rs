@@ -1,12 +1,12 @@
 //! What a workload waits for in order to have a ready pod.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::control_plane_edges::wait_for_controller;
-use super::images::registry_of;
+use super::image_edges::pull_images;
 use super::object_edges::{active_pods, wait_for_pods};
-use super::source::{StartupSource, blame, by_route, port_of};
+use super::refusals::blame_refusals;
+use super::source::StartupSource;
 use super::writes::{SCHEDULER, Write, any_node, controller_of};
 use super::{ordinals, pod, revisions};
 use crate::backends::{PodShape, Workload};
@@ -16,6 +16,13 @@ use crate::packs::startup::Utility;
 use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::draft::Draft;
 use crate::waits::subject::Subject;
+
+pub const OLD_POD_REMAINS: Assumption = Assumption::of(
+    "old-pod-remains",
+    "its pod is lost by a restart, a drain or a dead node, which leave the object behind",
+);
+pub const NETWORK_WRITES_NODE: Assumption =
+    Assumption::of("network-writes-node", "the plugin updates its Node before it is ready, as many do");
 
 /// How far a pod has got. It does not wait for what is behind it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -106,10 +113,12 @@ pub fn pods(
         draft.wait(id, EdgeKind::Required, Subject::Nodes(any_node(source.view)), reason);
     }
     pull_images(source, draft, id, workload);
-    if stage == Stage::NotCreated
-        && let Some(account) = missing_account(source.view, workload)
-    {
-        blame(draft, id, BlockReason::Lacking, Reason::new(format!("its pods need {account}, which does not exist")));
+    if stage == Stage::NotCreated {
+        creation(source, draft, id, workload);
+    }
+    if source.is_cold_start && source.provides(owner, Utility::PodNetwork) {
+        let writes = ["", "status"].map(|subresource| Write::NodeSetUp(Arc::clone(workload), subresource));
+        source.admit_any(draft, id, &writes, &NETWORK_WRITES_NODE);
     }
     for warm_up in source.warm_ups.iter().filter(|warm_up| warm_up.controller == *owner) {
         draft.wait(id, EdgeKind::Required, warm_up.extension.clone(), warm_up.reason.clone());
@@ -123,6 +132,19 @@ pub fn pods(
     }
     if workload.pod.uses_cluster_dns && !source.provides(owner, Utility::Dns) {
         source.wait_for_utility(draft, id, Utility::Dns);
+    }
+}
+
+/// What keeps a pod from being created, apart from webhooks that are down.
+fn creation(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>) {
+    if let Some(account) = missing_account(source.view, workload) {
+        let reason = Reason::new(format!("its pods need {account}, which does not exist"));
+        let cause = Cause::of(draft.waits.graph.node(id).clone(), BlockReason::Lacking, reason);
+        draft.blame(Cause { related_objects: vec![account], ..cause });
+    }
+    blame_refusals(source.view, draft, id, workload);
+    if workload.id.is(&kinds::STATEFUL_SET) {
+        delete_old_pod(source, draft, id, workload);
     }
 }
 
@@ -170,13 +192,17 @@ fn missing_account(view: &View, workload: &Workload) -> Option<ObjectRef> {
     matches!(view.find(&account, Depth::Metadata), Presence::Absent).then_some(account)
 }
 
-fn pull_images(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Workload) {
-    let registries: BTreeSet<&str> = workload.pod.images.iter().flatten().map(|image| registry_of(image)).collect();
-    for registry in registries {
-        for route in source.routes_to(registry).iter() {
-            let clause = Clause::naming("its image comes from", &route.service);
-            let reason = by_route(clause, registry, route).assuming_all(revisions::doubt(workload));
-            draft.wait(id, EdgeKind::Required, port_of(source.view, &route.service, route.port), reason);
-        }
+/// A StatefulSet's next pod has the name of the old one, so that must be deleted first.
+fn delete_old_pod(source: &StartupSource, draft: &mut Draft, id: NodeId, set: &Arc<Workload>) {
+    let write = Write::PodDeletion(Arc::clone(set));
+    if !source.is_guarded(&write) {
+        return;
+    }
+    let old = source.view.find(&kinds::POD.object(&set.id.namespace, &set.pod_name), Depth::Metadata).found();
+    // While another pod is ready, one that is terminating is an ordinary restart.
+    if old.is_some_and(|pod| pod.deleted.is_some()) && set.ready == Some(0) {
+        source.admit(draft, id, &write, None);
+    } else if source.is_cold_start {
+        source.admit(draft, id, &write, Some(OLD_POD_REMAINS));
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::pod;
 use crate::admission::{Operation, Payload, Phase, Request, User, Webhook, as_shown_to_cel, open_ended};
 use crate::backends::{PodShape, Service, Workload};
-use crate::model::{Depth, Labels, OMITTED, ObjectRef, Text, View, kinds};
+use crate::model::{Depth, GroupKind, Labels, OMITTED, ObjectRef, Text, View, kinds};
 
 pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 pub const SCHEDULER: &str = "kube-scheduler";
@@ -20,6 +20,8 @@ pub enum Write {
     PodCreation(Arc<Workload>),
     Binding(Arc<Workload>),
     PodStatus(Arc<Workload>),
+    /// The kubelet's removal of a StatefulSet's stopped pod, whose name the next one needs.
+    PodDeletion(Arc<Workload>),
     /// The kubelet's request for the pod's service account token.
     PodToken(Arc<Workload>),
     /// The controller manager's request for the token of one of its controllers.
@@ -29,6 +31,12 @@ pub enum Write {
     Lease(&'static str),
     NodeRegistration,
     NodeStatus,
+    /// The node controller's update of a new node that has become ready.
+    TaintRemoval,
+    /// A network plugin's update of its node, or of the subresource with this name.
+    NodeSetUp(Arc<Workload>, &'static str),
+    /// The API server's write of a ClusterRole or ClusterRoleBinding as it starts.
+    BuiltInRole(GroupKind, Operation),
 }
 
 /// What an edge to a webhook stands for.
@@ -53,19 +61,28 @@ impl Write {
             Write::Lease(_) => "taking the Lease",
             Write::NodeRegistration => "registering a node",
             Write::NodeStatus => "reporting a node ready",
+            Write::PodDeletion(_) => "deleting its old pod",
+            Write::TaintRemoval => "removing a new node's taint",
+            Write::NodeSetUp(..) => "recording a node's network",
+            Write::BuiltInRole(..) => "the API server's own start",
         }
     }
 
     pub fn request<'a>(&self, view: &'a View) -> Request<'a> {
         let (operation, target, subresource) = self.address(view);
         let (labels, source) = match self {
-            Write::PodCreation(workload) | Write::PodStatus(workload) => {
+            Write::PodCreation(workload) | Write::PodStatus(workload) | Write::PodDeletion(workload) => {
                 (workload.pod_labels.clone(), Some(workload.template_in.clone()))
             }
             // A Binding and a TokenRequest are objects of their own, without the pod's labels.
             Write::Binding(_) | Write::PodToken(_) | Write::ControllerToken(_) => (Labels::new(), None),
             Write::Slice(service, _) => (slice_labels(view, service), None),
-            Write::Lease(_) | Write::NodeRegistration | Write::NodeStatus => {
+            Write::BuiltInRole(..) => (built_in_role_labels(), None),
+            Write::Lease(_)
+            | Write::NodeRegistration
+            | Write::NodeStatus
+            | Write::TaintRemoval
+            | Write::NodeSetUp(..) => {
                 // Its labels matter if it is there, which a list shows as well as a GET.
                 let is_listed = view.snapshot.covers(&target.group_kind(), &target.namespace);
                 let stored =
@@ -76,14 +93,18 @@ impl Write {
         let (write, id) = (self.clone(), target.clone());
         let payload = Rc::new(move |phase: Phase| {
             let object = write.object(view, &id, phase);
-            let old_object = if operation == Operation::Update { object.clone() } else { Value::Null };
-            Payload { user: write.user(view), object, old_object }
+            let user = write.user(view);
+            match operation {
+                Operation::Create => Payload { user, object, old_object: Value::Null },
+                Operation::Update => Payload { user, old_object: object.clone(), object },
+                Operation::Delete => Payload { user, object: Value::Null, old_object: object },
+            }
         });
         Request { operation, target, version: Text::Static("v1"), subresource, labels: vec![labels], payload, source }
     }
 
     fn address(&self, view: &View) -> (Operation, ObjectRef, &'static str) {
-        use Operation::{Create, Update};
+        use Operation::{Create, Delete, Update};
         let pod = |workload: &Workload, name: String| kinds::POD.object(&workload.id.namespace, name);
         let account = |namespace: &str, name: &str| kinds::SERVICE_ACCOUNT.object(namespace, name);
         match self {
@@ -100,10 +121,16 @@ impl Write {
             Write::Lease(name) => (Update, kinds::LEASE.object("kube-system", *name), ""),
             Write::NodeRegistration => (Create, any_node(view), ""),
             Write::NodeStatus => (Update, any_node(view), "status"),
+            Write::PodDeletion(each) => (Delete, pod(each, pod::name(each)), ""),
+            Write::TaintRemoval => (Update, any_node(view), ""),
+            Write::NodeSetUp(_, subresource) => (Update, any_node(view), subresource),
+            Write::BuiltInRole(kind, operation) => {
+                (*operation, kind.object("", "system:controller:new-controller"), "")
+            }
         }
     }
 
-    fn user(&self, view: &View) -> User {
+    pub fn user(&self, view: &View) -> User {
         match self {
             Write::PodCreation(workload) => {
                 controller_of(workload).map_or(User::Unknown, |name| User::controller(view, name))
@@ -115,9 +142,14 @@ impl Write {
             Write::ControllerToken(_) => User::controller_manager(),
             Write::Slice(..) => User::controller(view, SLICE_CONTROLLER),
             Write::Lease(name) => User::named(format!("system:{name}"), &[]),
-            Write::PodStatus(_) | Write::PodToken(_) | Write::NodeRegistration | Write::NodeStatus => {
-                User::named(format!("system:node:{}", any_node(view).name), &["system:nodes"])
-            }
+            Write::TaintRemoval => User::controller(view, "node-controller"),
+            Write::NodeSetUp(plugin, _) => User::service_account(&plugin.id.namespace, &plugin.pod.service_account),
+            Write::BuiltInRole(..) => User::named("system:apiserver", &["system:masters"]),
+            Write::PodStatus(_)
+            | Write::PodToken(_)
+            | Write::PodDeletion(_)
+            | Write::NodeRegistration
+            | Write::NodeStatus => User::named(format!("system:node:{}", any_node(view).name), &["system:nodes"]),
         }
     }
 
@@ -125,7 +157,7 @@ impl Write {
         let meta = json!({"name": target.name, "namespace": target.namespace});
         match self {
             Write::PodCreation(workload) => pod::as_created(view, workload, phase),
-            Write::PodStatus(workload) => pod::as_running(view, workload),
+            Write::PodStatus(workload) | Write::PodDeletion(workload) => pod::as_running(view, workload),
             Write::Binding(_) => json!({"apiVersion": "v1", "kind": "Binding", "metadata": meta, "target": OMITTED}),
             Write::PodToken(_) | Write::ControllerToken(_) => {
                 json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "metadata": meta, "spec": OMITTED})
@@ -141,7 +173,15 @@ impl Write {
                 }
                 open_ended(json!({"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "metadata": meta}))
             }
-            Write::Lease(_) | Write::NodeRegistration | Write::NodeStatus => match view.snapshot.get(target) {
+            Write::BuiltInRole(kind, _) => {
+                let meta = open_ended(json!({"name": target.name, "labels": built_in_role_labels()}));
+                open_ended(json!({"apiVersion": kind.api_version("v1"), "kind": kind.kind, "metadata": meta}))
+            }
+            Write::Lease(_)
+            | Write::NodeRegistration
+            | Write::NodeStatus
+            | Write::TaintRemoval
+            | Write::NodeSetUp(..) => match view.snapshot.get(target) {
                 Some(stored) => as_shown_to_cel(stored),
                 None => open_ended(json!({"metadata": open_ended(meta)})),
             },
@@ -165,6 +205,10 @@ pub fn controller_of(workload: &Workload) -> Option<&'static str> {
 pub fn any_node(view: &View) -> ObjectRef {
     let first = view.list(&kinds::NODE, "", Depth::Metadata).next();
     first.map_or_else(|| kinds::NODE.object("", "any"), |node| node.id.clone())
+}
+
+fn built_in_role_labels() -> Labels {
+    Labels::from([("kubernetes.io/bootstrapping".into(), "rbac-defaults".into())])
 }
 
 fn slice_labels(view: &View, service: &Service) -> Labels {

@@ -7,4 +7,5 @@ mod ordinals;
 pub mod parts;
 mod seed;
 mod shapes;
+mod starts;
 mod why;

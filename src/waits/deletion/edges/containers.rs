@@ -113,6 +113,9 @@ impl<'a> Edges<'a, '_> {
 
     /// A pod goes when its kubelet confirms that it has stopped. Its `deletionTimestamp` is when that is due.
     pub(super) fn kubelet(&mut self, pod: &'a Arc<Object>) {
+        if pod.id.is(&kinds::POD) && pod.deleted.is_some() && self.final_delete_is_refused(pod) {
+            return;
+        }
         let late = pod.deleted.is_some_and(|due| self.view.now.duration_since(due) >= self.inputs.stuck_after);
         if !late || !pod.id.is(&kinds::POD) {
             return;

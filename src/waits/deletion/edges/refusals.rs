@@ -17,6 +17,7 @@ use crate::packs::deletion::{Test, any_matches};
 use crate::waits::cause::{BlockReason, Cause, RefusedWrite};
 use crate::waits::deletion::attribution::Attribution;
 use crate::waits::deletion::cascade::{DeletedBy, is_immortal};
+use crate::waits::subject::Subject;
 
 /// The kinds that cannot be read at their preferred version, each with its CRD and the reason.
 pub(super) type Unconvertible = BTreeMap<GroupKind, (ObjectRef, String)>;
@@ -135,6 +136,26 @@ impl<'a> Edges<'a, '_> {
             causes.push(Cause::new(object, BlockReason::Stranded, reason).on(&namespace, Goal::of("present")));
         }
         causes
+    }
+
+    /// A pod that has stopped is deleted a second time, by its kubelet. Blames the dead webhooks that refuse that.
+    pub(super) fn final_delete_is_refused(&mut self, pod: &'a Arc<Object>) -> bool {
+        let kubelet = User::named("system:node:any", &["system:nodes"]);
+        let mut is_refused = false;
+        for (webhook, matched) in
+            Webhooks::of(self.view).intercepting(self.view, &Request::delete(pod, kubelet), |each| {
+                each.fails_closed && each.why_dead(self.view).is_some()
+            })
+        {
+            let clause = Clause::naming("its kubelet's final DELETE is refused by", &webhook.configuration);
+            let why = webhook.why_dead(self.view).map(|why| format!("webhook {} fails closed and {why}", webhook.name));
+            let cause = Cause::new(pod, BlockReason::Broken, clause).on(&webhook.configuration, Goal::SERVING);
+            let mut cause = matched.assumptions.into_iter().fold(cause.noting(why), Cause::assuming);
+            self.follow(&mut cause, Some(Subject::Webhook(webhook)));
+            self.blame(cause);
+            is_refused = true;
+        }
+        is_refused
     }
 
     pub(super) fn refusals_of_release(&self, view: &View, object: &'a Arc<Object>) -> Vec<Refusal> {
