@@ -23,6 +23,7 @@ mod snapshot;
 mod target;
 mod terminal;
 mod undo;
+mod webhooks;
 mod why;
 mod write;
 
@@ -62,6 +63,7 @@ enum Command {
     Extensions(extensions::Args),
     Owners(owners::Args),
     Roles(roles::Args),
+    Webhooks(webhooks::Args),
     Snapshot(snapshot::Args),
     Explain(explain::Args),
     #[cfg(feature = "operator")]
@@ -125,6 +127,7 @@ async fn run(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Extensions(args) => extensions::run(args, &global).await,
         Command::Owners(args) => owners::run(args, &global).await,
         Command::Roles(args) => roles::run(args, &global).await,
+        Command::Webhooks(args) => webhooks::run(args, &global).await,
         Command::Snapshot(args) => snapshot::run(args, &global).await,
         Command::Explain(args) => explain::run(&args),
         #[cfg(feature = "operator")]

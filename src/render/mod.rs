@@ -14,6 +14,7 @@ pub mod sarif;
 pub mod teardown;
 mod text;
 pub mod tree;
+pub mod webhooks;
 pub mod why;
 
 pub use document::{EscapedJson, Format, document, names};

@@ -7,4 +7,5 @@ pub mod extensions;
 pub mod known_roles;
 pub mod owners;
 pub mod roles;
+pub mod webhooks;
 pub mod why;

@@ -1,6 +1,7 @@
 //! Tests of the built program that need no control plane. They share one binary, since each binary costs a link.
 
 mod advice;
+mod agreement;
 mod check;
 mod deletion;
 mod docs;
@@ -18,4 +19,6 @@ mod pipelines;
 mod program;
 mod released;
 mod snapshots;
+mod startup;
+mod webhooks;
 mod why;
