@@ -107,7 +107,7 @@ impl Teardown {
     pub(super) fn from_inner(teardown: &deletion::Teardown, gaps: Vec<Gap>) -> Teardown {
         let waves = match &teardown.refusal {
             None => Ok(teardown.waves.iter().map(Wave::from_inner).collect()),
-            Some(deletion::Refusal::BeyondRequest) => Err(Refusal::BeyondRequest),
+            Some(deletion::Refusal::BeyondRequest | deletion::Refusal::Unseen) => Err(Refusal::BeyondRequest),
             Some(deletion::Refusal::InUse) => Err(Refusal::InUse),
             Some(deletion::Refusal::NoOrder) => {
                 Err(Refusal::NoOrder(teardown.cycles.iter().flatten().map(Wait::from_inner).collect()))

@@ -19,6 +19,7 @@ pub struct Deletion {
     pub finalizers: Vec<Finalizer>,
     pub references: Vec<Reference>,
     pub prunes: Vec<Prune>,
+    pub uninstallers: Vec<Uninstaller>,
     pub aliases: Vec<Alias>,
     pub pauses: Vec<Pause>,
     pub confirmations: Vec<Confirmation>,
@@ -31,6 +32,7 @@ impl Deletion {
         self.finalizers.extend(other.finalizers);
         self.references.extend(other.references);
         self.prunes.extend(other.prunes);
+        self.uninstallers.extend(other.uninstallers);
         self.aliases.extend(other.aliases);
         self.pauses.extend(other.pauses);
         self.confirmations.extend(other.confirmations);
@@ -265,6 +267,24 @@ pub struct Gate {
     /// Whether a fix may write the status that passes the tests, to end a cycle.
     #[serde(default)]
     pub may_be_set: bool,
+}
+
+/// An installer whose releases `delete` takes as targets, and the command with which the user then uninstalls one.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Uninstaller {
+    /// Its name in the `ownership` section.
+    pub installer: String,
+    /// The program and its arguments, with `{name}` and `{namespace}`.
+    command: Vec<String>,
+    /// The program's flag for a kubeconfig context.
+    pub context_flag: String,
+}
+
+impl Uninstaller {
+    pub fn command_for(&self, namespace: &str, name: &str) -> Vec<String> {
+        self.command.iter().map(|word| word.replace("{namespace}", namespace).replace("{name}", name)).collect()
+    }
 }
 
 /// A kind whose objects are another kind's, served a second time under the same names.

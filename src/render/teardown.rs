@@ -1,6 +1,6 @@
 //! What `delete` shows: the waves, all that goes with them, and why they may not be run.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use console::style;
 use serde::Serialize;
@@ -10,10 +10,12 @@ use super::{Detail, plan, printable, tree};
 use crate::cluster_api::teardown::{Objection, Usage};
 use crate::graph::Link;
 use crate::model::prose::{count, gaps, kubectl, listing, shell};
-use crate::model::{ObjectRef, Snapshot, Text};
+use crate::model::{GroupKind, ObjectRef, Snapshot, Text};
 use crate::plan::{Action, Plan, State, Step};
 use crate::waits::Root;
-use crate::waits::deletion::{Denial, Departure, Dependent, Refusal, Sweep, Teardown, Wave, WayOut};
+use crate::waits::deletion::{
+    Denial, Departure, Dependent, Refusal, Sweep, Teardown, Uninstall, Unread, Unseen, Wave, WayOut,
+};
 use crate::workflows::teardown::{Ending, Halt};
 
 /// Up to so many members of a wave get a line each.
@@ -41,6 +43,9 @@ pub struct Document<'a> {
     kept: Vec<&'a ObjectRef>,
     removed_webhooks: Vec<RemovedWebhook<'a>>,
     prunes: Vec<Prunes<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uninstall: Option<Afterwards<'a>>,
+    unseen: Vec<NotRead<'a>>,
     cycles: &'a [Vec<Link>],
     /// What would hold a plain `kubectl delete`.
     warnings: &'a [Root],
@@ -65,6 +70,32 @@ struct Prunes<'a> {
     elsewhere: bool,
 }
 
+#[derive(Serialize)]
+struct Afterwards<'a> {
+    command: String,
+    objects: &'a [ObjectRef],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct NotRead<'a> {
+    object: &'a ObjectRef,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<&'a GroupKind>,
+    reason: String,
+    hides_loss: bool,
+}
+
+impl<'a> NotRead<'a> {
+    fn of(each: &'a Unseen) -> NotRead<'a> {
+        let kind = match &each.what {
+            Unread::Content(kind) | Unread::OutOfReach(kind) | Unread::Related(kind) => Some(kind),
+            Unread::Kinds | Unread::RestOfTheCluster => None,
+        };
+        NotRead { object: &each.object, kind, reason: unseen(each), hides_loss: each.what.hides_a_loss() }
+    }
+}
+
 impl<'a> Document<'a> {
     pub fn of(teardown: &'a Teardown) -> Document<'a> {
         let refused = teardown.refusal.is_some();
@@ -81,6 +112,11 @@ impl<'a> Document<'a> {
             prunes: sweeps
                 .map(|each| Prunes { installer: &each.installer, objects: &each.outside, elsewhere: each.elsewhere })
                 .collect(),
+            uninstall: teardown
+                .uninstall
+                .as_ref()
+                .map(|each| Afterwards { command: shell(&each.command), objects: &each.objects }),
+            unseen: teardown.unseen.iter().map(NotRead::of).collect(),
             cycles: &teardown.cycles,
             warnings: &teardown.hazards,
         }
@@ -112,11 +148,7 @@ pub fn preview(teardown: &Teardown, detail: Detail) -> String {
         let line = printable(format!("{installer} also prunes what it installed in another cluster"));
         lines.push(style(line).yellow().bold().to_string());
     }
-    lines.extend(kept_lines(teardown));
-    if !teardown.doubts.is_empty() {
-        lines.push(style("These stay, and may need what goes").yellow().bold().to_string());
-        lines.extend(dependents(&teardown.doubts, detail == Detail::Wide));
-    }
+    lines.extend(left_alone_lines(teardown, detail));
     text(lines)
 }
 
@@ -163,9 +195,49 @@ fn taken(teardown: &Teardown, detail: Detail) -> Vec<String> {
     lines
 }
 
-/// Under a heading; nothing if all that was named goes.
-pub fn kept(teardown: &Teardown) -> String {
-    text(kept_lines(teardown))
+/// What the waves leave: to an installer's uninstall, or for good.
+pub fn left_alone(teardown: &Teardown, detail: Detail) -> String {
+    text(left_alone_lines(teardown, detail))
+}
+
+fn left_alone_lines(teardown: &Teardown, detail: Detail) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(Uninstall { release, objects, .. }) = &teardown.uninstall {
+        lines.push(heading(format!("Left to the uninstall of {release}: {}", count(objects.len(), "object"))));
+        lines.extend(indented(names(&Vec::from_iter(objects), &release.namespace, detail)));
+    }
+    lines.extend(kept_lines(teardown));
+    if !teardown.doubts.is_empty() {
+        lines.push(style("These stay, and may need what goes").yellow().bold().to_string());
+        lines.extend(dependents(&teardown.doubts, detail == Detail::Wide));
+    }
+    if !teardown.unseen.is_empty() {
+        lines.push(style("Not seen, so this preview may be incomplete").yellow().bold().to_string());
+        lines.extend(indented(teardown.unseen.iter().map(unseen).map(printable).collect()));
+    }
+    lines
+}
+
+fn unseen(Unseen { object, what }: &Unseen) -> String {
+    match what {
+        Unread::Content(kind) => format!("any {kind} that {object} takes with it: they could not be listed"),
+        Unread::Kinds => format!("which kinds {object} holds: discovery failed"),
+        Unread::OutOfReach(kind) => format!("any {kind} that {object} waits for: the server cannot read them either"),
+        Unread::Related(kind) => format!("any {kind} that must go before {object}, or goes after it"),
+        Unread::RestOfTheCluster => {
+            format!("all that is not in the files: more may go with {object}, or be in its way (see --complete)")
+        }
+    }
+}
+
+/// The command that the user runs next. `ending` is `None` if no wave has run.
+pub fn uninstall(teardown: &Teardown, uninstall: &Uninstall, ending: Option<&Ending>) -> String {
+    let lead = match ending {
+        None if !teardown.waves.is_empty() => "After these waves, run:",
+        Some(Ending::MadeAgain(_)) => "What is back may hang the uninstall or outlive it; `check` will say. To try it:",
+        _ => "Now run:",
+    };
+    format!("{lead}\n  {}\n", printable(shell(&uninstall.command)))
 }
 
 fn kept_lines(teardown: &Teardown) -> Vec<String> {
@@ -213,7 +285,7 @@ pub fn refusal(teardown: &Teardown, refusal: &Refusal, detail: Detail) -> String
             if !teardown.dependents.is_empty() {
                 lines.push("Refused, and nothing was deleted: these must go first, and were not named.".to_owned());
                 lines.extend(dependents(&teardown.dependents, detail == Detail::Wide));
-                lines.push("Delete them yourself, or add --include-dependents.".to_owned());
+                lines.extend(ways_past_dependents(&teardown.dependents));
             }
             if !teardown.sweeps.is_empty() {
                 lines.push("Refused, and nothing was deleted: installers would prune what was not named.".to_owned());
@@ -226,6 +298,12 @@ pub fn refusal(teardown: &Teardown, refusal: &Refusal, detail: Detail) -> String
             lines.extend(indented(teardown.objections.iter().map(objection).collect()));
             lines.push("`kubectl extguard extensions describe NAME` shows by whom; --force goes ahead.".to_owned());
         }
+        Refusal::Unseen => {
+            lines.push("Refused, and nothing was deleted: some of what would go could not be read.".to_owned());
+            let hiding = teardown.unseen.iter().filter(|each| each.what.hides_a_loss());
+            lines.extend(indented(hiding.map(unseen).map(printable).collect()));
+            lines.push("Try again with the right to list them, or add --allow-gaps to delete them unseen.".to_owned());
+        }
         Refusal::NoOrder => {
             lines.push("Refused, and nothing was deleted: no order works, since each of these must go first.".into());
             lines.extend(teardown.cycles.iter().take(1).flat_map(|cycle| indented(tree::draw(cycle))));
@@ -236,6 +314,25 @@ pub fn refusal(teardown: &Teardown, refusal: &Refusal, detail: Detail) -> String
         }
     }
     text(lines)
+}
+
+fn ways_past_dependents(dependents: &[Dependent]) -> Vec<String> {
+    let webhooks: BTreeSet<(&ObjectRef, &Text)> =
+        dependents.iter().filter_map(|each| Some((&each.object, each.webhook.as_ref()?))).collect();
+    let mut lines = Vec::new();
+    for (configuration, name) in webhooks {
+        let line = format!("Remove only webhook {name} from {configuration}: its other webhooks are still in use.");
+        lines.push(printable(line));
+    }
+    let last = if lines.is_empty() {
+        "Delete them yourself, or add --include-dependents."
+    } else if dependents.iter().all(|each| each.webhook.is_some()) {
+        "--include-dependents does just that."
+    } else {
+        "Do that and delete the others yourself, or add --include-dependents."
+    };
+    lines.push(last.to_owned());
+    lines
 }
 
 fn sweep(sweep: &Sweep, detail: Detail) -> Vec<String> {
@@ -324,6 +421,7 @@ fn departure(departure: &Departure) -> String {
         Departure::NotShown(id) => format!("{id} would go too, and was not shown"),
         Departure::InTheWay(id) => format!("{id} is in the way"),
         Departure::Unreadable(id) => format!("{id} could not be read"),
+        Departure::ContentUnseen(id) => format!("some of what {id} takes with it can no longer be listed"),
         Departure::NoOrder => "no order works any more".to_owned(),
     }
 }

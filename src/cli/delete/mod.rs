@@ -16,25 +16,28 @@ use super::write::{Mode, WriteArgs, Writer};
 use super::{Exit, target, terminal};
 use crate::model::View;
 use crate::model::{Object, ObjectRef, Origin, Snapshot, kinds};
+use crate::ownership::Owner;
+use crate::packs::deletion::Uninstaller;
 use crate::render;
 use crate::report::why::Answer;
 use crate::rules::Context;
 use crate::source::{self, Scope};
 use crate::waits::Explanation;
-use crate::waits::deletion::TeardownRequest;
-use crate::workflows::Outcome;
+use crate::waits::deletion::{Teardown, TeardownRequest};
 use crate::workflows::teardown::{self, Ending, Halt, Report};
+use crate::workflows::{Outcome, Run};
 
 /// Delete objects, a namespace, a CRD or a whole install, in an order that finishes
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   kubectl extguard delete -f install.yaml --dry-run=client    Show the waves, and where kubectl would hang
   kubectl extguard delete namespace/shop                      Let the operator in it finish first
+  kubectl extguard delete helm/shop/db                        Clear what would hang helm uninstall
   kubectl extguard delete backupbucket/b --include-dependents Delete its entries, then the bucket
 
 It has no undo. If it stops, running it again resumes.")]
 pub struct Args {
-    /// The objects; without any, choose a namespace or a CRD
+    /// The objects, or helm/[NAMESPACE/]NAME; without any, choose a namespace or a CRD
     #[arg(value_name = "TYPE/NAME", conflicts_with = "files")]
     objects: Vec<String>,
     /// Delete the objects that these manifests name: a file, a folder, or - for stdin
@@ -51,6 +54,9 @@ pub struct Args {
     /// Go ahead though admission refuses a namespace or CRD that is not empty yet, or an ExtensionConfig is in use
     #[arg(long)]
     force: bool,
+    /// Go ahead though some of what would go could not be listed
+    #[arg(long)]
+    allow_gaps: bool,
     /// Plan for the cluster in this dump or snapshot, and write nothing
     #[arg(long, value_name = "FILE")]
     from: Vec<PathBuf>,
@@ -78,22 +84,62 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &input).await?;
     let mut writer = Writer::open(&session, &args.write).await?.without_report();
     let snapshot = session.read(Scope::Full).await?;
-    let Some(request) = request(&args, &session, &snapshot)? else { return Ok(Exit::Done) };
-    let result = tear_down(&args, global, &session, &mut writer, snapshot, &request).await;
+    let result = tear_down(&args, global, &session, &mut writer, snapshot).await;
     writer.finish(result)
 }
 
 /// `None` if the user chose nothing.
-fn request(args: &Args, session: &Session, snapshot: &Snapshot) -> Result<Option<TeardownRequest>> {
-    let mut request =
-        TeardownRequest { include_dependents: args.include_dependents, force: args.force, ..Default::default() };
+async fn plan(args: &Args, session: &Session, run: &Run<'_>, snapshot: &mut Snapshot) -> Result<Option<Teardown>> {
+    let options = args.analysis.options();
+    let mut request = TeardownRequest {
+        include_dependents: args.include_dependents,
+        force: args.force,
+        allow_gaps: args.allow_gaps,
+        ..Default::default()
+    };
+    if let Some((uninstaller, release)) = release(args, session)? {
+        let mut plan =
+            teardown::plan_before_uninstall(run, snapshot, &options, uninstaller, &release, &request).await?;
+        if let Some(uninstall) = &mut plan.uninstall {
+            // The installer must reach the same cluster.
+            let connection = &session.global().connection;
+            if let Some(path) = &connection.kubeconfig {
+                uninstall.command.extend(["--kubeconfig".to_owned(), path.display().to_string()]);
+            }
+            if let Some(context) = &connection.context {
+                uninstall.command.extend([uninstaller.context_flag.clone(), context.clone()]);
+            }
+        }
+        return Ok(Some(plan));
+    }
     if args.files.is_empty() {
         let Some(objects) = named(args, session, snapshot)? else { return Ok(None) };
         request.objects = objects;
     } else {
         request.manifests = manifests(args, session, snapshot)?;
     }
-    Ok(Some(request))
+    Ok(Some(teardown::plan(run, snapshot, &options, &request).await?))
+}
+
+/// `helm/[NAMESPACE/]NAME`, or the like for another installer that a pack describes.
+fn release<'a>(args: &Args, session: &'a Session) -> Result<Option<(&'a Uninstaller, Owner)>> {
+    for uninstaller in session.packs.deletion.uninstallers.iter().rev() {
+        let prefix = format!("{}/", uninstaller.installer);
+        let Some(installer) = session.packs.ownership.installer(&uninstaller.installer) else { continue };
+        let Some(rest) = args.objects.iter().find_map(|word| word.strip_prefix(&prefix)) else { continue };
+        if args.objects.len() > 1 || args.selector.is_given() {
+            bail!("name one {} by itself, without other objects or -l", installer.title);
+        }
+        let (namespace, name) = rest.split_once('/').unwrap_or((session.default_namespace(), rest));
+        if namespace.is_empty() || name.is_empty() || name.contains('/') {
+            bail!("write {prefix}NAME, or {prefix}NAMESPACE/NAME");
+        }
+        if let Some(flag) = session.namespace().filter(|flag| *flag != namespace) {
+            bail!("{prefix}{rest} is not in namespace {flag}, which -n names");
+        }
+        return Ok(Some((uninstaller, Owner::new(installer, namespace, name))));
+    }
+    Ok(None)
 }
 
 fn manifests(args: &Args, session: &Session, snapshot: &Snapshot) -> Result<Vec<Arc<Object>>> {
@@ -150,10 +196,9 @@ async fn tear_down(
     session: &Session,
     writer: &mut Writer<'_>,
     mut snapshot: Snapshot,
-    request: &TeardownRequest,
 ) -> Result<Exit> {
     let options = args.analysis.options();
-    let plan = teardown::plan(&writer.run, &mut snapshot, &options, request).await?;
+    let Some(plan) = plan(args, session, &writer.run, &mut snapshot).await? else { return Ok(Exit::Done) };
     for line in render::teardown::notes(&plan, &snapshot) {
         terminal::note(line);
     }
@@ -190,5 +235,13 @@ async fn tear_down(
     if outcome == Outcome::Previewed {
         terminal::note("Nothing was deleted (dry run).");
     }
-    Ok(writer.exit(&outcome))
+    let exit = writer.exit(&outcome);
+    if let Some(uninstall) = &plan.uninstall
+        && (outcome.is_success() || matches!(ending, Some(Ending::MadeAgain(_))))
+    {
+        let text = render::teardown::uninstall(&plan, uninstall, ending.as_ref());
+        // A script must not run it: that is the user's own step.
+        if writer.mode == Mode::Script { terminal::show(&text) } else { terminal::tell(args.write.output, &text)? }
+    }
+    Ok(exit)
 }

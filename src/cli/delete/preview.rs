@@ -19,7 +19,7 @@ pub fn show(format: Format, mode: Mode, context: Option<&str>, snapshot: &Snapsh
         Format::Table | Format::Wide => {}
     }
     if plan.waves.is_empty() {
-        terminal::show(&teardown::kept(plan));
+        terminal::show(&teardown::left_alone(plan, detail));
     } else if plan.refusal.is_none() && (format.is_for_people() || mode == Mode::Write) {
         // Whatever a program is told, a person has to see what is really deleted.
         let heading = context.map(|name| format!("In context {}:\n", style(printable(name)).cyan().bold()));

@@ -52,17 +52,17 @@ deletion:
     - {field: spec.deletionPolicy, is: WaitForTermination}
     selects: listedAndMarked
     spares:
-    - {annotation: kustomize.toolkit.fluxcd.io/prune, values: &disabled [disabled, Disabled]}
-    - {label: kustomize.toolkit.fluxcd.io/prune, values: *disabled}
-    - {annotation: kustomize.toolkit.fluxcd.io/reconcile, values: *disabled}
-    - {label: kustomize.toolkit.fluxcd.io/reconcile, values: *disabled}
+    - {annotation: kustomize.toolkit.fluxcd.io/prune, values: [disabled], loose: true}
+    - {label: kustomize.toolkit.fluxcd.io/prune, values: [disabled], loose: true}
+    - {annotation: kustomize.toolkit.fluxcd.io/reconcile, values: [disabled], loose: true}
+    - {label: kustomize.toolkit.fluxcd.io/reconcile, values: [disabled], loose: true}
     letGo: &suspend [patch, --type=merge, -p, '{"spec":{"suspend":true}}']
   - kinds: *release
     installer: flux-helm
     finalizer: finalizers.fluxcd.io
     when: [{field: spec.suspend, isNot: true}]
     selects: listed
-    spares: [{annotation: helm.sh/resource-policy, values: [keep]}]
+    spares: [{annotation: helm.sh/resource-policy, values: [keep], loose: true}]
     letGo: *suspend
 ownership:
   installers:

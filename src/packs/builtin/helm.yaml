@@ -5,6 +5,9 @@ annotations:
 - meta.helm.sh/release-name
 - meta.helm.sh/release-namespace
 - helm.sh/resource-policy
+deletion:
+  uninstallers:
+  - {installer: helm, command: [helm, uninstall, "{name}", -n, "{namespace}"], contextFlag: --kube-context}
 ownership:
   installers:
   - name: helm
@@ -24,7 +27,7 @@ ownership:
       encoded: true
     handOver: true
     hintLabels: [app.kubernetes.io/instance, release]
-    keeps: [{annotation: helm.sh/resource-policy, value: keep}]
+    keeps: [{annotation: helm.sh/resource-policy, value: keep, loose: true}]
     says:
       deletes: uninstalling release {name} deletes {object}
       overwrites: upgrading release {name} overwrites {object}

@@ -58,6 +58,9 @@ pub struct OptOut {
     label: Option<String>,
     annotation: Option<String>,
     values: Vec<String>,
+    /// The value counts in any letter case.
+    #[serde(default)]
+    loose: bool,
 }
 
 impl Prune {
@@ -76,6 +79,10 @@ impl OptOut {
         let label = self.label.as_deref().and_then(|key| object.label(key));
         let annotation = self.annotation.as_deref().and_then(|key| object.annotation(key));
         let mut options = label.into_iter().chain(annotation).flat_map(|text| text.split(','));
-        options.any(|option| self.values.iter().any(|value| value == option.trim()))
+        options.any(|option| self.accepts(option.trim()))
+    }
+
+    fn accepts(&self, option: &str) -> bool {
+        self.values.iter().any(|value| value == option || (self.loose && value.eq_ignore_ascii_case(option)))
     }
 }

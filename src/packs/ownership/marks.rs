@@ -37,6 +37,8 @@ pub struct Mark {
 pub struct Condition {
     subject: Subject,
     values: Vec<String>,
+    /// The value counts in any letter case, and with space around it.
+    loose: bool,
 }
 
 #[derive(Debug)]
@@ -63,7 +65,9 @@ impl Condition {
     }
 
     fn accepts(&self, value: &str) -> bool {
-        self.values.iter().any(|pattern| matches_pattern(pattern, value))
+        self.values.iter().any(|pattern| {
+            matches_pattern(pattern, value) || (self.loose && pattern.eq_ignore_ascii_case(value.trim()))
+        })
     }
 
     pub(super) fn path(&self) -> Option<&Path> {
@@ -88,6 +92,8 @@ struct Written {
     value: Option<String>,
     #[serde(default)]
     values: Vec<String>,
+    #[serde(default)]
+    loose: bool,
 }
 
 impl TryFrom<Written> for Condition {
@@ -104,7 +110,7 @@ impl TryFrom<Written> for Condition {
         if values.is_empty() {
             return Err("a mark or condition needs a value, or values");
         }
-        Ok(Condition { subject, values })
+        Ok(Condition { subject, values, loose: written.loose })
     }
 }
 

@@ -144,6 +144,13 @@ impl<'a> References<'a> {
         Found { found, unseen: ties.unseen }
     }
 
+    /// The kinds that were not read, and that may hold what must go before the object or is reclaimed after it.
+    pub fn unread_around(&self, object: &'a Arc<Object>) -> BTreeSet<GroupKind> {
+        let mut kinds = self.referrers_awaited_by(object).unseen;
+        kinds.extend(self.to(&object.id, |rule| is_need(rule) || rule.target.effect == Some(Effect::Takes)).unseen);
+        kinds
+    }
+
     /// [`References::needed_by`] the other way round: the objects whose deletion needs `target`, but for those that
     /// the target's own controller deletes in time.
     pub fn needing(&self, target: &'a Object) -> Vec<(&'a Arc<Object>, Without)> {

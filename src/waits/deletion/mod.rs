@@ -37,11 +37,15 @@ pub(super) use edges::DeletionSource;
 pub use edges::unconfirmed;
 pub use obstacles::{Obstacles, Purpose, Requester, dependents, obstacles};
 pub use stranded::{is_stranded, stranded};
-pub use teardown::{Agreement, Denial, Departure, Refusal, Sweep, Teardown, TeardownRequest, Wave, WayOut};
+pub use teardown::{
+    Agreement, Denial, Departure, Refusal, ReleaseError, Sweep, Teardown, TeardownRequest, Uninstall, Unread, Unseen,
+    Wave, WayOut,
+};
 
 use crate::graph::NodeId;
 use crate::model::{Depth, ObjectRef, View, kinds};
 use crate::packs::Packs;
+use crate::packs::deletion::any_matches;
 use crate::waits::{Inputs, Waits};
 
 /// Whether the object's deletion is under way or will be, and nothing is seen or suspected to hold it, however young.
@@ -56,10 +60,18 @@ pub fn will_finish<'a>(view: &'a View<'a>, packs: &'a Packs, id: &ObjectRef) -> 
 pub fn ask_for_bodies(view: &View, packs: &Packs) {
     let rbac = [kinds::ROLE, kinds::ROLE_BINDING, kinds::CLUSTER_ROLE, kinds::CLUSTER_ROLE_BINDING];
     let rules = &packs.deletion.references;
-    let is_read = |kind| rules.iter().any(|rule| crate::packs::deletion::any_matches(&rule.from, kind));
-    // Pods are too many to read for the sake of their claims.
-    let has_finalizers = |kind| view.snapshot.list(kind, "").any(|object| !object.finalizers.is_empty());
-    let referring =
-        view.snapshot.kinds().filter(|kind| **kind != kinds::POD && is_read(*kind) && has_finalizers(*kind));
-    rbac.iter().chain(referring).for_each(|kind| _ = view.list(kind, "", Depth::SelectedFields));
+    for kind in &rbac {
+        _ = view.list(kind, "", Depth::SelectedFields);
+    }
+    for kind in view.snapshot.kinds().filter(|kind| **kind != kinds::POD) {
+        let is_read = rules.iter().any(|rule| any_matches(&rule.from, kind))
+            || packs.deletion.prunes.iter().any(|rule| any_matches(&rule.kinds, kind));
+        if is_read && view.snapshot.list(kind, "").any(|object| !object.finalizers.is_empty()) {
+            _ = view.list(kind, "", Depth::SelectedFields);
+        }
+    }
+    // Pods are too many to read everywhere, and matter only where they may hold a claim.
+    for claim in view.snapshot.list(&kinds::PERSISTENT_VOLUME_CLAIM, "") {
+        _ = view.list(&kinds::POD, &claim.id.namespace, Depth::SelectedFields);
+    }
 }

@@ -6,7 +6,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::model::{Depth, Object, ObjectRef, Text, Truth, View};
+use crate::model::{Depth, GroupKind, Object, ObjectRef, Text, Truth, View};
 use crate::ownership::{Owner, Records, any_holds, marks};
 use crate::packs::deletion::{Prune, Selection, Test, any_matches};
 use crate::packs::ownership::Installer;
@@ -18,6 +18,8 @@ pub struct Pruning<'a> {
     pub objects: Vec<&'a Arc<Object>>,
     /// It has installed to another cluster, and will prune there.
     pub elsewhere: bool,
+    /// The kinds of the objects on its list that could not be read.
+    pub unseen: BTreeSet<GroupKind>,
 }
 
 /// The objects that bear one installer's marks, by the owner's name.
@@ -46,7 +48,7 @@ impl<'a> Installers<'a> {
         if !self.is_set_to_prune(rule, object) {
             return None;
         }
-        let mut pruning = Pruning { rule, objects: Vec::new(), elsewhere: false };
+        let mut pruning = Pruning { rule, objects: Vec::new(), elsewhere: false, unseen: BTreeSet::new() };
         if rule.selects == Selection::Owned {
             return Some(pruning);
         }
@@ -56,7 +58,7 @@ impl<'a> Installers<'a> {
             } else if self.is_elsewhere(&owner) {
                 pruning.elsewhere = true;
             } else {
-                pruning.objects.extend(self.listed_by(rule, &owner));
+                pruning.objects.extend(self.listed_by(rule, &owner, &mut pruning.unseen));
             }
         }
         pruning.objects.retain(|other| other.id != object.id && !rule.spares(other));
@@ -99,7 +101,7 @@ impl<'a> Installers<'a> {
         may_be && self.records().of(owner).next().is_none()
     }
 
-    fn listed_by(&self, rule: &Prune, owner: &Owner) -> Vec<&'a Arc<Object>> {
+    fn listed_by(&self, rule: &Prune, owner: &Owner, unseen: &mut BTreeSet<GroupKind>) -> Vec<&'a Arc<Object>> {
         let records = self.records();
         let mut layers = vec![owner.clone()];
         if let Some(driven) = records.driven(owner)
@@ -111,7 +113,13 @@ impl<'a> Installers<'a> {
         let mut listed: BTreeMap<&ObjectRef, &'a Arc<Object>> = BTreeMap::new();
         for layer in &layers {
             let ids = records.of(layer).flat_map(|entry| entry.inventory.objects());
-            for object in ids.filter_map(|id| self.view.snapshot.get(id)) {
+            for id in ids {
+                let Some(object) = self.view.snapshot.get(id) else {
+                    if !self.view.snapshot.covers(&id.group_kind(), &id.namespace) {
+                        unseen.insert(id.group_kind());
+                    }
+                    continue;
+                };
                 // A driver may list more than it hands to the installer that it drives, and leaves that alone.
                 if layers.len() == 1 || !any_holds(&layer.installer.yields, object) {
                     listed.insert(&object.id, object);

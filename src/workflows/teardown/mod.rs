@@ -9,11 +9,13 @@ mod waves;
 use super::{Answer, Error, Event, Mode, Outcome, Question, Run, drive};
 use crate::apply;
 use crate::model::prose::{count, listing};
-use crate::model::{ObjectRef, Snapshot};
+use crate::model::{ObjectRef, Snapshot, View};
+use crate::ownership::Owner;
+use crate::packs::deletion::Uninstaller;
 use crate::plan::Plan;
 use crate::rules::{Context, Options};
 use crate::waits::Explanation;
-use crate::waits::deletion::{Departure, Refusal, Teardown, TeardownRequest};
+use crate::waits::deletion::{Departure, Refusal, ReleaseError, Teardown, TeardownRequest};
 use waves::Waves;
 
 pub struct Report {
@@ -56,11 +58,46 @@ pub async fn plan(
     request: &TeardownRequest,
 ) -> Result<Teardown, Error> {
     let named = request.objects.iter().chain(request.manifests.iter().map(|manifest| &manifest.id));
+    describe(run, format!("Delete {}", listing(named, 2)));
+    let teardown = analyse(run, snapshot, options, request).await;
+    check(run, snapshot, teardown, request).await
+}
+
+/// As [`plan`], for what must go before `release` is uninstalled. `flags` is a request without objects.
+pub async fn plan_before_uninstall(
+    run: &Run<'_>,
+    snapshot: &mut Snapshot,
+    options: &Options,
+    uninstaller: &Uninstaller,
+    release: &Owner,
+    flags: &TeardownRequest,
+) -> Result<Teardown, Error> {
+    describe(run, format!("Clear the way for the uninstall of {release}"));
+    let analysis = |view: &View<'_>| {
+        let context = Context::new(view, run.environment.packs, options);
+        Teardown::before_uninstall(&context.inputs(), uninstaller, release, flags)
+    };
+    match run.analyse(snapshot, analysis).await {
+        Ok(teardown) => check(run, snapshot, teardown, flags).await,
+        Err(error) if matches!(*error, ReleaseError::Unreadable(_)) => Err(Error::for_gaps(error, snapshot)),
+        Err(error) => Err(Error::Invalid(error.to_string())),
+    }
+}
+
+fn describe(run: &Run<'_>, summary: String) {
     run.describe(|header| {
-        header.summary = format!("Delete {}", listing(named, 2));
+        header.summary = summary;
         header.undoable = false;
     });
-    let mut teardown = analyse(run, snapshot, options, request).await;
+}
+
+/// Fails if a named object could not be read, and puts the server's own refusals in the place of predicted ones.
+async fn check(
+    run: &Run<'_>,
+    snapshot: &Snapshot,
+    mut teardown: Teardown,
+    request: &TeardownRequest,
+) -> Result<Teardown, Error> {
     if !teardown.unreadable.is_empty() {
         let what = format!("{} could not be read, so nothing was deleted", listing(&teardown.unreadable, 3));
         return Err(Error::for_gaps(what, snapshot));
@@ -69,13 +106,14 @@ pub async fn plan(
         return Ok(teardown);
     }
     let predicted = match &teardown.refusal {
-        None => Vec::new(),
+        None | Some(Refusal::Unseen) => Vec::new(),
         Some(Refusal::Denied(denials)) => denials.clone(),
         Some(Refusal::BeyondRequest | Refusal::InUse | Refusal::NoOrder) => return Ok(teardown),
     };
     let denials =
         preflight::denials(run.environment.api()?, run.environment.packs, &teardown, predicted, request).await;
-    teardown.refusal = if denials.is_empty() { None } else { Some(Refusal::Denied(denials)) };
+    teardown.refusal =
+        if denials.is_empty() { teardown.refusal_for_gaps(request) } else { Some(Refusal::Denied(denials)) };
     Ok(teardown)
 }
 

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::gardener::definition;
 use super::is_terminating;
 use crate::check::parts::CONFIGURATIONS;
 use crate::lab::{Lab, items, names, text};
@@ -124,4 +125,61 @@ fn what_changes_after_the_preview_is_not_deleted() {
     lab.patch(web, &json!({"metadata": {"finalizers": null}}));
     terminal.finish().exits(1).says("has been replaced by another of that name");
     assert!(lab.exists(&settings) && !lab.exists(web));
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn what_could_not_be_read_is_not_deleted_unasked() {
+    let lab = Lab::api_only();
+    lab.apply(&definition("kustomize.toolkit.fluxcd.io", "v1", "Kustomization", "kustomizations", "Namespaced"));
+    lab.apply(include_str!("../../cases/harm/delete-one-claim-takes-all.yaml"));
+    lab.apply(
+        "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop},
+          spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: shop}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: user, namespace: shop}, spec: {nodeName: node,
+  containers: [{name: c, image: x}], volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]}}",
+    );
+
+    // A snapshot knows who holds a claim.
+    lab.extguard("snapshot saved.json").exits(0);
+    lab.extguard("delete pvc/data -n shop --from saved.json").exits(1).says("pod/user (shop) uses");
+
+    // This user may delete anything, and list everything but claims and Kustomizations.
+    let core = lab.get("/api/v1")["resources"].take();
+    let mut core: Vec<&str> = items(&core).iter().map(|each| text(&each["name"])).collect();
+    core.retain(|name| *name != "persistentvolumeclaims");
+    let groups = lab.get("/apis")["groups"].take();
+    let mut groups: Vec<&str> = items(&groups).iter().map(|each| text(&each["name"])).collect();
+    groups.retain(|name| *name != "kustomize.toolkit.fluxcd.io");
+    let rules = json!([
+        {"apiGroups": [""], "resources": core, "verbs": ["get", "list"]},
+        {"apiGroups": groups, "resources": ["*"], "verbs": ["get", "list"]},
+        {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "delete"]},
+    ]);
+    lab.create(
+        "/apis/rbac.authorization.k8s.io/v1/clusterroles",
+        &json!({"metadata": {"name": "half"}, "rules": rules}),
+    );
+    let user = lab.user_with_role("bob", "half", None);
+    for (target, kind) in [
+        ("ns/shop", "PersistentVolumeClaim"),
+        ("statefulset/db -n shop", "PersistentVolumeClaim"),
+        ("crd/kustomizations.kustomize.toolkit.fluxcd.io", "Kustomization.kustomize.toolkit.fluxcd.io"),
+    ] {
+        let plan =
+            lab.extguard_as(&user, format!("delete {target} --yes -o json")).exits(1).says("--allow-gaps").json();
+        assert!(
+            items(&plan["unseen"]).iter().any(|each| each["kind"] == kind && each["hidesLoss"] == true),
+            "{plan:#}"
+        );
+    }
+    assert!(lab.writes().is_empty());
+
+    lab.create(CONFIG_MAPS, &config_map("plain"));
+    lab.extguard_as(&user, "delete cm/plain -n shop --yes").exits(0);
+    lab.extguard_as(&user, "delete statefulset/db -n shop --yes --allow-gaps").exits(0).says("Not seen");
+    assert!(!lab.exists("/apis/apps/v1/namespaces/shop/statefulsets/db"));
 }

@@ -2,6 +2,7 @@
 
 mod bulk;
 mod gardener;
+mod helm;
 mod losses;
 mod operator;
 mod refusals;

@@ -44,7 +44,7 @@ impl Census {
 
 /// The lines that say what goes.
 fn preview(transcript: &str) -> Vec<&str> {
-    let ends = ["Kept,", "These stay", "warning:", "This has no undo"];
+    let ends = ["Left to", "Not seen", "Kept,", "These stay", "warning:", "This has no undo"];
     let lines = transcript.lines().map(str::trim).skip_while(|line| *line != "Wave 1");
     lines.take_while(|line| !ends.iter().any(|end| line.starts_with(end))).collect()
 }

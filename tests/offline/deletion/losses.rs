@@ -1,5 +1,6 @@
 //! `delete` shows all that goes, and takes the least.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::*;
@@ -215,6 +216,11 @@ fn a_manifest_leaves_what_is_marked_to_be_kept_and_the_namespace_that_holds_it()
         assert_eq!(Vec::from_iter(items(&plan["waves"]).iter().map(names)), [["configmap/settings"]]);
     }
     assert_eq!(cluster.waves("pvc/data -n shop"), [["persistentvolumeclaim/data"]]);
+    for (policy, is_kept) in [("Keep", true), (" keep ", true), ("keeper", false), ("delete", false)] {
+        let marked = [annotated(claim("shop/data"), "helm.sh/resource-policy", policy)];
+        let plan = Cluster::of(&marked).uninstall(&marked, "-o json").exits(0).json();
+        assert_eq!(names(&plan["kept"]).len(), usize::from(is_kept), "{policy:?}");
+    }
 
     let release = Fixture::named("cases/harm/delete-ignores-helm-keep").run("delete -f in.yaml");
     assert!(release.says(0, "persistentvolumeclaim/books-data").notes("Nothing to delete").stdout.is_empty());
@@ -269,6 +275,8 @@ fn a_pod_whose_workload_stays_goes_just_after_its_claim() {
 #[test]
 fn a_configuration_goes_only_with_the_last_of_its_webhooks() {
     let shared = Fixture::named("cases/harm/delete-takes-shared-webhook");
+    let refused = shared.run("delete ns/old").says(1, "Remove only webhook legacy.example.com from");
+    assert!(!refused.stderr.contains("Delete them yourself"));
     let plan = shared.run("delete ns/old --include-dependents -o json").exits(0);
     assert_eq!(plan.column("removedWebhooks", "name"), ["legacy.example.com"]);
     assert!(!plan.json()["waves"].to_string().contains("ValidatingWebhookConfiguration"));
@@ -331,4 +339,50 @@ fn an_openshift_project_is_its_namespace() {
     assert_eq!(taken(&plan), ["configmap/held", "persistentvolumeclaim/data", "project/shop"]);
     // A project's administrator may delete the Project, and not the Namespace.
     cluster.run("delete project/shop").says(0, "kubectl delete project.project.openshift.io/shop");
+}
+
+/// Release `web` in `shop`, as Helm stores it in a ConfigMap.
+fn release(manifests: &[Value]) -> Value {
+    let manifest: String = manifests.iter().map(|each| format!("---\n{each}\n")).collect();
+    let stored = BASE64_STANDARD.encode(json!({"namespace": "shop", "manifest": manifest}).to_string());
+    let record = with(config_map("shop/sh.helm.release.v1.web.v1"), json!({"data": {"release": stored}}));
+    labelled(record, json!({"owner": "helm", "name": "web", "version": "1", "status": "deployed"}))
+}
+
+#[test]
+fn a_release_is_not_cleared_if_that_would_prune_or_its_driver_would_put_it_back() {
+    let controller = deployment("flux/kustomize-controller");
+    let root = kustomization("root", json!({"prune": true}), &["shop_a__ConfigMap"]);
+    let installed = [controller, root];
+    let others = [release(&installed), applied_by("root", config_map("shop/a"))];
+    let flux = Cluster::of(&[installed, others].concat());
+    flux.run("delete helm/shop/web").says(1, "installers would prune");
+    assert_eq!(flux.waves("helm/shop/web --include-dependents"), [["kustomization/root"]]);
+
+    let web = deployment("shop/web");
+    let mut objects = vec![release(std::slice::from_ref(&web)), web];
+    assert!(
+        Cluster::of(&objects).run("delete helm/web -n shop").says(0, "helm uninstall web -n shop").stdout.is_empty()
+    );
+    Cluster::of(&objects).run("delete helm/shop/web -n other").says(2, "which -n names");
+    objects.push(object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop/web", json!({})));
+    Cluster::of(&objects).run("delete helm/shop/web").says(2, "is managed by Flux HelmRelease web (shop)");
+}
+
+#[test]
+fn a_race_that_the_waves_do_nothing_about_is_not_called_avoided() {
+    let plan = Fixture::named("scenarios/policy-param-missing").run("delete namespace/tenant");
+    assert!(!plan.says(0, "may hang in any order").stderr.contains("plain kubectl"));
+}
+
+#[test]
+fn a_plan_from_a_part_of_the_cluster_says_that_more_may_go() {
+    let folder = Folder::with(&[(
+        "in.json",
+        json!({"apiVersion": "v1", "kind": "List", "items": [namespace("shop")]}).to_string(),
+    )]);
+    let script = folder.run("delete ns/shop --from in.json").exits(0).stdout;
+    assert!(script.contains("more may go with namespace/shop"), "{script}");
+    assert_eq!(items(&folder.run("delete ns/shop --from in.json -o json").json()["unseen"]).len(), 1);
+    assert_eq!(folder.run("delete ns/shop --from in.json --complete -o json").json()["unseen"], json!([]));
 }

@@ -6,10 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Teardown, TeardownRequest, Wave};
-use crate::backends::Workload;
+use super::{Teardown, TeardownRequest, Unread, Wave};
+use crate::kinds::Workload;
 use crate::model::{Object, ObjectRef, Snapshot, Text, kinds};
-use crate::waits::deletion::DeletedBy;
+use crate::waits::deletion::{DeletedBy, Dependent};
 
 /// A way in which the cluster is no longer as the preview showed it.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,8 @@ pub enum Departure {
     /// It must go first, and has appeared or come back since.
     InTheWay(ObjectRef),
     Unreadable(ObjectRef),
+    /// Some of what would go with this object can no longer be listed.
+    ContentUnseen(ObjectRef),
     /// The objects now wait for each other.
     NoOrder,
 }
@@ -35,6 +37,8 @@ pub struct Agreement {
     finished: BTreeSet<ObjectRef>,
     /// The finished registrations that are deleted once more, should they be back.
     reopened: BTreeSet<ObjectRef>,
+    /// The webhooks that are still to be removed, and whose backends stay, so that no later plan would find them.
+    webhooks: Vec<Dependent>,
 }
 
 impl Agreement {
@@ -49,7 +53,10 @@ impl Agreement {
                 seeds.push(aliases.get(id).copied().unwrap_or(id).clone());
             }
         }
+        let mut webhooks = teardown.dependents.clone();
+        webhooks.retain(|each| each.webhook.is_some() && !teardown.doomed.contains_key(&each.of));
         Agreement {
+            webhooks,
             previewed: teardown.clone(),
             seen: snapshot.clone(),
             seeds,
@@ -64,9 +71,11 @@ impl Agreement {
         TeardownRequest {
             objects: self.seeds.iter().filter(is_left).cloned().collect(),
             manifests: Vec::new(),
+            webhooks: self.webhooks.clone(),
             spared: self.previewed.kept.iter().map(|kept| kept.object.clone()).collect(),
             include_dependents: true,
             force: true,
+            allow_gaps: true,
         }
     }
 
@@ -89,14 +98,33 @@ impl Agreement {
                 found.extend(self.departure(object, *deleted_by));
             }
         }
+        for edit in next.waves.iter().flat_map(|wave| &wave.webhook_edits) {
+            if self.seen.get(&edit.target).is_some_and(|seen| seen.uid != edit.uid) {
+                found.push(Departure::Replaced(edit.target.clone()));
+            }
+        }
         let elsewhere = next.prune_elsewhere.iter().filter(|id| !self.previewed.prune_elsewhere.contains(id));
         found.extend(elsewhere.cloned().map(Departure::InTheWay));
         let unreadable = next.unreadable.iter().filter(|id| !self.finished.contains(id));
         found.extend(unreadable.cloned().map(Departure::Unreadable));
+        if let Some(unseen) = next.unseen.iter().find(|each| self.is_new_gap(&each.what)) {
+            found.push(Departure::ContentUnseen(unseen.object.clone()));
+        }
         if !next.cycles.is_empty() {
             found.push(Departure::NoOrder);
         }
         found
+    }
+
+    fn is_new_gap(&self, what: &Unread) -> bool {
+        // Discovery may go on listing a kind whose CRD an earlier wave has deleted.
+        if let Unread::Content(kind) = what
+            && let Some(resource) = self.seen.catalog.get(kind)
+            && self.finished.contains(&kinds::CRD.object("", resource.qualified_plural()))
+        {
+            return false;
+        }
+        what.hides_a_loss() && self.previewed.unseen.iter().all(|known| known.what != *what)
     }
 
     fn removes_webhook(&self, configuration: &ObjectRef, webhook: &Text) -> bool {
@@ -136,6 +164,9 @@ impl Agreement {
         if wave.objects().any(|object| Workload::KINDS.iter().any(|kind| object.id.is(kind))) {
             self.reopened.extend(self.finished.iter().filter(|id| is_registration(id)).cloned());
         }
+        for (configuration, name) in &wave.removed_webhooks {
+            self.webhooks.retain(|each| each.object != *configuration || each.webhook.as_ref() != Some(name));
+        }
         for object in wave.objects() {
             self.reopened.remove(&object.id);
             self.finished.insert(object.id.clone());
@@ -160,7 +191,8 @@ impl Agreement {
     }
 }
 
-fn is_registration(id: &ObjectRef) -> bool {
+/// Whether the object has the API server call a backend, or apply a policy.
+pub(super) fn is_registration(id: &ObjectRef) -> bool {
     id.group == kinds::POLICY.group || id.is(&kinds::API_SERVICE)
 }
 

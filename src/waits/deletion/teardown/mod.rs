@@ -5,13 +5,17 @@
 //! | `scope` | What goes: the request, less what is to be kept, plus its dependents |
 //! | `waves` | In which order |
 //! | `sweeps` | Which installers would prune more than was asked for |
+//! | `unseen` | What could not be read, and might go too |
 //! | `refusal` | Why it must not be run |
+//! | `uninstall` | What must go before an installer's own uninstall |
 //! | `agreement` | Whether a later plan stays within what the user agreed to |
 
 mod agreement;
 mod refusal;
 mod scope;
 mod sweeps;
+mod uninstall;
+mod unseen;
 mod waves;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -20,6 +24,8 @@ use std::sync::Arc;
 pub use agreement::{Agreement, Departure};
 pub use refusal::{Denial, Refusal, WayOut};
 pub use sweeps::Sweep;
+pub use uninstall::{ReleaseError, Uninstall};
+pub use unseen::{Unread, Unseen};
 pub use waves::Wave;
 
 use super::Inputs;
@@ -43,12 +49,16 @@ pub struct TeardownRequest {
     pub objects: Vec<ObjectRef>,
     /// Manifests that name more. Nobody has looked at each, so they are followed with more care.
     pub manifests: Vec<Arc<Object>>,
+    /// Webhooks to remove from configurations that stay, though this teardown leaves their backends.
+    pub webhooks: Vec<Dependent>,
     /// Objects that are never included as dependents.
     pub spared: Vec<ObjectRef>,
     /// Also delete what must go first, and let installers prune beyond the request.
     pub include_dependents: bool,
     /// Go ahead despite objections, and refusals that may end once a namespace or CRD is empty.
     pub force: bool,
+    /// Go ahead though some of what would go could not be read.
+    pub allow_gaps: bool,
 }
 
 /// An object that a manifest names, and that is left.
@@ -88,6 +98,9 @@ pub struct Teardown {
     pub absent: Vec<ObjectRef>,
     /// Named, and not known to be there or not.
     pub unreadable: Vec<ObjectRef>,
+    pub unseen: Vec<Unseen>,
+    /// Set where the waves only clear the way for an installer's own uninstall.
+    pub uninstall: Option<Uninstall>,
     /// The objects whose installer prunes something that they need, which no order can help.
     beyond_order: BTreeSet<ObjectRef>,
 }
@@ -107,6 +120,7 @@ impl Teardown {
             beyond_order: arrangement.beyond_order,
             taken: taken(cascade),
             sweeps: sweeps::find(&scope),
+            unseen: unseen::find(&references, cascade),
             hazards: hazards(context, &scope.requested),
             ..Teardown::default()
         };
@@ -138,7 +152,24 @@ impl Teardown {
         // A refusal for a dependent's sake ends once that dependent is included.
         let is_about =
             |each: &Dependent| hazard.objects.first() == Some(&each.object) && hazard.holds.contains(&each.of);
-        hazard.is_cured_by_order() || self.dependents.iter().any(is_about)
+        if self.dependents.iter().any(is_about) {
+            return true;
+        }
+        // An order helps only if it has some party to the hazard go ahead of the rest.
+        hazard.is_cured_by_order() && hazard.holds.iter().chain(&hazard.objects).any(|id| self.goes_early(id))
+    }
+
+    fn goes_early(&self, id: &ObjectRef) -> bool {
+        let last = if self.uninstall.is_some() { self.waves.len() } else { self.waves.len().saturating_sub(1) };
+        self.recreated.contains_key(id)
+            || self.dependents.iter().any(|each| each.object == *id)
+            || self.waves[..last].iter().flat_map(Wave::objects).any(|object| object.id == *id)
+    }
+
+    /// The refusal that is left once the server has no objection.
+    pub fn refusal_for_gaps(&self, request: &TeardownRequest) -> Option<Refusal> {
+        let hides_a_loss = self.unseen.iter().any(|each| each.what.hides_a_loss());
+        (hides_a_loss && !request.allow_gaps).then_some(Refusal::Unseen)
     }
 
     /// The objects that get a DELETE of their own.

@@ -18,6 +18,8 @@ pub enum Refusal {
     NoOrder,
     /// The server is certain to refuse these DELETEs. Where it can be asked, its own answer counts instead.
     Denied(Vec<Denial>),
+    /// Some of what would go is [`Teardown::unseen`], and that was not allowed.
+    Unseen,
 }
 
 /// A DELETE that the server would refuse when its turn comes, after the earlier waves have done their harm.
@@ -57,7 +59,7 @@ pub fn find(context: &Inputs, request: &TeardownRequest, teardown: &Teardown) ->
             denials.extend(denial);
         }
     }
-    if denials.is_empty() { None } else { Some(Refusal::Denied(denials)) }
+    if denials.is_empty() { teardown.refusal_for_gaps(request) } else { Some(Refusal::Denied(denials)) }
 }
 
 fn by_the_server(object: &Object) -> Option<Denial> {

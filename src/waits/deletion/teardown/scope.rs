@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Kept, TeardownRequest};
+use crate::admission::{Webhook, Webhooks};
 use crate::model::{Depth, Object, ObjectRef, Presence};
 use crate::ownership::any_holds;
 use crate::packs::Packs;
@@ -61,6 +62,15 @@ impl<'a> Scope<'a> {
             }
         }
         scope.settle(references, controllers, request, &marked);
+        let webhooks = Webhooks::of(references.view);
+        for dependent in &request.webhooks {
+            let is_it = |each: &Webhook| {
+                each.configuration == dependent.object && Some(&each.name) == dependent.webhook.as_ref()
+            };
+            if webhooks.all.iter().any(|each| is_it(each)) && !scope.cascade.contains(&dependent.object) {
+                scope.dependents.push(dependent.clone());
+            }
+        }
         scope
     }
 
@@ -143,7 +153,7 @@ impl<'a> Scope<'a> {
 }
 
 /// Whether the object is marked to outlive its installer's uninstall, as by `helm.sh/resource-policy: keep`.
-fn is_to_be_kept(packs: &Packs, object: &Object) -> bool {
+pub(super) fn is_to_be_kept(packs: &Packs, object: &Object) -> bool {
     packs.ownership.installers.iter().any(|installer| any_holds(&installer.keeps, object))
 }
 

@@ -27,7 +27,7 @@ pub struct Wave {
     pub preparations: Vec<Step>,
     /// The webhooks that are first taken out of configurations that stay, by configuration and name.
     pub removed_webhooks: BTreeSet<(ObjectRef, Text)>,
-    webhook_edits: Vec<Step>,
+    pub(super) webhook_edits: Vec<Step>,
     /// The members whose DELETE follows the others'.
     deleted_last: BTreeSet<ObjectRef>,
     /// The members whose DELETE is sent to an alias.
@@ -236,7 +236,7 @@ fn put_contents_first(view: &View, carriers: &Carriers, order: &mut Order) {
 }
 
 /// Takes each webhook that is a dependent out of its configuration, in the first wave that touches its backend.
-fn remove_webhooks(view: &View, carriers: &Carriers, dependents: &[Dependent], waves: &mut [Wave]) {
+fn remove_webhooks(view: &View, carriers: &Carriers, dependents: &[Dependent], waves: &mut Vec<Wave>) {
     let mut earliest: BTreeMap<(ObjectRef, Text), usize> = BTreeMap::new();
     for dependent in dependents {
         let Some(webhook) = &dependent.webhook else { continue };
@@ -247,6 +247,9 @@ fn remove_webhooks(view: &View, carriers: &Carriers, dependents: &[Dependent], w
         let known = earliest.entry((dependent.object.clone(), webhook.clone())).or_insert(index);
         *known = index.min(*known);
     }
+    if waves.is_empty() && !earliest.is_empty() {
+        waves.push(Wave::default());
+    }
     for ((id, webhook), index) in earliest {
         let (Some(wave), Some(configuration)) = (waves.get_mut(index), view.snapshot.get(&id)) else { continue };
         let entry = FieldPath::of("webhooks").item("name", &webhook);
@@ -256,7 +259,7 @@ fn remove_webhooks(view: &View, carriers: &Carriers, dependents: &[Dependent], w
 }
 
 /// The doomed objects with a finalizer whose controller cannot be named, and so may be any doomed workload.
-fn unattributed<'a>(controllers: &Controllers, cascade: &Cascade<'a>) -> HashSet<&'a ObjectRef> {
+pub(super) fn unattributed<'a>(controllers: &Controllers, cascade: &Cascade<'a>) -> HashSet<&'a ObjectRef> {
     let mut found = HashSet::new();
     for object in cascade.all.iter().map(|removal| removal.object) {
         if object.finalizers.iter().any(|name| matches!(*controllers.of(object, name), Attribution::Unknown { .. })) {
