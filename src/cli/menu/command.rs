@@ -12,12 +12,13 @@ pub struct CommandLine {
     words: Vec<String>,
     /// The same, without what may be a credential.
     shown: Vec<String>,
+    pub has_omissions: bool,
 }
 
 impl CommandLine {
     pub fn new<T: ToString>(words: impl IntoIterator<Item = T>) -> CommandLine {
         let words: Vec<String> = words.into_iter().map(|word| word.to_string()).collect();
-        CommandLine { shown: words.clone(), words }
+        CommandLine { shown: words.clone(), words, has_omissions: false }
     }
 
     pub fn flag(self, name: &str, value: &str) -> CommandLine {
@@ -25,6 +26,7 @@ impl CommandLine {
     }
 
     pub fn flag_shown_as(mut self, name: &str, value: &str, shown: &str) -> CommandLine {
+        self.has_omissions |= shown != value;
         // As a word of its own, a value that begins with a dash would be taken for a flag.
         self.words.push(format!("{name}={value}"));
         if shown.starts_with('-') {

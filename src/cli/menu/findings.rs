@@ -87,6 +87,7 @@ fn actions(finding: &Finding) -> Picker<CommandLine> {
     if finding.fixes.is_empty() {
         terminal::note("extguard has no fix to offer.");
     }
+    actions.row(CommandLine::new(["why", &finding.id]), ["why", "What its object waits for, down to the root"]);
     actions.row(CommandLine::new(["explain", finding.rule]), ["explain", "What this rule finds, and what to do"]);
     actions
 }

@@ -8,6 +8,7 @@ use crate::apply::journal::{Run, Store};
 use crate::cli::prompt::Picker;
 use crate::cli::terminal;
 use crate::model::prose::age;
+use crate::render;
 use crate::workflows::undo;
 
 /// How many runs the journal holds, if it can be read.
@@ -33,7 +34,8 @@ pub async fn browse(menu: &Menu) -> Result<()> {
             return Ok(());
         }
         let Some(run) = list.one()? else { return Ok(()) };
-        menu.describe(&CommandLine::new(["history", &run.header.id])).await;
+        terminal::note(&run.header.summary);
+        terminal::show(&render::history::writes(run).render(true));
         let actions = actions(run);
         if actions.is_empty() {
             terminal::note("Nothing of this run can be taken back.");

@@ -172,7 +172,8 @@ impl Menu {
     async fn act(&self, command: &CommandLine) -> bool {
         let exit = self.describe(command).await;
         let typed = style(printable(command.as_typed(&self.flags))).for_stderr().green();
-        terminal::show(&format!("As a command: {typed}\n\n"));
+        let caveat = if command.has_omissions { ", once you put back what is omitted" } else { "" };
+        terminal::show(&format!("As a command{caveat}: {typed}\n\n"));
         exit == Some(Exit::Done)
     }
 }

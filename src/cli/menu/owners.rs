@@ -1,6 +1,6 @@
 //! The menu's owners: pick objects, and hand them over.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -10,8 +10,9 @@ use crate::cli::prompt::Picker;
 use crate::cli::session::Session;
 use crate::cli::terminal;
 use crate::model::ObjectRef;
-use crate::ownership::Case;
-use crate::render::{self, Detail};
+use crate::model::prose::{count, listing};
+use crate::ownership::{Case, Owner};
+use crate::render;
 use crate::report::owners::Claimed;
 
 pub async fn browse(menu: &Menu) -> Result<()> {
@@ -39,11 +40,13 @@ pub async fn browse(menu: &Menu) -> Result<()> {
 }
 
 fn describe(chosen: &[&Case]) {
-    let claimed: Vec<Claimed> = chosen.iter().map(|case| Claimed::of(case)).collect();
-    terminal::show(&match claimed.as_slice() {
-        [only] => render::owners::describe(only),
-        several => render::owners::table(several, Detail::Brief).render(true),
-    });
+    if let [only] = chosen {
+        return terminal::show(&render::owners::describe(&Claimed::of(only)));
+    }
+    // The preview names each of them.
+    let owners: BTreeSet<&Owner> = chosen.iter().flat_map(|case| &case.claims).map(|claim| &claim.owner).collect();
+    let claimants = if owners.is_empty() { "nobody".to_owned() } else { listing(owners, 4) };
+    terminal::note(format!("{}, claimed by {claimants}", count(chosen.len(), "object")));
 }
 
 /// False if the user goes back, or no action fits.

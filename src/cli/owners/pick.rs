@@ -14,6 +14,9 @@ use crate::source::Scope;
 
 pub const HEADERS: [&str; 4] = ["NAME", "NAMESPACE", "STATUS", "OWNERS"];
 
+/// The labels of objects that the API server makes for itself.
+const BUILT_IN: [&str; 2] = ["kube-aggregator.kubernetes.io/automanaged", "kubernetes.io/bootstrapping"];
+
 pub fn is_claimed(case: &Case) -> bool {
     case.claims.iter().any(Claim::is_exclusive)
 }
@@ -32,7 +35,8 @@ pub fn is_free(case: &Case) -> bool {
     let id = &case.id;
     let is_the_systems =
         id.name.starts_with("system:") || id.name == "kube-root-ca.crt" || id.home().starts_with("kube-");
-    case.verdict == Verdict::Unowned && !is_the_systems
+    let is_built_in = case.object.as_ref().is_some_and(|object| BUILT_IN.iter().any(|key| object.label(key).is_some()));
+    case.verdict == Verdict::Unowned && !is_the_systems && !is_built_in
 }
 
 /// The objects that `fits` accepts, in the namespace that `-n` names, or else in any. Conflicts come first.

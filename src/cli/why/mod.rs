@@ -91,12 +91,15 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     }
 
     let flags = source_flags(global, &args.input, &args.analysis);
-    terminal::print(&match args.output {
-        Format::Json | Format::Yaml => render::document(args.output, "Why", &answer)?,
-        Format::Name => render::names(&answer.explanation.root_causes),
-        Format::Table => render::why::answer(&answer, Detail::Brief, &flags),
-        Format::Wide => render::why::answer(&answer, Detail::Wide, &flags),
-    })?;
+    terminal::print_as(
+        args.output,
+        &match args.output {
+            Format::Json | Format::Yaml => render::document(args.output, "Why", &answer)?,
+            Format::Name => render::names(&answer.explanation.root_causes),
+            Format::Table => render::why::answer(&answer, Detail::Brief, &flags),
+            Format::Wide => render::why::answer(&answer, Detail::Wide, &flags),
+        },
+    )?;
     Ok(args.gaps.conclude(&snapshot, answer.explanation.verdict == Verdict::Stuck))
 }
 
