@@ -82,16 +82,21 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     }
 
     let detail = read.output.detail();
-    terminal::print(&match (read.output, &args.command) {
-        (Format::Json | Format::Yaml, _) => render::document(read.output, "Webhooks", &list)?,
-        (Format::Name, _) => render::webhooks::names(&list.webhooks),
-        _ if list.webhooks.is_empty() => String::new(),
-        (_, Command::List { no_headers, .. }) => render::webhooks::table(&list.webhooks, detail).render(!no_headers),
-        (_, Command::Describe { .. }) => {
-            let descriptions = list.webhooks.iter().map(|webhook| render::webhooks::description(webhook, detail));
-            descriptions.collect::<Vec<String>>().join("\n")
-        }
-    })?;
+    terminal::print_as(
+        read.output,
+        &match (read.output, &args.command) {
+            (Format::Json | Format::Yaml, _) => render::document(read.output, "Webhooks", &list)?,
+            (Format::Name, _) => render::webhooks::names(&list.webhooks),
+            _ if list.webhooks.is_empty() => String::new(),
+            (_, Command::List { no_headers, .. }) => {
+                render::webhooks::table(&list.webhooks, detail).render(!no_headers)
+            }
+            (_, Command::Describe { .. }) => {
+                let descriptions = list.webhooks.iter().map(|webhook| render::webhooks::description(webhook, detail));
+                descriptions.collect::<Vec<String>>().join("\n")
+            }
+        },
+    )?;
     if list.webhooks.is_empty() {
         terminal::note("No webhooks found");
     }

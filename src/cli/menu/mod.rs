@@ -9,6 +9,7 @@ mod findings;
 mod history;
 mod owners;
 mod roles;
+mod webhooks;
 
 use std::io::IsTerminal;
 
@@ -30,20 +31,26 @@ enum Section {
     Extensions,
     Owners,
     Roles,
+    Webhooks,
     History,
 }
 
-const SECTIONS: [(Section, &str, &str); 5] = [
+const SECTIONS: [(Section, &str, &str); 6] = [
     (Section::Findings, "findings", "What is stuck or will be, and its fixes"),
     (Section::Extensions, "extensions", "Inspect, test and edit Cluster API's ExtensionConfigs"),
     (Section::Owners, "owners", "See who owns an object, and hand it over"),
     (Section::Roles, "roles", "See and change the roles of namespaces"),
+    (Section::Webhooks, "webhooks", "What each intercepts and who serves it, the riskiest first"),
     (Section::History, "history", "See and undo what extguard has written"),
 ];
 
 /// The commands that open their own section when they are given no subcommand.
-const FAMILIES: [(Section, &str); 3] =
-    [(Section::Extensions, "extensions"), (Section::Owners, "owners"), (Section::Roles, "roles")];
+const FAMILIES: [(Section, &str); 4] = [
+    (Section::Extensions, "extensions"),
+    (Section::Owners, "owners"),
+    (Section::Roles, "roles"),
+    (Section::Webhooks, "webhooks"),
+];
 
 /// A command line that asks for the menu.
 pub struct Request {
@@ -153,6 +160,7 @@ impl Menu {
             Section::Extensions => extensions::browse(self).await,
             Section::Owners => owners::browse(self).await,
             Section::Roles => roles::browse(self).await,
+            Section::Webhooks => webhooks::browse(self).await,
             Section::History => history::browse(self).await,
         }
     }
