@@ -35,6 +35,9 @@ fn restrict_a_backend(lab: &Lab) {
 fn a_refused_start_is_certain_once_the_cluster_bears_it_out() {
     let lab = Lab::start();
     lab.apply(&[POLICY, MISSING_ACCOUNT, DRIVER, &QUOTA.replace("shop", "rationed")].join("\n---\n"));
+    // Admission goes by a quota's status, and the controller that writes it does not run here.
+    let status = json!({"status": {"hard": {"requests.memory": "1Gi"}, "used": {"requests.memory": "0"}}});
+    lab.patch("/api/v1/namespaces/rationed/resourcequotas/memory/status", &status);
     restrict_a_backend(&lab);
     lab.kubectl("scale deployment/denied -n default --replicas=1");
     assert_eq!(lab.settle(), ["daemonset/storage/csi-node", "deployment/default/denied", "deployment/shop/web"]);
@@ -84,6 +87,9 @@ fn a_backend_that_cannot_delete_its_own_pod_is_freed_and_one_at_zero_is_scaled_u
     assert!(gate["certificate"]["expires"].is_string());
 
     lab.kubectl("delete pod gate-0 -n policy --wait=false");
+    // A real kubelet reports that the pod has stopped, and the stand-in does not.
+    let stopped = json!({"status": {"conditions": [{"type": "Ready", "status": "False"}]}});
+    lab.patch("/api/v1/namespaces/policy/pods/gate-0/status", &stopped);
     let is_closed = || lab.extguard("check -o json").rules("error") == ["cold-start-cycle"];
     lab.wait_until("the cycle has closed", is_closed);
     let why = lab.extguard("why pod/gate-0 -n policy --stuck-after 1s -o json").exits(1).json();
