@@ -1,7 +1,7 @@
 //! `status.conditions`.
 
-use super::fields;
-use crate::model::Text;
+use super::{Field, fields};
+use crate::model::{Object, Text};
 
 fields! {
     pub struct Conditions {
@@ -27,6 +27,11 @@ fields! {
 }
 
 impl Conditions {
+    /// Those of an object of any kind. `None` if they were not kept.
+    pub fn of(object: &Object) -> Option<Conditions> {
+        Conditions::read(super::fields::at(object.json(), "status.conditions")).ok()
+    }
+
     pub fn get(&self, name: &str) -> Option<&Condition> {
         self.all.iter().find(|condition| condition.name == name)
     }

@@ -65,7 +65,9 @@ impl Deletion {
     fn paths(&self) -> Vec<(&[GroupKind], &Path)> {
         let mut paths: Vec<(&[GroupKind], &Path)> = Vec::new();
         for entry in &self.finalizers {
-            paths.extend(entry.progress.iter().map(|path| (entry.kinds.as_slice(), path)));
+            let own = entry.progress.iter().chain(entry.served.iter().flat_map(Test::paths));
+            let driver = entry.driver.iter().map(|driver| &driver.field);
+            paths.extend(own.chain(driver).map(|path| (entry.kinds.as_slice(), path)));
         }
         for entry in &self.references {
             paths.extend(entry.paths().map(|path| (entry.from.as_slice(), path)));
@@ -111,8 +113,22 @@ pub struct Finalizer {
     /// Fields in which the controller reports on the deletion.
     #[serde(default)]
     pub progress: Vec<Path>,
+    /// What an object shows once the controller has worked on it. One that fails a test may have no controller.
+    #[serde(default)]
+    pub served: Vec<Test>,
+    pub driver: Option<Driver>,
     /// What to try when the deletion is slow.
     pub advice: Option<String>,
+}
+
+/// For a finalizer that is cleared by whichever CSI driver the object names.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Driver {
+    /// Holds the driver's name.
+    pub field: Path,
+    /// A part of the name of the image that does the work for every driver.
+    pub sidecar: String,
 }
 
 /// Recognises the workloads of a controller. Any one sign is enough.
@@ -196,6 +212,9 @@ pub struct Reference {
     /// Referrers lie in the target's namespace, so that no other is read.
     #[serde(default)]
     pub same_namespace: bool,
+    /// The target is made for the referrer, which owns it. It is named after the referrer, a dash and the field.
+    #[serde(default)]
+    pub generated: bool,
     /// A target that is not in the referrer's namespace is looked for in all others.
     #[serde(default)]
     pub any_namespace: bool,

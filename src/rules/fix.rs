@@ -40,6 +40,8 @@ pub enum FixKind {
     RemoveFinalizer,
     ScaleUp,
     RecreateServiceAccount,
+    /// Binds a controller to a role until it has cleared its finalizer.
+    LendRights,
     RecreateNamespace,
     /// Creates a namespace again only to delete it with what was left in it.
     ClearNamespace,

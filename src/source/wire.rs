@@ -108,6 +108,12 @@ impl Writer<'_> {
         if let Some(fields) = json.as_object_mut() {
             if object.depth == Depth::Whole {
                 let mut selection = self.intake.listed_fields(&object.id.group_kind()).clone();
+                // What a controller says of a deletion is quoted when that is overdue.
+                if object.deleted.is_some() {
+                    for field in ["type", "status", "reason", "message"] {
+                        selection.keep(["status", "conditions", field]);
+                    }
+                }
                 // Expressions about pods are judged on the templates that the pods are made from.
                 for root in [&[][..], &["spec", "template"], &["spec", "jobTemplate", "spec", "template"]] {
                     for path in self.extra.paths.iter().filter(|path| !path.is_empty()) {

@@ -15,7 +15,7 @@ pub enum BlockReason {
     Unattended(Condition),
     /// The controller needs an object that is gone.
     Missing,
-    /// Something that the controller needs is being deleted too, in no set order.
+    /// Something that the deletion needs is being deleted too: in no set order or, if this is certain, before it.
     Race,
     /// Admission says no, on purpose.
     Refused,
@@ -29,6 +29,8 @@ pub enum BlockReason {
     Paused(Option<Timestamp>),
     /// It waits for an object or a node that may come round.
     Delayed,
+    /// It waits for its dependents, and something keeps creating them.
+    Recreated,
     /// It waits for a working extension, which has a rule of its own.
     Hooked,
     /// A controller that runs, or may, has yet to finish.
@@ -109,6 +111,8 @@ pub struct Cause {
     pub needs_time: bool,
     /// The deletion has taken longer than `--stuck-after`.
     pub overdue: bool,
+    /// It has taken over an hour too, or there is another sign that waiting will not help.
+    pub is_alarming: bool,
 
     pub suggestion: Option<Suggestion>,
     /// Whether following the suggestion would close a cycle.
@@ -141,6 +145,7 @@ impl Cause {
             related_objects: Vec::new(),
 
             overdue: false,
+            is_alarming: false,
 
             suggestion: None,
             way_out_deadlocks: false,
@@ -199,6 +204,7 @@ impl Cause {
                 Weight::Passing
             }
             BlockReason::InUse | BlockReason::Paused(_) | BlockReason::Delayed => Weight::Waiting,
+            BlockReason::Race if self.is_certain() => Weight::Stuck,
             BlockReason::Race | BlockReason::Unseen | BlockReason::Down => Weight::Doubtful,
             _ if self.is_reportable() => Weight::Stuck,
             _ => Weight::Doubtful,

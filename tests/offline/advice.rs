@@ -77,7 +77,7 @@ fn a_deletion_that_would_close_a_cycle_is_warned_of_and_not_advised() {
 
     // An entry without its finalizer needs nothing of the bucket, so deleting it is the way out.
     let harmless = varied(case, "  finalizers:\n  - gardener\n  uid: u2", "  uid: u2", "check -o json").exits(0);
-    assert_eq!(harmless.column("findings", "severity"), ["info"]);
+    assert!(!advice(&harmless.json()["findings"]).contains("deadlock"));
     assert!(advice(&harmless.json()["findings"]).contains("kubectl extguard delete backupentry"));
 }
 

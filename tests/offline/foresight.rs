@@ -1,6 +1,7 @@
 //! `why` carries a deletion out on a copy, so that it does not call free what would break its own way out.
 
 use crate::fixtures::Fixture;
+use crate::program::Run;
 
 /// The verdict, and the kinds of the root causes.
 fn answer(fixture: &Fixture, object: &str) -> (String, Vec<String>) {
@@ -29,4 +30,31 @@ fn a_webhook_that_fails_open_or_sees_no_deletion_holds_nothing() {
     for (from, to) in [("sideEffects: None", "sideEffects: None\n  failurePolicy: Ignore"), ("[DELETE]", "[CREATE]")] {
         assert_eq!(answer(&Fixture::named(case).replacing(from, to), "namespace/guard").0, "free", "{to}");
     }
+}
+
+/// The fixture as a snapshot of a server of this minor version.
+fn on_version(fixture: &Fixture, minor: u32, command: &str) -> Run {
+    let mut snapshot = fixture.run("snapshot").exits(0).json();
+    snapshot["serverMinor"] = minor.into();
+    fixture.folder().write("saved.json", snapshot.to_string());
+    fixture.folder().run(&format!("{command} -f saved.json"))
+}
+
+#[test]
+fn ordered_deletion_makes_the_loss_of_a_race_certain() {
+    for (name, why) in [
+        ("cases/foresight/namespace-holds-its-delete-webhook", "why namespace/guard -o json"),
+        ("scenarios/finalizer-lost-operator", "why namespace/shop -o json"),
+    ] {
+        let fixture = Fixture::named(name);
+        assert_eq!(on_version(&fixture, 32, why).json()["verdict"], "unknown", "{name}");
+        assert_eq!(on_version(&fixture, 33, why).json()["verdict"], "stuck", "{name}");
+    }
+}
+
+#[test]
+fn a_server_that_updates_stranded_objects_leaves_them_free_to_go() {
+    let fixture = Fixture::named("cases/harm/stranded-fix-drops-pod-security");
+    on_version(&fixture, 36, "check").says(1, "cannot be updated");
+    on_version(&fixture, 37, "check").says(0, "can be updated and deleted");
 }

@@ -112,8 +112,25 @@ deletion:
     controller: &manager {name: kube-controller-manager, external: true}
     neverStrip: the volume would be released while it is in use
   - names: [kubernetes.io/pv-controller, external-provisioner.volume.kubernetes.io/finalizer, external-attacher/*]
-    controller: {name: the volume's driver, external: true}
-    neverStrip: the disk would stay attached or allocated, with nothing that tracks it
+    controller: &driver {name: the volume's driver, external: true}
+    neverStrip: &disk the disk would stay attached or allocated, with nothing that tracks it
+  - names: [external-provisioner.volume.kubernetes.io/finalizer]
+    kinds: [PersistentVolume]
+    controller: *driver
+    driver: {field: spec.csi.driver, sidecar: provisioner}
+    neverStrip: *disk
+    progress: [status.message]
+  - names: [external-attacher/*]
+    kinds: [PersistentVolume]
+    controller: *driver
+    driver: {field: spec.csi.driver, sidecar: attacher}
+    neverStrip: *disk
+  - names: [external-attacher/*]
+    kinds: [VolumeAttachment.storage.k8s.io]
+    controller: *driver
+    driver: {field: spec.attacher, sidecar: attacher}
+    neverStrip: *disk
+    progress: [status.detachError.message]
   - names:
     - batch.kubernetes.io/job-tracking
     - networking.k8s.io/service-cidr-finalizer
@@ -122,6 +139,15 @@ deletion:
   - names: [service.kubernetes.io/load-balancer-cleanup]
     controller: {name: the cloud controller manager, external: true}
     skips: the cloud's load balancer stays
+  - names: [service.kubernetes.io/load-balancer-cleanup]
+    kinds: [Service]
+    controller: {name: the cloud controller manager, external: true}
+    skips: the cloud's load balancer stays
+    served:
+    - field: status.loadBalancer.ingress
+      set: true
+      otherwise: it has no address, so no cloud controller may be serving it
+    advice: Read the Service's Events, and check that the cloud controller manager runs and that its credentials work.
   # A provider that no pack knows may work on these from outside the cluster.
   - names: ["*"]
     kinds: [Service, Ingress.networking.k8s.io, Gateway.gateway.networking.k8s.io]
@@ -135,6 +161,19 @@ deletion:
     target: {effect: waits, finalizer: kubernetes.io/pvc-protection}
     advice: >-
       Check the volume's reclaim policy first: with Delete, the data goes with the claim. Never remove the finalizer.
+  # The claim of a generic ephemeral volume.
+  - from: [Pod]
+    to: [PersistentVolumeClaim]
+    field: spec.volumes.name
+    generated: true
+    sameNamespace: true
+    when: [{field: spec.nodeName, set: true}, {field: metadata.deletionTimestamp, set: false}]
+    target: {effect: waits, finalizer: kubernetes.io/pvc-protection}
+    advice: The claim is the pod's ephemeral volume, and goes with the pod. Never remove the finalizer.
+  - from: [VolumeAttachment.storage.k8s.io]
+    to: [PersistentVolume]
+    field: spec.source.persistentVolumeName
+    target: {effect: follows, finalizer: external-attacher/*}
   - from: [PersistentVolumeClaim]
     to: [PersistentVolume]
     field: spec.volumeName

@@ -1,6 +1,7 @@
 //! Deletion rules. They start from the objects that are being deleted, and share one graph.
 
 mod cycle;
+mod lend_rights;
 mod orphaned;
 mod refused;
 mod stranded;

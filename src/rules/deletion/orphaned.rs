@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::strip;
+use super::{lend_rights, strip};
 use crate::backends::Workload;
 use crate::model::{Object, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
-use crate::waits::deletion::{Condition, is_stranded};
+use crate::waits::deletion::{Condition, is_frozen};
 use crate::waits::{BlockReason, Cause};
 
 pub const RULE: Rule =
@@ -26,7 +26,7 @@ fn check(context: &Context) -> Vec<Finding> {
         );
         let counts = is_orphaned
             && cause.is_reportable()
-            && super::terminating(context, cause).is_some_and(|object| !is_stranded(context.view, object));
+            && super::terminating(context, cause).is_some_and(|object| !is_frozen(context.view, object));
         let lacking =
             || cause.culprit().map_or_else(|| cause.held.object.group_kind().to_string(), ToString::to_string);
         counts.then(|| format!("{} {}", cause.finalizer, lacking()))
@@ -109,6 +109,10 @@ fn restore(context: &Context, cause: &Cause, held: &[&Arc<Object>]) -> Option<Fi
                 .noting("the account regains all that its bindings grant")
                 .noting("its former annotations and pull secrets are not restored");
             Some(fix.noting(format!("pods of {id} that still run hold a void token until they are restarted")))
+        }
+        BlockReason::Unattended(Condition::LacksRights) => {
+            let account = kinds::SERVICE_ACCOUNT.object(&id.namespace, &Workload::of(object)?.pod.service_account);
+            Some(lend_rights::fix(context, &account, held)?.noting(CLEAN_UP_RUNS))
         }
         _ => None,
     }

@@ -9,7 +9,7 @@ use crate::model::prose::{count, kubectl, listing};
 use crate::model::{Object, ObjectRef, Text, kinds};
 use crate::plan::{Action, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
-use crate::waits::deletion::{is_stranded, stranded};
+use crate::waits::deletion::{freezes_stranded, is_stranded, stranded};
 
 pub const RULE: Rule =
     Rule { name: "object-stranded", manual: include_str!("../../../docs/rules/object-stranded.md"), check };
@@ -30,15 +30,17 @@ fn report(context: &Context, name: &Text, mut objects: Vec<&Arc<Object>>) -> Fin
     objects.sort_by_key(|object| object.finalizers.is_empty());
     let namespace = kinds::NAMESPACE.object("", name);
     let message = format!("{namespace} is gone, and has left {} behind", count(objects.len(), "object"));
-    let mut finding = Finding::new(&RULE, name, Severity::Error, message);
+    let are_frozen = freezes_stranded(context.view);
+    let mut finding = Finding::new(&RULE, name, Severity::error_if(are_frozen), message);
     finding.objects = objects.iter().map(|object| object.id.clone()).collect();
     let held: Vec<&Arc<Object>> = objects.iter().copied().filter(|object| !object.finalizers.is_empty()).collect();
     finding.affected = held.iter().map(|object| object.id.clone()).collect();
-    finding.details = vec![
-        format!("Left behind: {}", listing(&finding.objects, 5)),
+    let consequence = if are_frozen {
         "They cannot be updated, so no finalizer can be removed, and a new namespace of this name inherits them."
-            .into(),
-    ];
+    } else {
+        "They can be updated and deleted, but nothing deletes them, and a new namespace of this name inherits them."
+    };
+    finding.details = vec![format!("Left behind: {}", listing(&finding.objects, 5)), consequence.into()];
     if context.wants_fixes {
         // The old labels went with the namespace, so the strictest level stands in for whichever it had.
         let labels = json!({POD_SECURITY: "restricted"});

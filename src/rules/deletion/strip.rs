@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::Context;
-use crate::model::prose::{kubectl, listing};
+use crate::model::prose::{kubectl, listing, shell};
 use crate::model::{Object, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::{Fix, FixKind};
@@ -36,9 +36,21 @@ pub fn fix(context: &Context, objects: &[&Arc<Object>], finalizer: &str) -> Resu
     let mut skipped =
         objects.iter().map(|each| consequence(context, each, finalizer)).collect::<Result<Vec<_>, _>>()?;
     skipped.dedup();
+    if let Some(namespace) = objects.iter().find(|object| !object.finalizers.iter().any(|name| name == finalizer)) {
+        return Err(removal_from_spec(namespace, finalizer));
+    }
     let mut plan = Plan::of(objects.iter().map(|object| step(object, finalizer)));
     let released = objects.iter().filter(|object| object.finalizers.len() == 1 && !object.id.is(&kinds::NAMESPACE));
     plan.expects = released.map(|object| Until { object: object.id.clone(), state: State::Gone }).collect();
     let summary = format!("Remove finalizer {finalizer} from {}", listing(objects.iter().map(|each| &each.id), 2));
     Ok(skipped.into_iter().fold(Fix::new(FixKind::RemoveFinalizer, Safety::Irreversible, summary, plan), Fix::noting))
+}
+
+/// No fix writes a namespace's `finalize` subresource. This command keeps the entry that waits for the content.
+fn removal_from_spec(namespace: &Object, finalizer: &str) -> String {
+    let read = kubectl("get", &namespace.id, &["-o", "json"]);
+    let edit = shell(["jq", &format!(".spec.finalizers -= {}", json!([finalizer]))]);
+    let path = format!("/api/v1/namespaces/{}/finalize", namespace.id.name);
+    let write = shell(["kubectl", "replace", "--raw", &path, "-f", "-"]);
+    format!("It is in spec.finalizers. To remove only this entry, and skip its clean-up: {read} | {edit} | {write}")
 }

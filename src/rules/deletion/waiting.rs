@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::graph::NodeId;
-use crate::model::kinds;
+use super::strip;
+use crate::model::{Truth, kinds};
 use crate::model::prose::listing;
+use crate::packs::deletion::Test;
 use crate::plan::{Action, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 use crate::waits::{BlockReason, Cause, Waits};
@@ -23,6 +25,7 @@ fn check(context: &Context) -> Vec<Finding> {
         let key = match (&cause.trouble, cause.culprit()) {
             (BlockReason::InUse, _) => format!("in use {held}"),
             (BlockReason::Paused(_), _) => format!("paused {held}"),
+            (BlockReason::Recreated, _) => format!("recreated {held}"),
             (BlockReason::Delayed, Some(culprit)) => format!("behind {culprit}"),
             (BlockReason::Working | BlockReason::Elsewhere(_), _) => {
                 format!("slow {} {}", held.group_kind(), cause.finalizer)
@@ -32,14 +35,15 @@ fn check(context: &Context) -> Vec<Finding> {
         groups.entry(key).or_default().push(cause);
     }
     let report = |(key, causes): (&String, &Vec<&Cause>)| {
-        let is_slow = |cause: &Cause| cause.trouble == BlockReason::Working;
-        // That a controller is merely slow is no cause for alarm, however it was identified.
-        let doubtful = causes.iter().any(|cause| cause.way_out_deadlocks || (!cause.is_certain() && !is_slow(cause)));
-        let severity = if doubtful { Severity::Warning } else { Severity::Info };
+        let severity = if causes.iter().any(|cause| is_worrying(context, cause)) { Severity::Warning } else { Severity::Info };
         let mut finding = super::finding(&RULE, key, severity, "is not gone yet", &waits, causes)?;
-        if let Some(slow) = causes.iter().find(|cause| is_slow(cause)) {
+        // Of those that are slow alike, the one of which most is known speaks for all.
+        let telling =
+            causes.iter().rev().filter(|cause| is_slow(cause)).max_by_key(|cause| cause.reason.evidence.len());
+        if let Some(slow) = telling {
             finding.details = slow.reason.notes();
             finding.advice.clone_from(&slow.advice);
+            finding.advice.extend(last_resort(context, slow));
         }
         if let Some(BlockReason::Elsewhere(role)) =
             causes.iter().map(|cause| &cause.trouble).find(|each| matches!(each, BlockReason::Elsewhere(_)))
@@ -82,4 +86,28 @@ fn unexplained<'a>(context: &Context, waits: &'a Waits) -> Vec<&'a Cause> {
     slow.filter(|cause| cause.held.object.is(&kinds::NAMESPACE))
         .filter(|cause| waits.graph.find(&cause.held).is_some_and(|node| !explained.contains(&node)))
         .collect()
+}
+
+fn is_slow(cause: &Cause) -> bool {
+    cause.trouble == BlockReason::Working
+}
+
+/// That a controller is slow for a while is no cause for alarm, however it was identified.
+fn is_worrying(context: &Context, cause: &Cause) -> bool {
+    // In the trial of a fix, the time has passed for the reason that the fix ends.
+    let is_alarming = cause.is_alarming && context.focus.is_none();
+    is_alarming || cause.way_out_deadlocks || (!cause.is_certain() && !is_slow(cause))
+}
+
+/// The way out where a controller outside the cluster seems never to have served the object. It is no fix, since
+/// only the provider can say what is left there.
+fn last_resort(context: &Context, cause: &Cause) -> Option<String> {
+    let object = super::terminating(context, cause)?;
+    let known = context.packs.deletion.finalizer(&object.id.group_kind(), &cause.finalizer)?;
+    if Test::all_hold(&known.served, object) != Truth::False {
+        return None;
+    }
+    let consequence = strip::consequence(context, object, &cause.finalizer).ok()?;
+    let command = strip::command(object, &cause.finalizer)?;
+    Some(format!("If nothing serves it, remove this one finalizer, which {consequence}: {command}"))
 }

@@ -70,7 +70,9 @@ pub(super) fn account_of(workload: &Workload) -> ObjectRef {
 }
 
 pub(super) fn condition_of(view: &View, workload: &Workload, lacks_rights: bool) -> Condition {
-    let Some(ready) = workload.ready else { return Condition::Running };
+    let Some(ready) = workload.ready else {
+        return if workload.replicas == 0 { Condition::ScaledToZero } else { Condition::Running };
+    };
     // `default` is made again at once.
     let own_account = workload.pod.service_account != "default";
     if own_account && view.is_of_cluster() && is_absent(view, &account_of(workload)) {

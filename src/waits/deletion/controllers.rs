@@ -6,9 +6,11 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::attribution::Attribution;
+use super::drivers;
 use super::evidence::{self, Question};
 use super::rights::{self, Grants};
-use crate::model::{GroupKind, Object, Resource, Text};
+use crate::model::{Depth, GroupKind, Object, Resource, Text};
+use crate::packs::deletion::Driver;
 use crate::waits::Inputs;
 
 /// Kind, namespace, finalizer, and the field manager that added it.
@@ -18,16 +20,27 @@ pub struct Controllers<'a> {
     inputs: Inputs<'a>,
     grants: RefCell<HashMap<(GroupKind, Text), Rc<Grants>>>,
     answers: RefCell<HashMap<Key, Rc<Attribution>>>,
+    /// By the names of the driver and of its sidecar.
+    drivers: RefCell<HashMap<(String, String), Rc<Attribution>>>,
 }
 
 impl<'a> Controllers<'a> {
     pub fn new(inputs: &Inputs<'a>) -> Controllers<'a> {
-        Controllers { inputs: *inputs, grants: RefCell::default(), answers: RefCell::default() }
+        Controllers {
+            inputs: *inputs,
+            grants: RefCell::default(),
+            answers: RefCell::default(),
+            drivers: RefCell::default(),
+        }
     }
 
     pub fn of(&self, object: &Object, finalizer: &Text) -> Rc<Attribution> {
         let (view, kind) = (self.inputs.view, object.id.group_kind());
-        let known = self.inputs.packs.deletion.finalizer(&kind, finalizer).and_then(|each| each.controller.as_ref());
+        let entry = self.inputs.packs.deletion.finalizer(&kind, finalizer);
+        if let Some(answer) = entry.and_then(|entry| self.driver_of(object, entry.driver.as_ref()?)) {
+            return answer;
+        }
+        let known = entry.and_then(|entry| entry.controller.as_ref());
         if let Some(known) = known.filter(|known| known.external) {
             return Rc::new(Attribution::External(known.name.clone()));
         }
@@ -47,9 +60,28 @@ impl<'a> Controllers<'a> {
                 grants.complete &= local.complete;
             }
             let question = Question { resource: &resource, finalizer, manager: &manager, known, grants: &grants };
-            Rc::new(evidence::weigh(&self.inputs, &question))
+            let answer = evidence::weigh(&self.inputs, &question);
+            if matches!(answer, Attribution::Unknown { .. }) && resource.namespaced {
+                return Rc::new(evidence::bound_elsewhere(&self.inputs, &question).unwrap_or(answer));
+            }
+            Rc::new(answer)
         });
         Rc::clone(answer)
+    }
+
+    /// The controller of the object's kind, whatever its finalizers.
+    pub fn of_kind(&self, object: &Object) -> Rc<Attribution> {
+        self.of(object, &object.id.group)
+    }
+
+    /// Only for an object that is being deleted: a volume is not to be deleted so that its driver can go.
+    fn driver_of(&self, object: &Object, driver: &Driver) -> Option<Rc<Attribution>> {
+        object.deleted?;
+        self.inputs.view.find(&object.id, Depth::SelectedFields);
+        let name = driver.field.texts(object).pop()?;
+        let mut drivers = self.drivers.borrow_mut();
+        let answer = drivers.entry((name.clone(), driver.sidecar.clone()));
+        Some(Rc::clone(answer.or_insert_with(|| Rc::new(drivers::find(self.inputs.view, &name, &driver.sidecar)))))
     }
 
     fn grants_in(&self, resource: &Resource, namespace: &Text) -> Rc<Grants> {

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `cascade`, `pruning` | What else goes when these objects go? |
 //! | `references`, `effects` | Who names whom, according to the packs, and what does that mean for a deletion? |
-//! | `controllers`, `evidence`, `rights` | Who clears this finalizer, and can it? |
+//! | `controllers`, `evidence`, `rights`, `drivers` | Who clears this finalizer, and can it? |
 //! | `edges` | What does a deletion wait for? |
 //! | `dependents`, `obstacles`, `order`, `teardown` | What must go first, and in which waves? |
 
@@ -13,6 +13,7 @@ mod cascade;
 
 mod controllers;
 mod dependents;
+mod drivers;
 mod edges;
 mod effects;
 mod evidence;
@@ -36,7 +37,7 @@ pub use dependents::{Dependent, ordered_kinds};
 pub(super) use edges::DeletionSource;
 pub use edges::unconfirmed;
 pub use obstacles::{Obstacles, Purpose, Requester, dependents, obstacles};
-pub use stranded::{is_stranded, stranded};
+pub use stranded::{freezes_stranded, is_frozen, is_stranded, stranded};
 pub use teardown::{
     Agreement, Denial, Departure, Refusal, ReleaseError, Sweep, Teardown, TeardownRequest, Uninstall, Unread, Unseen,
     Wave, WayOut,

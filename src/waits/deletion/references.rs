@@ -136,6 +136,11 @@ impl<'a> References<'a> {
     fn target(&self, rule: &Reference, referrer: &Object, value: &Value) -> Option<ObjectRef> {
         let name = value.as_str().or_else(|| value.text("name")).filter(|name| !name.is_empty())?;
         let kind = self.kind(rule, referrer, value)?;
+        if rule.generated {
+            let id = kind.object(&referrer.id.namespace, format!("{}-{name}", referrer.id.name));
+            let owner = self.view.snapshot.get(&id)?.controller()?;
+            return (owner.name == referrer.id.name && owner.uid == referrer.uid).then_some(id);
+        }
         if let Some(field) = &rule.target_field {
             let mut all = self.view.list(&kind, "", Depth::SelectedFields);
             return all.find(|each| field.texts(each).iter().any(|text| text == name)).map(|each| each.id.clone());

@@ -1,9 +1,10 @@
 //! Which ServiceAccounts may write a kind, as RBAC says. Removing a finalizer takes that right.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::kinds::{Kind, PolicyRule, Role, RoleBinding, Subject};
-use crate::model::{Depth, ObjectRef, Presence, Resource, Text, View, kinds};
+use crate::model::{Depth, Object, ObjectRef, Presence, Resource, Text, View, kinds};
 
 /// One account's right to update a kind.
 #[derive(Clone, Debug)]
@@ -38,10 +39,25 @@ pub struct Grants {
 /// What ClusterRoleBindings grant if `namespace` is empty, and else what that namespace's RoleBindings do.
 pub fn grants(view: &View, resource: &Resource, namespace: &str) -> Grants {
     let kind = if namespace.is_empty() { kinds::CLUSTER_ROLE_BINDING } else { kinds::ROLE_BINDING };
-    let mut grants = Grants { found: Vec::new(), complete: view.snapshot.covers(&kind, namespace) };
+    let mut grants = grants_by(view, resource, view.list(&kind, namespace, Depth::SelectedFields));
+    grants.complete &= view.snapshot.covers(&kind, namespace);
+    grants
+}
+
+/// What RoleBindings grant to accounts from other namespaces than their own, as for an operator that serves tenants.
+pub fn grants_across_namespaces(view: &View, resource: &Resource) -> Vec<Grant> {
+    let _ = view.list(&kinds::ROLE, "", Depth::SelectedFields);
+    let mut found = grants_by(view, resource, view.list(&kinds::ROLE_BINDING, "", Depth::SelectedFields)).found;
+    found.retain(|grant| grant.account.namespace != grant.binding.namespace);
+    found
+}
+
+fn grants_by<'a>(view: &View, resource: &Resource, bindings: impl Iterator<Item = &'a Arc<Object>>) -> Grants {
+    let mut grants = Grants { found: Vec::new(), complete: true };
     // One list is cheaper than a GET for each binding.
     let _ = view.list(&kinds::CLUSTER_ROLE, "", Depth::SelectedFields);
-    for binding in view.list(&kind, namespace, Depth::SelectedFields) {
+    for binding in bindings {
+        let namespace: &str = &binding.id.namespace;
         let Some(written) = RoleBinding::of(binding) else {
             grants.complete = false;
             continue;

@@ -16,6 +16,16 @@ pub fn is_stranded(view: &View, object: &Object) -> bool {
         && matches!(view.find(&kinds::NAMESPACE.object("", &object.id.namespace), Depth::Metadata), Presence::Absent)
 }
 
+/// Whether the server refuses to update objects whose namespace is gone, as it did up to Kubernetes 1.36.
+pub fn freezes_stranded(view: &View) -> bool {
+    view.snapshot.server_minor.is_none_or(|minor| minor <= 36)
+}
+
+/// Whether the object is stranded, and cannot be updated for that reason.
+pub fn is_frozen(view: &View, object: &Object) -> bool {
+    freezes_stranded(view) && is_stranded(view, object)
+}
+
 /// By namespace.
 pub fn stranded<'a>(view: &View<'a>) -> BTreeMap<Text, Vec<&'a Arc<Object>>> {
     let mut found: BTreeMap<Text, Vec<&Arc<Object>>> = BTreeMap::new();

@@ -89,9 +89,12 @@ fn a_backend_that_would_not_be_back_or_cannot_be_called_is_a_warning() {
     assert_no_findings(&lab);
     let upgrade =
         lab.write("upgrade.yaml", app("gate").replace("spec: {selector: {app: gate}", "spec: {selector: {app: typo}"));
-    let preview =
-        lab.extguard(format!("check --with {upgrade} -o json")).exits(0).says("selects the pods of no workload");
+    let preview = lab.extguard(format!("check --with {upgrade} -o json")).exits(1).says("leaves no pod behind");
     assert_eq!(names(&preview.finding("webhook-unavailable")["affected"]), ["deployment/shop/shop"]);
+    let preview = lab.extguard("check -n gate --without deployment/gate -o json").exits(1);
+    assert_eq!(preview.rules("error"), ["webhook-unavailable"]);
+    lab.extguard("fix --all --yes -n gate --without deployment/gate");
+    assert_eq!(lab.writes(), []);
 
     lab.delete("/api/v1/namespaces/gate/services/gate");
     lab.apply(&app("gate").replace("ports:", "clusterIP: None, ports:"));

@@ -51,8 +51,8 @@ fn hangs_as_predicted_and_finishes_in_order(target: &str) {
     lab.extguard(format!("delete {target} --dry-run=client"))
         .exits(0)
         .says("plain kubectl delete would hang")
-        .says("A race");
-    assert_why(&lab, "namespace/shop", "unknown", "deployment/shop/db-operator");
+        .says("go before all else in it");
+    assert_why(&lab, "namespace/shop", "stuck", "deployment/shop/db-operator");
     lab.extguard(format!("delete {target} --dry-run=server")).exits(0);
     lab.extguard(format!("delete {target}")).exits(2).says("--yes");
     assert!(lab.writes().is_empty());
@@ -135,4 +135,24 @@ fn a_controller_gets_its_lost_account_back() {
     fix(&lab, &check(&lab).finding("finalizer-orphaned"), "--allow-irreversible").exits(0);
     lab.wait_until_gone(DATABASE);
     assert_eq!(finalized.load(Ordering::SeqCst), 1);
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn a_controller_that_is_bound_only_elsewhere_is_lent_rights_until_it_has_finished() {
+    let lab = Lab::start();
+    lab.scenario(SCENARIO);
+    lab.delete(BINDING);
+    lab.kubectl(
+        "create rolebinding db-operator -n default --clusterrole db-operator --serviceaccount shop:db-operator",
+    );
+    lab.delete(DATABASE);
+    let lent = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/extguard-lent-shop-db-operator";
+    let _operator = Controller::start(&lab, Duration::from_millis(200), move |api| {
+        if api.call("GET", lent, &Value::Null).is_ok() {
+            api.call("PATCH", DATABASE, &json!({"metadata": {"finalizers": null}}));
+        }
+    });
+    fix(&lab, &check(&lab).finding("finalizer-orphaned"), "--allow-irreversible").exits(0).says("Lend");
+    assert!(!lab.exists(DATABASE) && !lab.exists(lent));
 }

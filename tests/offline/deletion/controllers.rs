@@ -28,11 +28,11 @@ fn install(operator: Value, others: &[Value]) -> Cluster {
 }
 
 #[test]
-fn a_healthy_deletion_in_progress_is_no_finding_and_a_slow_one_is_a_note() {
+fn a_healthy_deletion_in_progress_is_no_finding_and_an_overdue_one_is_a_warning() {
     let young = install(deployment("system/operator"), &[just_deleted(database())]);
     assert_eq!(young.rules(), [""; 0]);
     assert_eq!(young.why("database/orders -n shop")[0], "waiting");
-    assert_eq!(install(deployment("system/operator"), &[deleted(database())]).rules(), ["info deletion-waiting"]);
+    assert_eq!(install(deployment("system/operator"), &[deleted(database())]).rules(), ["warning deletion-waiting"]);
 }
 
 #[test]

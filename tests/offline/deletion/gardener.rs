@@ -60,7 +60,7 @@ fn each_part_of_the_gate_holds_an_entry() {
     ] {
         cluster(patch).run("check").says(0, "warning  deletion-waiting").says(0, words);
     }
-    assert_eq!(cluster(json!({})).rules(), ["info deletion-waiting"]);
+    assert_eq!(cluster(json!({})).rules(), ["warning deletion-waiting"]);
     Cluster::of(&[just_deleted(entry())]).run("check").says(1, "finalizer-orphaned").says(1, "needs backupbucket/b");
 }
 

@@ -1,13 +1,16 @@
 //! `why`, `delete` and the deletion rules on files, through the built program.
 
+mod attribution;
 mod controllers;
 mod gardener;
 mod installs;
 mod losses;
+mod overdue;
 mod packs;
 
 use serde_json::{Value, json};
 
+use crate::fixtures::Fixture;
 use crate::program::{Run, run, text};
 
 const LONG_AGO: &str = "2020-01-01T00:00:00Z";
@@ -46,6 +49,17 @@ fn deployment(id: &str) -> Value {
     let pod = json!({"serviceAccountName": name, "containers": [{"name": "main", "image": "images.example/app:1"}]});
     let spec = json!({"template": {"metadata": {"labels": {"app": name}}, "spec": pod}});
     object("apps/v1", "Deployment", id, json!({"spec": spec, "status": {"readyReplicas": 1}}))
+}
+
+fn case(name: &str) -> Fixture {
+    Fixture::named(&format!("cases/foresight/{name}"))
+}
+
+/// Each finding of a fixture as `SEVERITY RULE`.
+fn rules_of(fixture: &Fixture) -> Vec<String> {
+    let run = fixture.run("check -o json");
+    let pairs = run.column("findings", "severity").into_iter().zip(run.column("findings", "rule"));
+    pairs.map(|(severity, rule)| format!("{severity} {rule}")).collect()
 }
 
 /// A whole cluster, in a file.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::Edges;
 use crate::backends::{self, Health};
 use crate::graph::{Clause, Goal};
-use crate::kinds::{Kind, Namespace, Node, Pod};
-use crate::model::{Assumption, Depth, Object, Origin, Presence, Resource, kinds};
+use crate::kinds::{Conditions, Kind, Namespace, Node, Pod};
+use crate::model::prose::kubectl;
+use crate::model::{Assumption, Depth, Object, Origin, Presence, Resource, Text, kinds};
 use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::deletion::cascade::{DeletedBy, FOREGROUND, contents};
 use crate::waits::model::Hold;
@@ -62,18 +63,43 @@ impl<'a> Edges<'a, '_> {
         if view.snapshot.coverage.origin == Origin::Files {
             self.blame(Cause::new(namespace, BlockReason::Unseen, "the files may not hold all of its content"));
         }
-        if namespace.deleted.is_some() {
-            let status = Namespace::of(namespace);
-            let conditions = status.iter().flat_map(|status| &status.conditions.all).filter(|each| each.is_true());
-            let reports: Vec<&str> = conditions.filter_map(|each| each.message.as_deref()).collect();
-            if let Some(cause) = reports.iter().find_map(|report| self.denial_in(report, namespace, inside)) {
-                self.blame(cause);
-            }
-            let cause = Cause::new(namespace, BlockReason::Working, "the namespace controller has yet to finish");
-            let advice = "It retries about once a minute. If nothing moves, check that kube-controller-manager runs.";
-            let reports = reports.iter().map(|report| format!("It last reported: {report}"));
-            self.blame(cause.in_time().noting(reports).advising([advice.to_owned()]));
+        let Some(written) = Namespace::of(namespace) else {
+            return self.namespace_controller(namespace, None, inside);
+        };
+        let in_spec: &[Text] = written.finalizers.as_deref().unwrap_or_default();
+        for name in in_spec.iter().filter(|name| **name != Namespace::CONTENT_FINALIZER) {
+            self.finalizer(namespace, name);
         }
+        let is_held_by_others = !in_spec.is_empty() || !namespace.finalizers.is_empty();
+        if !is_held_by_others || in_spec.iter().any(|name| *name == Namespace::CONTENT_FINALIZER) {
+            self.namespace_controller(namespace, Some(&written.conditions), inside);
+        }
+    }
+
+    fn namespace_controller(
+        &mut self,
+        namespace: &'a Arc<Object>,
+        conditions: Option<&Conditions>,
+        inside: &[&'a Arc<Object>],
+    ) {
+        if namespace.deleted.is_none() {
+            return;
+        }
+        let complaints = conditions.iter().flat_map(|conditions| &conditions.all).filter(|each| each.is_true());
+        let reports: Vec<&str> = complaints.filter_map(|each| each.message.as_deref()).collect();
+        if let Some(cause) = reports.iter().find_map(|report| self.denial_in(report, namespace, inside)) {
+            self.blame(cause);
+        }
+        // The controller writes its conditions in its first pass, so only their absence speaks against it.
+        let advice = if conditions.is_some_and(|conditions| conditions.all.is_empty()) {
+            "It has written no condition yet. If that stays so, check that kube-controller-manager runs.".to_owned()
+        } else {
+            let probe = kubectl("extguard why", &namespace.id, &["--probe"]);
+            format!("It retries about once a minute. To see whether its writes are refused: {probe}")
+        };
+        let cause = Cause::new(namespace, BlockReason::Working, "the namespace controller has yet to finish");
+        let reports = reports.iter().map(|report| format!("It last reported: {report}"));
+        self.blame(cause.in_time().noting(reports).advising([advice]));
     }
 
     pub(super) fn owners(&mut self, object: &'a Arc<Object>) {
@@ -107,6 +133,7 @@ impl<'a> Edges<'a, '_> {
             };
             if !may_loop {
                 self.wait(object, dependent, "its foreground deletion waits for its dependent", Some(Hold::Owner));
+                self.recreated(object, dependent);
             }
         }
     }

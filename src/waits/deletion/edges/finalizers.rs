@@ -7,18 +7,23 @@ use super::Edges;
 use crate::backends::Workload;
 use crate::graph::{Clause, Goal};
 use crate::model::prose::{kubectl, listing};
-use crate::model::{Assumption, Depth, Object, Text, kinds};
+use crate::model::{Assumption, Depth, Object, ObjectRef, Text, Truth, kinds, redact};
+use crate::packs::deletion::Finalizer;
 use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::deletion::attribution::{Attribution, Condition, Controller};
 use crate::waits::subject::Subject;
+
+const IS_THE_CONTROLLER: &str = "controller-is-this";
 
 impl<'a> Edges<'a, '_> {
     pub(super) fn finalizer(&mut self, object: &'a Arc<Object>, name: &Text) {
         let known = self.inputs.packs.deletion.finalizer(&object.id.group_kind(), name);
         let cause = match self.controllers.of(object, name).as_ref() {
             Attribution::External(controller) => {
-                Cause::new(object, BlockReason::Working, format!("finalizer {name} is cleared by {controller}"))
-                    .in_time()
+                let clause = format!("finalizer {name} is cleared by {controller}");
+                let doubts = self.doubts_of_service(object, known);
+                let cause = Cause::new(object, BlockReason::Working, clause).in_time();
+                Cause { is_alarming: !doubts.is_empty(), ..cause }.noting(doubts)
             }
             Attribution::Unknown { name: controller, evidence } => {
                 let reason = match controller {
@@ -32,10 +37,18 @@ impl<'a> Edges<'a, '_> {
                     "no controller works on it from outside the cluster, or under general rights",
                 ))
             }
-            Attribution::Found { controllers, certain } => match self.attended(object, name, controllers, *certain) {
-                Some(cause) => cause,
-                None => return,
-            },
+            Attribution::Found { controllers, certain } => {
+                let is_named = known.and_then(|known| known.controller.as_ref()).is_some_and(|named| {
+                    let mut workloads = controllers.iter().filter_map(|each| self.view.snapshot.get(each.id()));
+                    workloads.any(|workload| named.runs_as(workload))
+                });
+                // Any of the workloads that a pack names would do. Of others with equal signs, only one may.
+                let tied = if is_named { Vec::new() } else { tied(controllers) };
+                let stopped = tied.iter().find(|each| each.condition != Condition::Running);
+                let suspects = stopped.map_or(controllers.as_slice(), |stopped| std::slice::from_ref(*stopped));
+                let Some(cause) = self.attended(object, name, suspects, *certain) else { return };
+                stating_tie(cause, &tied)
+            }
         };
         let advice = known.and_then(|known| known.advice.clone()).filter(|_| object.deleted.is_some());
         let mut cause = cause.through(name).noting(self.progress(object, name)).advising(advice);
@@ -44,6 +57,18 @@ impl<'a> Edges<'a, '_> {
             self.follow(&mut cause, workload.map(Subject::Workload));
         }
         self.blame(cause);
+    }
+
+    /// What says that a controller outside the cluster has never worked on the object.
+    fn doubts_of_service(&self, object: &Object, known: Option<&Finalizer>) -> Vec<String> {
+        let mut doubts: Vec<String> = Vec::new();
+        for test in known.iter().flat_map(|known| &known.served) {
+            if object.deleted.is_some() && test.holds(object) == Truth::False {
+                let fallback = format!("its {} is not as its controller leaves it", test.field.as_str());
+                doubts.push(sign(test.otherwise.as_ref().unwrap_or(&fallback)));
+            }
+        }
+        doubts
     }
 
     fn attended(
@@ -73,6 +98,11 @@ impl<'a> Edges<'a, '_> {
                 let logs = object.deleted.map(|_| format!("Its logs should say more: {}", kubectl("logs", id, &[])));
                 cause(BlockReason::Working, None).in_time().advising(logs)
             }
+            Condition::Running if controllers.iter().all(|each| self.stops_before(each, object)) => {
+                let home = kinds::NAMESPACE.object("", &id.namespace);
+                let state = format!("The pods in {home} go before all else in it, so {id} would be gone by then");
+                Cause { related_objects: losses(controller), ..cause(BlockReason::Race, Some(state)) }
+            }
             Condition::Running => {
                 let lost = losses(controller);
                 let state = format!("A race: {} would be deleted at the same time, in no set order", listing(&lost, 3));
@@ -93,10 +123,14 @@ impl<'a> Edges<'a, '_> {
             cause
         } else {
             cause.assuming(Assumption::new(
-                "controller-is-this",
+                IS_THE_CONTROLLER,
                 format!("{id} is the controller, for which the signs are weak"),
             ))
         })
+    }
+
+    fn stops_before(&self, controller: &Controller, object: &Object) -> bool {
+        controller.runner.as_ref().is_some_and(|runner| self.pods_go_before(&object.id, &runner.namespace))
     }
 
     fn way_back(&self, controller: &Controller) -> Option<String> {
@@ -105,6 +139,9 @@ impl<'a> Edges<'a, '_> {
             Condition::Running | Condition::ScaledToZero => None,
             Condition::NotReady => {
                 Some(format!("To see why it is down: {}", kubectl("extguard why", controller.id(), &[])))
+            }
+            Condition::LacksRights if home.is_none_or(|namespace| namespace.deleted.is_none()) => {
+                Some("Best, give it its rights back for a while, and let it finish.".into())
             }
             _ if home.is_some_and(|namespace| namespace.deleted.is_some()) => Some(format!(
                 "Best, run the controller again, from another namespace: nothing can be created in {} now.",
@@ -121,8 +158,42 @@ impl<'a> Edges<'a, '_> {
         if !paths.is_empty() {
             self.view.find(&object.id, Depth::SelectedFields);
         }
-        paths.iter().flat_map(|path| path.texts(object)).map(|text| format!("{} reports: {text}", object.id)).collect()
+        let texts = paths.iter().flat_map(|path| path.texts(object));
+        texts.map(|text| format!("{} reports: {}", object.id, redact::message(&text))).collect()
     }
+}
+
+/// The workloads that the signs point to equally, if there are several.
+fn tied(controllers: &[Controller]) -> Vec<&Controller> {
+    let mut tied: Vec<&Controller> = Vec::new();
+    for controller in controllers {
+        let Some(runner) = &controller.runner else { continue };
+        // A DaemonSet that wants no pod is meant for nodes of another sort.
+        if !runner.is(&kinds::DAEMON_SET) || controller.condition != Condition::ScaledToZero {
+            tied.push(controller);
+        }
+    }
+    if tied.len() > 1 { tied } else { Vec::new() }
+}
+
+fn stating_tie(mut cause: Cause, tied: &[&Controller]) -> Cause {
+    let Some(named) = cause.culprit().filter(|_| !tied.is_empty()).cloned() else { return cause };
+    let all = listing(tied.iter().map(|each| each.id()), 4);
+    let down: Vec<&ObjectRef> =
+        tied.iter().filter(|each| each.condition != Condition::Running).map(|each| each.id()).collect();
+    let state = match down.len() {
+        0 => "all of them run".to_owned(),
+        1 => format!("{} is down", listing(&down, 1)),
+        _ => format!("{} are down", listing(&down, 4)),
+    };
+    cause.reason.evidence.insert(0, format!("A tie: the signs point to {all} alike, and {state}"));
+    cause.related_objects.extend(tied.iter().map(|each| each.id().clone()).filter(|id| *id != named));
+    // Where all fare alike badly, it does not matter which one it is.
+    let all_fail = down.len() == tied.len() || cause.trouble == BlockReason::Race;
+    if all_fail || cause.reason.assumptions.iter().any(|assumption| assumption.id == IS_THE_CONTROLLER) {
+        return cause;
+    }
+    cause.assuming(Assumption::new(IS_THE_CONTROLLER, format!("of these, {named} is the controller")))
 }
 
 fn sign(line: &str) -> String {

@@ -6,10 +6,11 @@
 use std::collections::HashSet;
 
 use super::Edges;
-use crate::admission::{self, Refusal, Request};
+use crate::admission::{self, Refusal, Request, Webhooks};
 use crate::backends::broken_api_service;
 use crate::graph::{Clause, Goal};
-use crate::model::{Assumption, Depth, Object, ObjectRef, Snapshot, View, kinds};
+use crate::kinds::Service;
+use crate::model::{Assumption, Depth, Object, ObjectRef, Snapshot, Text, View, kinds};
 use crate::waits::cause::{BlockReason, Cause, RefusedWrite};
 use crate::waits::deletion::cascade::{DeletedBy, Removal, is_container};
 
@@ -20,7 +21,8 @@ impl<'a> Edges<'a, '_> {
         // A deletion that is under way shows in the cluster itself what it has broken.
         let foreseen: Vec<&Removal<'a>> = self.cascade.all.iter().filter(|removal| removal.since.is_none()).collect();
         let copy = self.without_what_goes_at_once(&foreseen);
-        let causes: Vec<Cause> = self.view.on_copy(&copy, |after| self.causes_on(after, &foreseen));
+        let mut causes: Vec<Cause> = self.view.on_copy(&copy, |after| self.causes_on(after, &foreseen));
+        causes.sort_by_key(|cause| !cause.is_certain());
         let mut seen: HashSet<(ObjectRef, Option<ObjectRef>)> = HashSet::new();
         for cause in causes {
             if seen.insert((cause.held.object.clone(), cause.culprit().cloned())) {
@@ -61,14 +63,38 @@ impl<'a> Edges<'a, '_> {
         let Some(parent) = removal.parent.filter(|_| is_awaited) else { return Vec::new() };
         let request = Request::delete(removal.object, self.deleter(removal.deleted_by));
         let refusals = new_refusals(admission::refusals(after, &request), || admission::refusals(self.view, &request));
-        refusals.into_iter().map(|refusal| would_be_refused(parent, RefusedWrite::ContentDelete, refusal)).collect()
+        let write = RefusedWrite::ContentDelete;
+        refusals.into_iter().map(|refusal| self.would_be_refused(parent, removal.object, write, refusal)).collect()
     }
 
     fn refused_release(&self, after: &View, removal: &Removal<'a>) -> Vec<Cause> {
         let object = removal.object;
         let refusals =
             new_refusals(self.refusals_of_release(after, object), || self.refusals_of_release(self.view, object));
-        refusals.into_iter().map(|refusal| would_be_refused(object, RefusedWrite::FinalizerRemoval, refusal)).collect()
+        let write = RefusedWrite::FinalizerRemoval;
+        refusals.into_iter().map(|refusal| self.would_be_refused(object, object, write, refusal)).collect()
+    }
+
+    /// `held` waits for a write of `written`, which may be itself.
+    fn would_be_refused(&self, held: &Object, written: &Object, write: RefusedWrite, refusal: Refusal) -> Cause {
+        let clause = Clause::naming(format!("{} would be refused by", write.words()), &refusal.by);
+        let cause = Cause::new(held, BlockReason::Race, clause).on(&refusal.by, Goal::SERVING);
+        let cause = match self.home_of_backend(&refusal) {
+            Some(home) if self.pods_go_before(&written.id, &home) => {
+                cause.noting([format!("A namespace's pods go before all else in it, and then {}", refusal.reason)])
+            }
+            _ => cause.noting([afterwards(&refusal.reason)]).assuming(GOES_FIRST),
+        };
+        refusal.assumptions.into_iter().fold(cause, Cause::assuming)
+    }
+
+    /// The namespace of the pods that serve a refusing webhook.
+    fn home_of_backend(&self, refusal: &Refusal) -> Option<Text> {
+        let admission::Cause::DeadWebhook { webhook } = &refusal.cause else { return None };
+        let id = Webhooks::of(self.view).named(&refusal.by, webhook)?.endpoint.as_ref()?.service(self.view)?;
+        // Without a selector, its endpoints may lie anywhere.
+        let service = Service::of(self.view.snapshot.get(&id)?)?;
+        (!service.selector.is_empty()).then_some(id.namespace)
     }
 
     /// The namespace controller needs an answer from every aggregated API, also in its last pass.
@@ -97,13 +123,6 @@ fn new_refusals(mut on_copy: Vec<Refusal>, today: impl FnOnce() -> Vec<Refusal>)
         on_copy.retain(|refusal| !today.iter().any(|known| known.by == refusal.by));
     }
     on_copy
-}
-
-fn would_be_refused(held: &Object, write: RefusedWrite, refusal: Refusal) -> Cause {
-    let clause = Clause::naming(format!("{} would be refused by", write.words()), &refusal.by);
-    let cause = Cause::new(held, BlockReason::Race, clause).on(&refusal.by, Goal::SERVING);
-    let cause = cause.noting([afterwards(&refusal.reason)]).assuming(GOES_FIRST);
-    refusal.assumptions.into_iter().fold(cause, Cause::assuming)
 }
 
 fn afterwards(state: &str) -> String {

@@ -5,9 +5,10 @@ mod containers;
 mod finalizers;
 mod foresight;
 mod ordering;
+mod overdue;
 mod refusals;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -18,12 +19,15 @@ use super::controllers::Controllers;
 use super::references::References;
 use crate::graph::{Clause, EdgeKind, NodeId, Reason};
 use crate::model::{GroupKind, Object, ObjectRef, View, kinds};
-use crate::waits::cause::{BlockReason, Cause};
+use crate::waits::cause::{BlockReason, Cause, Weight};
 use crate::waits::cluster_api;
 use crate::waits::draft::Draft;
 use crate::waits::model::Hold;
 use crate::waits::scenario::{Inputs, Scenario};
 use crate::waits::subject::Subject;
+
+/// The minor version from which `OrderedNamespaceDeletion` is on by default.
+const ORDERED_DELETION_SINCE: u32 = 33;
 
 /// What the edges of deletions are made from, read once for each model.
 pub struct DeletionSource<'a> {
@@ -35,6 +39,8 @@ pub struct DeletionSource<'a> {
     cascade: Cascade<'a>,
     /// Two objects get one edge, for the first reason that is found.
     linked: RefCell<HashSet<(NodeId, NodeId)>>,
+    /// How many objects have been read whole in order to quote them.
+    quoted: Cell<usize>,
 }
 
 impl<'a> DeletionSource<'a> {
@@ -54,6 +60,7 @@ impl<'a> DeletionSource<'a> {
             references,
             controllers: Controllers::new(inputs),
             linked: RefCell::default(),
+            quoted: Cell::default(),
         }
     }
 
@@ -80,6 +87,7 @@ impl<'a> DeletionSource<'a> {
             controllers: &self.controllers,
             cascade: &self.cascade,
             linked: &self.linked,
+            quoted: &self.quoted,
             draft,
         }
     }
@@ -93,6 +101,7 @@ struct Edges<'a, 'b> {
     controllers: &'b Controllers<'a>,
     cascade: &'b Cascade<'a>,
     linked: &'b RefCell<HashSet<(NodeId, NodeId)>>,
+    quoted: &'b Cell<usize>,
     draft: &'b mut Draft,
 }
 
@@ -122,7 +131,11 @@ impl<'a> Edges<'a, '_> {
                 self.finalizer(object, finalizer);
             }
         }
-        let own = self.draft.waits.causes.split_off(start);
+        if self.draft.waits.causes.iter().skip(start).all(|cause| cause.weight() == Weight::Passing) {
+            self.stalled(object);
+        }
+        let mut own = self.draft.waits.causes.split_off(start);
+        self.add_clues(object, &mut own);
         self.draft.waits.causes.extend(without_guesses(own));
     }
 
@@ -159,12 +172,10 @@ impl<'a> Edges<'a, '_> {
 
     fn blame(&mut self, mut cause: Cause) {
         let held = &cause.held.object;
-        if let Some(since) = self.cascade.get(held).and_then(|removal| removal.since) {
-            let limit = self.inputs.stuck_after;
-            // With no limit, a server whose clock runs ahead must not hide anything. A pod's time lies ahead on purpose.
-            let at_once = limit.is_zero() && !held.is(&kinds::POD);
-            cause.overdue = at_once || self.view.now.duration_since(since) >= limit;
-        }
+        // Nobody is late in clearing the finalizer of an object that has not been sent its DELETE.
+        let has_begun = self.view.snapshot.get(held).is_some_and(|object| object.deleted.is_some());
+        cause.overdue = self.is_overdue(held) && (has_begun || cause.trouble != BlockReason::Unclaimed);
+        cause.is_alarming |= self.is_long_overdue(held) && !matches!(cause.trouble, BlockReason::Paused(Some(_)));
         self.draft.blame(cause);
     }
 
@@ -189,6 +200,17 @@ impl<'a> Edges<'a, '_> {
             }
         }
         false
+    }
+
+    /// Whether the pods in `namespace` are sure to be gone before the object's deletion can end. The namespace
+    /// controller deletes pods first, and waits until they are gone before it deletes anything else.
+    fn pods_go_before(&self, object: &ObjectRef, namespace: &str) -> bool {
+        let is_ordered = self.view.snapshot.server_minor.is_some_and(|minor| minor >= ORDERED_DELETION_SINCE);
+        let Some(removal) = self.cascade.get(object) else { return false };
+        let is_content = removal.deleted_by == DeletedBy::Namespace && !object.is(&kinds::POD);
+        // Whatever else would delete it, such as an owner or an installer, might do so in time.
+        let has_no_other_route = removal.object.deleted.is_none() && removal.recreated_by.is_none();
+        is_ordered && is_content && has_no_other_route && object.namespace == namespace
     }
 
     fn outlasts(&self, needed: &'a Object, object: &Object) -> bool {

@@ -11,6 +11,7 @@ use crate::waits::model::Hold;
 
 use crate::model::{Assumption, Depth, Object, Presence, Truth, kinds};
 use crate::packs::deletion::{Deadline, Expectation, Gate, Reference, Test, any_matches};
+use crate::packs::matches_pattern;
 use crate::plan::{Change, FieldPath};
 use crate::waits::cause::{BlockReason, Cause, Suggestion};
 use crate::waits::deletion::cascade::{DeletedBy, is_container};
@@ -62,6 +63,10 @@ impl<'a> Edges<'a, '_> {
         let verb = if tie.wait == Wait::Deletes { "deletes and awaits" } else { "waits for" };
         let lead = format!("finalizer {finalizer} {verb}");
         if tie.wait == Wait::IfTerminating && other.deleted.is_none() {
+            return;
+        }
+        // An owner that waits for this object in the foreground lets go of it once it has stopped.
+        if tie.rule.generated && self.cascade.is_in_foreground(other) {
             return;
         }
         if self.cascade.contains(&other.id) {
@@ -196,8 +201,10 @@ impl<'a> Edges<'a, '_> {
                 continue;
             }
             let until = pause.until.as_ref().and_then(|deadline| time_in(deadline, object));
-            let paused =
-                |end: String| Cause::new(object, BlockReason::Paused(until), format!("it {}{end}", pause.reason));
+            let paused = |end: String| {
+                Cause::new(object, BlockReason::Paused(until), format!("it {}{end}", pause.reason))
+                    .noting(hooks_of(object, &pause.when))
+            };
             self.blame(match until {
                 Some(end) if self.view.now.duration_since(end) > self.inputs.stuck_after => {
                     paused(format!(", which ended at {end}")).assuming(Assumption::of(
@@ -212,6 +219,16 @@ impl<'a> Edges<'a, '_> {
             });
         }
     }
+}
+
+/// Names the annotations that a pause knows only by their prefix. The rest of such a key says whose hook it is.
+fn hooks_of(object: &Object, tests: &[Test]) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for pattern in tests.iter().filter_map(|test| test.field.annotation()).filter(|key| key.ends_with('*')) {
+        let keys = object.annotations.keys().filter(|key| matches_pattern(pattern, key));
+        lines.extend(keys.map(|key| format!("It has the annotation {key}")));
+    }
+    lines
 }
 
 /// The change to the target's status that makes it pass the test.

@@ -36,12 +36,18 @@ pub fn unconfirmed<'a>(packs: &'a Packs, object: &Object) -> Option<&'a str> {
 
 impl<'a> Edges<'a, '_> {
     pub(super) fn may_be_refused(&mut self, object: &'a Arc<Object>) -> bool {
-        let by_pack = self.references.to(&object.id, |rule| rule.refuses);
-        let refused = !by_pack.found.is_empty() || !self.predicted(object).is_empty();
+        let refused = self.is_refused(object);
         if !refused {
             self.draft.waits.writes.push(object.id.clone());
         }
-        refused || matches!(self.probed(object), Some(Some(_)))
+        refused
+    }
+
+    /// Whether a pack, the admission configuration or a dry run says that a write of its deletion is refused.
+    pub(super) fn is_refused(&self, object: &'a Arc<Object>) -> bool {
+        !self.references.to(&object.id, |rule| rule.refuses).found.is_empty()
+            || !self.predicted(object).is_empty()
+            || matches!(self.probed(object), Some(Some(_)))
     }
 
     pub(super) fn refusals(&mut self, object: &'a Arc<Object>) -> Vec<Cause> {
@@ -130,7 +136,7 @@ impl<'a> Edges<'a, '_> {
                 causes.push(refused(object, RefusedWrite::FinalizerRemoval, refusal));
             }
         }
-        if !object.finalizers.is_empty() && crate::waits::deletion::is_stranded(view, object) {
+        if !object.finalizers.is_empty() && crate::waits::deletion::is_frozen(view, object) {
             let namespace = kinds::NAMESPACE.object("", &object.id.namespace);
             let reason = Clause::naming("every update is refused for want of", &namespace);
             causes.push(Cause::new(object, BlockReason::Stranded, reason).on(&namespace, Goal::of("present")));
