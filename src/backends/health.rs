@@ -60,6 +60,9 @@ pub fn service_health(view: &View, id: &ObjectRef, port: Option<i64>) -> Health 
         Some(Err(number)) => return Health::NoPort(number),
         None => None,
     };
+    if view.snapshot.emptied_services.contains(id) {
+        return Health::NoEndpoints;
+    }
     if !object.from_server {
         return Health::Unknown;
     }
@@ -86,7 +89,8 @@ fn has_lost_pod(view: &View, service: &ObjectRef, endpoint: &SliceEndpoint) -> b
     let Some(pod) = endpoint.pod(&service.namespace) else { return false };
     match view.find(&pod, Depth::Metadata) {
         Presence::Found(pod) => endpoint.target_uid.as_ref().is_some_and(|uid| *uid != pod.uid),
-        Presence::Absent => true,
+        // Whether a pod that is only supposed gone would be replaced was judged when it was taken out.
+        Presence::Absent => !view.snapshot.withdrawn.contains(&pod),
         Presence::Unknown => false,
     }
 }

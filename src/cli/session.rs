@@ -6,7 +6,7 @@ mod progress;
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 
 pub use connection::parse_duration;
 pub use flags::{GlobalArgs, InputArgs};
@@ -15,7 +15,7 @@ pub use progress::ReadingBar;
 use super::terminal;
 use crate::api::questions::Questions;
 use crate::model::prose::listing;
-use crate::model::{Snapshot, Text, View};
+use crate::model::{ObjectRef, Snapshot, Text, View};
 use crate::packs::Packs;
 use crate::render::printable;
 use crate::rules::Options;
@@ -31,7 +31,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// Files are read here, once. A cluster is not contacted before the first read.
+    /// Files are read here, once. Only `--without` makes it contact a cluster before the first read.
     pub async fn open(global: &GlobalArgs, input: &InputArgs) -> Result<Session> {
         global.start_logging();
         if input.files.iter().chain(&input.with).filter(|path| path.as_os_str() == "-").count() > 1 {
@@ -62,7 +62,9 @@ impl Session {
             Base::Stored(Box::new(contents.into_snapshot(namespace, input.complete)))
         };
         namespaces.dedup();
+        let without = named_in(&base, &input.without, namespaces.first().map_or("default", Text::as_str)).await?;
         let mut source = Source::new(base, intake, global.timeout);
+        source.without = without;
         (source.overlay, source.namespaces) = (overlay.objects, namespaces);
         Ok(Session { packs, source, connection, global })
     }
@@ -126,6 +128,31 @@ impl Session {
     pub fn environment(&self) -> Environment<'_> {
         Environment { source: &self.source, packs: &self.packs, connection: self.connection() }
     }
+}
+
+/// The objects that `--without` names.
+async fn named_in(base: &Base, words: &[String], namespace: &str) -> Result<Vec<ObjectRef>> {
+    if words.is_empty() {
+        return Ok(Vec::new());
+    }
+    let catalog = match base {
+        Base::Stored(snapshot) => Arc::clone(&snapshot.catalog),
+        Base::Live(cluster) => cluster.catalog().await.context("cannot read the cluster's resource types")?,
+    };
+    let mut objects: Vec<ObjectRef> = Vec::new();
+    for word in words {
+        objects.extend(super::target::objects(std::slice::from_ref(word), &catalog, namespace).context("--without")?);
+    }
+    for id in &objects {
+        let exists = match base {
+            Base::Stored(snapshot) => snapshot.get(id).is_some(),
+            Base::Live(cluster) => cluster.get(id, "").await.with_context(|| format!("cannot read {id}"))?.is_some(),
+        };
+        if !exists {
+            bail!("--without names {id}, which was not found");
+        }
+    }
+    Ok(objects)
 }
 
 fn noting_skipped(contents: Contents) -> Contents {

@@ -1,6 +1,6 @@
 //! The objects of one cluster at one time. A copy shares all that it does not change, so trying a fix is cheap.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -19,6 +19,10 @@ pub struct Snapshot {
     pub taken: Option<Timestamp>,
     /// The minor version of the API server: 34 for Kubernetes 1.34.
     pub server_minor: Option<u32>,
+    /// The objects that `--without` has taken out. They still exist, so later reads must not bring them back.
+    pub withdrawn: Arc<BTreeSet<ObjectRef>>,
+    /// The Services that `--with` or `--without` leaves without pods, whatever their EndpointSlices say today.
+    pub emptied_services: BTreeSet<ObjectRef>,
 }
 
 impl Snapshot {

@@ -9,6 +9,7 @@ mod inventory;
 mod live;
 mod needs;
 mod overlay;
+mod preview;
 pub mod wire;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -26,7 +27,7 @@ use live::Live;
 pub use live::{Progress, is_scanned, version_to_read};
 use needs::Rounds;
 
-use crate::model::{Depth, Need, Object, ReadFailure, Snapshot, Text, View};
+use crate::model::{Need, Object, ObjectRef, ReadFailure, Snapshot, Text, View};
 
 pub const DEMO: &[u8] = include_bytes!("demo.json");
 
@@ -51,6 +52,8 @@ pub struct Source {
     pub progress: Progress,
     /// Manifests to lay over every snapshot, with their namespaces as written.
     pub overlay: Vec<Arc<Object>>,
+    /// Objects to take out of every snapshot, with all that their deletion takes along.
+    pub without: Vec<ObjectRef>,
     /// The user's own namespaces, which are read when the whole cluster may not be. The first is the default one.
     pub namespaces: Vec<Text>,
     /// Bounds the time spent waiting for servers, from one read up to the next.
@@ -65,6 +68,7 @@ impl Source {
             intake,
             progress: Progress::default(),
             overlay: Vec::new(),
+            without: Vec::new(),
             namespaces: Vec::new(),
             timeout,
             waited: Mutex::default(),
@@ -82,6 +86,11 @@ impl Source {
         self.namespaces.first().map_or("default", Text::as_str)
     }
 
+    /// Whether its snapshots show a change that has not been made.
+    pub fn is_preview(&self) -> bool {
+        !self.overlay.is_empty() || !self.without.is_empty()
+    }
+
     /// The time as of which a snapshot is judged: a stored one does not age.
     pub fn now(&self, snapshot: &Snapshot) -> Timestamp {
         snapshot.taken.filter(|_| self.cluster().is_none()).unwrap_or_else(Timestamp::now)
@@ -97,15 +106,19 @@ impl Source {
     pub async fn read(&self, scope: Scope) -> Result<Snapshot, Unreachable> {
         self.restart_clock();
         let started = Instant::now();
+        // What a deletion takes along can be of any kind.
+        let scope = if self.without.is_empty() { scope } else { Scope::Full };
         let mut snapshot = match &self.base {
             Base::Stored(snapshot) => Snapshot::clone(snapshot),
             Base::Live(cluster) => {
                 self.live(cluster, started).read(scope).await.map_err(|error| unreachable(cluster, error))?
             }
         };
-        self.lay_overlay(&mut snapshot, started).await;
         self.intake.record_omissions(&mut snapshot);
         *lock(&self.waited) += started.elapsed();
+        if self.is_preview() {
+            self.preview(&mut snapshot).await;
+        }
         Ok(snapshot)
     }
 
@@ -155,21 +168,6 @@ impl Source {
         if let Some(cluster) = self.cluster().filter(|_| !needs.is_empty()) {
             self.live(cluster, started).meet(needs, snapshot).await;
         }
-    }
-
-    async fn lay_overlay(&self, snapshot: &mut Snapshot, started: Instant) {
-        if self.overlay.is_empty() {
-            return;
-        }
-        let manifests =
-            files::settle(self.overlay.clone(), Arc::make_mut(&mut snapshot.catalog), self.default_namespace());
-        // What a manifest is merged with is fetched first, since nothing replaces the result later.
-        let ids = manifests.iter().map(|manifest| &manifest.id);
-        let may_exist =
-            ids.filter(|id| snapshot.get(id).is_some() || !snapshot.covers(&id.group_kind(), &id.namespace));
-        let needs = may_exist.map(|id| Need::Object { id: id.clone(), depth: Depth::Whole }).collect();
-        self.meet(needs, snapshot, started).await;
-        overlay::lay(manifests, snapshot);
     }
 
     fn live<'a>(&'a self, cluster: &'a Cluster, started: Instant) -> Live<'a> {

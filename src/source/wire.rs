@@ -40,6 +40,8 @@ struct File<Raw> {
     format: u64,
     taken: Option<Timestamp>,
     server_minor: Option<u32>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    emptied_services: BTreeSet<ObjectRef>,
     coverage: StoredCoverage,
     gaps: BTreeSet<Gap>,
     catalog: Vec<Raw>,
@@ -96,6 +98,7 @@ impl Writer<'_> {
             format: FORMAT,
             taken: snapshot.taken,
             server_minor: snapshot.server_minor,
+            emptied_services: snapshot.emptied_services.clone(),
             coverage: StoredCoverage { origin, discovered, stale_groups, listed, absent, failed_conversions },
             gaps,
             catalog: snapshot.catalog.iter().map(to_raw_value).collect::<Result<_, _>>()?,
@@ -214,6 +217,7 @@ fn restore(reader: &Reader<'_>) -> Result<Snapshot, Fault> {
         not_kept,
         failures: BTreeMap::new(),
     };
+    snapshot.emptied_services = file.emptied_services;
     (snapshot.taken, snapshot.server_minor) = (file.taken, file.server_minor);
     Ok(snapshot)
 }

@@ -32,9 +32,9 @@ pub struct Environment<'a> {
 }
 
 impl<'a> Environment<'a> {
-    /// For files, and for a cluster with manifests laid over it, a plan can only be printed.
+    /// For files, and for a cluster on which a change is previewed, a plan can only be printed.
     pub fn mode(&self, wanted: Mode) -> Mode {
-        if self.connection.is_none() || !self.source.overlay.is_empty() { Mode::Script } else { wanted }
+        if self.connection.is_none() || self.source.is_preview() { Mode::Script } else { wanted }
     }
 
     pub fn api(&self) -> Result<Api<'a>, Error> {

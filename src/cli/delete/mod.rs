@@ -80,7 +80,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         bail!("standard input can be read only once, and `-` is given twice");
     }
     let Args { recursive, demo, complete, .. } = args;
-    let input = InputArgs { files: args.from.clone(), recursive, demo, complete, with: Vec::new() };
+    let input = InputArgs { files: args.from.clone(), recursive, demo, complete, ..InputArgs::default() };
     let session = Session::open(global, &input).await?;
     let mut writer = Writer::open(&session, &args.write).await?.without_report();
     let snapshot = session.read(Scope::Full).await?;

@@ -68,6 +68,9 @@ pub struct InputArgs {
     /// Lay these manifests over what is read, as if they were applied
     #[arg(long, value_name = "FILE")]
     pub with: Vec<PathBuf>,
+    /// Take this object out of what is read, with all that its deletion takes along; can be repeated
+    #[arg(long, value_name = "TYPE/NAME")]
+    pub without: Vec<String>,
     /// The files hold the whole cluster, so what they lack does not exist
     #[arg(long, requires = "files")]
     pub complete: bool,

@@ -92,7 +92,9 @@ pub fn outage_advice(view: &View, endpoint: &Endpoint, health: Health) -> Vec<St
             _ => format!("Look at its backend:  {}", kubectl("describe", &each.id, &[])),
         })
         .collect();
-    if workloads.is_empty() {
+    if view.snapshot.emptied_services.contains(&id) {
+        advice.insert(0, format!("The change that is previewed would cause this: it leaves no pod behind {id}."));
+    } else if workloads.is_empty() {
         advice.push(format!("No workload was found behind it:  {}", kubectl("describe", &id, &[])));
     }
     advice

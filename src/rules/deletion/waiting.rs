@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::graph::NodeId;
 use super::strip;
-use crate::model::{Truth, kinds};
+use crate::graph::NodeId;
 use crate::model::prose::listing;
+use crate::model::{Truth, kinds};
 use crate::packs::deletion::Test;
 use crate::plan::{Action, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
@@ -35,7 +35,8 @@ fn check(context: &Context) -> Vec<Finding> {
         groups.entry(key).or_default().push(cause);
     }
     let report = |(key, causes): (&String, &Vec<&Cause>)| {
-        let severity = if causes.iter().any(|cause| is_worrying(context, cause)) { Severity::Warning } else { Severity::Info };
+        let severity =
+            if causes.iter().any(|cause| is_worrying(context, cause)) { Severity::Warning } else { Severity::Info };
         let mut finding = super::finding(&RULE, key, severity, "is not gone yet", &waits, causes)?;
         // Of those that are slow alike, the one of which most is known speaks for all.
         let telling =

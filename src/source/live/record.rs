@@ -37,6 +37,9 @@ impl Record<'_> {
 
     /// Never replaces a manifest that was laid over the cluster, nor an object with a shallower copy of itself.
     pub fn object(&mut self, object: Object) {
+        if self.snapshot.withdrawn.contains(&object.id) {
+            return;
+        }
         let held = self.snapshot.get(&object.id);
         if held.is_none_or(|held| held.from_server && (held.depth <= object.depth || held.uid != object.uid)) {
             self.snapshot.coverage.gaps.extend(inventory::gap(&object));

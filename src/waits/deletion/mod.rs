@@ -28,7 +28,7 @@ mod teardown;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 pub use attribution::Condition;
 pub(super) use cascade::stored;
@@ -55,6 +55,13 @@ pub fn will_finish<'a>(view: &'a View<'a>, packs: &'a Packs, id: &ObjectRef) -> 
     let waits = Waits::now(&Inputs::new(view, packs));
     let delayed = view.shared(|| Delayed(waits.delayed()));
     waits.deletion(id).is_some_and(|node| !delayed.0.contains(&node))
+}
+
+/// Those of the objects that exist, and all that their deletion takes along.
+pub fn taken_along(inputs: &Inputs, ids: &[ObjectRef]) -> BTreeSet<ObjectRef> {
+    let seeds = ids.iter().filter_map(|id| inputs.view.find(id, Depth::Metadata).found());
+    let references = references::References::new(inputs);
+    cascade::Cascade::for_preview(&references, seeds).all.iter().map(|removal| removal.object.id.clone()).collect()
 }
 
 /// Asks for what `why` and `delete` read even when nothing is being deleted, so that they can work from a snapshot.
