@@ -107,9 +107,11 @@ pub fn cluster_flags(global: &GlobalArgs) -> Vec<String> {
     let mut flag = |name: &str, value: String| words.extend([name.to_owned(), value]);
     let connection = &global.connection;
     connection.kubeconfig.iter().for_each(|path| flag("--kubeconfig", path.display().to_string()));
-    for (name, value) in
-        [("--context", &connection.context), ("--cluster", &connection.cluster), ("--server", &connection.server)]
-    {
+    for (name, value) in [
+        ("--context", &connection.context),
+        ("--cluster", &connection.cluster),
+        ("--server", &connection.server.as_deref().map(crate::model::redact::link)),
+    ] {
         value.iter().for_each(|value| flag(name, value.clone()));
     }
     words

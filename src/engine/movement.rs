@@ -1,5 +1,7 @@
 //! What must be seen to move before a fix counts as having worked.
 
+use std::collections::BTreeSet;
+
 use crate::backends::Workload;
 use crate::graph::{self, Goal, Node};
 use crate::model::{ObjectRef, kinds};
@@ -9,13 +11,36 @@ use crate::waits::deletion;
 
 /// What the finding holds now and nothing holds on the fixed copy. What something else holds too will not move yet.
 pub fn expected(before: &Context, copy: &Context, finding: &Finding) -> Vec<Until> {
+    let stay_down = down_for_other_reasons(before, finding);
     let mut expected = Vec::new();
-    for id in finding.involved() {
+    for id in finding.involved().filter(|id| !stay_down.contains(id)) {
         if let Some(state) = next_state(before, copy, finding, id) {
             expected.push(Until { object: id.clone(), state });
         }
     }
     expected
+}
+
+/// The victims that are down, and lack something else too, such as their ServiceAccount. A trial cannot tell, since it
+/// forgets their status and so takes them for manifests, which may leave such things out.
+pub fn down_for_other_reasons(context: &Context, finding: &Finding) -> BTreeSet<ObjectRef> {
+    let is_down = |id: &&ObjectRef| {
+        let object = context.view.snapshot.get(id).filter(|object| object.from_server && object.deleted.is_none());
+        object.is_some_and(|object| Workload::of(object).is_some()) && !still_runs(context, finding, id)
+    };
+    let mut down: BTreeSet<ObjectRef> = finding.affected.iter().filter(is_down).cloned().collect();
+    if down.is_empty() {
+        return down;
+    }
+    let start = context.cold_start();
+    let mut held = BTreeSet::new();
+    for (node, _) in start.dead_ends() {
+        if !finding.objects.contains(&start.graph.node(node).object) {
+            held.extend(start.graph.objects(start.solution.victims(&start.graph, node).into_iter().chain([node])));
+        }
+    }
+    down.retain(|id| held.contains(id));
+    down
 }
 
 fn next_state(before: &Context, copy: &Context, finding: &Finding, id: &ObjectRef) -> Option<State> {

@@ -1,8 +1,8 @@
 //! Turns the candidates of a rule into the fixes that are offered: tried, completed, judged and ranked.
 
-use super::bypass_broken_admission;
 use super::trial::{self, Severities};
 use super::unattended::Judge;
+use super::{bypass_broken_admission, movement};
 use crate::model::prose::listing;
 use crate::ownership;
 use crate::plan::secrecy::account_for_unsaved;
@@ -15,6 +15,7 @@ const MAX_FIXES: usize = 8;
 /// Gives the finding those of the candidates that work, the best first.
 pub fn keep_working_fixes(context: &Context, before: &Severities, finding: &mut Finding, candidates: Vec<Fix>) {
     let judge = Judge::new(context, finding);
+    let stay_down = listing(movement::down_for_other_reasons(context, finding), 3);
     let mut fixes = Vec::new();
     let mut advice = Vec::new();
     for mut fix in candidates {
@@ -32,6 +33,9 @@ pub fn keep_working_fixes(context: &Context, before: &Severities, finding: &mut 
             name_installers(context, &mut fix);
         }
         name_released_deletions(context, finding, &mut fix);
+        if !stay_down.is_empty() {
+            fix.proposal.note([format!("it does not bring back {stay_down}, for another reason that `why` gives")]);
+        }
 
         let verdict = judge.allows(&fix);
         fix.unattended = verdict.is_ok();

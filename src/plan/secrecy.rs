@@ -1,11 +1,14 @@
 //! What of a plan may be shown and journalled, and what its user must be told about the rest.
 
+use std::sync::LazyLock;
+
 use serde_json::Value;
 
 use super::{Action, Change, FieldPath, Plan, Safety, Segment};
 use crate::model::prose::{kubectl, listing};
 use crate::model::redact::{self, Destination};
 use crate::model::{Object, ObjectRef, Snapshot};
+use crate::packs::Packs;
 
 /// The value at `path` of `object`, as it may be shown.
 pub fn withhold(object: &ObjectRef, path: &FieldPath, value: &Value) -> Value {
@@ -44,7 +47,8 @@ fn may_be_journalled(object: &ObjectRef, path: &FieldPath, value: &Value) -> boo
     redacted(object, path, value, Destination::Journal) == *value
 }
 
-/// The body that would bring the object back, if a journal may hold all of it. A part would be of no use.
+/// The body that would bring the object back, if a journal may hold all of it but [`unsaved_annotations`]. Without any
+/// other part it would be of no use.
 pub fn copy_for_journal(object: &ObjectRef, live: &Value) -> Option<Value> {
     const SET_BY_SERVER: [&str; 6] =
         ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
@@ -64,9 +68,15 @@ pub fn copy_for_journal(object: &ObjectRef, live: &Value) -> Option<Value> {
         }
         FieldPath::annotation(key).set(&mut body, None);
         let manifest: Value = serde_json::from_str(copy.as_str().unwrap_or_default()).unwrap_or_default();
-        if manifest.is_object() && may_be_journalled(object, &FieldPath::default(), &manifest) {
+        if manifest.is_object()
+            && may_be_journalled(object, &FieldPath::default(), &manifest)
+            && unsaved_annotations(object, &manifest).is_empty()
+        {
             harmless_copies.push((key, copy));
         }
+    }
+    for key in unsaved_annotations(object, live) {
+        FieldPath::annotation(&key).set(&mut body, None);
     }
     if !may_be_journalled(object, &FieldPath::default(), &body) {
         return None;
@@ -75,6 +85,61 @@ pub fn copy_for_journal(object: &ObjectRef, live: &Value) -> Option<Value> {
         FieldPath::annotation(key).set(&mut body, Some(copy.clone()));
     }
     Some(body)
+}
+
+/// The annotations that a copy of this body goes without, apart from appliers' copies. Anyone may put anything in an
+/// annotation, so only switches and those that a built-in pack lists are kept.
+fn unsaved_annotations(object: &ObjectRef, body: &Value) -> Vec<String> {
+    static PACKS: LazyLock<Packs> = LazyLock::new(|| Packs::builtin().unwrap_or_default());
+    let mut unsaved = Vec::new();
+    for (key, value) in body["metadata"]["annotations"].as_object().into_iter().flatten() {
+        let is_switch = matches!(value.as_str(), Some("" | "true" | "false"));
+        let is_listed = PACKS.keeps_annotation(key) && may_be_journalled(object, &FieldPath::annotation(key), value);
+        if !is_switch && !is_listed && !redact::is_appliers_copy(key) {
+            unsaved.push(key.clone());
+        }
+    }
+    unsaved
+}
+
+/// The first field whose value the redactor changes, such as `spec.clientConfig.url`.
+fn first_difference(whole: &Value, redacted: &Value) -> Option<String> {
+    match (whole, redacted) {
+        (Value::Object(fields), Value::Object(_)) => {
+            let (key, value) = fields.iter().find(|(key, value)| redacted[*key] != **value)?;
+            Some(first_difference(value, &redacted[key]).map_or_else(|| key.clone(), |inner| format!("{key}.{inner}")))
+        }
+        (Value::Array(items), Value::Array(others)) => {
+            items.iter().zip(others).find_map(|(item, other)| first_difference(item, other))
+        }
+        _ => None,
+    }
+}
+
+/// An object that cannot be copied, with the field that is the reason, where it is a field and not its kind.
+fn describe_unsaved(object: &Object) -> String {
+    let mut body = object.to_json();
+    for part in ["metadata", "status"] {
+        FieldPath::of(part).set(&mut body, None);
+    }
+    match first_difference(&body, &redacted(&object.id, &FieldPath::default(), &body, Destination::Journal)) {
+        Some(field) if redact::may_be_copied(&object.id.group_kind()) => format!("{} (for its {field})", object.id),
+        _ => object.id.to_string(),
+    }
+}
+
+/// The object works without these, so the plan stays reversible.
+fn note_on_annotations(snapshot: &Snapshot, object: &Object) -> Option<String> {
+    let keys = unsaved_annotations(&object.id, &object.to_json());
+    if keys.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "undo brings {} back without its annotation {}, since the journal keeps none that may hold a credential. To save it first:  {}",
+        object.id,
+        listing(keys, usize::MAX),
+        read_command(snapshot, &object.id),
+    ))
 }
 
 /// Whether the journal will keep a copy of the object when a plan deletes it.
@@ -92,7 +157,10 @@ pub fn account_for_unsaved(snapshot: &Snapshot, plan: &Plan, safety: &mut Safety
     for step in &plan.steps {
         let Some(object) = snapshot.get(&step.target) else { continue };
         match &step.action {
-            Action::Delete if !is_copied(object) => unsaved.push((&step.target, step.target.to_string())),
+            Action::Delete if !is_copied(object) => unsaved.push((&step.target, describe_unsaved(object))),
+            Action::Delete => {
+                side_effects.extend(note_on_annotations(snapshot, object).filter(|note| !side_effects.contains(note)));
+            }
             Action::Edit(edit) if !edit.status => {
                 for change in edit.changes.iter().filter(|change| loses_a_value(&step.target, change)) {
                     unsaved.push((&step.target, format!("{} of {}", change.path, step.target)));
@@ -164,6 +232,18 @@ mod tests {
         assert!(saved(r#"{"webhooks": [{"clientConfig": {"url": "https://host"}}]}"#));
         assert!(!saved(r#"{"webhooks": [{"clientConfig": {"url": "https://host/token"}}]}"#));
         assert!(!saved("H4sIAAAA"));
+    }
+
+    #[test]
+    fn a_copy_keeps_settings_switches_and_listed_annotations_and_no_other() {
+        let kept = json!({"meta.helm.sh/release-name": "a", "example.com/inject": "true"});
+        let mut annotations = json!({"api-token": "HIDDEN", "notify": "https://host/HIDDEN"});
+        annotations[COPY] = json!({"metadata": {"annotations": annotations}}).to_string().into();
+        json_patch::merge(&mut annotations, &kept);
+        let spec = json!({"settings": {"endpoint": "https://host/v2", "extraArgs": "--fast"}});
+        let live = json!({"metadata": {"annotations": annotations}, "spec": spec});
+        let copy = copy_for_journal(&kinds::EXTENSION_CONFIG.object("", "a"), &live);
+        assert_eq!(copy, Some(json!({"metadata": {"annotations": kept}, "spec": spec})));
     }
 
     #[test]

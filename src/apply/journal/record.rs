@@ -79,11 +79,19 @@ impl Header {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ClusterId {
+    #[serde(deserialize_with = "without_credentials")]
     pub context: String,
+    #[serde(deserialize_with = "without_credentials")]
     pub server: String,
     /// The uid of the namespace `kube-system`, if the user may read it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uid: Option<String>,
+}
+
+/// Earlier releases wrote the address as it was given. Redacted, it compares equal to the same address today.
+fn without_credentials<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    Ok(if text.contains("://") { crate::model::redact::link(&text) } else { text })
 }
 
 impl ClusterId {

@@ -8,6 +8,9 @@
 //! - removing a webhook whose Service is gone, unless that may only have moved;
 //! - removing a placeholder that extguard itself left behind;
 //! - ending a wait among objects whose deletion was asked for, without skipping any clean-up.
+//!
+//! A tenant can bring the last about, by deleting objects that own each other. The writes then stay on those very
+//! objects, which that tenant may edit anyway, and nothing is opened for them.
 
 mod cycle;
 

@@ -143,6 +143,7 @@ impl Position {
             (Content::Environment | Content::Variables, _) => Content::Variables,
             (Content::Object, "spec") => Content::Spec,
             (Content::Spec, "settings") if self.destination == Destination::Output => Content::Variables,
+            (Content::Spec, "settings") if self.destination == Destination::Journal => Content::Names,
             (_, "labels" | "matchLabels" | "selector" | "nodeSelector" | "managedFields" | "sysctls") => Content::Names,
             (_, "annotations") => Content::Annotations,
             _ if is_environment(key) => Content::Environment,

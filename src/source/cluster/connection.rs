@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::transport::{Call, decode};
 use super::{ApiError, Cluster, ConnectionOptions, JSON, credentials};
+use crate::model::redact;
 
 #[derive(Clone)]
 pub struct Connection(Cluster);
@@ -14,8 +15,12 @@ pub struct Connection(Cluster);
 impl Connection {
     /// Sends nothing yet. `timeout` bounds a credential plugin.
     pub async fn open(options: &ConnectionOptions, timeout: Duration) -> anyhow::Result<Connection> {
-        let (context, config) = options.resolve()?;
-        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let (mut context, config) = options.resolve()?;
+        // These two only name the cluster, in messages and journals. Without a kubeconfig, the address is the name.
+        let server = redact::link(config.cluster_url.to_string().trim_end_matches('/'));
+        if options.server.as_ref() == Some(&context) {
+            context = redact::link(&context);
+        }
         let client = credentials::client(config, timeout).await?;
         Ok(Connection(Cluster::new(client, context, server, options.request_timeout)))
     }

@@ -1,6 +1,6 @@
 //! What only a real server can show about the fixes that `fix --all` takes and leaves.
 
-use crate::check::parts::{admits_pod, assert_no_findings};
+use crate::check::parts::{admits_pod, app, assert_no_findings};
 use crate::lab::{Lab, items, text};
 
 #[test]
@@ -31,4 +31,17 @@ fn a_tenants_annotation_changes_nothing_and_a_misplaced_parameter_is_really_mend
     lab.extguard(format!("fix {} --yes", text(&binding["id"]))).exits(0);
     lab.wait_until("pods pass", || admits_pod(&lab, "wrongscope", "any"));
     assert_no_findings(&lab);
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn a_victim_without_its_account_is_neither_waited_for_nor_nudged() {
+    let lab = Lab::start();
+    lab.scenario("hibernated-seed");
+    lab.apply(&app("team").replace("spec: {containers", "spec: {serviceAccountName: missing, containers"));
+    assert_eq!(lab.cold_start().len(), 6);
+    let run =
+        lab.extguard("fix --all --yes").says("Fixed cold-start-cycle").says("does not bring back deployment/team");
+    assert_eq!(lab.workloads_down(), ["deployment/team/team"], "{run}");
+    assert!(lab.writes().iter().all(|write| !format!("{write:?}").contains("team")), "{:?}", lab.writes());
 }

@@ -306,14 +306,27 @@ fn an_extension_that_lost_an_object_is_not_told_to_upgrade_it_away() {
 }
 
 #[test]
-fn a_leftover_that_the_journal_cannot_copy_is_not_called_saved_nor_removed_unattended() {
+fn a_leftover_is_removed_unattended_despite_an_annotation_that_is_not_saved_but_not_despite_a_field() {
     let leftover = Cluster::case("repoint-leaves-empty-bundle");
     let leftover = leftover.patch("Service", "policy-gate", json!({"metadata": {"name": "other"}}));
-    assert_says(&fix(&leftover.finding("webhook-unavailable"), "remove-webhook")["summary"], "saved first");
-    assert!(!leftover.unattended().is_empty());
+    let link = json!({"metadata": {"annotations": {"example.com/board": "https://grafana.example/d?orgId=1"}}});
+    let mut leftover = leftover.patch("ValidatingWebhookConfiguration", "policy-gate", link);
+    let finding = leftover.finding("webhook-unavailable");
+    let removal = fix(&finding, "remove-webhook");
+    assert_eq!(removal["unattended"], true);
+    assert_says(&removal["sideEffects"], "without its annotation example.com/board,");
 
-    let secret = json!({"metadata": {"annotations": {"extguard.dev/source": "https://user:secret@git.example/a"}}});
-    let unsaved = leftover.patch("ValidatingWebhookConfiguration", "policy-gate", secret);
-    assert!(!text(&fix(&unsaved.finding("webhook-unavailable"), "remove-webhook")["summary"]).contains("saved"));
-    unsaved.assert_left_alone();
+    let configuration = leftover.0.last_mut().unwrap();
+    configuration["webhooks"][0]["clientConfig"]["url"] = json!("https://host/token");
+    let finding = leftover.finding("webhook-unavailable");
+    let removal = fix(&finding, "remove-webhook");
+    assert_says(&removal["sideEffects"], "webhooks.clientConfig.url");
+    assert!(!text(&removal["summary"]).contains("saved"));
+    leftover.assert_left_alone();
+}
+
+#[test]
+fn credentials_in_the_servers_address_are_not_printed() {
+    let run = Folder::new().run("check --timeout 2s -s https://me:CANARY@127.0.0.1:1/CANARY?t=CANARY").exits(2);
+    assert!(run.stderr.contains("127.0.0.1:1") && !run.stderr.contains("CANARY"), "{}", run.stderr);
 }

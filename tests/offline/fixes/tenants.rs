@@ -1,4 +1,5 @@
 //! Whatever someone with the `edit` role creates in a namespace, `fix --all` writes nothing more because of it.
+//! The one exception is a cycle among the tenant's own deleted objects, which is ended by a write to one of them.
 //!
 //! The objects are drawn from the words of the fixture that they are added to, since only those can be mistaken for
 //! anything. `EXTGUARD_SEED=7` draws others.
@@ -146,4 +147,32 @@ fn tenants_do_not_steer_fix_all_where_they_can_reach_a_cycle() {
         let fix_all = |added: &[Value]| Cluster([&cluster.0, added].concat()).run("fix --all");
         assert_not_steered(&mut rng, name, &json!(cluster.0), 15, fix_all);
     }
+}
+
+#[test]
+fn a_cycle_among_a_tenants_deleted_objects_is_ended_by_writing_to_those_alone() {
+    let owned = |name: &str, owner: &str| {
+        let reference =
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "name": owner, "uid": owner, "blockOwnerDeletion": true});
+        let metadata = json!({
+            "name": name, "namespace": "tenant-a", "uid": name, "ownerReferences": [reference],
+            "finalizers": ["foregroundDeletion"], "deletionTimestamp": "2026-01-01T00:00:00Z",
+        });
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+    };
+    let with_cycle =
+        |cluster: Cluster| cluster.and(tenant_namespace("tenant-a")).and(owned("a", "b")).and(owned("b", "a"));
+    let writes = with_cycle(Cluster::seed()).unattended();
+    assert!(
+        writes.len() == 1 && writes[0].contains("patch configmap/") && writes[0].contains("-n tenant-a"),
+        "{writes:?}"
+    );
+
+    // A dead webhook that would refuse that write is not opened for it.
+    let on_updates = json!({"webhooks": [{
+        "name": "gate.example.com", "clientConfig": {"service": {"namespace": "policy", "name": "gate", "port": 8443}},
+        "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["configmaps"]}],
+    }]});
+    let guarded = Cluster::case("fix-all-exempts-tenant").patch("ValidatingWebhookConfiguration", "gate", on_updates);
+    with_cycle(guarded.without_endpoints()).assert_left_alone();
 }
