@@ -56,10 +56,6 @@ pub fn refusals(view: &View, request: &Request) -> Vec<Refusal> {
 
 /// The refusals by bindings that lack their parameter and, if `validate` is set, by working policies.
 pub fn policy_refusals(view: &View, request: &Request, validate: bool) -> Vec<Refusal> {
-    // Policies never apply to policies and bindings, but do to webhook configurations.
-    if request.target.group == kinds::POLICY.group && request.target.kind.contains("AdmissionPolicy") {
-        return Vec::new();
-    }
     let bindings = bindings(view);
     let relevant = bindings.iter().filter(|(_, policy)| validate || policy.parameter_kind.is_some());
     relevant.filter_map(|(binding, policy)| refusal_by(view, binding, policy, request, validate)).collect()
@@ -67,18 +63,17 @@ pub fn policy_refusals(view: &View, request: &Request, validate: bool) -> Vec<Re
 
 fn refusal_by(view: &View, binding: &Binding, policy: &Policy, request: &Request, validate: bool) -> Option<Refusal> {
     let (resource, mut matched) = (request.resource(view), Match::default());
-    if !policy.filter.includes(request, &resource) || policy.filter.excludes(request, &resource) {
+    if !policy.includes(request, &resource) {
         return None;
     }
     policy.filter.selects(view, request, &mut matched)?;
     let parameters = binding.parameters(view, policy, request.target.home());
     // A policy that cannot be set up fails before its bindings are looked at.
-    if !matches!(parameters, Parameters::NoSuchKind(_)) {
-        let filter = &binding.filter;
-        if filter.excludes(request, &resource) || !(filter.rules.is_empty() || filter.includes(request, &resource)) {
+    if !matches!(parameters, Parameters::NoSuchKind(_) | Parameters::NoSuchVersion(..)) {
+        if !binding.includes(request, &resource) {
             return None;
         }
-        filter.selects(view, request, &mut matched)?;
+        binding.filter.selects(view, request, &mut matched)?;
     }
     let missing = |what: String, forgivable: bool| {
         let reason = format!("binding {} of policy {} lacks its parameter, {what}", binding.id.name, policy.id.name);
@@ -98,6 +93,10 @@ fn refusal_by(view: &View, binding: &Binding, policy: &Policy, request: &Request
     match parameters {
         Parameters::Missing(id) => missing(binding.describe(&id), true),
         Parameters::NoSuchKind(kind) => missing(format!("since the kind {kind} is not served"), false),
+        Parameters::NoSuchVersion(kind, version) => missing(format!("since {kind} is not served at {version}"), false),
+        Parameters::NamespaceNeeded(kind) => {
+            missing(format!("since it looks for a {kind} in the namespace of an object that has none"), false)
+        }
         Parameters::NamespaceNotAllowed(kind) => missing(format!("since it looks for a {kind} in a namespace"), false),
         _ if !validate || !binding.denies => None,
         Parameters::Unused => denial(None, Value::Null),

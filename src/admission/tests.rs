@@ -9,7 +9,7 @@ use crate::model::{OMITTED, kinds};
 
 fn verdict(source: &str) -> Verdict {
     let object = json!({
-        "metadata": {"labels": {"app": "web"}, "annotations": {"hidden": OMITTED}},
+        "metadata": {"labels": {"app": "web"}, "annotations": {"hidden": OMITTED, "city": "Zürich"}},
         "spec": {"replicas": 3, "containers": [{"image": "a.example/web", "env": OMITTED}]},
     });
     let scope =
@@ -58,6 +58,24 @@ fn conditions_on_what_is_not_held_are_unknown() {
         &format!("1{} > 0", "+1".repeat(5000)),
     ] {
         assert_eq!(verdict(source), Verdict::Unknown, "{source:.80}");
+    }
+}
+
+#[test]
+fn what_the_crate_answers_differently_from_the_server_is_unknown() {
+    for source in [
+        "size(object.metadata.annotations.city) == 6",
+        r"object.metadata.annotations.city.matches('^\\w+$')",
+        r"'٣'.matches('^\\d$')",
+        "'&'.matches('[a&&b]')",
+        "size('abc'.split('')) == 3",
+        "url('https://a.example:443/').getHost() == 'a.example:443'",
+        "url('https://a.example').getEscapedPath() == ''",
+    ] {
+        assert_eq!(verdict(source), Verdict::Unknown, "{source}");
+    }
+    for source in ["object.metadata.annotations.city.startsWith('Zü')", "size(object.metadata.annotations) == 2"] {
+        assert_eq!(verdict(source), Verdict::True, "{source}");
     }
 }
 

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use super::matching::{self, Condition, Filter};
 use super::{Match, Operation, Phase, Request, User};
 use crate::backends::certificate::{Bundle, Flaw};
-use crate::backends::{Endpoint, health};
+use crate::backends::serving::Serving;
+use crate::backends::{Endpoint, certificate_failure, health};
 use crate::kinds::{Kind, WebhookConfiguration, WebhookEntry};
 use crate::model::{Depth, GroupKind, Object, ObjectRef, Text, Truth, View, kinds};
 use crate::plan::{Change, FieldPath, Step};
@@ -64,6 +65,18 @@ impl Webhook {
         self.bundle.flaw(self.endpoint.as_ref()?, self.from_server, view.now)
     }
 
+    pub fn serving_certificate(&self, view: &View) -> Serving {
+        self.endpoint.as_ref().map_or(Serving::NothingWrong, |endpoint| Serving::of(view, endpoint, &self.bundle))
+    }
+
+    /// Why every handshake with its backend fails for certain. A manifest's bundle may yet be replaced.
+    pub fn certificate_failure(&self, view: &View) -> Option<String> {
+        if !self.from_server {
+            return None;
+        }
+        certificate_failure(view, self.endpoint.as_ref()?, &self.bundle)
+    }
+
     /// Why every call to it fails now, if that can be seen: "service/guard (shop) does not exist".
     pub fn why_dead(&self, view: &View) -> Option<String> {
         let endpoint = self.endpoint.as_ref()?;
@@ -71,8 +84,7 @@ impl Webhook {
         if health.is_dead() {
             return Some(format!("{endpoint} {}", health.predicate()));
         }
-        let flaw = self.certificate_flaw(view).filter(|flaw| self.from_server && flaw.fails_now())?;
-        Some(format!("its caBundle {flaw}"))
+        self.certificate_failure(view)
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::model::{Depth, Object, ObjectRef, Presence, Snapshot, View};
 use crate::packs::Packs;
 use crate::report::check::{Check, Selection};
-use crate::rules::{Context, Options};
+use crate::rules::{self, Context, Options};
 use crate::source::Source;
 use crate::waits::deletion::{self, Obstacles, Purpose, Teardown, TeardownRequest};
 use crate::waits::{self, Explanation};
@@ -29,6 +29,10 @@ pub enum Missing {
 
 impl Questions<'_> {
     pub async fn check(self, snapshot: &mut Snapshot, selection: &Selection) -> Check {
+        if self.source.cluster().is_some() && selection.includes_rule("write-fight") {
+            let suspects = self.source.analyse(snapshot, rules::fight_suspects).await;
+            self.source.reread(&suspects, snapshot).await;
+        }
         let check = |view: &View<'_>| Check::without_fixes(&Context::new(view, self.packs, self.options), selection);
         self.source.analyse(snapshot, check).await
     }

@@ -1,6 +1,7 @@
 //! Whether an aggregated API or a CRD's conversion works.
 
-use super::certificate::Bundle;
+use super::certificate::{Bundle, Flaw};
+use super::serving::Serving;
 use super::{Endpoint, Health, health};
 use crate::kinds::{ApiService, Crd, Kind};
 use crate::model::{Object, Resource, View};
@@ -32,7 +33,17 @@ pub fn broken_api_service(view: &View, object: &Object) -> Option<Breakage> {
         let reason = available.reason.as_deref().unwrap_or("not available");
         reported = Some(format!("{reason}: {}", available.message.as_deref().unwrap_or_default()));
     }
-    Breakage::of(view, api.client.endpoint()?, reported)
+    let endpoint = api.client.endpoint()?;
+    // The check behind that condition verifies no certificate, but the calls do.
+    if reported.is_none() && object.from_server && !api.skips_verification {
+        let bundle = Bundle::decode(&api.client.ca_bundle);
+        // A dump may leave the bundle out, so an empty one counts only when discovery bears it out.
+        let group = object.id.name.split_once('.').map_or("", |(_, group)| group);
+        if !matches!(bundle, Bundle::Empty) || view.snapshot.coverage.stale_groups.contains(group) {
+            reported = certificate_failure(view, &endpoint, &bundle);
+        }
+    }
+    Breakage::of(view, endpoint, reported)
 }
 
 /// The CRD's conversion webhook, if it has one and more than one version to convert between.
@@ -49,11 +60,17 @@ pub fn broken_conversion(view: &View, definition: &Object) -> Option<Breakage> {
 /// Why conversion fails even if its Service has endpoints.
 fn conversion_failure(view: &View, definition: &Object, endpoint: &Endpoint) -> Option<String> {
     let bundle = Bundle::decode(&Crd::of(definition)?.converter.ca_bundle);
-    if let Some(flaw) = bundle.flaw(endpoint, true, view.now)
-        && flaw.fails_now()
-    {
-        return Some(format!("its caBundle {flaw}"));
+    if let Some(failure) = certificate_failure(view, endpoint, &bundle) {
+        return Some(failure);
     }
     let cause = view.snapshot.coverage.failed_conversions.get(&Resource::defined_by(definition)?.kind)?;
     Some(format!("a read through {endpoint} failed: {cause}"))
+}
+
+/// Why the API server's handshake with a backend fails for certain: "its caBundle is empty".
+pub fn certificate_failure(view: &View, endpoint: &Endpoint, bundle: &Bundle) -> Option<String> {
+    match bundle.flaw(endpoint, true, view.now) {
+        Some(Flaw::Expiring(_)) | None => Some(Serving::of(view, endpoint, bundle).failure()?.to_string()),
+        Some(flaw) => Some(format!("its caBundle {flaw}")),
+    }
 }

@@ -5,23 +5,23 @@ use std::fmt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde_json::Value;
-use x509_parser::pem::Pem;
 
 use super::Endpoint;
+use crate::kinds::Certificate;
 use crate::model::Json;
 
 const WEEK_SECONDS: i64 = 7 * 24 * 3600;
 
-/// The validity of each certificate in a bundle.
+/// The authorities that a `caBundle` names.
 #[derive(Debug)]
 pub enum Bundle {
     /// The system's roots are used.
     Empty,
     Unreadable,
-    Valid(Vec<(Timestamp, Timestamp)>),
+    Valid(Vec<Certificate>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flaw {
     Empty,
     Unreadable,
@@ -43,38 +43,48 @@ impl Bundle {
         if text.trim_ascii().is_empty() {
             return Bundle::Empty;
         }
-        let validity = |block: Pem| {
-            let period = block.parse_x509().ok()?.validity().clone();
-            let time = |seconds: i64| Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX);
-            Some((time(period.not_before.timestamp()), time(period.not_after.timestamp())))
-        };
-        // Like the API server, skip what is no certificate. The limit ends the iterator on a damaged block.
-        let periods: Vec<_> = Pem::iter_from_buffer(&text).take(1000).flatten().filter_map(validity).collect();
-        if periods.is_empty() { Bundle::Unreadable } else { Bundle::Valid(periods) }
+        let authorities: Vec<Certificate> = Certificate::from_pem(&text).collect();
+        if authorities.is_empty() { Bundle::Unreadable } else { Bundle::Valid(authorities) }
+    }
+
+    pub fn authorities(&self) -> &[Certificate] {
+        match self {
+            Bundle::Valid(authorities) => authorities,
+            Bundle::Empty | Bundle::Unreadable => &[],
+        }
     }
 
     /// `observed` is false for a manifest, whose bundle is often filled in at run time.
     pub fn flaw(&self, endpoint: &Endpoint, observed: bool, now: Timestamp) -> Option<Flaw> {
-        let periods = match self {
+        let authorities = match self {
             // No public authority signs for a Service's name, but one may for a URL's.
             Bundle::Empty => return (observed && matches!(endpoint, Endpoint::Service { .. })).then_some(Flaw::Empty),
             Bundle::Unreadable => return Some(Flaw::Unreadable),
-            Bundle::Valid(periods) => periods,
+            Bundle::Valid(authorities) => authorities,
         };
-        let &(from, until) = periods.iter().max_by_key(|(_, until)| *until)?;
-        if until < now {
-            return Some(Flaw::Expired(until));
+        let latest = authorities.iter().max_by_key(|authority| authority.not_after)?;
+        match Flaw::of_dates(latest, now) {
+            // An older one bridges the time until the latest is valid.
+            Some(Flaw::NotYetValid(_)) if authorities.iter().any(|authority| authority.is_valid_at(now)) => None,
+            flaw => flaw,
         }
-        if !periods.iter().any(|(from, until)| (*from..=*until).contains(&now)) {
-            return Some(Flaw::NotYetValid(from));
-        }
-        // A short-lived authority is near its end all the time, so its last tenth counts, and at most a week.
-        let margin = ((until.as_second() - from.as_second()) / 10).min(WEEK_SECONDS);
-        (until.as_second() - now.as_second() < margin).then_some(Flaw::Expiring(until))
     }
 }
 
 impl Flaw {
+    pub(super) fn of_dates(certificate: &Certificate, now: Timestamp) -> Option<Flaw> {
+        let (from, until) = (certificate.not_before, certificate.not_after);
+        if until < now {
+            return Some(Flaw::Expired(until));
+        }
+        if now < from {
+            return Some(Flaw::NotYetValid(from));
+        }
+        // A short-lived certificate is near its end all the time, so its last tenth counts, and at most a week.
+        let margin = ((until.as_second() - from.as_second()) / 10).min(WEEK_SECONDS);
+        (until.as_second() - now.as_second() < margin).then_some(Flaw::Expiring(until))
+    }
+
     pub fn fails_now(self) -> bool {
         !matches!(self, Flaw::Expiring(_))
     }
@@ -104,7 +114,11 @@ mod tests {
         let now = crate::fixture::now();
         let day = |days: i64| now + SignedDuration::from_hours(24 * days);
         let url = Endpoint::Url { host: "a.example".into(), port: 443 };
-        let flaw = |from: i64, until: i64| Bundle::Valid(vec![(day(from), day(until))]).flaw(&url, true, now);
+        let flaw = |from: i64, until: i64| {
+            let mut authority = Certificate::default();
+            (authority.not_before, authority.not_after) = (day(from), day(until));
+            Bundle::Valid(vec![authority]).flaw(&url, true, now)
+        };
         assert_eq!(flaw(-360, 5), Some(Flaw::Expiring(day(5))));
         assert_eq!((flaw(-360, 8), flaw(-1, 1)), (None, None));
         assert_eq!(flaw(1, 9), Some(Flaw::NotYetValid(day(1))));

@@ -4,8 +4,9 @@ mod apis;
 pub mod certificate;
 mod health;
 mod hosts;
+pub mod serving;
 
-pub use apis::{Breakage, broken_api_service, broken_conversion, conversion_endpoint};
+pub use apis::{Breakage, broken_api_service, broken_conversion, certificate_failure, conversion_endpoint};
 pub use health::{Health, health, is_headless, service_health};
 pub use hosts::{Hosts, Route};
 

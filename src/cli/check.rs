@@ -12,6 +12,7 @@ use super::analysis::{self, AnalysisArgs, FailOn, GapArgs};
 use super::selector::SelectorArgs;
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, terminal};
+use crate::probe::{self, Prober, Via};
 use crate::render::{self, Detail, drawing, sarif};
 use crate::report::baseline::Baseline;
 use crate::report::check::{self, Check, Selection};
@@ -53,6 +54,12 @@ pub struct Args {
     /// Report only what is new, or graver, since this output of `check -o json`
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    /// Also make a TLS handshake with each webhook's backend, to check the certificate that it really serves
+    #[arg(long, conflicts_with_all = ["files", "demo"])]
+    probe: bool,
+    /// How --probe reaches a Service [default: direct inside the cluster, else port-forward]
+    #[arg(long, value_enum, requires = "probe")]
+    via: Option<Via>,
     #[command(flatten)]
     gaps: GapArgs,
     #[command(flatten)]
@@ -84,6 +91,14 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let session = Session::open(global, &args.input).await?;
 
     let mut snapshot = session.read(Scope::Full).await?;
+    if args.probe {
+        let connection = session.connection().context("--probe needs a live cluster")?;
+        let via = args.via.unwrap_or_else(|| Via::for_server(connection.cluster().server()));
+        let timeout = probe::TIMEOUT.min(global.timeout);
+        let prober = Prober { client: connection.client(), via, timeout, identity: None };
+        let backends = session.analyse(&mut snapshot, rules::backends_to_probe).await;
+        snapshot.coverage.handshakes = prober.shake_hands(&backends).await;
+    }
     let report = session.with_progress(session.questions(&options).check_with_fixes(&mut snapshot, &selection)).await;
     print(&report, args.output, &analysis::fix_command(global, &args.input, &args.analysis))?;
 

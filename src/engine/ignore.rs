@@ -1,14 +1,11 @@
-//! The annotation with which an object's owner accepts the findings that it causes.
+//! Which findings the owners of their causes have accepted.
 
 use crate::model::Snapshot;
-use crate::rules::Finding;
-
-/// Holds rule names, separated by commas, or `*`.
-pub const IGNORE: &str = "extguard.dev/ignore";
+use crate::rules::{Finding, accepted_rules};
 
 /// Only a cause can accept a finding. One victim must not be able to hide it from the others.
 pub fn is_ignored(snapshot: &Snapshot, finding: &Finding) -> bool {
-    let annotations = finding.objects.iter().filter_map(|id| snapshot.get(id)?.annotation(IGNORE));
+    let annotations = finding.objects.iter().filter_map(|id| accepted_rules(snapshot, id));
     annotations.flat_map(|value| value.split(',')).map(str::trim).any(|rule| rule == "*" || rule == finding.rule)
 }
 

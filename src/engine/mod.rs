@@ -4,6 +4,7 @@ mod focus;
 mod ignore;
 mod movement;
 mod offer;
+mod order;
 mod refusals;
 mod trial;
 mod unattended;
@@ -11,11 +12,12 @@ mod unattended;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-pub use ignore::{IGNORE, is_ignored};
+pub use ignore::is_ignored;
 pub use refusals::bypass_broken_admission;
 pub use trial::{Outcome, try_plan};
 
 use crate::model::Snapshot;
+pub use crate::rules::IGNORE;
 use crate::rules::{self, Context, Finding};
 
 /// Every finding that no annotation ignores, the gravest first, without fixes.
@@ -90,7 +92,8 @@ fn run_rules(context: &Context) -> Vec<Finding> {
     }
     findings.sort_by_key(|finding| Reverse(finding.severity));
     lengthen_shared_ids(&mut findings);
-    findings
+    // A trial only compares findings.
+    if context.focus.is_some() { findings } else { order::causes_first(context.view, findings) }
 }
 
 /// Findings whose short ids collide go by their whole fingerprints.

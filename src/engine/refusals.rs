@@ -40,7 +40,7 @@ enum Tier {
 }
 
 fn tier(step: &Step) -> Tier {
-    if step.target.is(&kinds::POLICY_BINDING) {
+    if step.target.is(&kinds::POLICY_BINDING) || step.target.is(&kinds::MUTATING_POLICY_BINDING) {
         Tier::PolicyBinding
     } else if step.target.group == kinds::POLICY.group {
         Tier::Admission

@@ -44,7 +44,7 @@ fields! {
         pub source: Text = "expression",
     }
 
-    /// A ValidatingAdmissionPolicy.
+    /// Validating or mutating. A mutating one has no validations.
     pub struct AdmissionPolicy {
         pub failure_policy: Option<Text> = "spec.failurePolicy",
         pub parameter_kind: Option<ParameterKind> = "spec.paramKind",
@@ -81,9 +81,9 @@ impl Kind for WebhookConfiguration {
 }
 
 impl Kind for AdmissionPolicy {
-    const KINDS: &[GroupKind] = &[kinds::POLICY];
+    const KINDS: &[GroupKind] = &[kinds::POLICY, kinds::MUTATING_POLICY];
 }
 
 impl Kind for PolicyBinding {
-    const KINDS: &[GroupKind] = &[kinds::POLICY_BINDING];
+    const KINDS: &[GroupKind] = &[kinds::POLICY_BINDING, kinds::MUTATING_POLICY_BINDING];
 }

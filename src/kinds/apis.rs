@@ -28,6 +28,7 @@ fields! {
 
     pub struct ApiService {
         pub client: ClientConfig = "spec",
+        pub skips_verification: bool = "spec.insecureSkipTLSVerify",
         pub conditions: Conditions = "status.conditions",
     }
 }

@@ -51,6 +51,18 @@ impl Endpoint {
         }
     }
 
+    /// The name that the server's certificate must have.
+    pub fn host(&self) -> String {
+        match self {
+            Endpoint::Service { service, .. } => format!("{}.{}.svc", service.name, service.namespace),
+            Endpoint::Url { host, .. } => host.clone(),
+        }
+    }
+
+    pub fn address(&self) -> String {
+        format!("{}:{}", self.host(), self.port())
+    }
+
     /// The Service that is referred to, or an existing one that the URL names as `NAME.NAMESPACE.svc`. A URL that
     /// names no Service here may mean one in the cluster that hosts the control plane.
     pub fn service(&self, view: &View) -> Option<ObjectRef> {

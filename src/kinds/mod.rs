@@ -10,6 +10,7 @@
 mod access;
 mod admission;
 mod apis;
+mod certificate;
 mod conditions;
 mod demands;
 mod endpoint;
@@ -32,6 +33,7 @@ pub use admission::{
     AdmissionPolicy, Expression, MatchResources, PolicyBinding, Rule, WebhookConfiguration, WebhookEntry,
 };
 pub use apis::{ApiService, Crd};
+pub use certificate::{Certificate, Chain};
 pub use conditions::Conditions;
 pub use demands::{ContainerDemands, LimitRange, PodDemands, ResourceQuota, SharedSecurity};
 pub use endpoint::{ClientConfig, Endpoint, service_named_by};

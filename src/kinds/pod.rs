@@ -50,6 +50,7 @@ fields! {
         host_path: Known<Option<Text>> = "hostPath.path",
         claim: Known<Option<Text>> = "persistentVolumeClaim.claimName",
         projections: Vec<Projection> = "projected.sources",
+        secret: Known<Option<Text>> = "secret.secretName",
     }
 
     struct ImageVolume {
@@ -59,6 +60,7 @@ fields! {
 
     struct Projection {
         token: Option<Value> = "serviceAccountToken",
+        secret: Known<Option<Text>> = "secret.name",
     }
 }
 
@@ -130,6 +132,15 @@ impl PodSpec {
         self.init_containers.iter().chain(&self.containers)
     }
 
+    fn secrets(&self) -> Vec<Known<Text>> {
+        let mut secrets = Vec::new();
+        for volume in &self.volumes {
+            secrets.extend(volume.secret.clone().transpose());
+            secrets.extend(volume.projections.iter().filter_map(|projection| projection.secret.clone().transpose()));
+        }
+        secrets
+    }
+
     /// The images that a node may have to pull.
     pub fn images(&self) -> Vec<Known<Text>> {
         let mut images = Vec::new();
@@ -160,6 +171,8 @@ pub struct PodShape {
     pub host_network: bool,
     pub uses_cluster_dns: bool,
     pub host_paths: Vec<Known<Text>>,
+    /// The Secrets that it mounts.
+    pub secrets: Vec<Known<Text>>,
     /// `None` when the pod names its node itself.
     pub scheduler: Option<Text>,
 }
@@ -178,6 +191,7 @@ impl PodShape {
             host_network: false,
             uses_cluster_dns: true,
             host_paths: Vec::new(),
+            secrets: Vec::new(),
             scheduler: Some(PodShape::DEFAULT_SCHEDULER.into()),
         }
     }
@@ -197,6 +211,7 @@ impl PodShape {
                 policy => policy == "ClusterFirstWithHostNet",
             },
             host_paths: spec.volumes.iter().filter_map(|volume| volume.host_path.clone().transpose()).collect(),
+            secrets: spec.secrets(),
             scheduler: match spec.scheduler_name.as_str() {
                 _ if spec.node().is_some() => None,
                 "" => Some(PodShape::DEFAULT_SCHEDULER.into()),

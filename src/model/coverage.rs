@@ -1,11 +1,16 @@
 //! What was read. An object's absence is evidence only where this says that it would have been seen.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::prose::listing;
-use super::{Depth, GroupKind, ObjectRef, Text};
+use super::{Depth, GroupKind, Object, ObjectRef, Text};
+
+/// For how long an object is read again and again, to see who changes it.
+pub const REREAD_SPAN: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,6 +40,17 @@ pub enum ReadFailure {
     Other,
 }
 
+/// How a TLS handshake with a backend went.
+#[derive(Clone, Debug)]
+pub enum Handshake {
+    /// The certificates that it showed, as DER, its own first.
+    Presented(Vec<Vec<u8>>),
+    /// It was reached as far as the cluster's network goes, and did not answer.
+    Failed(String),
+    /// It could not be tried from here, which says nothing about the backend.
+    NotMade(String),
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
     pub origin: Origin,
@@ -54,6 +70,10 @@ pub struct Coverage {
     /// Fields that analyses read, and that a snapshot was saved without. They are no gaps, so that a snapshot of an
     /// earlier release keeps its exit status.
     pub not_kept: BTreeMap<GroupKind, BTreeSet<String>>,
+    /// What `check --probe` saw, by the address that was called. It is not saved.
+    pub handshakes: BTreeMap<String, Handshake>,
+    /// Later states of the objects that were read again, in order. They are not saved.
+    pub rereads: BTreeMap<ObjectRef, Vec<Arc<Object>>>,
 }
 
 impl Coverage {

@@ -14,6 +14,9 @@ pub const RESOURCE_QUOTA: GroupKind = GroupKind::of("", "ResourceQuota");
 pub const SECRET: GroupKind = GroupKind::of("", "Secret");
 pub const SERVICE: GroupKind = GroupKind::of("", "Service");
 pub const SERVICE_ACCOUNT: GroupKind = GroupKind::of("", "ServiceAccount");
+pub const MUTATING_POLICY: GroupKind = GroupKind::of("admissionregistration.k8s.io", "MutatingAdmissionPolicy");
+pub const MUTATING_POLICY_BINDING: GroupKind =
+    GroupKind::of("admissionregistration.k8s.io", "MutatingAdmissionPolicyBinding");
 pub const MUTATING_WEBHOOKS: GroupKind = GroupKind::of("admissionregistration.k8s.io", "MutatingWebhookConfiguration");
 pub const POLICY: GroupKind = GroupKind::of("admissionregistration.k8s.io", "ValidatingAdmissionPolicy");
 pub const POLICY_BINDING: GroupKind = GroupKind::of("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding");

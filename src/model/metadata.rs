@@ -92,11 +92,14 @@ impl<'a> Metadata<'a> {
             owner.api_version = share(&owner.api_version);
             owner.kind = share(&owner.kind);
         }
+        let is_busy = self.generation >= Some(Manager::BUSY_GENERATION);
         for entry in self.managed_fields.iter().flatten().filter(|entry| entry.manager.is_some()) {
             object.managers.push(Manager {
                 name: share(text(&entry.manager)),
                 subresource: share(text(&entry.subresource)),
                 finalizers: entry.finalizers(),
+                time: if is_busy { text(&entry.time).parse().ok() } else { None },
+                writes_status: is_busy && entry.writes_status(),
             });
         }
         // It may hold a lock that other threads are waiting for.
@@ -125,6 +128,7 @@ struct ManagedFields<'a> {
     #[serde(borrow)]
     manager: Option<Str<'a>>,
     subresource: Option<Str<'a>>,
+    time: Option<Str<'a>>,
     #[serde(rename = "fieldsV1")]
     fields: Option<FieldSet>,
 }
@@ -133,6 +137,8 @@ struct ManagedFields<'a> {
 struct FieldSet {
     #[serde(rename = "f:metadata")]
     metadata: Option<MetadataFieldSet>,
+    #[serde(rename = "f:status")]
+    status: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -142,6 +148,10 @@ struct MetadataFieldSet {
 }
 
 impl ManagedFields<'_> {
+    fn writes_status(&self) -> bool {
+        text(&self.subresource).is_empty() && self.fields.as_ref().is_some_and(|fields| fields.status.is_some())
+    }
+
     /// The finalizers that this writer added; each is recorded as the key `v:"NAME"`.
     fn finalizers(&self) -> Vec<Text> {
         let set = self.fields.as_ref().and_then(|fields| fields.metadata.as_ref()?.finalizers.as_ref());

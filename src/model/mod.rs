@@ -25,7 +25,7 @@ mod view;
 
 pub use assumption::Assumption;
 pub use catalog::{Catalog, Resource};
-pub use coverage::{Coverage, Gap, Origin, ReadFailure};
+pub use coverage::{Coverage, Gap, Handshake, Origin, REREAD_SPAN, ReadFailure};
 pub use json::{Json, OMITTED};
 pub use metadata::{Metadata, Str};
 pub use object::{Body, Depth, Labels, Location, Manager, Object, OwnerReference};

@@ -55,6 +55,16 @@ pub struct Manager {
     /// The finalizers that this writer added.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub finalizers: Vec<Text>,
+    /// When it last changed something. Held only from [`Manager::BUSY_GENERATION`] on, since few objects get there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<Timestamp>,
+    /// Whether it wrote `status` without a subresource, which counts as a new generation. Held as `time` is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not", rename = "writesStatus")]
+    pub writes_status: bool,
+}
+
+impl Manager {
+    pub const BUSY_GENERATION: i64 = 10;
 }
 
 /// Where in a file an object was written.

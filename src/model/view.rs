@@ -45,12 +45,19 @@ pub struct View<'a> {
     pub snapshot: &'a Snapshot,
     pub now: Timestamp,
     needs: RefCell<Needs>,
+    optional_needs: RefCell<Needs>,
     indexes: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
 }
 
 impl<'a> View<'a> {
     pub fn new(snapshot: &'a Snapshot, now: Timestamp) -> View<'a> {
-        View { snapshot, now, needs: RefCell::default(), indexes: RefCell::default() }
+        View {
+            snapshot,
+            now,
+            needs: RefCell::default(),
+            optional_needs: RefCell::default(),
+            indexes: RefCell::default(),
+        }
     }
 
     /// Looks one object up, and asks for it if it is missing or held at less than `depth`.
@@ -107,8 +114,26 @@ impl<'a> View<'a> {
     pub fn on_copy<T>(&self, copy: &Snapshot, analysis: impl FnOnce(&View) -> T) -> T {
         let view = View::new(copy, self.now);
         let result = analysis(&view);
+        self.adopt_optional_needs(&view);
         self.needs.borrow_mut().extend(view.into_needs());
         result
+    }
+
+    /// Runs an analysis whose needs leave no gap if they cannot be met, because it says itself what it could not see.
+    /// It must build no [`View::shared`] index that others use, whose needs would become optional too.
+    pub fn optionally<T>(&self, analysis: impl FnOnce() -> T) -> T {
+        let required = self.needs.take();
+        let result = analysis();
+        self.optional_needs.borrow_mut().extend(self.needs.replace(required));
+        result
+    }
+
+    pub fn take_optional_needs(&self) -> Needs {
+        self.optional_needs.take()
+    }
+
+    pub fn adopt_optional_needs(&self, other: &View) {
+        self.optional_needs.borrow_mut().extend(other.take_optional_needs());
     }
 
     pub fn into_needs(self) -> Needs {

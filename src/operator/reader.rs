@@ -40,6 +40,7 @@ impl Reader {
         let thrifty = |outer: &View<'_>| {
             let view = View::new(outer.snapshot, outer.now);
             let result = analysis(&view);
+            outer.adopt_optional_needs(&view);
             for need in view.into_needs() {
                 for cheaper in cheapest(outer.snapshot, need) {
                     outer.need(cheaper);

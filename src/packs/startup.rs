@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::model::Labels;
+use crate::model::{GroupKind, Labels};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -11,6 +11,7 @@ pub struct Startup {
     pub host_annotations: Vec<String>,
     /// Annotations that have a `caBundle` injected from the object that they name as `NAMESPACE/NAME`.
     pub ca_injection_annotations: Vec<String>,
+    pub ca_injectors: Vec<CaInjector>,
     pub infrastructure: Vec<Infrastructure>,
     pub roles: Vec<Role>,
 }
@@ -19,6 +20,7 @@ impl Startup {
     pub fn extend(&mut self, other: Startup) {
         self.host_annotations.extend(other.host_annotations);
         self.ca_injection_annotations.extend(other.ca_injection_annotations);
+        self.ca_injectors.extend(other.ca_injectors);
         self.infrastructure.extend(other.infrastructure);
         self.roles.extend(other.roles);
     }
@@ -61,4 +63,20 @@ pub struct Role {
     pub key: String,
     pub value: String,
     pub effects: Vec<String>,
+}
+
+/// A controller that fills in the `caBundle` of the objects that have its annotation.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct CaInjector {
+    pub name: String,
+    pub annotation: String,
+    /// The kind of the object that the annotation names as `NAMESPACE/NAME`.
+    #[serde(default, deserialize_with = "super::kinds::optional")]
+    pub source: Option<GroupKind>,
+    /// Its workload has one of these names, or one of the sets of pod labels.
+    #[serde(default)]
+    pub workloads: Vec<String>,
+    #[serde(default)]
+    pub pod_labels: Vec<Labels>,
 }

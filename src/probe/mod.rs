@@ -1,9 +1,10 @@
-//! Calls an extension as the controller does when it discovers it.
+//! Calls an extension as the controller does when it discovers it, and looks at a webhook's certificate.
 //!
-//! This is the only code that contacts an extension, and Discovery is all that it can send. Every call is bounded
-//! in time and size, and follows no redirect.
+//! This is the only code that contacts either, and Discovery is all that it can send. Every call is bounded in time
+//! and size, and follows no redirect.
 
 mod exchange;
+mod handshake;
 mod response;
 mod route;
 mod tls;

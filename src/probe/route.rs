@@ -14,7 +14,7 @@ use super::{Failure, Stage};
 use crate::cluster_api::Config;
 use crate::kinds::{Kind, Pod};
 use crate::model::names::is_dns_label;
-use crate::model::{Depth, Json, Object, Truth, kinds};
+use crate::model::{Depth, Json, Object, ObjectRef, Truth, kinds};
 
 /// How a Service is reached. A URL is always called directly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -47,15 +47,19 @@ pub enum Route {
 
 pub async fn find(client: &Client, via: Via, config: &Config, url: &Url) -> Result<Route, Failure> {
     let (host, port) = (url.host_str().unwrap_or_default().trim_matches(['[', ']']), url.port().unwrap_or(443));
-    let socket = |host: &str| Ok(Route::Socket { host: host.to_owned(), port });
     let reference = config.client_config().at("service");
-    let (Some(namespace), Some(name)) = (reference.text("namespace"), reference.text("name")) else {
-        return socket(host);
-    };
+    match (reference.text("namespace"), reference.text("name")) {
+        (Some(namespace), Some(name)) => to_service(client, via, &kinds::SERVICE.object(namespace, name), port).await,
+        _ => Ok(Route::Socket { host: host.to_owned(), port }),
+    }
+}
+
+pub async fn to_service(client: &Client, via: Via, id: &ObjectRef, port: u16) -> Result<Route, Failure> {
+    let (namespace, name) = (id.namespace.as_str(), id.name.as_str());
+    let socket = |host: &str| Ok(Route::Socket { host: host.to_owned(), port });
     if !is_dns_label(namespace) || !is_dns_label(name) {
         return Err(Stage::Config.failed("the service's name and namespace must be DNS labels"));
     }
-    let id = kinds::SERVICE.object(namespace, name);
     let down = |why: &str| Stage::Connection.failed(format!("{id} {why}"));
     let service = Api::<Service>::namespaced(client.clone(), namespace).get_opt(name).await;
     let service = service.map_err(|error| refused(&format!("read {id}"), &error))?;
@@ -65,7 +69,8 @@ pub async fn find(client: &Client, via: Via, config: &Config, url: &Url) -> Resu
     }
     let headless = spec.cluster_ip.as_deref() == Some("None");
     if via == Via::Direct {
-        return socket(spec.cluster_ip.as_deref().filter(|_| !headless).unwrap_or(host));
+        let host = format!("{name}.{namespace}.svc");
+        return socket(spec.cluster_ip.as_deref().filter(|_| !headless).unwrap_or(&host));
     }
     let mut ports =
         spec.ports.iter().flatten().filter(|each| each.protocol.as_deref().is_none_or(|name| name == "TCP"));

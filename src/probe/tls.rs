@@ -7,11 +7,16 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::client::{WantsClientCert, WebPkiServerVerifier, verify_server_name};
+use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{
+    AlertDescription, CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, RootCertStore,
+    SignatureScheme,
+};
+use tokio::io::AsyncWriteExt;
 use tokio_rustls::TlsConnector;
 use url::Url;
 
@@ -44,24 +49,20 @@ pub struct Client {
 impl Client {
     /// A bundle replaces the system's roots. The server name is the URL's host, however that is reached.
     pub fn new(bundle: &[u8], identity: Option<&Identity>, url: &Url) -> Result<Client, Failure> {
-        let failed = |error: rustls::Error| Stage::Access.failed(format!("could not set up TLS: {error}"));
-        #[expect(deprecated, reason = "ring is the project's only provider")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = provider();
         let verifier: Arc<dyn ServerCertVerifier> = if bundle.is_empty() {
-            Arc::new(rustls_platform_verifier::Verifier::new(Arc::clone(&provider)).map_err(failed)?)
+            Arc::new(rustls_platform_verifier::Verifier::new(Arc::clone(&provider)).map_err(not_set_up)?)
         } else {
-            Arc::new(Bundle::parse(bundle, Arc::clone(&provider))?)
+            Arc::new(Verifier::of_bundle(bundle, Arc::clone(&provider))?)
         };
-        let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-        let builder = builder.map_err(failed)?.dangerous().with_custom_certificate_verifier(verifier);
+        let builder = builder(provider, verifier)?;
         let config = match identity {
             Some(Identity { chain, key }) => {
-                builder.with_client_auth_cert(chain.clone(), key.clone_key()).map_err(failed)?
+                builder.with_client_auth_cert(chain.clone(), key.clone_key()).map_err(not_set_up)?
             }
             None => builder.with_no_client_auth(),
         };
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
-        let name = ServerName::try_from(host).map_err(|_| Stage::Config.failed("the host is not a valid name"))?;
+        let name = server_name(url.host_str().unwrap_or_default())?;
         Ok(Client { connector: Arc::new(config).into(), name, has_bundle: !bundle.is_empty() })
     }
 
@@ -92,6 +93,44 @@ impl Client {
     }
 }
 
+/// The certificates that a server shows, as DER. The caller judges them, and the connection is closed unused.
+pub async fn presented_chain(stream: Box<dyn Stream>, host: &str) -> Result<Vec<Vec<u8>>, Failure> {
+    let provider = provider();
+    let verifier = Verifier { trust: Trust::LeftToCaller, algorithms: provider.signature_verification_algorithms };
+    let config = builder(provider, Arc::new(verifier))?.with_no_client_auth();
+    let connection = TlsConnector::from(Arc::new(config)).connect(server_name(host)?, stream).await;
+    let mut connection = connection.map_err(|error| match tls_error(&error) {
+        // Go may well speak what rustls does not.
+        Some(error) if !matches!(error, rustls::Error::InvalidMessage(_)) => Stage::Access.failed(error),
+        _ => broken("the TLS handshake failed", &error),
+    })?;
+    let chain = connection.get_ref().1.peer_certificates().unwrap_or_default().iter().map(|it| it.to_vec()).collect();
+    let _ = connection.shutdown().await;
+    Ok(chain)
+}
+
+#[expect(deprecated, reason = "ring is the project's only provider")]
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+fn builder(
+    provider: Arc<CryptoProvider>,
+    verifier: Arc<dyn ServerCertVerifier>,
+) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, Failure> {
+    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+    Ok(builder.map_err(not_set_up)?.dangerous().with_custom_certificate_verifier(verifier))
+}
+
+fn not_set_up(error: rustls::Error) -> Failure {
+    Stage::Access.failed(format!("could not set up TLS: {error}"))
+}
+
+fn server_name(host: &str) -> Result<ServerName<'static>, Failure> {
+    let host = host.trim_matches(['[', ']']).to_owned();
+    ServerName::try_from(host).map_err(|_| Stage::Config.failed("the host is not a valid name"))
+}
+
 /// A connection that broke. In TLS 1.3 a server refuses a client's certificate only after the handshake.
 pub fn broken(what: &str, error: &(dyn Error + 'static)) -> Failure {
     use AlertDescription::{BadCertificate, CertificateExpired, CertificateRequired, UnknownCA};
@@ -114,15 +153,23 @@ fn date(time: UnixTime) -> jiff::Timestamp {
     jiff::Timestamp::from_second(time.as_secs().try_into().unwrap_or_default()).unwrap_or_default()
 }
 
-/// Go differs from webpki twice: it trusts no expired root, and it accepts a root as the server's own certificate.
 #[derive(Debug)]
-struct Bundle {
-    roots: Vec<CertificateDer<'static>>,
-    chains: Arc<WebPkiServerVerifier>,
+struct Verifier {
+    trust: Trust,
+    algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl Bundle {
-    fn parse(pem: &[u8], provider: Arc<rustls::crypto::CryptoProvider>) -> Result<Bundle, Failure> {
+#[derive(Debug)]
+enum Trust {
+    /// Go differs from webpki twice: it trusts no expired root, and it accepts a root as the server's own certificate.
+    Bundle { roots: Vec<CertificateDer<'static>>, chains: Arc<WebPkiServerVerifier> },
+    /// Only for a connection over which nothing is sent.
+    LeftToCaller,
+}
+
+impl Verifier {
+    fn of_bundle(pem: &[u8], provider: Arc<CryptoProvider>) -> Result<Verifier, Failure> {
+        let algorithms = provider.signature_verification_algorithms;
         let is_valid = |root: &CertificateDer| {
             x509_parser::parse_x509_certificate(root).ok().map(|(_, parsed)| parsed.validity().is_valid())
         };
@@ -135,11 +182,12 @@ impl Bundle {
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(roots.iter().cloned());
         let chains = WebPkiServerVerifier::builder_with_provider(store.into(), provider).build();
-        Ok(Bundle { roots, chains: chains.map_err(|_| Stage::Certificate.failed(problem))? })
+        let chains = chains.map_err(|_| Stage::Certificate.failed(problem))?;
+        Ok(Verifier { trust: Trust::Bundle { roots, chains }, algorithms })
     }
 }
 
-impl ServerCertVerifier for Bundle {
+impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer,
@@ -148,11 +196,12 @@ impl ServerCertVerifier for Bundle {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        if self.roots.iter().any(|root| root == certificate) {
+        let Trust::Bundle { roots, chains } = &self.trust else { return Ok(ServerCertVerified::assertion()) };
+        if roots.iter().any(|root| root == certificate) {
             verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
             return Ok(ServerCertVerified::assertion());
         }
-        self.chains.verify_server_cert(certificate, intermediates, name, ocsp, now)
+        chains.verify_server_cert(certificate, intermediates, name, ocsp, now)
     }
 
     fn verify_tls12_signature(
@@ -161,7 +210,7 @@ impl ServerCertVerifier for Bundle {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls12_signature(message, certificate, signature)
+        rustls::crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
     }
 
     fn verify_tls13_signature(
@@ -170,10 +219,10 @@ impl ServerCertVerifier for Bundle {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls13_signature(message, certificate, signature)
+        rustls::crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.chains.supported_verify_schemes()
+        self.algorithms.supported_schemes()
     }
 }

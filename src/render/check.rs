@@ -86,6 +86,7 @@ pub fn notes(check: &Check) -> Vec<String> {
     for note in &check.notes {
         lines.push(match note {
             Note::NoSuchNamespace(name) => format!("warning: there is no namespace {name}"),
+            Note::Unchecked(sentence) => sentence.clone(),
             Note::GoneSinceBaseline(number) => {
                 format!("In the baseline, and not found again: {}.", count(*number, "finding"))
             }

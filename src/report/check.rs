@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::baseline::{Baseline, Novelty};
 use crate::engine;
-use crate::model::{Gap, LabelSelector, Location, ObjectRef, Origin, Snapshot, kinds};
-use crate::rules::{Context, Finding, Severity};
+use crate::model::{Gap, LabelSelector, Location, ObjectRef, Origin, Snapshot, View, kinds};
+use crate::rules::{self, Context, Finding, Severity};
 
 /// Which findings to report. The default is all that no annotation ignores. Gaps are never left out.
 #[derive(Debug, Default)]
@@ -51,6 +51,8 @@ pub enum Note {
     NoSuchNamespace(String),
     /// This many findings of the baseline were not found again.
     GoneSinceBaseline(usize),
+    /// A sentence on something that the rules could not judge.
+    Unchecked(String),
 }
 
 /// Serialised, it is the body of `check -o json`.
@@ -88,11 +90,11 @@ impl Check {
             selection.scope.includes(snapshot, finding) && selection.suppressor(snapshot, finding).is_none()
         };
         let all = engine::unfiltered_with_fixes(context, engine::affordable(snapshot), is_reported);
-        Check::select(snapshot, selection, all)
+        Check::select(context.view, selection, all)
     }
 
     pub fn without_fixes(context: &Context, selection: &Selection) -> Check {
-        Check::select(context.view.snapshot, selection, engine::unfiltered(context))
+        Check::select(context.view, selection, engine::unfiltered(context))
     }
 
     /// The severity of the gravest finding that is reported.
@@ -100,12 +102,13 @@ impl Check {
         self.findings.iter().map(|finding| finding.severity).max()
     }
 
-    fn select(snapshot: &Snapshot, selection: &Selection, all: Vec<Finding>) -> Check {
+    fn select(view: &View, selection: &Selection, all: Vec<Finding>) -> Check {
+        let snapshot = view.snapshot;
         let mut check = Check {
             findings: Vec::new(),
             suppressed: Vec::new(),
             gaps: snapshot.coverage.gaps.clone(),
-            notes: Vec::new(),
+            notes: rules::unchecked(view).into_iter().map(Note::Unchecked).collect(),
             scope: selection.scope.clone(),
             origin: snapshot.coverage.origin,
             objects_read: snapshot.objects().count(),

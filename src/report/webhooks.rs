@@ -182,8 +182,7 @@ fn pod_reach(view: &View, webhook: &Webhook, match_conditions: &[Text]) -> PodRe
 }
 
 fn expiry(entry: &WebhookEntry) -> Option<Timestamp> {
-    let Bundle::Valid(periods) = Bundle::decode(&entry.client.ca_bundle) else { return None };
-    periods.iter().map(|(_, until)| *until).max()
+    Bundle::decode(&entry.client.ca_bundle).authorities().iter().map(|authority| authority.not_after).max()
 }
 
 /// A finding names a whole configuration. Its chain, or else its Service, tells which of the webhooks in it is meant.

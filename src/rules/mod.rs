@@ -1,5 +1,6 @@
 //! The rules. Each has one file with its check and its fixes, and one page in `docs/rules` that `explain` prints.
 
+mod acceptance;
 mod backends;
 mod coldstart;
 mod cost;
@@ -8,17 +9,21 @@ mod extensions;
 mod finding;
 mod fix;
 mod ownership;
+mod unchecked;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use jiff::SignedDuration;
 
-pub use backends::{caller_of, namesakes, requests_of};
+pub use acceptance::{IGNORE, accepted_rules};
+pub use backends::{backends_to_probe, caller_of, namesakes, requests_of};
 pub use coldstart::{COLD_START_CYCLE, narrow_exemptions};
 pub use cost::{Cost, Loss, Preference, Reach};
 pub use finding::{Finding, Severity};
 pub use fix::{Fix, FixKind};
+pub use ownership::fight_suspects;
+pub use unchecked::unchecked;
 
 use crate::model::{ObjectRef, Text, View};
 use crate::packs::Packs;

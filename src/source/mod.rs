@@ -27,9 +27,11 @@ use live::Live;
 pub use live::{Progress, is_scanned, version_to_read};
 use needs::Rounds;
 
-use crate::model::{Need, Object, ObjectRef, ReadFailure, Snapshot, Text, View};
+use crate::model::{Depth, Need, Object, ObjectRef, REREAD_SPAN, ReadFailure, Snapshot, Text, View};
 
 pub const DEMO: &[u8] = include_bytes!("demo.json");
+
+const REREAD_PAUSE: Duration = Duration::from_millis(400);
 
 /// How much of a live cluster is read before any analysis has asked for something.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -133,22 +135,24 @@ impl Source {
     /// Runs `analysis`, fetches what it needed, and runs it again, until nothing new can be fetched.
     pub async fn analyse<T>(&self, snapshot: &mut Snapshot, analysis: impl Fn(&View<'_>) -> T) -> T {
         let mut rounds = Rounds::default();
+        let mut optional_rounds = Rounds::default();
         let mut last_round = false;
         loop {
-            let round = {
+            let (round, optional) = {
                 let view = View::new(snapshot, self.now(snapshot));
                 let result = analysis(&view);
                 if self.cluster().is_none() {
                     return result;
                 }
+                let optional = optional_rounds.next(view.take_optional_needs()).fetch;
                 let round = rounds.next(view.into_needs());
-                if last_round || (round.fetch.is_empty() && round.refused.is_empty()) {
+                if last_round || (round.fetch.is_empty() && round.refused.is_empty() && optional.is_empty()) {
                     return result;
                 }
-                round
+                (round, optional)
             };
             // The result may carry the gaps, so the analysis runs once more after the last of them is recorded.
-            last_round = round.fetch.is_empty();
+            last_round = round.fetch.is_empty() && optional.is_empty();
             for need in &round.refused {
                 let kind = match need {
                     Need::Object { id, .. } => id.group_kind(),
@@ -159,9 +163,41 @@ impl Source {
                 snapshot.coverage.failures.entry(kind).or_insert(ReadFailure::Other);
             }
             let started = Instant::now();
+            let optional: Vec<Need> = optional.into_iter().filter(|need| !round.fetch.contains(need)).collect();
             self.meet(round.fetch, snapshot, started).await;
+            self.meet_without_gaps(optional, snapshot, started).await;
             *lock(&self.waited) += started.elapsed();
         }
+    }
+
+    async fn meet_without_gaps(&self, needs: Vec<Need>, snapshot: &mut Snapshot, started: Instant) {
+        let (gaps, failures) = (snapshot.coverage.gaps.clone(), snapshot.coverage.failures.clone());
+        self.meet(needs, snapshot, started).await;
+        snapshot.coverage.gaps = gaps;
+        snapshot.coverage.failures = failures;
+    }
+
+    /// Reads the metadata of these objects several times more, into [`Coverage::rereads`](crate::model::Coverage).
+    /// It does nothing for files, nor when little of the timeout is left.
+    pub async fn reread(&self, ids: &[ObjectRef], snapshot: &mut Snapshot) {
+        let left = self.timeout.saturating_sub(*lock(&self.waited));
+        if ids.is_empty() || self.cluster().is_none() || left < REREAD_SPAN * 2 {
+            return;
+        }
+        let started = Instant::now();
+        while started.elapsed() < REREAD_SPAN {
+            tokio::time::sleep(REREAD_PAUSE).await;
+            let mut later = snapshot.clone();
+            for id in ids {
+                later.remove(id);
+            }
+            let needs = ids.iter().map(|id| Need::Object { id: id.clone(), depth: Depth::Metadata }).collect();
+            self.meet(needs, &mut later, started).await;
+            for object in ids.iter().filter_map(|id| later.get(id)) {
+                snapshot.coverage.rereads.entry(object.id.clone()).or_default().push(Arc::clone(object));
+            }
+        }
+        *lock(&self.waited) += started.elapsed();
     }
 
     async fn meet(&self, needs: Vec<Need>, snapshot: &mut Snapshot, started: Instant) {

@@ -215,7 +215,7 @@ fn restore(reader: &Reader<'_>) -> Result<Snapshot, Fault> {
         gaps,
         failed_conversions,
         not_kept,
-        failures: BTreeMap::new(),
+        ..Coverage::default()
     };
     snapshot.emptied_services = file.emptied_services;
     (snapshot.taken, snapshot.server_minor) = (file.taken, file.server_minor);

@@ -91,6 +91,7 @@ fn ask(inputs: &Inputs, name: &ObjectRef, question: Question, scenario: &Scenari
     let view = View::new(snapshot, inputs.view.now);
     let own = Inputs { view: &view, ..*inputs };
     let mut explanation = summarise(&Waits::of(&own, scenario, start), name, question);
+    inputs.view.adopt_optional_needs(&view);
     let needs: Needs = view.into_needs();
     let has_gaps = !snapshot.coverage.gaps.is_empty();
     if explanation.verdict == Verdict::Free && has_gaps && needs.iter().any(|need| is_in_a_gap(snapshot, need)) {

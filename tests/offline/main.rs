@@ -1,7 +1,10 @@
 //! Tests of the built program that need no control plane. They share one binary, since each binary costs a link.
 
+mod admission;
 mod advice;
 mod agreement;
+mod causes;
+mod certificates;
 mod check;
 mod deletion;
 mod docs;

@@ -3,6 +3,7 @@
 //! The `cel` crate evaluates. This module keeps it from answering about fields that were left out: each operand of
 //! `&&`, `||`, `!` and `?:` is unknown if it reads such a field, and the operators combine what is left.
 
+mod differences;
 mod reads;
 mod tree;
 
@@ -99,7 +100,7 @@ fn evaluate_operand(tree: &IdedExpr, scope: &Scope) -> Verdict {
     {
         return Verdict::Error;
     }
-    if reads.iter().any(|read| read.is_hidden(scope)) {
+    if reads.iter().any(|read| read.is_hidden(scope)) || differences::may_arise(tree, &reads, scope) {
         return Verdict::Unknown;
     }
     let result = FUNCTIONS.with(|functions| {

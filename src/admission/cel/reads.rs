@@ -94,6 +94,17 @@ impl Read {
         scope.get(self.variable.as_str()).is_none_or(|value| value == OMITTED || hides(value, &self.path, self.extent))
     }
 
+    /// The strings, keys included, whose content the answer may rest on.
+    pub fn texts<'a>(&self, scope: &'a Scope) -> Vec<&'a str> {
+        let mut texts = Vec::new();
+        if let Some(value) = scope.get(self.variable.as_str())
+            && self.extent != Extent::Presence
+        {
+            add_texts(value, &self.path, self.extent, &mut texts);
+        }
+        texts
+    }
+
     /// Whether a key that is missing here is certainly missing on the server too.
     pub fn is_of_exact_data(&self, scope: &Scope) -> bool {
         const NEVER_DEFAULTED: [&str; 9] = [
@@ -156,5 +167,31 @@ fn hides(value: &Value, path: &[String], extent: Extent) -> bool {
         }
         // An omitted value; or null, where the crate answers false and the server fails.
         _ => true,
+    }
+}
+
+fn add_texts<'a>(value: &'a Value, path: &[String], extent: Extent, texts: &mut Vec<&'a str>) {
+    let rest = path.get(1..).unwrap_or_default();
+    match (value, path.first()) {
+        (Value::String(text), _) => texts.push(text),
+        (Value::Array(_) | Value::Object(_), None) if extent == Extent::Shape => {}
+        (Value::Array(items), _) => {
+            for item in items {
+                add_texts(item, rest, extent, texts);
+            }
+        }
+        (Value::Object(fields), Some(key)) if key == EACH => texts.extend(fields.keys().map(String::as_str)),
+        (Value::Object(fields), Some(key)) => {
+            if let Some(field) = fields.get(key) {
+                add_texts(field, rest, extent, texts);
+            }
+        }
+        (Value::Object(fields), None) => {
+            for (key, field) in fields {
+                texts.push(key);
+                add_texts(field, rest, extent, texts);
+            }
+        }
+        _ => {}
     }
 }

@@ -148,7 +148,7 @@ impl Position {
             (_, "annotations") => Content::Annotations,
             _ if is_environment(key) => Content::Environment,
             _ if !leaves => Content::Ordinary,
-            (Content::HttpGet, "path") | (_, "args" | "arguments" | "command") => Content::Withheld,
+            (Content::HttpGet, "path") | (_, "args" | "arguments" | "command" | "publicDer") => Content::Withheld,
             _ if key.ends_with("Args") => Content::Withheld,
             _ if key == "headers" || key.ends_with("Headers") => Content::Variables,
             (_, "httpGet") => Content::HttpGet,

@@ -12,6 +12,8 @@ fields:
   keep: [webhooks]
   always: true
 - kinds:
+  - MutatingAdmissionPolicy.admissionregistration.k8s.io
+  - MutatingAdmissionPolicyBinding.admissionregistration.k8s.io
   - ValidatingAdmissionPolicy.admissionregistration.k8s.io
   - ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io
   keep: [spec]
@@ -22,6 +24,9 @@ fields:
 - kinds: [CustomResourceDefinition.apiextensions.k8s.io]
   keep: [spec.names, spec.conversion, spec.versions.subresources, status.conditions]
   always: true
+# This field is made while a Secret is read, from the public certificates in its data.
+- kinds: [Secret]
+  keep: [certificates]
 - kinds: [Ingress.networking.k8s.io, LimitRange, ResourceQuota]
   always: true
 - kinds: [Deployment.apps, StatefulSet.apps, DaemonSet.apps, ReplicationController]

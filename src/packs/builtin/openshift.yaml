@@ -1,7 +1,10 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: openshift
+annotations: [service.beta.openshift.io/inject-cabundle]
 startup:
+  caInjectors:
+  - {name: OpenShift's service CA, annotation: service.beta.openshift.io/inject-cabundle, workloads: [service-ca]}
   roles:
   - key: openshift.io/run-level
     value: "*"

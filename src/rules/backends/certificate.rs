@@ -1,76 +1,190 @@
 //! `webhook-certificate`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::reported_errors;
-use super::shared::{held_by_webhooks, requests_of};
+use super::shared::{configurations, held_by_webhooks, requests_of};
+use super::{injector, reported_errors};
 use crate::admission::{Webhook, Webhooks};
 use crate::backends::certificate::Flaw;
 use crate::backends::health;
-use crate::model::ObjectRef;
+use crate::backends::serving::{Defect, Fault, Serving};
+use crate::kinds::Endpoint;
+use crate::model::prose::listing;
+use crate::model::{Handshake, ObjectRef, View};
 use crate::plan::{Plan, Safety, Step};
-use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
+use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity, accepted_rules};
 
 pub const RULE: Rule =
     Rule { name: "webhook-certificate", manual: include_str!("../../../docs/rules/webhook-certificate.md"), check };
 
 const ADVICE: &str = "Renew the certificate, or restart whatever injects the caBundle.";
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Problem {
+    Bundle(Flaw),
+    Served(Box<Fault>),
+}
+
+impl Problem {
+    fn of(view: &View, webhook: &Webhook) -> Option<Problem> {
+        match (webhook.certificate_flaw(view), webhook.serving_certificate(view)) {
+            (Some(flaw), _) if flaw.fails_now() => Some(Problem::Bundle(flaw)),
+            (None, Serving::Faulty(fault)) => Some(Problem::Served(fault)),
+            (flaw, serving) => serving.failure().map(Problem::Served).or(flaw.map(Problem::Bundle)),
+        }
+    }
+
+    fn fails_now(&self) -> bool {
+        match self {
+            Problem::Bundle(flaw) => flaw.fails_now(),
+            Problem::Served(fault) => fault.assumption.is_none(),
+        }
+    }
+
+    /// Whether another `caBundle` could end it.
+    fn concerns_bundle(&self) -> bool {
+        match self {
+            Problem::Bundle(_) => true,
+            Problem::Served(fault) => fault.defect == Defect::UnknownAuthority,
+        }
+    }
+}
+
+/// A webhook with a problem, and all that have one in its configuration, or in another one for the same reason.
+struct Flawed<'a> {
+    worst: &'a Webhook,
+    problem: Problem,
+    all: Vec<&'a Webhook>,
+}
+
 fn check(context: &Context) -> Vec<Finding> {
     let (view, webhooks) = (context.view, Webhooks::of(context.view));
     let mut by_configuration: BTreeMap<&ObjectRef, Vec<&Webhook>> = BTreeMap::new();
-    for webhook in webhooks.all.iter().filter(|webhook| !webhook.filter.rules.is_empty()) {
-        // A backend that is down is the cause to report; it often injects the bundle itself.
-        if webhook.endpoint.as_ref().is_some_and(|endpoint| !health(view, endpoint).is_dead()) {
-            by_configuration.entry(&webhook.configuration).or_default().push(webhook);
+    for webhook in in_use(view, &webhooks) {
+        by_configuration.entry(&webhook.configuration).or_default().push(webhook);
+    }
+    let mut findings = Vec::new();
+    let mut causes: Vec<Flawed> = Vec::new();
+    for (configuration, webhooks) in by_configuration {
+        let Some(flawed) = Flawed::among(view, &webhooks) else {
+            findings.extend(reported(context, configuration, &webhooks));
+            continue;
+        };
+        match causes.iter_mut().find(|earlier| earlier.has_same_cause(view, &flawed)) {
+            Some(earlier) => earlier.all.extend(flawed.all),
+            None => causes.push(flawed),
         }
     }
-    let report = |(id, webhooks): (&ObjectRef, Vec<&Webhook>)| {
-        flawed(context, id, &webhooks).or_else(|| reported(context, id, &webhooks))
-    };
-    by_configuration.into_iter().filter_map(report).collect()
+    findings.extend(causes.iter().map(|flawed| report(context, flawed)));
+    findings
 }
 
-fn flawed(context: &Context, configuration: &ObjectRef, webhooks: &[&Webhook]) -> Option<Finding> {
-    let view = context.view;
-    let flaws: Vec<(&Webhook, Flaw)> =
-        webhooks.iter().filter_map(|each| Some((*each, each.certificate_flaw(view)?))).collect();
-    let &(worst, flaw) = flaws.iter().rev().max_by_key(|(webhook, flaw)| (webhook.fails_closed, flaw.fails_now()))?;
-    let (severity, outcome) = match (worst.fails_closed, flaw.fails_now() && worst.from_server) {
+/// A backend that is down is the cause to report; it often injects the bundle itself.
+fn in_use<'a>(view: &View, webhooks: &'a Webhooks) -> Vec<&'a Webhook> {
+    let mut found: Vec<&Webhook> = webhooks.all.iter().map(AsRef::as_ref).collect();
+    found.retain(|webhook| !webhook.filter.rules.is_empty());
+    found.retain(|webhook| webhook.endpoint.as_ref().is_some_and(|endpoint| !health(view, endpoint).is_dead()));
+    found
+}
+
+/// The backends that `check --probe` makes a handshake with.
+pub fn backends_to_probe(view: &View) -> BTreeSet<Endpoint> {
+    let webhooks = Webhooks::of(view);
+    let served = in_use(view, &webhooks).into_iter().filter(|webhook| webhook.from_server);
+    served.filter_map(|webhook| webhook.endpoint.clone()).collect()
+}
+
+/// One sentence for each reason why a serving certificate was not checked.
+pub fn unchecked_certificates(view: &View) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (address, handshake) in &view.snapshot.coverage.handshakes {
+        if let Handshake::NotMade(reason) = handshake {
+            notes.push(format!("Not probed: {address}: {reason}."));
+        }
+    }
+    let mut secrets: BTreeSet<ObjectRef> = BTreeSet::new();
+    for webhook in in_use(view, &Webhooks::of(view)) {
+        if let Serving::Unread(secret) = webhook.serving_certificate(view) {
+            secrets.insert(secret);
+        }
+    }
+    if view.is_of_cluster() && !secrets.is_empty() {
+        let secrets = listing(secrets, 3);
+        notes.push(format!("Not checked: the serving certificates of webhooks, since {secrets} could not be read."));
+    }
+    notes
+}
+
+impl<'a> Flawed<'a> {
+    fn among(view: &View, webhooks: &[&'a Webhook]) -> Option<Flawed<'a>> {
+        let problems: Vec<(&Webhook, Problem)> =
+            webhooks.iter().filter_map(|each| Some((*each, Problem::of(view, each)?))).collect();
+        let (worst, problem) =
+            problems.iter().rev().max_by_key(|(webhook, problem)| (webhook.fails_closed, problem.fails_now()))?.clone();
+        Some(Flawed { worst, problem, all: problems.into_iter().map(|(webhook, _)| webhook).collect() })
+    }
+
+    /// A vendor's mutating and validating configurations usually share one backend and one bundle.
+    fn has_same_cause(&self, view: &View, other: &Flawed) -> bool {
+        let (own, others) = (self.worst, other.worst);
+        self.problem == other.problem
+            && own.endpoint == others.endpoint
+            && own.fails_closed == others.fails_closed
+            && own.from_server == others.from_server
+            && accepted_rules(view.snapshot, &own.configuration) == accepted_rules(view.snapshot, &others.configuration)
+    }
+}
+
+fn report(context: &Context, Flawed { worst, problem, all }: &Flawed) -> Finding {
+    let (severity, outcome) = match (worst.fails_closed, problem.fails_now() && worst.from_server) {
         (true, true) => (Severity::Error, "so it refuses every request"),
         (true, false) => (Severity::Warning, "and it refuses every request unless that is put right"),
         (false, true) => (Severity::Info, "so requests pass it unchecked"),
         (false, false) => (Severity::Info, "and requests pass it unchecked unless that is put right"),
     };
-    let mut finding = Finding::new(
-        &RULE,
-        configuration,
-        severity,
-        format!("the caBundle of webhook {} {flaw}, {outcome}", worst.name),
-    );
-    finding.objects = vec![configuration.clone()];
-    finding.advice = vec![ADVICE.into()];
-    let closed: Vec<&Webhook> =
-        flaws.iter().map(|(webhook, _)| *webhook).filter(|webhook| webhook.fails_closed).collect();
+    let message = match problem {
+        Problem::Bundle(flaw) => format!("the caBundle of webhook {} {flaw}, {outcome}", worst.name),
+        Problem::Served(fault) => format!("webhook {}: {fault}, {outcome}", worst.name),
+    };
+    let mut finding = Finding::new(&RULE, &worst.configuration, severity, message);
+    finding.objects = configurations(all);
+    let closed: Vec<&Webhook> = all.iter().copied().filter(|webhook| webhook.fails_closed).collect();
     finding.details = closed.iter().map(|each| format!("{} takes {}", each.name, requests_of(&each.filter))).collect();
+    let mut assumed = "Assumed: nothing replaces the caBundle in time".to_owned();
+    if let Problem::Served(fault) = problem {
+        finding.objects.extend(fault.secret.clone());
+        if let Some(assumption) = &fault.assumption {
+            assumed = assumption.to_string();
+        }
+    }
+    if problem.concerns_bundle() {
+        finding.advice.push(ADVICE.into());
+        injector::trace(context, &worst.configuration, &mut finding);
+    } else {
+        finding.advice.push("Issue the certificate again, and restart the backend unless it reloads it.".into());
+    }
     if severity == Severity::Warning {
-        finding.details.push("Assumed: nothing replaces the caBundle in time".into());
+        finding.details.push(assumed);
     } else if severity == Severity::Error {
         finding.affected = held_by_webhooks(context, &closed);
-        let changes = closed.iter().filter_map(|each| each.opened(view)).flat_map(|step| step.changes().to_vec());
-        let plan = Plan::of([Step::edit(view.snapshot.get(configuration)?, changes)]);
-        let fix = Fix::new(
-            FixKind::IgnoreFailures,
-            Safety::Reversible,
-            "set failurePolicy: Ignore until the certificate is renewed",
-            plan,
-        );
-        finding.fixes = vec![fix.noting("requests pass unchecked; run `undo` once the certificate works")];
+        finding.fixes.push(ignore_failures(context.view, &closed));
     }
-    Some(finding)
+    finding
 }
 
-/// A bundle that is sound but belongs to another certificate shows only in failed calls.
+fn ignore_failures(view: &View, webhooks: &[&Webhook]) -> Fix {
+    let mut plan = Plan::default();
+    for configuration in configurations(webhooks).iter().filter_map(|id| view.snapshot.get(id)) {
+        let own = webhooks.iter().filter(|webhook| webhook.configuration == configuration.id);
+        let changes = own.filter_map(|webhook| webhook.opened(view)).flat_map(|step| step.changes().to_vec());
+        plan.steps.push(Step::edit(configuration, changes));
+    }
+    let summary = "set failurePolicy: Ignore until the certificate is renewed";
+    Fix::new(FixKind::IgnoreFailures, Safety::Reversible, summary, plan)
+        .noting("requests pass unchecked; run `undo` once the certificate works")
+}
+
+/// A certificate that no Secret shows can still be seen in failed calls.
 fn reported(context: &Context, configuration: &ObjectRef, webhooks: &[&Webhook]) -> Option<Finding> {
     let (webhook, (witness, error)) = webhooks.iter().filter(|each| each.fails_closed).find_map(|webhook| {
         Some((
@@ -85,5 +199,6 @@ fn reported(context: &Context, configuration: &ObjectRef, webhooks: &[&Webhook])
     finding.details = reported_errors::details(&witness, &error);
     finding.affected = vec![witness];
     finding.advice = vec![ADVICE.into()];
+    injector::trace(context, configuration, &mut finding);
     Some(finding)
 }

@@ -3,6 +3,7 @@
 mod api_service;
 mod certificate;
 mod conversion;
+mod injector;
 mod latent_failure;
 mod parameter;
 mod repoint;
@@ -11,6 +12,7 @@ mod scale_up;
 mod shared;
 mod webhook;
 
+pub use certificate::{backends_to_probe, unchecked_certificates};
 pub use repoint::{caller_of, namesakes};
 pub use shared::requests_of;
 

@@ -1,9 +1,9 @@
 //! `policy-parameter-missing`.
 
 use super::shared::{held_deletions, requests_of, saved_first, selection_of};
-use crate::admission::{Binding, Parameters, Policy, bindings};
+use crate::admission::{Binding, Parameters, Policy, Request, User, bindings};
 use crate::model::prose::listing;
-use crate::model::{Depth, GroupKind, Object, ObjectRef, Truth, View, kinds};
+use crate::model::{Depth, GroupKind, Object, ObjectRef, Resource, Truth, View, kinds};
 use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
@@ -20,21 +20,58 @@ fn check(context: &Context) -> Vec<Finding> {
 }
 
 fn report(context: &Context, binding: &Binding, policy: &Policy) -> Option<Finding> {
-    let view = context.view;
-    let (missing, what, everywhere) = match binding.parameters(view, policy, "") {
-        Parameters::Missing(id) => (vec![id.clone()], binding.describe(&id), true),
-        Parameters::NoSuchKind(kind) => (Vec::new(), format!("since the kind {kind} is not served"), true),
-        Parameters::NamespaceNotAllowed(kind) => return misplaced_namespace(context, binding, policy, &kind),
-        Parameters::Unknown if binding.parameter.as_ref()?.namespace.is_none() => {
-            let missing = Some(missing_by_namespace(view, binding, policy)).filter(|missing| !missing.is_empty())?;
-            let what = listing(missing.iter().map(|id| binding.describe(id)), 2);
-            (missing, what, false)
+    match binding.parameters(context.view, policy, "") {
+        Parameters::Missing(id) => {
+            let what = binding.describe(&id);
+            lacking(context, binding, policy, Lack::Object(id), &what)
         }
-        Parameters::Unknown | Parameters::Unused | Parameters::Found(_) => return None,
+        Parameters::NoSuchKind(kind) => {
+            lacking(context, binding, policy, Lack::Kind, &format!("since the kind {kind} is not served"))
+        }
+        Parameters::NoSuchVersion(kind, version) => {
+            let what = format!("since {kind} is not served at {version}");
+            lacking(context, binding, policy, Lack::Version(kind), &what)
+        }
+        Parameters::NamespaceNotAllowed(kind) => misplaced_namespace(context, binding, policy, &kind),
+        Parameters::NamespaceNeeded(kind) => {
+            let findings =
+                [cluster_scoped_requests(context, binding, policy, &kind), locked_namespaces(context, binding, policy)];
+            findings.into_iter().flatten().max_by_key(|finding| finding.severity)
+        }
+        Parameters::Unknown if binding.parameter.as_ref()?.namespace.is_none() => {
+            locked_namespaces(context, binding, policy)
+        }
+        Parameters::Unknown | Parameters::Unused | Parameters::Found(_) => None,
+    }
+}
+
+enum Lack {
+    Object(ObjectRef),
+    /// Each namespace brings its own parameter, and these are absent.
+    InSomeNamespaces(Vec<ObjectRef>),
+    Kind,
+    Version(GroupKind),
+}
+
+fn locked_namespaces(context: &Context, binding: &Binding, policy: &Policy) -> Option<Finding> {
+    let missing = missing_by_namespace(context.view, binding, policy);
+    if missing.is_empty() {
+        return None;
+    }
+    let what = listing(missing.iter().map(|id| binding.describe(id)), 2);
+    lacking(context, binding, policy, Lack::InSomeNamespaces(missing), &what)
+}
+
+fn lacking(context: &Context, binding: &Binding, policy: &Policy, lack: Lack, what: &str) -> Option<Finding> {
+    let view = context.view;
+    let missing = match &lack {
+        Lack::Object(id) => std::slice::from_ref(id),
+        Lack::InSomeNamespaces(ids) => ids.as_slice(),
+        Lack::Kind | Lack::Version(_) => &[],
     };
     let affected = held_deletions(context, &binding.id);
     // Refusing namespaces that have no parameter of their own is a way to use a policy.
-    let certain = everywhere || !affected.is_empty();
+    let certain = !matches!(lack, Lack::InSomeNamespaces(_)) || !affected.is_empty();
     let message =
         format!("binding {} refuses every request that it matches, for lack of its parameter, {what}", binding.id.name);
     let mut finding = Finding::new(&RULE, &binding.id, Severity::error_if(certain), message);
@@ -46,7 +83,12 @@ fn report(context: &Context, binding: &Binding, policy: &Policy) -> Option<Findi
         finding.details.push("Assumed: those namespaces are not meant to be locked".into());
     }
     let object = view.snapshot.get(&binding.id)?;
-    if missing.is_empty() {
+    if let Lack::Version(kind) = &lack {
+        let served = listing(&view.snapshot.catalog.get(kind)?.versions, 4);
+        finding.details.push("An API server that knew that version may go on using its cache until it restarts".into());
+        finding.advice.push(format!("Change spec.paramKind.apiVersion of {}. Served: {served}.", policy.id));
+        finding.fixes.push(remove_binding(object, policy));
+    } else if missing.is_empty() {
         finding.advice.push("If the policy is still wanted, install the parameter's CRD again.".into());
         finding.fixes.push(remove_binding(object, policy));
     } else {
@@ -94,6 +136,58 @@ fn misplaced_namespace(context: &Context, binding: &Binding, policy: &Policy, ki
     let fix = Fix::new(FixKind::DropParameterNamespace, Safety::Reversible, summary, plan);
     finding.fixes.push(fix.noting(format!("policy {} then judges these requests", policy.id.name)));
     Some(finding)
+}
+
+/// A parameter that each namespace brings cannot be found for an object without one, and `Allow` does not help.
+fn cluster_scoped_requests(context: &Context, binding: &Binding, policy: &Policy, kind: &GroupKind) -> Option<Finding> {
+    let view = context.view;
+    let matched: Vec<&Resource> =
+        view.snapshot.catalog.iter().filter(|each| takes_without_namespace(binding, policy, each)).collect();
+    if matched.is_empty() {
+        return None;
+    }
+    let selectors = [&policy.filter.objects, &binding.filter.objects];
+    let mut refused: Vec<ObjectRef> = Vec::new();
+    if selectors.iter().any(|selector| !selector.selects_all()) {
+        let objects = matched.iter().flat_map(|resource| view.snapshot.list(&resource.kind, ""));
+        let selected = objects.filter(|object| selectors.iter().all(|selector| selector.matches(&object.labels)));
+        refused.extend(selected.map(|object| object.id.clone()));
+    }
+    let certain = !refused.is_empty() || selectors.iter().all(|selector| selector.selects_all());
+    let message = format!(
+        "binding {} refuses every cluster-scoped request that it matches, since it looks for a {kind} in the \
+         namespace of each request",
+        binding.id.name
+    );
+    let mut finding = Finding::new(&RULE, &binding.id, Severity::error_if(certain), message);
+    finding.objects = vec![binding.id.clone(), policy.id.clone()];
+    finding.affected = held_deletions(context, &binding.id);
+    finding.details.push(scope(binding, policy));
+    if refused.is_empty() {
+        finding.details.push(format!("That includes {}", listing(matched.iter().map(|each| &each.plural), 4)));
+    } else {
+        finding.details.push(format!("That includes {}", listing(refused, 4)));
+    }
+    if !certain {
+        finding.details.push("Assumed: a cluster-scoped object gets those labels; none has them now".into());
+    }
+    finding.advice.push("Set paramRef.namespace, or give the policy's rules scope: Namespaced.".into());
+    finding.fixes.push(remove_binding(view.snapshot.get(&binding.id)?, policy));
+    Some(finding)
+}
+
+fn takes_without_namespace(binding: &Binding, policy: &Policy, resource: &Resource) -> bool {
+    // A request for a Namespace counts as one in that namespace. Reviews, which cannot be listed, pass no policy.
+    if resource.namespaced || resource.kind == kinds::NAMESPACE || !resource.allows("list") {
+        return false;
+    }
+    let any = Object::new(resource.kind.object("", ""), resource.version().into());
+    let requests = [
+        Request::create(&any, User::Unknown),
+        Request::update(&any, &any, User::Unknown),
+        Request::delete(&any, User::Unknown),
+    ];
+    requests.iter().any(|request| policy.includes(request, resource) && binding.includes(request, resource))
 }
 
 fn missing_by_namespace(view: &View, binding: &Binding, policy: &Policy) -> Vec<ObjectRef> {

@@ -9,7 +9,7 @@ use crate::backends::{Endpoint, Health, health};
 use crate::graph::NodeId;
 use crate::kinds::{Kind, WebhookConfiguration};
 use crate::model::prose::{count, listing};
-use crate::model::{ObjectRef, Text, View};
+use crate::model::{Handshake, ObjectRef, Text, View};
 use crate::plan::{Action, Change, Plan, Safety, State, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Loss, Reach, Rule, Severity};
 use crate::waits::startup::Interception;
@@ -30,7 +30,8 @@ fn check(context: &Context) -> Vec<Finding> {
         match health(view, endpoint) {
             Health::NoEndpoints if is_held_by_cycle(context, endpoint) => {}
             Health::Serving | Health::Unknown => findings.extend(
-                reported_failure(context, endpoint, &webhooks)
+                failed_handshake(view, endpoint, &webhooks)
+                    .or_else(|| reported_failure(context, endpoint, &webhooks))
                     .or_else(|| super::latent_failure::check(&RULE, context, endpoint, &webhooks)),
             ),
             dead => findings.push(dead_backend(context, endpoint, dead, &webhooks)),
@@ -115,6 +116,19 @@ fn outage_fixes(view: &View, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Vec<
         Fix::new(FixKind::OpenWebhook, Safety::Reversible, summary, Plan::of(steps)).noting(&unchecked).first_aid()
     });
     for_now.into_iter().chain([ignore]).collect()
+}
+
+/// A backend that is ready, and did not answer `check --probe`.
+fn failed_handshake(view: &View, endpoint: &Endpoint, webhooks: &[&Webhook]) -> Option<Finding> {
+    let Handshake::Failed(error) = view.snapshot.coverage.handshakes.get(&endpoint.address())? else { return None };
+    let severity = if webhooks.iter().any(|webhook| webhook.fails_closed) { Severity::Warning } else { Severity::Info };
+    let message = format!("{endpoint}, which serves {}, did not answer a TLS handshake", subject(webhooks));
+    let mut finding = Finding::new(&RULE, format!("{endpoint} {}", endpoint.port()), severity, message);
+    finding.objects = configurations(webhooks);
+    finding.objects.extend(endpoint.service(view));
+    finding.details = vec![format!("The probe: {error}"), "Assumed: the API server fares no better".into()];
+    finding.advice = outage_advice(view, endpoint, Health::Serving);
+    Some(finding)
 }
 
 /// A backend outside the cluster, or one that is ready and does not answer, shows only in others' conditions.

@@ -1,11 +1,14 @@
 //! Ownership rules.
 
 mod conflict;
+mod fight;
 mod stale;
 mod takeover;
 
 use std::cell::LazyCell;
 use std::rc::Rc;
+
+pub use fight::{fight_suspects, lacks_write_times};
 
 use super::{Context, Fix, FixKind, Rule};
 use crate::model::prose::{count, listing};
@@ -13,7 +16,7 @@ use crate::model::{ObjectRef, kinds};
 use crate::ownership::{Case, Claim, Owner, Records, Verdict, marks, rewrite};
 use crate::plan::{Plan, Safety};
 
-pub const RULES: &[Rule] = &[conflict::RULE, stale::RULE];
+pub const RULES: &[Rule] = &[conflict::RULE, stale::RULE, fight::RULE];
 
 /// The objects that either rule has something to say of.
 struct Troubled(Vec<Case>);

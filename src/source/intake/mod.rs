@@ -2,6 +2,7 @@
 //!
 //! A field that is left out is replaced by [`OMITTED`], never removed, so that "not kept" differs from "not set".
 
+mod certificates;
 mod selection;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -139,6 +140,11 @@ impl Intake {
             // The only place where a Secret's data is read.
             if let Some(inventory) = self.inventories.decode(&object, |key| document.field(key)) {
                 fields.insert("inventory".into(), inventory);
+            }
+            if *kind == kinds::SECRET
+                && let Some(certificates) = certificates::facts(document)
+            {
+                fields.insert("certificates".into(), certificates);
             }
             object.body = Some(Body::new(&fields));
         }

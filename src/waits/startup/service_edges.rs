@@ -19,8 +19,8 @@ use crate::waits::subject::Subject;
 pub fn webhook(source: &StartupSource, draft: &mut Draft, id: NodeId, webhook: &Webhook) {
     let view = source.view;
     let Some(endpoint) = &webhook.endpoint else { return };
-    if let Some(flaw) = webhook.certificate_flaw(view).filter(|flaw| webhook.from_server && flaw.fails_now()) {
-        blame(draft, id, BlockReason::Broken, Reason::new(format!("its caBundle {flaw}")));
+    if let Some(failure) = webhook.certificate_failure(view) {
+        blame(draft, id, BlockReason::Broken, Reason::new(failure));
     }
     let health = health(view, endpoint);
     let state = || Reason::new(format!("{endpoint} {}", health.predicate()));

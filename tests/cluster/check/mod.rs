@@ -1,5 +1,6 @@
 //! `check` and `coldstart`: cold-start cycles and dead backends.
 
+mod admission;
 mod backends;
 mod demo;
 mod details;

@@ -71,7 +71,7 @@ pub use run::{Args, Run, names};
 pub use scenarios::scenario_path;
 pub use screen::Screen;
 pub use terminal::Terminal;
-pub use tools::tool;
+pub use tools::{server_minor, tool};
 pub use wait::{wait_for, wait_until};
 
 use control_plane::ControlPlane;

@@ -1,0 +1,16 @@
+//! What the rules could not judge, where that is no gap and so leaves the exit status alone.
+
+use super::{backends, ownership};
+use crate::model::{Depth, View, kinds};
+
+/// One sentence for each thing.
+pub fn unchecked(view: &View) -> Vec<String> {
+    let mut notes = backends::unchecked_certificates(view);
+    if view.snapshot.list(&kinds::MUTATING_POLICY_BINDING, "").any(|binding| binding.depth == Depth::Metadata) {
+        notes.push("Not checked: mutating admission policies, of which only the names were saved.".into());
+    }
+    if view.is_of_cluster() && ownership::lacks_write_times(view) {
+        notes.push("Not checked: write-fight, since the times of writes were not saved.".into());
+    }
+    notes
+}
