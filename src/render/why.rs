@@ -29,7 +29,9 @@ pub fn answer(answer: &Answer, detail: Detail, flags: &SourceFlags) -> String {
     let wide = detail == Detail::Wide;
     let body = match &answer.finding {
         Some(finding) => findings::explanation(finding, detail),
-        None => explanation(&answer.explanation, wide) + &mentions(&answer.findings, wide),
+        None if answer.means_deletion => explanation(&answer.explanation, wide) + &mentions(&answer.findings, wide),
+// Someone who asks about an object in trouble wants it repaired, and is not told what to delete first.
+None => waits(&answer.explanation, wide) + &mentions(&answer.findings, wide),
     };
     body + &next_steps(answer, flags)
 }
@@ -76,6 +78,16 @@ pub fn next_steps(answer: &Answer, flags: &SourceFlags) -> String {
 }
 
 pub fn explanation(explanation: &Explanation, wide: bool) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    if !explanation.dependents.is_empty() {
+        lines.extend([String::new(), style("These should go first").bold().to_string()]);
+        lines.extend(dependents(&explanation.dependents, wide));
+    }
+    waits(explanation, wide) + &text(lines)
+}
+
+/// The verdict, the chain and the causes.
+fn waits(explanation: &Explanation, wide: bool) -> String {
     let mut lines = vec![headline(explanation)];
     let shown = if wide { explanation.chain.clone() } else { thinned(&explanation.chain) };
     lines.extend(tree::draw(&shown).iter().map(|line| format!("  {line}")));
@@ -93,10 +105,6 @@ pub fn explanation(explanation: &Explanation, wide: bool) -> String {
         lines.extend(cause(root, true));
     }
     lines.extend(more(explanation.causes.len(), limit(MAX_CAUSES, wide)));
-    if !explanation.dependents.is_empty() {
-        lines.extend([String::new(), style("These should go first").bold().to_string()]);
-        lines.extend(dependents(&explanation.dependents, wide));
-    }
     text(lines)
 }
 

@@ -25,6 +25,7 @@ mod scenario;
 pub mod startup;
 mod subject;
 
+pub use advice::closed_container;
 pub use cause::{BlockReason, Cause};
 
 pub use explanation::{Explanation, Question, Root, Verdict};

@@ -69,7 +69,7 @@ fn an_object_that_works_is_told_its_findings_and_not_offered_for_deletion() {
     ] {
         assert!(demo.run(&format!("why {object} -o json")).column("findings", "rule").contains(&rule.to_owned()));
         let run = demo.run(&format!("why {object}")).says(0, rule);
-        assert!(!run.stdout.contains("extguard delete"), "{}", run.stdout);
+        assert!(!run.stdout.contains("extguard delete") && !run.stdout.contains("go first"), "{}", run.stdout);
     }
 }
 

@@ -69,7 +69,7 @@ pub struct Answer {
     fixable: Vec<NextStep>,
     /// Whether the user is taken to mean the deletion, rather than to have asked about something that is in trouble.
     #[serde(skip)]
-    means_deletion: bool,
+    pub means_deletion: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]

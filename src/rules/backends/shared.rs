@@ -8,7 +8,7 @@ use crate::model::prose::{kubectl, listing};
 use crate::model::{Object, ObjectRef, View};
 use crate::plan::secrecy::is_copied;
 use crate::rules::Context;
-use crate::waits::{Inputs, Waits};
+use crate::waits::{Inputs, Waits, closed_container};
 
 /// The requests that a filter takes, in words: "CREATE of pods in namespaces with team=a".
 pub fn requests_of(filter: &Filter) -> String {
@@ -77,7 +77,10 @@ pub fn is_held_by_cycle(context: &Context, endpoint: &Endpoint) -> bool {
 pub fn outage_advice(view: &View, endpoint: &Endpoint, health: Health) -> Vec<String> {
     let Some(id) = endpoint.service(view) else { return Vec::new() };
     let Some(service) = view.snapshot.get(&id).and_then(|object| Service::of(object)) else {
-        return vec![format!("If it is still wanted, restore {id}.")];
+        return vec![match closed_container(view, &id) {
+    Some(namespace) => format!("{id} cannot be restored while {namespace} is being deleted."),
+    None => format!("If it is still wanted, restore {id}."),
+}];
     };
     if let Health::NoPort(_) = health {
         return vec![format!(
