@@ -58,8 +58,7 @@ impl ClusterState {
         let request = TeardownRequest {
             objects: objects.iter().map(ObjectRef::to_inner).collect(),
             include_dependents: dependents == Dependents::Include,
-            // The caller is handed the gaps, and judges them.
-            allow_gaps: true,
+            
             ..TeardownRequest::default()
         };
         let (questions, snapshot) = self.begin();

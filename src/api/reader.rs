@@ -84,13 +84,18 @@ impl Reader {
     }
 
     /// Reads manifests, dumps or a snapshot, as `-R -f` does. It blocks while it reads. A snapshot knows its own extent.
+    ///
+    /// As with `-f`, a path that does not exist and holds commas is taken for a list of paths.
     pub fn read_files(
         &self,
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
         extent: Extent,
     ) -> Result<ClusterState, Error> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
-        match Contents::read(&self.intake, &paths, true) {
+        if paths.iter().any(|path| path.as_os_str() == "-") {
+    return Err(Error::InvalidInput("the library does not read standard input: use read_objects".to_owned()));
+}
+match Contents::read(&self.intake, &paths, true) {
             Ok(contents) => Ok(self.hold(contents, extent)),
             Err(error) => Err(Error::InvalidInput(error.to_string())),
         }

@@ -63,8 +63,8 @@ pub struct Teardown {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Wave {
-    /// The webhooks to take out of configurations that stay, first. Each is a configuration and a webhook's name.
-    pub remove_webhooks: Vec<(ObjectRef, String)>,
+    /// The webhooks to take out of configurations that stay, first.
+    pub remove_webhooks: Vec<WebhookRef>,
     /// The ExtensionConfigs among `delete` whose controller would overlook their deletion as they are, because they are
     /// paused or outside its watch filter. Mend that first, as `kubectl extguard extensions remove` does.
     pub prepare: Vec<ObjectRef>,
@@ -72,6 +72,26 @@ pub struct Wave {
     pub delete: Vec<ObjectRef>,
     /// What a controller, an installer or the garbage collector then deletes.
     pub awaited: Vec<ObjectRef>,
+}
+
+/// One webhook of a configuration.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WebhookRef {
+    /// The validating or mutating configuration that holds it.
+    pub configuration: ObjectRef,
+    /// Its own name.
+    pub name: String,
+}
+
+/// A DELETE that the server is certain to refuse.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Denial {
+    /// What cannot be deleted.
+    pub object: ObjectRef,
+    /// A clause about `object`.
+    pub reason: String,
 }
 
 /// Why a teardown should not be run.
@@ -87,9 +107,12 @@ pub enum Refusal {
     /// These objects must each go before the other.
     #[error("no order of deletion finishes")]
     NoOrder(Vec<Wait>),
-    /// The server is certain to refuse the DELETE of each of these objects, for the reason beside it.
+    /// The server is certain to refuse these DELETEs.
     #[error("the server would refuse a DELETE")]
-    Denied(Vec<(ObjectRef, String)>),
+    Denied(Vec<Denial>),
+    /// Some of what would go could not be read: see [`Teardown::gaps`].
+    #[error("not all that would go could be read")]
+    Unseen,
 }
 
 impl Obstacles {
@@ -107,14 +130,15 @@ impl Teardown {
     pub(super) fn from_inner(teardown: &deletion::Teardown, gaps: Vec<Gap>) -> Teardown {
         let waves = match &teardown.refusal {
             None => Ok(teardown.waves.iter().map(Wave::from_inner).collect()),
-            Some(deletion::Refusal::BeyondRequest | deletion::Refusal::Unseen) => Err(Refusal::BeyondRequest),
+            Some(deletion::Refusal::BeyondRequest) => Err(Refusal::BeyondRequest),
+Some(deletion::Refusal::Unseen) => Err(Refusal::Unseen),
             Some(deletion::Refusal::InUse) => Err(Refusal::InUse),
             Some(deletion::Refusal::NoOrder) => {
                 Err(Refusal::NoOrder(teardown.cycles.iter().flatten().map(Wait::from_inner).collect()))
             }
             Some(deletion::Refusal::Denied(denials)) => {
                 let denials =
-                    denials.iter().map(|denial| (ObjectRef::from_inner(&denial.object), denial.reason.clone()));
+                    denials.iter().map(|denial| Denial { object: ObjectRef::from_inner(&denial.object), reason: denial.reason.clone() });
                 Err(Refusal::Denied(denials.collect()))
             }
         };
@@ -134,7 +158,7 @@ impl Wave {
     fn from_inner(wave: &deletion::Wave) -> Wave {
         let mut remove_webhooks = Vec::new();
         for (configuration, webhook) in &wave.removed_webhooks {
-            remove_webhooks.push((ObjectRef::from_inner(configuration), webhook.to_string()));
+            remove_webhooks.push(WebhookRef { configuration: ObjectRef::from_inner(configuration), name: webhook.to_string() });
         }
         // The plans know the order within the wave, and which deletions go to another name for the same object.
         let mut delete = Vec::new();

@@ -97,3 +97,23 @@ impl<'a> Tree<'a> {
         node
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graph::{Goal, Reason};
+    use crate::model::kinds;
+
+    #[test]
+    fn a_chain_of_a_hundred_thousand_is_cut_short() {
+        let node = |number: usize| Node::new(&kinds::CONFIG_MAP.object("a", format!("c{number}")), Goal::GONE);
+        let link = |number: usize| Link {
+            from: node(number),
+            to: node(number + 1),
+            kind: EdgeKind::Required,
+            reason: Reason::naming("it waits for", &node(number + 1).object),
+        };
+        let lines = draw(&(0..100_000).map(link).collect::<Vec<Link>>());
+        assert_eq!(lines.len(), MAX_EDGES + 2);
+    }
+}

@@ -121,7 +121,6 @@ fn a_chain_of_a_hundred_thousand_owners_does_not_overflow_the_stack() {
     let explanation = explain(&inputs, first);
     assert_eq!((explanation.verdict, explanation.chain.len()), (Verdict::Stuck, 99_999));
     assert_eq!(explanation.root_causes, [kinds::CONFIG_MAP.object("a", "c99999")]);
-    assert!(crate::render::why::explanation(&explanation, false).lines().count() < 100);
     let teardown = Teardown::of(&inputs, &request(first));
     assert_eq!((teardown.waves.len(), teardown.waves[0].deleted_with.len()), (1, 99_999));
 }
