@@ -93,10 +93,7 @@ impl Answers {
             }
             stuck += 1;
             let is_reported = self.reports(why.causes.iter().flat_map(|cause| &cause.objects).chain([&object]));
-            // Where `why` only infers from the time that has passed, a note is enough.
-            let is_noted = why.causes.iter().all(|cause| !cause.decisive || !cause.certain)
-                && self.findings.iter().any(|finding| references(&finding["objects"]).contains(&object));
-            if !is_reported && !is_noted {
+            if !is_reported {
                 contradictions.push(format!("{object} is stuck, with no finding"));
             }
             if why.question == Question::Start && back.contains(&object) {
