@@ -28,6 +28,12 @@ deletion:
     kinds: &project [AppProject.argoproj.io]
     controller: *controller
     skips: Applications that still name the project can no longer be deleted
+  - names: [pre-delete-finalizer.argocd.argoproj.io*]
+    controller: *controller
+    skips: its pre-delete hooks do not run, or are not cleaned up
+  - names: [argocd.argoproj.io/hook-finalizer]
+    controller: *controller
+    skips: a sync that still runs may not learn how this hook ended
   references:
   # Projects live beside the controller, and Applications may live anywhere.
   - from: *application

@@ -7,6 +7,22 @@ deletion:
     skips: the external resource stays at the provider
   - names: [in-use.crossplane.io]
     skips: the managed resources that use it can no longer be deleted
+  - names:
+    - composite.apiextensions.crossplane.io
+    - defined.apiextensions.crossplane.io
+    - offered.apiextensions.crossplane.io
+    - usage.apiextensions.crossplane.io
+    - lock.pkg.crossplane.io
+    - watchoperation.ops.crossplane.io
+    controller: &core
+      name: Crossplane
+      labels: [{app: crossplane, app.kubernetes.io/part-of: crossplane}]
+  - names: [finalizer.apiextensions.crossplane.io]
+    controller: *core
+    skips: the claim's composite resource, and all that it is composed of, may stay
+  - names: [revision.pkg.crossplane.io]
+    controller: *core
+    skips: the package stays listed in Crossplane's Lock
   references:
   # Each provider has its own kinds, so a managed resource is known by its finalizer.
   - from: ["*"]

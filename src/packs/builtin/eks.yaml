@@ -7,3 +7,8 @@ deletion:
     controller: {name: the load balancer controller of EKS Auto Mode, external: true}
     skips: the load balancer stays in AWS
     advice: It runs in the control plane, and reports in the object's Events.
+  - names: [networking.k8s.aws/resources, networking.k8s.aws/anp-resources, networking.k8s.aws/cnp-resources]
+    controller: {name: the network policy controller of EKS, external: true}
+  - names: [networking.k8s.aws/resource-cleanup]
+    controller: {name: the VPC resource controller of EKS, external: true}
+    skips: network interfaces that the node left behind may stay in AWS

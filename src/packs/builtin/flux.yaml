@@ -32,6 +32,21 @@ deletion:
     kinds: ["*.source.toolkit.fluxcd.io"]
     controller: {name: Flux's source-controller, workloads: [source-controller]}
     skips: the stored artifact stays
+  - names: [finalizers.fluxcd.io]
+    kinds: [ImageRepository.image.toolkit.fluxcd.io, ImagePolicy.image.toolkit.fluxcd.io]
+    controller:
+      name: Flux's image-reflector-controller
+      labels: [{app.kubernetes.io/part-of: flux, app.kubernetes.io/component: image-reflector-controller}]
+  - names: [finalizers.fluxcd.io]
+    kinds: [ImageUpdateAutomation.image.toolkit.fluxcd.io]
+    controller:
+      name: Flux's image-automation-controller
+      labels: [{app.kubernetes.io/part-of: flux, app.kubernetes.io/component: image-automation-controller}]
+  - names: [finalizers.fluxcd.io]
+    kinds: ["*.notification.toolkit.fluxcd.io"]
+    controller:
+      name: Flux's notification-controller
+      labels: [{app.kubernetes.io/part-of: flux, app.kubernetes.io/component: notification-controller}]
   references:
   # Without the account or the kubeconfig, the controllers log an error, clean nothing up and let the object go.
   - {from: *release, to: [ServiceAccount], field: spec.serviceAccountName, referrer: &prefers {effect: prefers, finalizer: finalizers.fluxcd.io}}

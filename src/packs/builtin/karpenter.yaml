@@ -1,0 +1,15 @@
+apiVersion: extguard.dev/v1
+kind: Pack
+name: karpenter
+deletion:
+  finalizers:
+  - names: [karpenter.sh/termination]
+    controller: &controller
+      name: Karpenter
+      labels: [{app.kubernetes.io/name: karpenter}]
+    skips: the node may not be drained, and its cloud instance may keep running
+    advice: Karpenter drains the node first. Look in the node's Events for pods that cannot be evicted.
+  - names: [karpenter.k8s.aws/termination]
+    controller: *controller
+    skips: its launch templates and instance profiles stay in AWS
+    advice: An EC2NodeClass waits until no NodeClaim names it. Its Events list those that remain.
