@@ -77,9 +77,9 @@ mod waits;
 mod workflows;
 
 pub use api::{
-    Cause, ClusterState, Denial, Dependent, Dependents, Error, Explanation, ExtensionRegistry, Extent, FailurePolicy, Finding,
-    Gap, Handler, ObjectRef, Obstacles, Question, Reader, Refusal, RegistryChanges, Report, Severity, Teardown,
-    Verdict, Wait, Wave, WebhookRef,
+    Cause, ClusterState, Denial, Dependent, Dependents, Error, Explanation, ExtensionRegistry, Extent, FailurePolicy,
+    Finding, Gap, Handler, ObjectRef, Obstacles, Question, Reader, Refusal, RegistryChanges, Report, Severity,
+    Teardown, Verdict, Wait, Wave, WebhookRef,
 };
 #[cfg(feature = "cli")]
 pub use cli::main;

@@ -58,7 +58,7 @@ impl ClusterState {
         let request = TeardownRequest {
             objects: objects.iter().map(ObjectRef::to_inner).collect(),
             include_dependents: dependents == Dependents::Include,
-            
+
             ..TeardownRequest::default()
         };
         let (questions, snapshot) = self.begin();

@@ -17,4 +17,4 @@ pub use error::Error;
 pub use object_ref::ObjectRef;
 pub use reader::{Extent, Reader};
 pub use registry::{ExtensionRegistry, FailurePolicy, Handler, RegistryChanges};
-pub use teardown::{Denial, WebhookRef, Dependent, Dependents, Obstacles, Refusal, Teardown, Wave};
+pub use teardown::{Denial, Dependent, Dependents, Obstacles, Refusal, Teardown, Wave, WebhookRef};

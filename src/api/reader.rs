@@ -93,9 +93,9 @@ impl Reader {
     ) -> Result<ClusterState, Error> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
         if paths.iter().any(|path| path.as_os_str() == "-") {
-    return Err(Error::InvalidInput("the library does not read standard input: use read_objects".to_owned()));
-}
-match Contents::read(&self.intake, &paths, true) {
+            return Err(Error::InvalidInput("the library does not read standard input: use read_objects".to_owned()));
+        }
+        match Contents::read(&self.intake, &paths, true) {
             Ok(contents) => Ok(self.hold(contents, extent)),
             Err(error) => Err(Error::InvalidInput(error.to_string())),
         }

@@ -131,14 +131,16 @@ impl Teardown {
         let waves = match &teardown.refusal {
             None => Ok(teardown.waves.iter().map(Wave::from_inner).collect()),
             Some(deletion::Refusal::BeyondRequest) => Err(Refusal::BeyondRequest),
-Some(deletion::Refusal::Unseen) => Err(Refusal::Unseen),
+            Some(deletion::Refusal::Unseen) => Err(Refusal::Unseen),
             Some(deletion::Refusal::InUse) => Err(Refusal::InUse),
             Some(deletion::Refusal::NoOrder) => {
                 Err(Refusal::NoOrder(teardown.cycles.iter().flatten().map(Wait::from_inner).collect()))
             }
             Some(deletion::Refusal::Denied(denials)) => {
-                let denials =
-                    denials.iter().map(|denial| Denial { object: ObjectRef::from_inner(&denial.object), reason: denial.reason.clone() });
+                let denials = denials.iter().map(|denial| Denial {
+                    object: ObjectRef::from_inner(&denial.object),
+                    reason: denial.reason.clone(),
+                });
                 Err(Refusal::Denied(denials.collect()))
             }
         };
@@ -158,7 +160,8 @@ impl Wave {
     fn from_inner(wave: &deletion::Wave) -> Wave {
         let mut remove_webhooks = Vec::new();
         for (configuration, webhook) in &wave.removed_webhooks {
-            remove_webhooks.push(WebhookRef { configuration: ObjectRef::from_inner(configuration), name: webhook.to_string() });
+            remove_webhooks
+                .push(WebhookRef { configuration: ObjectRef::from_inner(configuration), name: webhook.to_string() });
         }
         // The plans know the order within the wave, and which deletions go to another name for the same object.
         let mut delete = Vec::new();

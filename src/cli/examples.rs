@@ -35,6 +35,7 @@ fn every_example_parses() {
         let words = shlex::split(&example).unwrap_or_else(|| panic!("unbalanced quotes in {example}"));
         Cli::command().try_get_matches_from(&words[1..]).err().map(|error| format!("{example}\n{error}"))
     };
-    let refused: Vec<String> = examples.filter_map(refusal).collect();
+    // The bare command opens the menu, which is what a terminal gets in place of clap's refusal.
+    let refused: Vec<String> = examples.filter(|example| example != PROGRAM).filter_map(refusal).collect();
     assert!(refused.is_empty(), "{}", refused.join("\n"));
 }

@@ -30,8 +30,8 @@ pub fn answer(answer: &Answer, detail: Detail, flags: &SourceFlags) -> String {
     let body = match &answer.finding {
         Some(finding) => findings::explanation(finding, detail),
         None if answer.means_deletion => explanation(&answer.explanation, wide) + &mentions(&answer.findings, wide),
-// Someone who asks about an object in trouble wants it repaired, and is not told what to delete first.
-None => waits(&answer.explanation, wide) + &mentions(&answer.findings, wide),
+        // Someone who asks about an object in trouble wants it repaired, and is not told what to delete first.
+        None => waits(&answer.explanation, wide) + &mentions(&answer.findings, wide),
     };
     body + &next_steps(answer, flags)
 }

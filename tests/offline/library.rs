@@ -108,7 +108,9 @@ fn typed_objects_are_read_and_named_and_bad_input_is_an_error() {
         let error = reader.read_objects([json!(typed), bad], Extent::Partial).unwrap_err();
         assert!(matches!(&error, Error::InvalidInput(text) if text.starts_with("objects:2:")), "{error:?}");
     }
-    for path in ["absent.yaml", "-"] { assert!(matches!(reader.read_files([path], Extent::Partial), Err(Error::InvalidInput(_)))); }
+    for path in ["absent.yaml", "-"] {
+        assert!(matches!(reader.read_files([path], Extent::Partial), Err(Error::InvalidInput(_))));
+    }
     assert!(
         matches!(Reader::with_packs([("mine", "kind: Pod")]), Err(Error::InvalidPack(text)) if text.starts_with("mine"))
     );

@@ -78,9 +78,9 @@ pub fn outage_advice(view: &View, endpoint: &Endpoint, health: Health) -> Vec<St
     let Some(id) = endpoint.service(view) else { return Vec::new() };
     let Some(service) = view.snapshot.get(&id).and_then(|object| Service::of(object)) else {
         return vec![match closed_container(view, &id) {
-    Some(namespace) => format!("{id} cannot be restored while {namespace} is being deleted."),
-    None => format!("If it is still wanted, restore {id}."),
-}];
+            Some(namespace) => format!("{id} cannot be restored while {namespace} is being deleted."),
+            None => format!("If it is still wanted, restore {id}."),
+        }];
     };
     if let Health::NoPort(_) = health {
         return vec![format!(

@@ -136,7 +136,7 @@ fn a_long_ring_of_owners_is_one_cycle() {
 }
 
 #[test]
-fn nothing_is_asked_for_while_only_pods_are_on_their_way_out() {
+fn nothing_more_is_asked_for_while_only_pods_are_on_their_way_out() {
     let mut snapshot = fixture::snapshot(
         "{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: a, uid: p, deletionTimestamp: '2026-06-01T12:00:20Z'}}
 ---
@@ -149,7 +149,11 @@ fn nothing_is_asked_for_while_only_pods_are_on_their_way_out() {
             .causes
             .is_empty()
     );
-    assert_eq!(view.into_needs(), Default::default());
+    // Every check lists the webhooks and the runtime extensions, whatever is being deleted.
+    let always_read = View::new(&snapshot, fixture::now());
+    crate::admission::Webhooks::of(&always_read);
+    crate::cluster_api::RuntimeExtensions::of(&always_read);
+    assert_eq!(view.into_needs(), always_read.into_needs());
 }
 
 #[test]

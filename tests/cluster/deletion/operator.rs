@@ -46,12 +46,12 @@ fn manifest() -> String {
     format!("-f {}", scenario_path(SCENARIO).display())
 }
 
-fn hangs_as_predicted_and_finishes_in_order(target: &str) {
+fn hangs_as_predicted_and_finishes_in_order(target: &str, hazard: &str) {
     let (lab, _operator, finalized) = installed();
     lab.extguard(format!("delete {target} --dry-run=client"))
         .exits(0)
         .says("plain kubectl delete would hang")
-        .says("go before all else in it");
+        .says(hazard);
     assert_why(&lab, "namespace/shop", "stuck", "deployment/shop/db-operator");
     lab.extguard(format!("delete {target} --dry-run=server")).exits(0);
     lab.extguard(format!("delete {target}")).exits(2).says("--yes");
@@ -75,13 +75,13 @@ fn hangs_as_predicted_and_finishes_in_order(target: &str) {
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
 fn an_install_that_hangs_under_kubectl_is_torn_down_with_its_finalizer_run() {
-    hangs_as_predicted_and_finishes_in_order(&manifest());
+    hangs_as_predicted_and_finishes_in_order(&manifest(), "A race");
 }
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
 fn a_namespace_that_hangs_under_kubectl_is_torn_down_with_its_finalizer_run() {
-    hangs_as_predicted_and_finishes_in_order("namespace shop");
+    hangs_as_predicted_and_finishes_in_order("namespace shop", "go before all else in it");
 }
 
 #[test]
