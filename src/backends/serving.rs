@@ -198,7 +198,8 @@ impl Client<'_> {
         let is_for_former_service = !services.is_empty() && presences.all(|it| matches!(it, Presence::Absent));
         let mut names = certificate.hosts.iter().chain([&certificate.common_name]);
         let has_similar_name = names.any(|name| name.split('.').next() == self.host.split('.').next());
-        let is_trusted = self.trusts(chain) == Truth::True;
+        // A snapshot holds no signature, so there the name of the issuer has to show whose certificate it is.
+        let is_trusted = self.trusts(chain) != Truth::False;
         match (is_trusted, has_similar_name, is_for_former_service) {
             (true, true, _) => Some(fault),
             (true, false, true) | (false, true, _) => Some(Fault { assumption: Some(IS_SERVED), ..fault }),

@@ -44,7 +44,13 @@ pub fn explain_as<'a>(
 /// Why these webhooks do not answer. `None` if there are none.
 pub fn explain_webhooks(inputs: &Inputs, webhooks: &[Arc<Webhook>]) -> Option<Explanation> {
     let subjects: Vec<Subject> = webhooks.iter().cloned().map(Subject::Webhook).collect();
-    Some(of_start(inputs, &webhooks.first()?.configuration, &subjects))
+    let mut explanation = of_start(inputs, &webhooks.first()?.configuration, &subjects);
+    // No object shows whether a backend outside the cluster answers.
+    let mut endpoints = webhooks.iter().filter_map(|webhook| webhook.endpoint.as_ref());
+    if explanation.verdict == Verdict::Free && endpoints.any(|endpoint| endpoint.service(inputs.view).is_none()) {
+        explanation.verdict = Verdict::Unknown;
+    }
+    Some(explanation)
 }
 
 fn of_start(inputs: &Inputs, name: &ObjectRef, subjects: &[Subject]) -> Explanation {

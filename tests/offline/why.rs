@@ -102,6 +102,22 @@ fn a_webhook_is_found_by_its_name_and_in_a_pasted_message() {
 }
 
 #[test]
+fn a_webhook_outside_the_cluster_is_not_called_free_nor_told_its_siblings_trouble() {
+    let hosted =
+        "webhooks:\n- {name: hosted.example.com, failurePolicy: Ignore, clientConfig: {url: 'https://127.0.0.1:9/x'}}";
+    let run =
+        Fixture::named(CRASH).replacing("webhooks:", hosted).run("why webhook/hosted.example.com -o json").exits(0);
+    assert_eq!(outline(&run), json!(["start", "unknown", []]));
+    assert_eq!(run.column("findings", "rule"), [""; 0]);
+}
+
+#[test]
+fn a_failed_pull_leads_to_the_workload_with_that_image() {
+    let run = Fixture::named(CRASH).run(r#"why --error 'Back-off pulling image "images.example/web:1"' -o json"#);
+    assert_eq!(outline(&run), json!(["start", "unknown", ["web-1-a"]]));
+}
+
+#[test]
 fn a_pasted_message_leads_to_what_it_names() {
     for (fixture, message, kind) in [
         (

@@ -128,7 +128,7 @@ pub fn answer(
             let webhooks = webhooks_named(view, name);
             let explanation =
                 waits::explain_webhooks(&inputs, &webhooks).ok_or(Unanswerable::NoWebhook(name.clone()))?;
-            (explanation, webhooks.iter().map(|webhook| webhook.configuration.clone()).collect())
+            (explanation, objects_of(view, &webhooks))
         }
         Target::Release { installer, namespace, name } => {
             let id = GroupKind::new("", installer).object(namespace, name);
@@ -161,6 +161,20 @@ fn webhooks_named(view: &View, name: &str) -> Vec<Arc<Webhook>> {
         return by_own_name;
     }
     all.iter().filter(|webhook| webhook.configuration.name == name).cloned().collect()
+}
+
+/// What findings name when they are about these webhooks. A configuration may hold others, with other backends.
+fn objects_of(view: &View, webhooks: &[Arc<Webhook>]) -> Vec<ObjectRef> {
+    let all = Webhooks::of(view);
+    let mut objects: Vec<ObjectRef> = Vec::new();
+    for webhook in webhooks {
+        objects.extend(webhook.endpoint.as_ref().and_then(|endpoint| endpoint.service(view)));
+        let mut siblings = all.all.iter().filter(|other| other.configuration == webhook.configuration);
+        if siblings.all(|sibling| webhooks.iter().any(|asked| asked.endpoint == sibling.endpoint)) {
+            objects.push(webhook.configuration.clone());
+        }
+    }
+    objects
 }
 
 /// The objects that exist of those that the release lists. `None` if there is no such release.

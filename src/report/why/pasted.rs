@@ -1,5 +1,6 @@
 //! Finds what a pasted error message is about. The messages are those of the API server, kubectl, Helm and controllers.
 
+use crate::kinds::Workload;
 use crate::model::{Catalog, GroupKind, ObjectRef, Snapshot, kinds};
 
 use super::Target;
@@ -13,6 +14,7 @@ pub const RECOGNISED: &str = "\
   - unable to retrieve the complete list of server APIs, or the server is currently unable to handle the request
   - unable to create new content in namespace NAME because it is being terminated
   - object is being deleted: TYPE \"NAME\" already exists
+  - Back-off pulling image \"IMAGE\", or Failed to pull image \"IMAGE\", if a workload has that image
   - error looking up service account, violates PodSecurity, or exceeded quota
   - KIND \"NAME\" in namespace \"NAME\" exists and cannot be imported into the current release
   - failed to call extension handler \"NAME\"";
@@ -25,6 +27,9 @@ pub fn target(pasted: &str, snapshot: &Snapshot, namespace: &str) -> Option<Targ
         between(&text, "failed calling webhook \"", "\"").or(between(&text, "admission webhook \"", "\""))
     {
         return Some(Target::Webhook(name.to_owned()));
+    }
+    if let Some(image) = between(&text, "pulling image \"", "\"").or(between(&text, "to pull image \"", "\"")) {
+        return puller(image, snapshot, namespace).map(Target::Object);
     }
     let object = admission(&text, namespace)
         .or_else(|| api(&text, snapshot))
@@ -40,6 +45,17 @@ fn between<'a>(text: &'a str, before: &str, after: &str) -> Option<&'a str> {
 /// The word that follows, up to a space or a punctuation mark that no name holds.
 fn word_after<'a>(text: &'a str, before: &str) -> Option<&'a str> {
     text.split_once(before)?.1.split([' ', ',', ':', ';', ')', '"']).next().filter(|word| !word.is_empty())
+}
+
+/// A workload that has the image, preferably in this namespace and short of pods.
+fn puller(image: &str, snapshot: &Snapshot, namespace: &str) -> Option<ObjectRef> {
+    let workloads =
+        Workload::KINDS.into_iter().flat_map(|kind| snapshot.list(&kind, "")).filter_map(|each| Workload::of(each));
+    let pulling = workloads
+        .filter(|workload| workload.replicas > 0 && workload.pod.images.iter().flatten().any(|own| own == image));
+    let best =
+        pulling.min_by_key(|workload| (workload.id.namespace != namespace, workload.ready >= Some(workload.replicas)));
+    best.map(|workload| workload.id.clone())
 }
 
 fn admission(text: &str, namespace: &str) -> Option<ObjectRef> {

@@ -2,10 +2,12 @@
 
 use super::shared::{held_deletions, requests_of, saved_first, selection_of};
 use crate::admission::{Binding, Parameters, Policy, Request, User, bindings};
+use crate::graph::NodeId;
 use crate::model::prose::listing;
 use crate::model::{Depth, GroupKind, Object, ObjectRef, Resource, Truth, View, kinds};
 use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
+use crate::waits::BlockReason;
 
 pub const RULE: Rule = Rule {
     name: "policy-parameter-missing",
@@ -78,6 +80,7 @@ fn lacking(context: &Context, binding: &Binding, policy: &Policy, lack: Lack, wh
     finding.objects = vec![binding.id.clone(), policy.id.clone()];
     finding.objects.extend(missing.iter().filter(|id| !id.name.is_empty()).take(10).cloned());
     finding.affected = affected;
+    finding.affected.extend(refused_workloads(context, &binding.id));
     finding.details.push(scope(binding, policy));
     if !certain {
         finding.details.push("Assumed: those namespaces are not meant to be locked".into());
@@ -97,6 +100,18 @@ fn lacking(context: &Context, binding: &Binding, policy: &Policy, lack: Lack, wh
         finding.fixes.push(allow_missing_parameter(object, policy));
     }
     Some(finding)
+}
+
+/// The workloads that get no pod while the binding lacks its parameter.
+fn refused_workloads(context: &Context, binding: &ObjectRef) -> Vec<ObjectRef> {
+    let start = context.cold_start();
+    let mut held: Vec<NodeId> = Vec::new();
+    for cause in &start.causes {
+        if cause.trouble == BlockReason::Broken && cause.related_objects.contains(binding) {
+            held.extend(start.graph.find(&cause.held));
+        }
+    }
+    start.workloads_among(&held)
 }
 
 fn scope(binding: &Binding, policy: &Policy) -> String {

@@ -182,7 +182,9 @@ impl<'a> StartupSource<'a> {
         }
         for refusal in policy_refusals(self.view, &request, false) {
             let reason = Reason::new(format!("{what} is refused: {}", refusal.reason));
-            blame(draft, id, BlockReason::Broken, reason.assuming_all(refusal.assumptions).assuming_all(doubt.clone()));
+            let reason = reason.assuming_all(refusal.assumptions).assuming_all(doubt.clone());
+            let cause = Cause::of(draft.waits.graph.node(id).clone(), BlockReason::Broken, reason);
+            draft.blame(Cause { related_objects: vec![refusal.by], ..cause });
         }
     }
 }
