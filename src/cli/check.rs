@@ -100,6 +100,9 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         snapshot.coverage.handshakes = prober.shake_hands(&backends).await;
     }
     let report = session.with_progress(session.questions(&options).check_with_fixes(&mut snapshot, &selection)).await;
+    if matches!(args.output, Format::Table | Format::Wide) {
+        session.name_the_cluster();
+    }
     print(&report, args.output, &analysis::fix_command(global, &args.input, &args.analysis))?;
 
     let exit = args.gaps.conclude(&snapshot, report.severity().is_some_and(|gravest| args.fail_on.includes(gravest)));

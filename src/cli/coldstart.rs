@@ -56,8 +56,11 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         .analyse(&mut snapshot, |view| Forecast::of(&Context::new(view, &session.packs, &options), namespace))
         .await;
 
-    let document = |format| render::document(format, "ColdStart", &forecast);
+    let document = |format| session.document(format, "ColdStart", &forecast);
     let is_for_people = matches!(args.output, Format::Table | Format::Wide);
+    if is_for_people {
+        session.name_the_cluster();
+    }
     let write = if is_for_people { terminal::say } else { terminal::print };
     write(&match args.output {
         Format::Table => render::coldstart::forecast(&forecast, Detail::Brief),

@@ -7,6 +7,8 @@ mod progress;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
+use jiff::Timestamp;
+use serde::Serialize;
 
 pub use connection::parse_duration;
 pub use flags::{GlobalArgs, InputArgs};
@@ -14,10 +16,10 @@ pub use progress::ReadingBar;
 
 use super::terminal;
 use crate::api::questions::Questions;
-use crate::model::prose::listing;
-use crate::model::{ObjectRef, Snapshot, Text, View};
+use crate::model::prose::{age, listing};
+use crate::model::{ObjectRef, Origin, Snapshot, Text, View};
 use crate::packs::Packs;
-use crate::render::printable;
+use crate::render::{self, Format, printable};
 use crate::rules::Options;
 use crate::source::{self, Base, Cluster, Connection, Contents, Intake, Scope, Source};
 use crate::workflows::{Environment, while_reading};
@@ -125,6 +127,18 @@ impl Session {
         }
     }
 
+    /// A report for programs, which says which cluster it is of.
+    pub fn document<T: Serialize>(&self, format: Format, kind: &str, body: &T) -> Result<String> {
+        render::document_of(self.source.identity().as_ref(), format, kind, body)
+    }
+
+    /// Heads a report for people. A snapshot has named its cluster when it was opened.
+    pub fn name_the_cluster(&self) {
+        if let Some(cluster) = self.cluster() {
+            terminal::note(format!("Context {}", cluster.identity()));
+        }
+    }
+
     pub fn environment(&self) -> Environment<'_> {
         Environment { source: &self.source, packs: &self.packs, connection: self.connection() }
     }
@@ -155,9 +169,22 @@ async fn named_in(base: &Base, words: &[String], namespace: &str) -> Result<Vec<
     Ok(objects)
 }
 
+/// A snapshot is judged as of its own time, so its reader has to know how long ago that was.
+fn note_on_age(snapshot: &Snapshot) -> Option<String> {
+    let taken = snapshot.taken.filter(|_| snapshot.coverage.origin == Origin::Cluster)?;
+    let when = format!("taken {} ago, at {taken:.0}", age(taken, Timestamp::now()));
+    Some(match &snapshot.cluster {
+        Some(cluster) => format!("Snapshot of context {cluster}, {when}"),
+        None => format!("Snapshot {when}"),
+    })
+}
+
 fn noting_skipped(contents: Contents) -> Contents {
     if !contents.skipped.is_empty() {
         terminal::note(format!("Skipped what is not a Kubernetes object in {}", listing(&contents.skipped, 3)));
+    }
+    if let Some(note) = contents.snapshot.as_ref().and_then(note_on_age) {
+        terminal::note(note);
     }
     if let Some(note) = contents.snapshot.as_ref().and_then(|snapshot| snapshot.coverage.note_on_fields()) {
         terminal::note(note);

@@ -85,7 +85,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     terminal::print_as(
         read.output,
         &match (read.output, &args.command) {
-            (Format::Json | Format::Yaml, _) => render::document(read.output, "Webhooks", &list)?,
+            (Format::Json | Format::Yaml, _) => session.document(read.output, "Webhooks", &list)?,
             (Format::Name, _) => render::webhooks::names(&list.webhooks),
             _ if list.webhooks.is_empty() => String::new(),
             (_, Command::List { no_headers, .. }) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Catalog, Coverage, GroupKind, Object, ObjectRef, Text};
+use super::{Catalog, ClusterIdentity, Coverage, GroupKind, Object, ObjectRef, Text};
 
 /// Keyed by namespace and name.
 type Shelf = BTreeMap<(Text, Text), Arc<Object>>;
@@ -15,6 +15,8 @@ pub struct Snapshot {
     shelves: BTreeMap<GroupKind, Arc<Shelf>>,
     pub catalog: Arc<Catalog>,
     pub coverage: Coverage,
+    /// `None` for plain files, and for a snapshot that an earlier release saved.
+    pub cluster: Option<ClusterIdentity>,
     /// When the cluster was read. Ages and expiry are judged as of then.
     pub taken: Option<Timestamp>,
     /// The minor version of the API server: 34 for Kubernetes 1.34.

@@ -139,6 +139,7 @@ impl Cache {
         }
         snapshot.coverage = coverage;
         snapshot.catalog = Arc::clone(&discovered.catalog);
+        snapshot.cluster.clone_from(&discovered.cluster);
         snapshot.taken = discovered.taken;
         snapshot.server_minor = discovered.server_minor;
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::text::{Detail, is_unsafe, printable};
-use crate::model::{API_VERSION, ObjectRef};
+use crate::model::{API_VERSION, ClusterIdentity, ObjectRef};
 
 /// kubectl's output formats.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -35,13 +35,25 @@ impl Format {
 struct Document<'a, T> {
     api_version: &'static str,
     kind: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster: Option<&'a ClusterIdentity>,
     #[serde(flatten)]
     body: &'a T,
 }
 
 /// The fields of `body` after `apiVersion` and `kind`: as YAML for [`Format::Yaml`], else as JSON.
 pub fn document<T: Serialize>(format: Format, kind: &str, body: &T) -> Result<String> {
-    let document = Document { api_version: API_VERSION, kind, body };
+    document_of(None, format, kind, body)
+}
+
+/// A [`document`] that says which cluster it is of.
+pub fn document_of<T: Serialize>(
+    cluster: Option<&ClusterIdentity>,
+    format: Format,
+    kind: &str,
+    body: &T,
+) -> Result<String> {
+    let document = Document { api_version: API_VERSION, kind, cluster, body };
     if format == Format::Yaml {
         let yaml = serde_saphyr::to_string(&document)?;
         // The serialiser cannot be made to escape all that a terminal obeys. JSON can, and is YAML too.

@@ -17,5 +17,5 @@ pub mod tree;
 pub mod webhooks;
 pub mod why;
 
-pub use document::{EscapedJson, Format, document, names};
+pub use document::{EscapedJson, Format, document, document_of, names};
 pub use text::{Detail, Styling, Table, field, printable};

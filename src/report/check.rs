@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::baseline::{Baseline, Novelty};
 use crate::engine;
-use crate::model::{Gap, LabelSelector, Location, ObjectRef, Origin, Snapshot, View, kinds};
+use crate::model::{ClusterIdentity, Gap, LabelSelector, Location, ObjectRef, Origin, Snapshot, View, kinds};
 use crate::rules::{self, Context, Finding, Severity};
 
 /// Which findings to report. The default is all that no annotation ignores. Gaps are never left out.
@@ -58,6 +58,8 @@ pub enum Note {
 /// Serialised, it is the body of `check -o json`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Check {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterIdentity>,
     /// The gravest first.
     pub findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -105,6 +107,7 @@ impl Check {
     fn select(view: &View, selection: &Selection, all: Vec<Finding>) -> Check {
         let snapshot = view.snapshot;
         let mut check = Check {
+            cluster: snapshot.cluster.clone(),
             findings: Vec::new(),
             suppressed: Vec::new(),
             gaps: snapshot.coverage.gaps.clone(),

@@ -27,7 +27,7 @@ use live::Live;
 pub use live::{Progress, is_scanned, version_to_read};
 use needs::Rounds;
 
-use crate::model::{Depth, Need, Object, ObjectRef, REREAD_SPAN, ReadFailure, Snapshot, Text, View};
+use crate::model::{ClusterIdentity, Depth, Need, Object, ObjectRef, REREAD_SPAN, ReadFailure, Snapshot, Text, View};
 
 pub const DEMO: &[u8] = include_bytes!("demo.json");
 
@@ -81,6 +81,14 @@ impl Source {
         match &self.base {
             Base::Live(cluster) => Some(cluster),
             Base::Stored(_) => None,
+        }
+    }
+
+    /// Which cluster is read, or which one the snapshot was saved from.
+    pub fn identity(&self) -> Option<ClusterIdentity> {
+        match &self.base {
+            Base::Live(cluster) => Some(cluster.identity()),
+            Base::Stored(snapshot) => snapshot.cluster.clone(),
         }
     }
 

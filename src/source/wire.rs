@@ -16,8 +16,8 @@ use super::intake::Intake;
 use crate::model::malformed::Fault;
 use crate::model::redact::{self, Destination};
 use crate::model::{
-    API_VERSION, Body, Coverage, Depth, Gap, GroupKind, Manager, OMITTED, Object, ObjectRef, Origin, Resource,
-    Snapshot, Text,
+    API_VERSION, Body, ClusterIdentity, Coverage, Depth, Gap, GroupKind, Manager, OMITTED, Object, ObjectRef, Origin,
+    Resource, Snapshot, Text,
 };
 
 const KIND: &str = "Snapshot";
@@ -38,6 +38,8 @@ struct File<Raw> {
     api_version: String,
     kind: String,
     format: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cluster: Option<ClusterIdentity>,
     taken: Option<Timestamp>,
     server_minor: Option<u32>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -96,6 +98,7 @@ impl Writer<'_> {
             api_version: API_VERSION.into(),
             kind: KIND.into(),
             format: FORMAT,
+            cluster: snapshot.cluster.clone(),
             taken: snapshot.taken,
             server_minor: snapshot.server_minor,
             emptied_services: snapshot.emptied_services.clone(),
@@ -217,6 +220,7 @@ fn restore(reader: &Reader<'_>) -> Result<Snapshot, Fault> {
         not_kept,
         ..Coverage::default()
     };
+    snapshot.cluster = file.cluster.map(|saved| ClusterIdentity::new(&saved.context, &saved.server, saved.version));
     snapshot.emptied_services = file.emptied_services;
     (snapshot.taken, snapshot.server_minor) = (file.taken, file.server_minor);
     Ok(snapshot)

@@ -14,7 +14,9 @@ use crate::waits::deletion::Teardown;
 pub fn show(format: Format, mode: Mode, context: Option<&str>, snapshot: &Snapshot, plan: &Teardown) -> Result<()> {
     let detail = if format == Format::Wide { Detail::Wide } else { Detail::Brief };
     match format {
-        Format::Json | Format::Yaml => terminal::print(&render::document(format, "Teardown", &Document::of(plan))?)?,
+        Format::Json | Format::Yaml => {
+            terminal::print(&render::document_of(snapshot.cluster.as_ref(), format, "Teardown", &Document::of(plan))?)?;
+        }
         Format::Name => terminal::print(&render::names(Document::of(plan).waves.into_iter().flatten()))?,
         Format::Table | Format::Wide => {}
     }

@@ -6,8 +6,8 @@ use super::list::ReadArgs;
 use crate::cli::session::{GlobalArgs, Session};
 use crate::cli::{Exit, terminal};
 use crate::cluster_api::{HOOKS, Hook};
+use crate::render::Format;
 use crate::render::extensions::hooks;
-use crate::render::{Format, document};
 use crate::report::extensions::{HookSelection, Hooks};
 use crate::source::Scope;
 
@@ -46,7 +46,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     terminal::print_as(
         args.common.output,
         &match args.common.output {
-            format @ (Format::Json | Format::Yaml) => document(format, "Hooks", &report)?,
+            format @ (Format::Json | Format::Yaml) => session.document(format, "Hooks", &report)?,
             Format::Name => hooks::names(&report),
             _ if report.handlers.is_empty() => String::new(),
             format => hooks::table(&report, format.detail()).render(true),

@@ -9,8 +9,8 @@ use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
 use crate::cluster_api::{Config, Registry};
 use crate::model::View;
+use crate::render::Format;
 use crate::render::extensions::configs;
-use crate::render::{Format, document};
 use crate::report::extensions::Extensions;
 use crate::source::Scope;
 
@@ -62,7 +62,7 @@ pub async fn list(args: ListArgs, global: &GlobalArgs) -> Result<Exit> {
     terminal::print_as(
         args.common.output,
         &match args.common.output {
-            format @ (Format::Json | Format::Yaml) => document(format, "Extensions", &report)?,
+            format @ (Format::Json | Format::Yaml) => session.document(format, "Extensions", &report)?,
             Format::Name => configs::names(&report),
             _ if report.extensions.is_empty() => String::new(),
             format => configs::table(&report, format.detail()).render(!args.no_headers),
@@ -90,7 +90,7 @@ pub async fn describe(mut args: DescribeArgs, global: &GlobalArgs) -> Result<Exi
     terminal::print_as(
         args.common.output,
         &match args.common.output {
-            format @ (Format::Json | Format::Yaml) => document(format, "Extensions", &report)?,
+            format @ (Format::Json | Format::Yaml) => session.document(format, "Extensions", &report)?,
             Format::Name => configs::names(&report),
             format => configs::descriptions(&report, format.detail()),
         },

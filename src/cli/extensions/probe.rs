@@ -13,8 +13,8 @@ use crate::cli::{Exit, terminal};
 use crate::cluster_api::{Config, EXTENSION_CONFIG, Registry};
 use crate::model::View;
 use crate::probe::{self, Identity, Prober, Stage, Via};
+use crate::render::Format;
 use crate::render::extensions::probes;
-use crate::render::{Format, document};
 use crate::source::Scope;
 
 /// Send Discovery to extensions, as the controller does, and compare the answers with their status
@@ -65,7 +65,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     terminal::print_as(
         args.output,
         &match args.output {
-            Format::Json | Format::Yaml => document(args.output, "Probes", &json!({"probes": probes}))?,
+            Format::Json | Format::Yaml => session.document(args.output, "Probes", &json!({"probes": probes}))?,
             Format::Name => probes.iter().filter(|each| each.ok).map(|each| name_line(&each.name)).collect(),
             Format::Table | Format::Wide => probes.iter().map(probes::probe).collect(),
         },

@@ -10,7 +10,7 @@ use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
 use crate::model::prose::count;
 use crate::ownership::Handle;
-use crate::render::{Format, document, names, owners};
+use crate::render::{Format, names, owners};
 use crate::report::owners::{Listing, Selection};
 use crate::source::Scope;
 
@@ -62,7 +62,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     terminal::print_as(
         args.output,
         &match args.output {
-            Format::Json | Format::Yaml => document(args.output, "OwnershipList", &listing)?,
+            Format::Json | Format::Yaml => session.document(args.output, "OwnershipList", &listing)?,
             Format::Name => names(listing.objects.iter().map(|each| &each.object)),
             _ if listing.objects.is_empty() => String::new(),
             format => owners::listing_table(&listing, format.detail()).render(!args.no_headers),

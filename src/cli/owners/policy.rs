@@ -13,7 +13,7 @@ use crate::ownership::policy::{self, Mode, Policy};
 use crate::packs::ownership::Ownership;
 use crate::render::Detail;
 use crate::render::owners::{self, Policies};
-use crate::render::{Format, document, findings, names, printable};
+use crate::render::{Format, findings, names, printable};
 use crate::report::owners::Claimed;
 use crate::source::Scope;
 use crate::workflows::{self, Error, Outcome};
@@ -209,7 +209,7 @@ async fn status(session: &Session, format: Format) -> Result<Exit> {
     terminal::print_as(
         format,
         &match format {
-            Format::Json | Format::Yaml => document(format, "OwnershipPolicyList", &Policies { policies })?,
+            Format::Json | Format::Yaml => session.document(format, "OwnershipPolicyList", &Policies { policies })?,
             Format::Name => names(policies.iter().map(|it| kinds::POLICY.object("", &it.name))),
             _ if policies.is_empty() => String::new(),
             Format::Table | Format::Wide => owners::policies(&policies),

@@ -7,7 +7,7 @@ use crate::cli::analysis::GapArgs;
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, target, terminal};
 use crate::model::Truth;
-use crate::render::{Format, document, findings, owners, printable};
+use crate::render::{Format, findings, owners, printable};
 use crate::report::owners::Ownership;
 use crate::source::Scope;
 
@@ -59,7 +59,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     terminal::print_as(
         args.output,
         &match args.output {
-            Format::Json | Format::Yaml => document(args.output, "Ownership", &report)?,
+            Format::Json | Format::Yaml => session.document(args.output, "Ownership", &report)?,
             Format::Name => claims.iter().map(|claim| printable(claim.owner.handle()) + "\n").collect(),
             Format::Table | Format::Wide => owners::describe(&report.claimed),
         },

@@ -167,7 +167,7 @@ async fn describe(args: DescribeArgs, key: &str, global: &GlobalArgs) -> Result<
     let text = match args.output {
         Format::Table | Format::Wide => render::roles::description(&roles, namespace, &effects.unwrap_or_default()),
         Format::Name => render::roles::names(&roles),
-        Format::Json | Format::Yaml => render::document(args.output, "Roles", &roles)?,
+        Format::Json | Format::Yaml => session.document(args.output, "Roles", &roles)?,
     };
     terminal::print_as(args.output, &text)?;
     Ok(args.gaps.conclude(&snapshot, false))
@@ -182,7 +182,7 @@ async fn list(args: &ListArgs, key: &str, global: &GlobalArgs) -> Result<Exit> {
         Format::Table | Format::Wide if roles.namespaces.is_empty() => terminal::note("No namespaces found"),
         Format::Table | Format::Wide => terminal::say(&render::roles::table(&roles).render(!args.no_headers))?,
         Format::Name => terminal::print(&render::roles::names(&roles))?,
-        Format::Json | Format::Yaml => terminal::print(&render::document(args.output, "Roles", &roles)?)?,
+        Format::Json | Format::Yaml => terminal::print(&session.document(args.output, "Roles", &roles)?)?,
     }
     Ok(args.gaps.conclude(&snapshot, false))
 }

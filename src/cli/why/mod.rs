@@ -91,10 +91,13 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     }
 
     let flags = source_flags(global, &args.input, &args.analysis);
+    if args.output.is_for_people() {
+        session.name_the_cluster();
+    }
     terminal::print_as(
         args.output,
         &match args.output {
-            Format::Json | Format::Yaml => render::document(args.output, "Why", &answer)?,
+            Format::Json | Format::Yaml => session.document(args.output, "Why", &answer)?,
             Format::Name => render::names(&answer.explanation.root_causes),
             Format::Table => render::why::answer(&answer, Detail::Brief, &flags),
             Format::Wide => render::why::answer(&answer, Detail::Wide, &flags),

@@ -15,13 +15,14 @@ use crate::model::prose::{count, listing};
 use crate::plan::Proposal;
 use crate::render::{self, printable};
 use crate::rules::Finding;
+use crate::source::Cluster;
 use crate::workflows::{Answer, Error, Event, Frontend, Mode, Question, Receipt};
 
 pub struct Console {
     args: WriteArgs,
     mode: Mode,
     /// `None` for files.
-    context: Option<String>,
+    cluster: Option<Cluster>,
     undo_command: String,
     progress: Progress,
     state: Mutex<State>,
@@ -67,7 +68,7 @@ impl Frontend for Console {
     }
 
     fn consent(&self, question: &Question<'_>) -> Result<Answer, Error> {
-        let text = format!("{} in context {}?", question.action, self.context.as_deref().unwrap_or_default());
+        let text = format!("{} in context {}?", question.action, self.context().unwrap_or_default());
         consent::ask(&self.args, &text, question.name_to_type).map_err(|error| Error::NoConsent(format!("{error:#}")))
     }
 }
@@ -79,7 +80,7 @@ impl Console {
         Console {
             args: args.clone(),
             mode,
-            context: session.cluster().map(|cluster| cluster.context_name().to_owned()),
+            cluster: session.cluster().cloned(),
             undo_command: undo_command(session),
             progress: Progress::new(args.output),
             state: Mutex::new(state),
@@ -96,7 +97,7 @@ impl Console {
         if self.mode != Mode::Write {
             state.commands = render::plan::commands_for(snapshot, proposals);
         }
-        let context = style(printable(self.context.as_deref().unwrap_or_default())).cyan().bold();
+        let context = style(printable(self.context().unwrap_or_default())).cyan().bold();
         let text = format!("In context {context}:\n{previews}");
         match self.mode {
             Mode::Script => {
@@ -140,7 +141,8 @@ impl Console {
     pub fn report(&self, succeeded: bool, receipt: Option<Receipt>) -> Result<()> {
         let (state, dry_run) = (self.state(), self.mode != Mode::Write);
         let report = Report {
-            context: self.context.as_deref(),
+            cluster: self.cluster.as_ref().map(Cluster::identity),
+            context: self.context(),
             dry_run,
             succeeded,
             run: receipt.map(|receipt| receipt.id),
@@ -148,6 +150,10 @@ impl Console {
             commands: dry_run.then_some(&state.commands),
         };
         terminal::print(&report.render(self.args.output)?)
+    }
+
+    fn context(&self) -> Option<&str> {
+        self.cluster.as_ref().map(Cluster::context_name)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -5,13 +5,15 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::model::ObjectRef;
+use crate::model::{ClusterIdentity, ObjectRef};
 use crate::plan::{Action, Proposal, Safety};
 use crate::render::{self, Format};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterIdentity>,
     pub context: Option<&'a str>,
     pub dry_run: bool,
     pub succeeded: bool,

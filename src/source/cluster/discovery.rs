@@ -20,6 +20,8 @@ pub struct Discovery {
     /// Set when the list of groups could not be read, so that the built-in kinds stand in for it.
     pub failure: Option<ApiError>,
     pub server_minor: Option<u32>,
+    /// Such as `v1.34.3`.
+    pub server_version: Option<String>,
 }
 
 impl Discovery {
@@ -73,8 +75,10 @@ pub async fn run(client: &Client, timeouts: Timeouts) -> Result<Discovery, ApiEr
         }
     }
     discovery.catalog = Arc::new(kinds.into_values().collect());
+    let version = version.unwrap_or_default();
     // Hosted clusters answer "34+".
-    discovery.server_minor = version.ok().and_then(|info| info.text("minor")?.trim_end_matches('+').parse().ok());
+    discovery.server_minor = version.text("minor").and_then(|minor| minor.trim_end_matches('+').parse().ok());
+    discovery.server_version = version.text("gitVersion").map(str::to_owned);
     Ok(discovery)
 }
 

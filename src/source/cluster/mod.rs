@@ -23,7 +23,7 @@ pub use kubeconfig::ConnectionOptions;
 pub(super) use transport::Timeouts;
 use transport::{Answer, Call, decode};
 
-use crate::model::{Catalog, GroupKind, Json, ObjectRef, Resource, redact};
+use crate::model::{Catalog, ClusterIdentity, GroupKind, Json, ObjectRef, Resource};
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const METADATA_LIST: &str =
@@ -50,9 +50,7 @@ impl Cluster {
     /// `context` and `server` are only names for messages and the journal.
     pub fn new(client: kube::Client, context: String, server: String, request_timeout: Option<Duration>) -> Cluster {
         let (discovery, rediscovered) = Default::default();
-        // Both are printed and journalled. A context that only flags describe is named after its server.
-        let context = if context.contains("://") { redact::link(&context) } else { context };
-        let server = redact::link(&server);
+        let ClusterIdentity { context, server, .. } = ClusterIdentity::new(&context, &server, None);
         Cluster(Arc::new(Shared { client, context, server, request_timeout, discovery, rediscovered }))
     }
 
@@ -62,6 +60,13 @@ impl Cluster {
 
     pub fn server(&self) -> &str {
         &self.0.server
+    }
+
+    /// With the server's version as of the last discovery.
+    pub fn identity(&self) -> ClusterIdentity {
+        let discovery = self.0.discovery.read().unwrap_or_else(PoisonError::into_inner);
+        let version = discovery.as_ref().and_then(|discovery| discovery.server_version.clone());
+        ClusterIdentity { context: self.0.context.clone(), server: self.0.server.clone(), version }
     }
 
     /// The context's namespace, or `default`.

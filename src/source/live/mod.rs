@@ -73,6 +73,7 @@ impl<'a> Live<'a> {
 
     pub async fn read_into(&self, mut snapshot: Snapshot, scope: Scope) -> Result<Snapshot, ApiError> {
         let discovery = self.fetcher.cluster.discover(self.fetcher.timeouts).await?;
+        snapshot.cluster = Some(self.fetcher.cluster.identity());
         snapshot.taken = Some(Timestamp::now());
         snapshot.catalog = Arc::clone(&discovery.catalog);
         snapshot.server_minor = discovery.server_minor;

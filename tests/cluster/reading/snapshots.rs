@@ -22,6 +22,9 @@ fn a_snapshot_gives_the_findings_of_its_cluster_and_none_of_its_secrets() {
     for command in ["check -o json", "coldstart -o json"] {
         let live = lab.extguard(command).exits(1).json();
         assert_eq!(lab.extguard(format!("{command} -f saved.json")).exits(1).json(), live);
+        assert_eq!(live["cluster"]["context"], "lab");
+        assert_eq!(live["cluster"]["server"], lab.server());
+        assert_eq!(live["cluster"]["version"], lab.get("/version")["gitVersion"]);
     }
     assert_eq!(lab.writes(), []);
 }

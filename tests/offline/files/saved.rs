@@ -13,6 +13,22 @@ fn the_frozen_sample_is_read_and_written_again_without_loss() {
 }
 
 #[test]
+fn reports_name_the_snapshots_cluster_and_its_age_but_no_credential() {
+    let mut snapshot: Value = serde_json::from_str(FROZEN).unwrap();
+    snapshot["cluster"] = json!({"context": "prod", "server": "https://me:hunter2@k8s.example", "version": "v1.34.3"});
+    snapshot["taken"] = json!(jiff::Timestamp::now() - jiff::SignedDuration::from_hours(73));
+    let folder = Folder::with(&[("saved", snapshot.to_string())]);
+    for command in
+        ["check", "coldstart", "why namespace/shop", "webhooks list", "roles list", "owners list", "snapshot"]
+    {
+        let run = folder.run(&format!("{command} -f saved -o json")).notes("of context prod").notes("taken 3d ago");
+        assert_eq!(run.json()["cluster"]["context"], "prod", "{command}");
+        assert_eq!(run.json()["cluster"]["version"], "v1.34.3", "{command}");
+        assert!(!run.stdout.contains("hunter2") && !run.stderr.contains("hunter2"), "{run:?}");
+    }
+}
+
+#[test]
 fn a_newer_format_is_refused() {
     let newer = r#"{"apiVersion": "extguard.dev/v1", "kind": "Snapshot", "format": 2, "objects": "of a new shape"}"#;
     let said = Folder::with(&[("saved", newer)]).run("snapshot -f saved").exits(2).stderr;
