@@ -54,6 +54,7 @@ mod backends;
 #[cfg(feature = "cli")]
 mod cli;
 mod cluster_api;
+mod disruption;
 mod engine;
 #[cfg(test)]
 mod fixture;

@@ -10,6 +10,7 @@
 mod access;
 mod admission;
 mod apis;
+mod budget;
 mod certificate;
 mod conditions;
 mod demands;
@@ -33,6 +34,7 @@ pub use admission::{
     AdmissionPolicy, Expression, MatchResources, PolicyBinding, Rule, WebhookConfiguration, WebhookEntry,
 };
 pub use apis::{ApiService, Crd};
+pub use budget::{Amount, DisruptionBudget, Limit};
 pub use certificate::{Certificate, Chain};
 pub use conditions::Conditions;
 pub use demands::{ContainerDemands, LimitRange, PodDemands, ResourceQuota, SharedSecurity};
@@ -77,6 +79,7 @@ pub fn declared() -> BTreeMap<GroupKind, Vec<Declared>> {
         declared_by::<ApiService>(),
         declared_by::<Crd>(),
         declared_by::<CronJob>(),
+        declared_by::<DisruptionBudget>(),
         declared_by::<EndpointSlice>(),
         declared_by::<Ingress>(),
         declared_by::<Job>(),

@@ -74,6 +74,10 @@ impl Pod {
         matches!(self.phase.as_str(), "Succeeded" | "Failed")
     }
 
+    pub fn is_pending(&self) -> bool {
+        self.phase == "Pending"
+    }
+
     /// The images that its kubelet is known to fail to pull. `None` for one that its status does not name.
     pub fn failed_pulls(&self) -> Vec<Option<&Text>> {
         let mut images = Vec::new();

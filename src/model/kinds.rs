@@ -33,6 +33,7 @@ pub const JOB: GroupKind = GroupKind::of("batch", "Job");
 pub const LEASE: GroupKind = GroupKind::of("coordination.k8s.io", "Lease");
 pub const ENDPOINT_SLICE: GroupKind = GroupKind::of("discovery.k8s.io", "EndpointSlice");
 pub const INGRESS: GroupKind = GroupKind::of("networking.k8s.io", "Ingress");
+pub const DISRUPTION_BUDGET: GroupKind = GroupKind::of("policy", "PodDisruptionBudget");
 pub const CLUSTER_ROLE: GroupKind = GroupKind::of("rbac.authorization.k8s.io", "ClusterRole");
 pub const CLUSTER_ROLE_BINDING: GroupKind = GroupKind::of("rbac.authorization.k8s.io", "ClusterRoleBinding");
 pub const ROLE: GroupKind = GroupKind::of("rbac.authorization.k8s.io", "Role");
