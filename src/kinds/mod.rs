@@ -21,9 +21,13 @@ mod makers;
 mod namespace;
 mod network;
 mod node;
+mod outline;
 mod pod;
+mod quantity;
+mod scheduling;
 mod service;
 mod status;
+mod volume;
 mod workload;
 
 use std::collections::BTreeMap;
@@ -46,9 +50,13 @@ pub use makers::{is_made_by, maker};
 pub use namespace::Namespace;
 pub use network::{EndpointSlice, Ingress, IngressBackend, SliceEndpoint};
 pub use node::{Lease, Node};
+pub use outline::PodOutline;
 pub use pod::{Pod, PodShape};
+pub use quantity::Quantities;
+pub use scheduling::{HostPort, NodeScheduling, NodeTerm, PodTerm, Scheduling, SpreadConstraint, Taint};
 pub use service::{Service, backing_workloads};
 pub use status::{Event, Status};
+pub use volume::Volume;
 pub use workload::{Workload, workloads};
 
 use crate::model::{GroupKind, Object};
@@ -95,6 +103,12 @@ pub fn declared() -> BTreeMap<GroupKind, Vec<Declared>> {
         declared_by::<ServiceAccount>(),
         declared_by::<demands::OwnDemands>(),
         declared_by::<demands::TemplateDemands>(),
+        declared_by::<scheduling::NodeFields>(),
+        declared_by::<scheduling::OwnScheduling>(),
+        declared_by::<scheduling::TemplateScheduling>(),
+        declared_by::<volume::Claim>(),
+        declared_by::<volume::CsiDriver>(),
+        declared_by::<volume::VolumeFields>(),
         declared_by::<service::ServiceFields>(),
         declared_by::<WebhookConfiguration>(),
         declared_by::<workload::WorkloadFields>(),

@@ -93,6 +93,10 @@ impl Body {
         !matches!(key, "apiVersion" | "kind" | "metadata")
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// A tree that is not kept, for those who visit every object once.
     pub fn parse(&self) -> Value {
         serde_json::from_str(&self.text).unwrap_or_default()

@@ -23,6 +23,12 @@ impl LabelSelector {
         Ok(LabelSelector { requirements: selector.into_iter().collect() })
     }
 
+    /// This selector, narrowed.
+    pub fn and(mut self, more: impl IntoIterator<Item = Expression>) -> LabelSelector {
+        self.requirements.extend(more);
+        self
+    }
+
     pub fn matches(&self, labels: &Labels) -> bool {
         self.requirements.iter().all(|each| each.matches(labels))
     }
