@@ -86,6 +86,7 @@ pub fn fix_command(global: &GlobalArgs, input: &InputArgs, analysis: &AnalysisAr
     for (name, paths) in [("-f", &input.files), ("--with", &input.with), ("--pack", &global.packs)] {
         paths.iter().for_each(|path| flag(name, path.display().to_string()));
     }
+    input.release.iter().for_each(|release| flag("--release", release.to_string()));
     input.without.iter().for_each(|object| flag("--without", object.clone()));
     analysis.registries.iter().for_each(|registry| flag("--registry", registry.to_string()));
     if analysis.stuck_after != Options::default().stuck_after {

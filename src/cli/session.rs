@@ -3,6 +3,7 @@
 mod connection;
 mod flags;
 mod progress;
+mod release;
 
 use std::sync::Arc;
 
@@ -68,6 +69,7 @@ impl Session {
         let mut source = Source::new(base, intake, global.timeout);
         source.without = without;
         (source.overlay, source.namespaces) = (overlay.objects, namespaces);
+        source.release = input.release.as_ref().map(|it| it.owner(&packs, source.default_namespace())).transpose()?;
         Ok(Session { packs, source, connection, global })
     }
 

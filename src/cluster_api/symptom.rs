@@ -12,12 +12,15 @@ pub enum Failure {
     Answer,
 }
 
+/// From v1.10, Cluster API gives its deadline a cause, which Go prints in place of its own words.
+const TIMEOUTS: [&str; 2] = ["context deadline exceeded", "http request timeout expired"];
+
 impl Failure {
     /// Classifies the error of a hook call or of a discovery.
     pub fn of(error: &str) -> Failure {
         let request = error.split_once("http call failed: ").is_some_and(|(_, rest)| rest.starts_with("Post \""));
         match request {
-            true if error.contains("context deadline exceeded") => Failure::Timeout,
+            true if TIMEOUTS.iter().any(|words| error.contains(words)) => Failure::Timeout,
             true => Failure::Connection,
             false => Failure::Answer,
         }

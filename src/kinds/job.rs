@@ -35,6 +35,10 @@ impl Job {
         self.has("Failed")
     }
 
+    pub fn has_succeeded(&self) -> bool {
+        self.has("Complete")
+    }
+
     /// Whether it should have a pod now.
     pub fn wants_pods(&self) -> bool {
         !self.spec.is_suspended && !self.has_failed() && !self.has("Complete")

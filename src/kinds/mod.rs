@@ -17,6 +17,7 @@ mod demands;
 mod endpoint;
 mod fields;
 mod job;
+mod job_inputs;
 mod makers;
 mod namespace;
 mod network;
@@ -46,6 +47,7 @@ pub use endpoint::{ClientConfig, Endpoint, service_named_by};
 use fields::fields;
 pub use fields::{Declared, Field, Known};
 pub use job::{CronJob, Job};
+pub use job_inputs::JobInputs;
 pub use makers::{is_made_by, maker};
 pub use namespace::Namespace;
 pub use network::{EndpointSlice, Ingress, IngressBackend, SliceEndpoint};
@@ -91,6 +93,7 @@ pub fn declared() -> BTreeMap<GroupKind, Vec<Declared>> {
         declared_by::<EndpointSlice>(),
         declared_by::<Ingress>(),
         declared_by::<Job>(),
+        declared_by::<JobInputs>(),
         declared_by::<Lease>(),
         declared_by::<LimitRange>(),
         declared_by::<Namespace>(),

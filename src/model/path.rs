@@ -167,10 +167,14 @@ impl Part {
                 let fields = value.as_object().into_iter().flatten();
                 fields.filter(|(key, _)| matches_pattern(pattern, key)).map(|(_, value)| value).collect()
             }
-            Part::Where(key, wanted) if value.get(key).is_some_and(|found| found == wanted) => vec![value],
+            Part::Where(key, wanted) if value.get(key).is_some_and(|found| is_written_as(found, wanted)) => vec![value],
             Part::Where(..) => Vec::new(),
         }
     }
+}
+
+fn is_written_as(value: &Value, text: &str) -> bool {
+    value == text || value.as_bool().is_some_and(|flag| text.parse() == Ok(flag))
 }
 
 fn spread(value: &Value) -> &[Value] {

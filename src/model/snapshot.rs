@@ -23,6 +23,8 @@ pub struct Snapshot {
     pub server_minor: Option<u32>,
     /// The objects that `--without` has taken out. They still exist, so later reads must not bring them back.
     pub withdrawn: Arc<BTreeSet<ObjectRef>>,
+    /// The objects that `--with` has given.
+    pub laid_over: Arc<BTreeSet<ObjectRef>>,
     /// The Services that `--with` or `--without` leaves without pods, whatever their EndpointSlices say today.
     pub emptied_services: BTreeSet<ObjectRef>,
 }

@@ -81,6 +81,9 @@ impl Records<'_> {
     fn judge(&self, id: &ObjectRef, object: Option<&Arc<Object>>, listing: &[&Entry]) -> Case {
         let object = object.map(|object| object.replaces.as_ref().unwrap_or(object));
         let mut claims = claims::gather(self, object.map(Arc::as_ref), listing);
+        if is_shared(id, &claims) {
+            claims.iter_mut().for_each(|claim| claim.standing = Standing::Shared);
+        }
         let standings: Vec<Standing> = claims.iter().map(|claim| standing(claim, &claims)).collect();
         for (claim, standing) in claims.iter_mut().zip(standings) {
             claim.standing = standing;
@@ -92,6 +95,14 @@ impl Records<'_> {
         let verdict = if claims.is_empty() && controller.is_none() { Verdict::Unowned } else { verdict(&claims) };
         Case { id: id.clone(), object: object.cloned(), claims, controller, verdict }
     }
+}
+
+/// Whether all the claims are of one installer, whose owners may share objects of this kind.
+fn is_shared(id: &ObjectRef, claims: &[Claim]) -> bool {
+    let [first, _, ..] = claims else { return false };
+    let installer = &first.owner.installer;
+    installer.shares_kinds.iter().any(|kind| id.is(kind))
+        && claims.iter().all(|each| each.owner.installer == *installer)
 }
 
 fn verdict(claims: &[Claim]) -> Verdict {

@@ -94,7 +94,7 @@ fn sorted(objects: impl Iterator<Item = ObjectRef>) -> Vec<ObjectRef> {
 }
 
 /// An entry is a reference, the start of a manifest, or an id of the form `NAMESPACE_NAME_GROUP_KIND`.
-fn reference(catalog: &Catalog, entry: &Value, default_namespace: &str) -> Option<ObjectRef> {
+pub fn reference(catalog: &Catalog, entry: &Value, default_namespace: &str) -> Option<ObjectRef> {
     let (kind, namespace, name) = match entry.as_str() {
         Some(id) => {
             let (namespace, rest) = id.split_once('_')?;

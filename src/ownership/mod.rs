@@ -22,6 +22,7 @@ pub use claims::{Claim, Standing};
 pub use evidence::Evidence;
 pub use fields::any_holds;
 pub use handle::Handle;
+pub use inventory::reference as named_by;
 pub use managed_by::managed_by;
 pub use owner::Owner;
-pub use records::Records;
+pub use records::{Records, identify};

@@ -239,7 +239,7 @@ impl<'a> Entry<'a> {
 }
 
 /// What a record's labels say, if the object is one.
-fn identify<'a>(record: &'a Record, object: &'a Object) -> Option<Variables<'a>> {
+pub fn identify<'a>(record: &'a Record, object: &'a Object) -> Option<Variables<'a>> {
     let mut variables = Variables::default();
     let fits = |(key, form): (&String, &'a Template)| object.label(key).is_some_and(|it| form.read(it, &mut variables));
     record.labels.iter().all(fits).then_some(variables)

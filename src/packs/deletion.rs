@@ -1,10 +1,12 @@
 //! The `deletion` section: who clears which finalizer, and what must outlive what. See `docs/packs-deletion.md`.
 
+mod pause;
 mod prune;
 mod test;
 
 use serde::Deserialize;
 
+pub use pause::{Deadline, OwnerHook, Pause};
 pub use prune::{Prune, Selection};
 pub use test::{Expectation, Test};
 
@@ -22,6 +24,7 @@ pub struct Deletion {
     pub uninstallers: Vec<Uninstaller>,
     pub aliases: Vec<Alias>,
     pub pauses: Vec<Pause>,
+    pub owner_hooks: Vec<OwnerHook>,
     pub confirmations: Vec<Confirmation>,
     /// Labels that have one value on a CRD and on the controller that was installed with it; `*` ends a prefix.
     pub install_labels: Vec<String>,
@@ -35,6 +38,7 @@ impl Deletion {
         self.uninstallers.extend(other.uninstallers);
         self.aliases.extend(other.aliases);
         self.pauses.extend(other.pauses);
+        self.owner_hooks.extend(other.owner_hooks);
         self.confirmations.extend(other.confirmations);
         self.install_labels.extend(other.install_labels);
     }
@@ -50,7 +54,12 @@ impl Deletion {
 
     /// The fields that this section reads, so that no pack has to list them twice.
     pub fn fields(&self) -> Vec<Fields> {
-        self.paths().into_iter().map(|(kinds, path)| Fields::reading(kinds, path)).collect()
+        let mut fields: Vec<Fields> =
+            self.paths().into_iter().map(|(kinds, path)| Fields::reading(kinds, path)).collect();
+        for pause in &self.pauses {
+            fields.extend(pause.concerns.iter().map(|list| Fields::naming(&pause.kinds, list)));
+        }
+        fields
     }
 
     /// The annotations whose values this section reads.
@@ -75,12 +84,21 @@ impl Deletion {
             paths.extend(gate.chain(&entry.target_field).map(|path| (entry.to.as_slice(), path)));
         }
         for entry in &self.prunes {
-            let tests = entry.when.iter().chain(&entry.when_any);
+            let tests = entry.when.iter().chain(&entry.when_any).chain(&entry.restores);
             paths.extend(tests.flat_map(Test::paths).map(|path| (entry.kinds.as_slice(), path)));
         }
         for entry in &self.pauses {
-            let own = entry.when.iter().flat_map(Test::paths).chain(entry.until.iter().map(|until| &until.field));
-            paths.extend(own.map(|path| (entry.kinds.as_slice(), path)));
+            let mut tested = entry.kinds.as_slice();
+            if let Some(parent) = &entry.inherited_from {
+                paths.extend(parent.fields.iter().map(|path| (entry.kinds.as_slice(), path)));
+                tested = std::slice::from_ref(&parent.kind);
+            }
+            paths.extend(entry.tested_paths().map(|path| (tested, path)));
+        }
+        for entry in &self.owner_hooks {
+            paths.extend(entry.reached.iter().flat_map(Test::paths).map(|path| (entry.kinds.as_slice(), path)));
+            let of_owner = entry.owner_is_busy.iter().flat_map(Test::paths);
+            paths.extend(of_owner.map(|path| (std::slice::from_ref(&entry.owner), path)));
         }
         for entry in &self.confirmations {
             paths.extend(entry.when.iter().flat_map(Test::paths).map(|path| (entry.kinds.as_slice(), path)));
@@ -180,15 +198,23 @@ pub struct End {
     pub effect: Option<Effect>,
     /// The effect holds only while the object has this finalizer; `*` ends a prefix. Any finalizer by default.
     pub finalizer: Option<String>,
+    /// Further finalizers that have the same effect.
+    #[serde(rename = "orFinalizers")]
+    pub or_finalizers: Vec<String>,
+    /// Whether `delete` may give the object `finalizer`, where nothing else makes it outlast the other end.
+    #[serde(rename = "mayBeAdded")]
+    pub may_be_added: bool,
 }
 
 impl End {
     /// The effect on this object, with the finalizer that brings it about.
     pub fn on<'a>(&self, object: &'a Object) -> Option<(Effect, &'a str)> {
-        let pattern = self.finalizer.as_deref().unwrap_or("*");
+        let first = self.finalizer.as_deref().unwrap_or("*");
+        let mut patterns = [first].into_iter().chain(self.or_finalizers.iter().map(String::as_str));
+        let matching = |pattern| object.finalizers.iter().find(|name| matches_pattern(pattern, name));
         match self.effect? {
             effect @ (Effect::Lends | Effect::Takes) => Some((effect, "")),
-            effect => Some((effect, object.finalizers.iter().find(|name| matches_pattern(pattern, name))?)),
+            effect => Some((effect, patterns.find_map(matching)?)),
         }
     }
 }
@@ -223,6 +249,9 @@ pub struct Reference {
     /// Tests on the referrer.
     #[serde(default)]
     pub when: Vec<Test>,
+    /// Tests of which the referrer must pass one, if any are given.
+    #[serde(default)]
+    pub when_any: Vec<Test>,
     #[serde(default)]
     pub referrer: End,
     #[serde(default)]
@@ -258,7 +287,8 @@ impl<'de> Deserialize<'de> for Reference {
 impl Reference {
     /// The paths that are read on the referrer.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        [&self.field].into_iter().chain(&self.namespace_field).chain(self.when.iter().flat_map(Test::paths))
+        let tests = self.when.iter().chain(&self.when_any);
+        [&self.field].into_iter().chain(&self.namespace_field).chain(tests.flat_map(Test::paths))
     }
 
     fn flaw(&self) -> Option<&'static str> {
@@ -315,29 +345,6 @@ pub struct Alias {
     /// The kind that is really stored.
     #[serde(deserialize_with = "super::kinds::one")]
     pub of: GroupKind,
-}
-
-/// A state in which a deletion waits on purpose.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Pause {
-    #[serde(deserialize_with = "super::kinds::list")]
-    pub kinds: Vec<GroupKind>,
-    pub when: Vec<Test>,
-    /// A clause that follows the object's name.
-    pub reason: String,
-    pub until: Option<Deadline>,
-    pub advice: Option<String>,
-}
-
-/// A time within a text field.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Deadline {
-    pub field: Path,
-    /// The words that come before the time.
-    #[serde(default)]
-    pub after: String,
 }
 
 /// An annotation without which admission refuses the DELETE.

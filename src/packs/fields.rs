@@ -32,6 +32,13 @@ impl Fields {
         let kinds = if kinds.is_empty() { vec![GroupKind::new("", "*")] } else { kinds.to_vec() };
         Fields { kinds, keep: vec![path.clone()], ..Fields::default() }
     }
+
+    /// What must be kept of a list to know which objects its entries name.
+    pub(super) fn naming(kinds: &[GroupKind], list: &Path) -> Fields {
+        let names = ["apiVersion", "group", "kind", "namespace", "name"];
+        let paths = names.iter().filter_map(|name| Path::try_from(name.to_string()).ok());
+        Fields { kinds: kinds.to_vec(), keep: paths.map(|name| list.join(&name)).collect(), ..Fields::default() }
+    }
 }
 
 #[derive(Deserialize)]

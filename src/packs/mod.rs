@@ -5,6 +5,7 @@
 mod builtin;
 pub mod deletion;
 pub mod fields;
+pub mod installation;
 mod kinds;
 pub mod ownership;
 pub mod startup;
@@ -33,6 +34,8 @@ struct Pack {
     deletion: deletion::Deletion,
     #[serde(default)]
     ownership: ownership::Ownership,
+    #[serde(default)]
+    installation: installation::Installation,
 }
 
 #[derive(Debug, Deserialize)]
@@ -57,6 +60,7 @@ pub struct Packs {
     pub startup: startup::Startup,
     pub deletion: deletion::Deletion,
     pub ownership: ownership::Ownership,
+    pub installation: installation::Installation,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -97,6 +101,9 @@ impl Packs {
             self.fields.extend(pack.ownership.fields());
             self.annotations.extend(pack.ownership.annotations());
             self.ownership.extend(pack.ownership);
+            self.fields.extend(pack.installation.fields());
+            self.annotations.extend(pack.installation.annotations());
+            self.installation.extend(pack.installation);
         }
         Ok(())
     }

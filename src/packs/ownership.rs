@@ -118,6 +118,9 @@ pub struct Installer {
     /// Whether its claims are meant to stand beside others.
     #[serde(default)]
     pub shared: bool,
+    /// Kinds of which several of its owners may list one object.
+    #[serde(default, deserialize_with = "super::kinds::list")]
+    pub shares_kinds: Vec<GroupKind>,
     /// Whether an owner may be out of sight, in another cluster for one, so that its absence proves nothing.
     #[serde(default)]
     pub may_be_elsewhere: bool,

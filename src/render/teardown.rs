@@ -171,6 +171,13 @@ fn wave(teardown: &Teardown, wave: &Wave, detail: Detail) -> Vec<String> {
             lines.push(printable(format!("  {} {write}", change.path)));
         }
     }
+    for step in &wave.added_finalizers {
+        let names = listing(step.changes().iter().filter_map(|change| change.after.as_ref()?.as_str()), usize::MAX);
+        lines.push(printable(format!(
+            "first, so that it outlasts what needs it, {} gets finalizer {names}",
+            step.target
+        )));
+    }
     if !wave.deleted_with.is_empty() {
         let ids = wave.deleted_with.iter().map(|object| &object.id);
         let in_full = detail == Detail::Wide || ids.clone().any(|id| !is_derived(id));

@@ -156,7 +156,11 @@ fn headline(explanation: &Explanation) -> String {
 fn cause(root: &Root, with_advice: bool) -> Vec<String> {
     let subject = match (root.holds.as_slice(), &root.trouble) {
         ([first, others @ ..], Some(_)) if !others.is_empty() => format!("{first}, like {} more", others.len()),
-        ([_, _, ..], None) => return vec![printable(format!("  {} wait for each other", listing(&root.holds, 4)))],
+        ([_, _, ..], None) => {
+            let advice = root.advice.iter().filter(|_| with_advice).map(|line| format!("    {line}"));
+            let first = format!("  {} wait for each other", listing(&root.holds, 4));
+            return [first].into_iter().chain(advice).map(printable).collect();
+        }
         (holds, _) => listing(holds, 1),
     };
     let details = root.evidence.iter().chain(root.advice.iter().filter(|_| with_advice));

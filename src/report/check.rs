@@ -174,7 +174,9 @@ impl Selection {
 
 impl Scope {
     fn includes(&self, snapshot: &Snapshot, finding: &Finding) -> bool {
-        if self.namespace.as_ref().is_some_and(|name| !finding.touches(name)) {
+        // What `--with` brings belongs to the install that is previewed, wherever it lies.
+        let is_brought = || finding.involved().any(|id| snapshot.laid_over.contains(id));
+        if self.namespace.as_ref().is_some_and(|name| !finding.touches(name) && !is_brought()) {
             return false;
         }
         let Some(selector) = &self.labels else { return true };

@@ -47,6 +47,8 @@ pub enum FixKind {
     ClearNamespace,
     /// Ends a controller's back-off.
     Retry,
+    /// Ends a pause.
+    Resume,
     SkipHook,
     RestartController,
     EvictExtension,

@@ -8,6 +8,7 @@ mod deletion;
 mod extensions;
 mod finding;
 mod fix;
+mod installer_stuck;
 mod ownership;
 mod unchecked;
 
@@ -44,7 +45,9 @@ impl Rule {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [coldstart::RULES, backends::RULES, deletion::RULES, extensions::RULES, ownership::RULES].into_iter().flatten()
+    [coldstart::RULES, backends::RULES, deletion::RULES, extensions::RULES, ownership::RULES, installer_stuck::RULES]
+        .into_iter()
+        .flatten()
 }
 
 /// What the user can tell the analyses.

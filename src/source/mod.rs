@@ -28,6 +28,7 @@ pub use live::{Progress, is_scanned, version_to_read};
 use needs::Rounds;
 
 use crate::model::{ClusterIdentity, Depth, Need, Object, ObjectRef, REREAD_SPAN, ReadFailure, Snapshot, Text, View};
+use crate::ownership::Owner;
 
 pub const DEMO: &[u8] = include_bytes!("demo.json");
 
@@ -54,6 +55,8 @@ pub struct Source {
     pub progress: Progress,
     /// Manifests to lay over every snapshot, with their namespaces as written.
     pub overlay: Vec<Arc<Object>>,
+    /// The release that those manifests stand for.
+    pub release: Option<Owner>,
     /// Objects to take out of every snapshot, with all that their deletion takes along.
     pub without: Vec<ObjectRef>,
     /// The user's own namespaces, which are read when the whole cluster may not be. The first is the default one.
@@ -70,6 +73,7 @@ impl Source {
             intake,
             progress: Progress::default(),
             overlay: Vec::new(),
+            release: None,
             without: Vec::new(),
             namespaces: Vec::new(),
             timeout,

@@ -5,11 +5,20 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::model::{Json, Object, Snapshot};
+use crate::ownership::{Owner, marks};
 
-pub fn lay(manifests: Vec<Arc<Object>>, snapshot: &mut Snapshot) {
+/// `release` is the owner that the manifests would be installed for, if the user has named it.
+pub fn lay(manifests: Vec<Arc<Object>>, release: Option<&Owner>, snapshot: &mut Snapshot) {
+    snapshot.laid_over = Arc::new(manifests.iter().map(|manifest| manifest.id.clone()).collect());
     for manifest in manifests {
         let old = snapshot.get(&manifest.id).cloned();
-        snapshot.insert(applied(&manifest, old).unwrap_or_else(|| Object::clone(&manifest)));
+        let mut object = applied(&manifest, old).unwrap_or_else(|| Object::clone(&manifest));
+        // Only the manifest is marked. On a new object, the mark would name a release that does not exist yet.
+        if let (Some(release), Some(written)) = (release, &mut object.manifest) {
+            // A mark that a pack cannot fill leaves the manifest as one that names no owner.
+            _ = marks::write(release, Arc::make_mut(written));
+        }
+        snapshot.insert(object);
     }
 }
 

@@ -14,7 +14,8 @@ use crate::waits::deletion::taken_along;
 impl Source {
     pub(super) async fn preview(&self, snapshot: &mut Snapshot) {
         let catalog = Arc::make_mut(&mut snapshot.catalog);
-        let manifests = files::settle(self.overlay.clone(), catalog, self.default_namespace());
+        let namespace = self.release.as_ref().map_or(self.default_namespace(), |release| &release.namespace);
+        let manifests = files::settle(self.overlay.clone(), catalog, namespace);
         // All that the change is merged with or takes along is fetched first, since nothing replaces the result later.
         let ids = manifests.iter().map(|manifest| &manifest.id);
         let may_exist =
@@ -41,7 +42,7 @@ impl Source {
             .filter(|manifest| is_new_custom_workload(snapshot, manifest))
             .map(|manifest| manifest.id.namespace.clone())
             .collect();
-        overlay::lay(manifests, snapshot);
+        overlay::lay(manifests, self.release.as_ref(), snapshot);
 
         let still_served = self.analyse(snapshot, |view| services_with_pods(view, &namespaces)).await;
         for id in served.difference(&still_served).filter(|id| !may_bring_pods.contains(&id.namespace)) {

@@ -6,6 +6,7 @@ use super::deletion::Condition;
 use crate::graph::{Clause, EdgeId, EdgeKind, Goal, Link, Node, Reason};
 use crate::model::prose::kubectl;
 use crate::model::{Assumption, Object, ObjectRef, Text};
+use crate::plan::Change;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum BlockReason {
@@ -49,6 +50,8 @@ pub enum BlockReason {
     Down,
     /// A webhook's backend is down now, and every request that it intercepts fails.
     Outage,
+    /// An installer's operation has not ended, and nothing seems to work on it any more.
+    Abandoned,
 }
 
 /// A way out that needs a write. It is tried before it is put in words.
@@ -115,6 +118,8 @@ pub struct Cause {
     pub is_alarming: bool,
 
     pub suggestion: Option<Suggestion>,
+    /// The changes that end a pause, if a fix may make them. They are to the `target`, or else to the held object.
+    pub lifted_by: Vec<Change>,
     /// Whether following the suggestion would close a cycle.
     pub way_out_deadlocks: bool,
     pub advice: Vec<String>,
@@ -148,6 +153,7 @@ impl Cause {
             is_alarming: false,
 
             suggestion: None,
+            lifted_by: Vec::new(),
             way_out_deadlocks: false,
             advice: Vec::new(),
             onward: None,

@@ -104,7 +104,7 @@ fn root_of_cycle(waits: &Waits, cycle: &Cycle, gravest: Weight) -> Root {
         trouble: None,
         objects: members,
         evidence: Vec::new(),
-        advice: Vec::new(),
+        advice: waits.advice_on(cycle),
     }
 }
 

@@ -9,6 +9,7 @@
 //! | `startup` | What a pod needs in order to run, and a Service or webhook in order to answer |
 //! | `deletion` | What an object waits for in order to go. The order of a teardown is its second product |
 //! | `cluster_api` | Which runtime extensions a Cluster, a ClusterClass or their controller waits for |
+//! | `installation` | What a release, a sync or an installer's object waits for in order to finish |
 
 mod advice;
 mod builder;
@@ -18,6 +19,7 @@ pub mod deletion;
 mod draft;
 mod explain;
 mod explanation;
+pub mod installation;
 mod model;
 mod question;
 mod quotes;

@@ -16,6 +16,8 @@ pub enum Hold {
     Finalizer(Text),
     /// The target's status, and the changes that would open the gate, if a fix may make them.
     Gate(Text, Vec<Change>),
+    /// The key of an annotation on the waiting object.
+    Hook(String),
 }
 
 #[derive(Default)]
@@ -32,6 +34,8 @@ pub struct Waits {
     pub workloads: BTreeSet<NodeId>,
     pub interceptions: HashMap<EdgeId, Interception>,
     pub holds: HashMap<EdgeId, Hold>,
+    /// How a person can take an edge away, where a pack says so.
+    pub advice: HashMap<EdgeId, String>,
     /// The objects whose DELETE, or whose finalizer's removal, was put to admission.
     pub writes: Vec<ObjectRef>,
 }
@@ -75,6 +79,12 @@ impl Waits {
     pub fn deletion_cycles(&self) -> impl Iterator<Item = &Cycle> {
         let is_deletion = |id: &NodeId| self.graph.node(*id).goal == Goal::GONE;
         self.solution.cycles.iter().filter(move |cycle| cycle.members.iter().any(is_deletion))
+    }
+
+    /// The ways to open the cycle that packs know of, each once.
+    pub fn advice_on(&self, cycle: &Cycle) -> Vec<String> {
+        let advice: BTreeSet<&String> = cycle.edges.iter().filter_map(|edge| self.advice.get(edge)).collect();
+        advice.into_iter().cloned().collect()
     }
 
     /// These nodes and all that wait for them, directly or not. Nearest first.

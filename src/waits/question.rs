@@ -8,7 +8,7 @@ use super::explanation::{Explanation, Question, Verdict};
 use super::model::Waits;
 use super::scenario::{Inputs, Scenario, Start};
 use super::subject::Subject;
-use super::{deletion, quotes, startup};
+use super::{deletion, installation, quotes, startup};
 use crate::admission::Webhook;
 use crate::model::{Depth, Need, Needs, Object, ObjectRef, Snapshot, View, kinds};
 
@@ -29,7 +29,7 @@ pub fn explain_as<'a>(
     question: Option<Question>,
 ) -> Explanation {
     let terminating: Vec<&Arc<Object>> = objects.iter().copied().filter(|object| object.deleted.is_some()).collect();
-    let subjects: Vec<Subject> = objects.iter().map(|object| startup::subject_of(inputs.view, object)).collect();
+    let subjects: Vec<Subject> = objects.iter().map(|object| subject_of(inputs, object)).collect();
     match question {
         Some(Question::Start) => of_start(inputs, name, &subjects),
         Some(Question::Deletion | Question::IfDeleted) => of_deletion(inputs, name, objects),
@@ -39,6 +39,10 @@ pub fn explain_as<'a>(
             if start.causes.is_empty() { of_deletion(inputs, name, objects) } else { start }
         }
     }
+}
+
+fn subject_of(inputs: &Inputs, object: &Arc<Object>) -> Subject {
+    installation::subject_of(inputs, object).unwrap_or_else(|| startup::subject_of(inputs.view, object))
 }
 
 /// Why these webhooks do not answer. `None` if there are none.

@@ -42,6 +42,8 @@ pub enum Subject {
     },
     /// The creation, upgrade or reconciliation of a Cluster or ClusterClass.
     Topology(Arc<Object>),
+    /// The end of what an installer does for a release's record, a hook, or an object of its own.
+    Installation(Arc<Object>),
     /// That any other object works now: a pod, a Job, an Ingress, a claim, a Node, a registered API.
     Working(Arc<Object>),
 }
@@ -62,6 +64,7 @@ impl Subject {
             Subject::Nodes(any) => Node::new(any, Goal::of("registered")),
             Subject::Extension { config, .. } => Node::new(config, Goal::ANSWERING),
             Subject::Topology(object) => Node::new(&object.id, Goal::RECONCILED),
+            Subject::Installation(object) => Node::new(&object.id, super::installation::INSTALLED),
             Subject::Working(object) => Node::new(&object.id, Goal::of("ready")),
         }
     }

@@ -9,6 +9,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::connection::{ConnectionFlags, parse_duration};
+use super::release::ReleaseName;
 use crate::packs::Packs;
 
 #[derive(Clone, clap::Args)]
@@ -68,6 +69,9 @@ pub struct InputArgs {
     /// Lay these manifests over what is read, as if they were applied
     #[arg(long, value_name = "FILE")]
     pub with: Vec<PathBuf>,
+    /// The Helm release that the manifests of --with would be installed as
+    #[arg(long, value_name = "[NAMESPACE/]NAME", requires = "with")]
+    pub release: Option<ReleaseName>,
     /// Take this object out of what is read, with all that its deletion takes along; can be repeated
     #[arg(long, value_name = "TYPE/NAME")]
     pub without: Vec<String>,

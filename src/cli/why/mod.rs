@@ -109,7 +109,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
 pub fn source_flags(global: &GlobalArgs, input: &InputArgs, analysis: &AnalysisArgs) -> SourceFlags {
     let flags = |input| fix_command(global, input, analysis).trim_start_matches("kubectl extguard fix").to_owned();
     let from = input.files.iter().map(|path| format!(" --from {}", shell([path.to_string_lossy()])));
-    let rest = InputArgs { files: Vec::new(), with: Vec::new(), without: Vec::new(), ..input.clone() };
+    let rest = InputArgs { files: Vec::new(), with: Vec::new(), release: None, without: Vec::new(), ..input.clone() };
     SourceFlags { reading: flags(input), deleting: from.collect::<String>() + &flags(&rest) }
 }
 

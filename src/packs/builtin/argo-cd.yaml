@@ -41,24 +41,60 @@ deletion:
     field: spec.project
     default: default
     anyNamespace: true
-    referrer: {effect: needs, finalizer: resources-finalizer.argocd.argoproj.io*}
-    target: {effect: waits, finalizer: resources-finalizer.argocd.argoproj.io}
-  - from: *application
-    field: status.resources
-    when: [{field: spec.destination.server, is: "https://kubernetes.default.svc"}]
-    referrer: {effect: follows, finalizer: resources-finalizer.argocd.argoproj.io*}
+    referrer:
+      effect: needs
+      finalizer: resources-finalizer.argocd.argoproj.io*
+      orFinalizers: [pre-delete-finalizer.argocd.argoproj.io*, post-delete-finalizer.argocd.argoproj.io*]
+    target: {effect: waits, finalizer: resources-finalizer.argocd.argoproj.io, mayBeAdded: true}
+  pauses:
+  # An approval from before the deletion began does not count.
+  - kinds: *application
+    finalizers: [resources-finalizer.argocd.argoproj.io*]
+    when:
+    - {field: status.resources.requiresDeletionConfirmation, is: true}
+    - {field: "metadata.annotations[argocd.argoproj.io/deletion-approved]", olderThan: metadata.deletionTimestamp}
+    reason: waits for the annotation argocd.argoproj.io/deletion-approved
+    concerns: status.resources[requiresDeletionConfirmation=true]
+    advice: The sync option Delete=confirm asks a person to confirm, once the deletion has begun.
+    command: [annotate, --overwrite, "argocd.argoproj.io/deletion-approved={deleted}"]
   prunes:
   # Prune=false holds for a sync only, and does not stop a cascade.
   - kinds: *application
     installer: argo-cd
     finalizer: resources-finalizer.argocd.argoproj.io*
     selects: listedAndMarked
-    sparesKinds: [CustomResourceDefinition.apiextensions.k8s.io]
+    takesUnlisted: true
+    sparesKinds: &definition [CustomResourceDefinition.apiextensions.k8s.io]
     spares:
     - {annotation: argocd.argoproj.io/sync-options, values: [Delete=false]}
     - {annotation: helm.sh/resource-policy, values: [keep]}
     awaits: true
+    waves: &waves [argocd.argoproj.io/sync-wave, helm.sh/hook-weight]
+    restores: [{field: spec.syncPolicy.automated.selfHeal, is: true}]
+    hooks:
+    - finalizer: pre-delete-finalizer.argocd.argoproj.io
+      signs: [{annotation: argocd.argoproj.io/hook, values: [PreDelete]}, {annotation: helm.sh/hook, values: [pre-delete]}]
+    - finalizer: post-delete-finalizer.argocd.argoproj.io
+      signs: [{annotation: argocd.argoproj.io/hook, values: [PostDelete]}, {annotation: helm.sh/hook, values: [post-delete]}]
     letGo: [patch, --type=merge, -p, '{"metadata":{"finalizers":null}}']
+installation:
+  orders:
+  - title: Argo CD
+    signs: [argocd.argoproj.io/hook, argocd.argoproj.io/sync-wave]
+    phases:
+    - {annotation: argocd.argoproj.io/hook, values: {PreSync: -1, Sync: 0, PostSync: 1}}
+    - {annotation: helm.sh/hook, values: {pre-install: -1, pre-upgrade: -1, post-install: 1, post-upgrade: 1}}
+    waves: *waves
+    sync:
+      kinds: *application
+      when: [{field: status.operationState.phase, isNot: Succeeded}]
+      awaited:
+      - status.operationState.syncResult.resources[hookPhase=Running]
+      - status.operationState.syncResult.resources[hookPhase=Failed]
+      unapplied: status.resources[status=OutOfSync]
+      wave: syncWave
+    advice: In the source, give what the Job needs the Job's argocd.argoproj.io/hook, if it has one, and a lower
+      argocd.argoproj.io/sync-wave. A sync that runs must be terminated before the next can begin.
 ownership:
   installers:
   - name: argo-cd
@@ -79,6 +115,8 @@ ownership:
       entries: status.resources
       skip: [hook, requiresPruning]
     mayBeElsewhere: true
+    # It neither marks nor deletes a CRD, so every Application of one chart may list it.
+    sharesKinds: *definition
     hintLabels: [app.kubernetes.io/instance]
     says:
       deletes: a cascading deletion of {owner} can delete {object}

@@ -37,12 +37,41 @@ deletion:
 
   pauses:
   - kinds: *cluster
-    when: [{field: spec.paused, is: true}]
+    when: &paused [{field: spec.paused, is: true}]
     reason: is paused
-    advice: Find out who paused it (clusterctl move does), then set spec.paused to false.
-  - kinds: ["*.cluster.x-k8s.io"]
+    advice: &find-out Find out who paused it first. clusterctl move does, and the objects may be in use elsewhere by now.
+    command: &unpause [patch, --type=merge, -p, '{"spec":{"paused":false}}']
+    mayBeLifted: true
+  # A Cluster's spec.paused holds all of its objects. Its annotation holds only itself.
+  - kinds: &all-kinds
+    - "*.cluster.x-k8s.io"
+    - "*.infrastructure.cluster.x-k8s.io"
+    - "*.controlplane.cluster.x-k8s.io"
+    - "*.bootstrap.cluster.x-k8s.io"
+    - "*.ipam.cluster.x-k8s.io"
+    inheritedFrom:
+      kind: Cluster.cluster.x-k8s.io
+      fields: ["metadata.labels[cluster.x-k8s.io/cluster-name]", spec.clusterName]
+    when: *paused
+    reason: is paused with
+    advice: *find-out
+    command: *unpause
+    mayBeLifted: true
+  - kinds: *all-kinds
     when: [{field: "metadata.annotations[cluster.x-k8s.io/paused]", set: true}]
     reason: is paused by the annotation cluster.x-k8s.io/paused
+    advice: Find out who paused it first.
+    command: [annotate, cluster.x-k8s.io/paused-]
+    mayBeLifted: true
+  # The conditions lie in status.v1beta2 up to v1.10.
+  - kinds: *machine
+    whenAny:
+    - {field: "status.conditions[reason=DrainingNode].message", contains: disruption budget}
+    - {field: "status.v1beta2.conditions[reason=DrainingNode].message", contains: disruption budget}
+    reason: is held by the drain of its node, since a disruption budget refuses an eviction
+    progress: ["status.conditions[reason=DrainingNode].message", "status.v1beta2.conditions[reason=DrainingNode].message"]
+    advice: The budget lies in the workload cluster. Run kubectl extguard check there, and make room in the budget. A node
+      drain timeout on the Machine would end the wait too, by stopping those pods regardless.
   - kinds: *machine
     when: [{field: "metadata.annotations[pre-drain.delete.hook.machine.cluster.x-k8s.io*]", set: true}]
     reason: has a pre-drain hook
@@ -51,6 +80,18 @@ deletion:
     when: [{field: "metadata.annotations[pre-terminate.delete.hook.machine.cluster.x-k8s.io*]", set: true}]
     reason: has a pre-terminate hook
     advice: *hook
+
+  ownerHooks:
+  - kinds: *machine
+    annotation: pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup
+    owner: KubeadmControlPlane.controlplane.cluster.x-k8s.io
+    reached:
+    - {field: "status.conditions[type=Deleting].reason", is: WaitingForPreTerminateHook}
+    - {field: "status.v1beta2.conditions[type=Deleting].reason", is: WaitingForPreTerminateHook}
+    - {field: "status.conditions[type=PreTerminateDeleteHookSucceeded].status", is: "False"}
+    ownerIsBusy:
+    - {field: "status.conditions[type=Deleting].reason", is: WaitingForWorkersDeletion}
+    - {field: "status.v1beta2.conditions[type=Deleting].reason", is: WaitingForWorkersDeletion}
 
   references:
   - from:

@@ -23,6 +23,20 @@ deletion:
   - names: [revision.pkg.crossplane.io]
     controller: *core
     skips: the package stays listed in Crossplane's Lock
+  pauses:
+  - kinds: ["*"]
+    finalizers:
+    - finalizer.managedresource.crossplane.io
+    - composite.apiextensions.crossplane.io
+    - finalizer.apiextensions.crossplane.io
+    - defined.apiextensions.crossplane.io
+    - offered.apiextensions.crossplane.io
+    - revision.pkg.crossplane.io
+    when: [{field: "metadata.annotations[crossplane.io/paused]", is: "true"}]
+    reason: is paused by the annotation crossplane.io/paused
+    advice: Find out who paused it first. Once it is resumed, the external resource is deleted, unless its policy keeps it.
+    command: [annotate, crossplane.io/paused-]
+    mayBeLifted: true
   references:
   # Each provider has its own kinds, so a managed resource is known by its finalizer.
   - from: ["*"]

@@ -48,37 +48,75 @@ deletion:
       name: Flux's notification-controller
       labels: [{app.kubernetes.io/part-of: flux, app.kubernetes.io/component: notification-controller}]
   references:
-  # Without the account or the kubeconfig, the controllers log an error, clean nothing up and let the object go.
-  - {from: *release, to: [ServiceAccount], field: spec.serviceAccountName, referrer: &prefers {effect: prefers, finalizer: finalizers.fluxcd.io}}
-  - {from: *release, to: [Secret], field: spec.kubeConfig.secretRef, referrer: *prefers}
+  # Without the account, or a release's kubeconfig, the controllers log an error, clean nothing up and let the object go.
+  - from: *release
+    to: [ServiceAccount]
+    field: spec.serviceAccountName
+    when: [&active {field: spec.suspend, isNot: true}]
+    referrer: &prefers {effect: prefers, finalizer: finalizers.fluxcd.io}
+  - {from: *release, to: [Secret], field: spec.kubeConfig.secretRef, when: [*active], referrer: *prefers}
   - from: *kustomization
     to: [ServiceAccount]
     field: spec.serviceAccountName
-    when: [{field: spec.prune, is: true}]
+    when: [*active, &not-orphaning {field: spec.deletionPolicy, isNot: Orphan}]
+    whenAny: &pruning
+    - {field: spec.prune, is: true}
+    - {field: spec.deletionPolicy, is: Delete}
+    - {field: spec.deletionPolicy, is: WaitForTermination}
     referrer: *prefers
+  # A Kustomization that has something to prune tries for ever to reach its cluster.
+  - from: *kustomization
+    to: [Secret]
+    field: spec.kubeConfig.secretRef
+    when: [*active, *not-orphaning, {field: status.inventory.entries.id, set: true}]
+    whenAny: *pruning
+    referrer: {effect: needs, finalizer: finalizers.fluxcd.io}
+    advice: If that cluster is gone too, set spec.suspend to true, and the Kustomization goes without pruning.
   prunes:
   - kinds: *kustomization
     installer: flux-kustomize
     finalizer: finalizers.fluxcd.io
-    when: [{field: spec.suspend, isNot: true}, {field: spec.deletionPolicy, isNot: Orphan}]
-    whenAny:
-    - {field: spec.prune, is: true}
-    - {field: spec.deletionPolicy, is: Delete}
-    - {field: spec.deletionPolicy, is: WaitForTermination}
+    when: [*active, *not-orphaning]
+    whenAny: *pruning
     selects: listedAndMarked
     spares:
     - {annotation: kustomize.toolkit.fluxcd.io/prune, values: [disabled], loose: true}
     - {label: kustomize.toolkit.fluxcd.io/prune, values: [disabled], loose: true}
     - {annotation: kustomize.toolkit.fluxcd.io/reconcile, values: [disabled], loose: true}
     - {label: kustomize.toolkit.fluxcd.io/reconcile, values: [disabled], loose: true}
+    - {annotation: kustomize.toolkit.fluxcd.io/ssa, values: [Ignore], loose: true}
+    - {label: kustomize.toolkit.fluxcd.io/ssa, values: [Ignore], loose: true}
     letGo: &suspend [patch, --type=merge, -p, '{"spec":{"suspend":true}}']
   - kinds: *release
     installer: flux-helm
     finalizer: finalizers.fluxcd.io
-    when: [{field: spec.suspend, isNot: true}]
+    when: [*active]
     selects: listed
     spares: [{annotation: helm.sh/resource-policy, values: [keep], loose: true}]
     letGo: *suspend
+installation:
+  dependencies:
+  - kinds: [Kustomization.kustomize.toolkit.fluxcd.io, HelmRelease.helm.toolkit.fluxcd.io]
+    field: spec.dependsOn
+    weakenedBy: [readyExpr]
+    when: [*active]
+    reason: it depends on
+    ready: &is-ready
+    - {field: "status.conditions[type=Ready].status", is: "True"}
+    - {field: status.observedGeneration, sameAs: metadata.generation}
+    advice: One entry of spec.dependsOn can be taken out, in the source.
+  - kinds: *kustomization
+    field: spec.healthChecks
+    when: [*active, {field: spec.wait, isNot: true}]
+    reason: its health check waits for
+    ready: *is-ready
+    advice: The entry of spec.healthChecks can be taken out, in the source.
+  - kinds: *kustomization
+    marked: true
+    when: [*active, {field: spec.wait, is: true}]
+    reason: with spec.wait, it waits for what it has applied, such as
+    ready: *is-ready
+    advice: The Kustomization that applies the other can do without spec.wait.
 ownership:
   installers:
   - name: flux-kustomize
@@ -93,7 +131,11 @@ ownership:
       local: [{field: spec.kubeConfig, value: ""}]
       entries: status.inventory.entries.id
     mayBeElsewhere: true
-    yields: [{annotation: kustomize.toolkit.fluxcd.io/ssa, values: [IfNotPresent, Ignore]}]
+    yields:
+    - {annotation: kustomize.toolkit.fluxcd.io/ssa, values: [IfNotPresent, Ignore], loose: true}
+    - {label: kustomize.toolkit.fluxcd.io/ssa, values: [IfNotPresent, Ignore], loose: true}
+    - {annotation: kustomize.toolkit.fluxcd.io/reconcile, value: disabled, loose: true}
+    - {label: kustomize.toolkit.fluxcd.io/reconcile, value: disabled, loose: true}
     says:
       # No `deletes`: it prunes only what still bears its own labels.
       overwrites: "{owner} overwrites {object} regularly"

@@ -8,6 +8,24 @@ annotations:
 deletion:
   uninstallers:
   - {installer: helm, command: [helm, uninstall, "{name}", -n, "{namespace}"], contextFlag: --kube-context}
+installation:
+  locks:
+  - installer: helm
+    label: status
+    states: [pending-*]
+    changedLabel: modifiedAt
+    # The default timeout is five minutes, for each hook and once more for the wait.
+    minutes: 15
+    hooks: [{annotation: helm.sh/hook, values: [pre-*, post-*]}]
+    refusal: another operation (install/upgrade/rollback) is in progress
+    rollback: [helm, rollback, "{name}", "{revision}", -n, "{namespace}"]
+  orders:
+  # An upgrade finds what the install has made, so only the install's hooks count.
+  - title: Helm
+    signs: [helm.sh/hook]
+    phases: [{annotation: helm.sh/hook, values: {pre-install: -1, post-install: 1}}]
+    waves: [helm.sh/hook-weight]
+    advice: In the chart, give what the Job needs the Job's helm.sh/hook, and a lower helm.sh/hook-weight.
 ownership:
   installers:
   - name: helm

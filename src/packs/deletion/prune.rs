@@ -27,17 +27,44 @@ pub struct Prune {
     pub when_any: Vec<Test>,
     pub selects: Selection,
     #[serde(default)]
-    pub spares: Vec<OptOut>,
+    pub spares: Vec<Sign>,
     #[serde(default, deserialize_with = "crate::packs::kinds::list")]
     pub spares_kinds: Vec<GroupKind>,
     /// Whether the object stays until all that it prunes is gone.
     #[serde(default)]
     pub awaits: bool,
+    /// Whether it also deletes what bears its mark and is on nobody's list.
+    #[serde(default)]
+    pub takes_unlisted: bool,
+    /// The annotations that may hold an object's wave. It deletes the highest wave first, and awaits each.
+    #[serde(default)]
+    pub waves: Vec<String>,
+    /// Tests of which one passes if it at once makes again what someone else deletes.
+    #[serde(default)]
+    pub restores: Vec<Test>,
+    #[serde(default)]
+    pub hooks: Vec<DeletionHook>,
     /// A kubectl verb and its flags, which make the object leave what it installed.
     #[serde(default)]
     pub let_go: Vec<String>,
     /// What else to know about letting go.
     pub advice: Option<String>,
+}
+
+/// Jobs that an installer runs when its object is deleted, and waits for.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeletionHook {
+    /// The finalizer that waits.
+    pub finalizer: String,
+    /// The labels and annotations of which such a Job has one.
+    signs: Vec<Sign>,
+}
+
+impl DeletionHook {
+    pub fn includes(&self, job: &Object) -> bool {
+        self.signs.iter().any(|sign| sign.is_on(job))
+    }
 }
 
 /// How an installer picks what it deletes.
@@ -51,10 +78,10 @@ pub enum Selection {
     Owned,
 }
 
-/// A label or annotation by which an object is spared. It may hold several options, separated by commas.
+/// A label or annotation with a certain value. It may hold several options, separated by commas.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct OptOut {
+pub struct Sign {
     label: Option<String>,
     annotation: Option<String>,
     values: Vec<String>,
@@ -66,15 +93,16 @@ pub struct OptOut {
 impl Prune {
     pub fn spares(&self, object: &Object) -> bool {
         super::any_matches(&self.spares_kinds, &object.id.group_kind())
-            || self.spares.iter().any(|opt_out| opt_out.is_on(object))
+            || self.spares.iter().any(|sign| sign.is_on(object))
     }
 
     pub(super) fn annotations(&self) -> impl Iterator<Item = &str> {
-        self.spares.iter().filter_map(|opt_out| opt_out.annotation.as_deref())
+        let signs = self.spares.iter().chain(self.hooks.iter().flat_map(|hook| &hook.signs));
+        signs.filter_map(|sign| sign.annotation.as_deref()).chain(self.waves.iter().map(String::as_str))
     }
 }
 
-impl OptOut {
+impl Sign {
     fn is_on(&self, object: &Object) -> bool {
         let label = self.label.as_deref().and_then(|key| object.label(key));
         let annotation = self.annotation.as_deref().and_then(|key| object.annotation(key));

@@ -1,5 +1,6 @@
 //! Tests on the fields of an object.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -13,6 +14,10 @@ pub enum Expectation {
     /// As Go's `ParseBool` reads it.
     Truthy(bool),
     SameAs(Path),
+    /// A part of a text.
+    Contains(String),
+    /// The field holds no time that is as late as the one at this path.
+    OlderThan(Path),
 }
 
 /// One field, and what is expected of it.
@@ -34,6 +39,8 @@ struct WrittenTest {
     set: Option<bool>,
     truthy: Option<bool>,
     same_as: Option<Path>,
+    contains: Option<String>,
+    older_than: Option<Path>,
     otherwise: Option<String>,
 }
 
@@ -47,11 +54,13 @@ impl TryFrom<WrittenTest> for Test {
             test.set.map(Expectation::Set),
             test.truthy.map(Expectation::Truthy),
             test.same_as.map(Expectation::SameAs),
+            test.contains.map(Expectation::Contains),
+            test.older_than.map(Expectation::OlderThan),
         ];
         let mut written = written.into_iter().flatten();
         match (written.next(), written.next()) {
             (Some(expects), None) => Ok(Test { field: test.field, expects, otherwise: test.otherwise }),
-            _ => Err("a test takes exactly one of is, isNot, set, truthy and sameAs"),
+            _ => Err("a test takes exactly one of is, isNot, set, truthy, sameAs, contains and olderThan"),
         }
     }
 }
@@ -70,6 +79,11 @@ impl Test {
             Expectation::IsNot(unwanted) => (!values.contains(unwanted)).into(),
             Expectation::Truthy(truthy) => (values.iter().any(is_truthy) == *truthy).into(),
             Expectation::SameAs(other) => other.read(object).map_or(Truth::Unknown, |other| (other == values).into()),
+            Expectation::Contains(part) => values.iter().filter_map(Value::as_str).any(|it| it.contains(part)).into(),
+            Expectation::OlderThan(other) => {
+                let time = |path: &Path| path.texts(object).pop()?.parse::<Timestamp>().ok();
+                time(&self.field).zip(time(other)).is_none_or(|(own, other)| own < other).into()
+            }
         }
     }
 
@@ -77,8 +91,16 @@ impl Test {
         tests.iter().map(|test| test.holds(object)).min().unwrap_or(Truth::True)
     }
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        let other = if let Expectation::SameAs(other) = &self.expects { Some(other) } else { None };
+    /// Whether one of the tests holds. Where none is given, nothing is asked.
+    pub fn one_holds(tests: &[Test], object: &Object) -> Truth {
+        tests.iter().map(|test| test.holds(object)).max().unwrap_or(Truth::True)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let other = match &self.expects {
+            Expectation::SameAs(other) | Expectation::OlderThan(other) => Some(other),
+            _ => None,
+        };
         [&self.field].into_iter().chain(other)
     }
 }

@@ -74,7 +74,7 @@ impl Condition {
         if let Subject::Field(path) = &self.subject { Some(path) } else { None }
     }
 
-    pub(super) fn annotation(&self) -> Option<&str> {
+    pub fn annotation(&self) -> Option<&str> {
         match &self.subject {
             Subject::Label(_) => None,
             Subject::Annotation(key) => Some(key),

@@ -13,8 +13,9 @@ use crate::engine;
 use crate::kinds::maker;
 use crate::model::prose::listing;
 use crate::model::{Depth, GroupKind, Object, ObjectRef, Presence, View};
-use crate::ownership::Records;
+use crate::ownership::{Owner, Records};
 use crate::rules::{Context, Finding, Severity};
+use crate::waits::installation::locked_releases;
 use crate::waits::{self, Explanation, Inputs, Probes, Question, Root, Verdict};
 
 /// For how many findings a `why` tries fixes, and how many objects it offers to go on with.
@@ -132,7 +133,10 @@ pub fn answer(
         }
         Target::Release { installer, namespace, name } => {
             let id = GroupKind::new("", installer).object(namespace, name);
-            let objects = installed(context, &id).ok_or(Unanswerable::NoRelease(id.clone()))?;
+            let mut objects = installed(context, &id).ok_or(Unanswerable::NoRelease(id.clone()))?;
+            if question != Some(Question::Deletion) {
+                objects.extend(pending_record(context, &id));
+            }
             let explanation = waits::explain_as(&inputs, &id, &objects, question);
             (explanation, objects.iter().map(|object| object.id.clone()).collect())
         }
@@ -180,11 +184,20 @@ fn objects_of(view: &View, webhooks: &[Arc<Webhook>]) -> Vec<ObjectRef> {
 /// The objects that exist of those that the release lists. `None` if there is no such release.
 fn installed<'a>(context: &Context<'a>, release: &ObjectRef) -> Option<Vec<&'a Arc<Object>>> {
     let records = Records::read(context.view, &context.packs.ownership);
-    let owner = records.owners().find(|owner| {
-        owner.installer.is_called(&release.kind) && owner.name == release.name && owner.namespace == release.namespace
-    })?;
+    let owner = records.owners().find(|owner| is_meant_by(release, owner))?;
     let listed = records.of(&owner).flat_map(|entry| entry.inventory.objects());
     Some(listed.filter_map(|id| context.view.find(id, Depth::Metadata).found()).collect())
+}
+
+/// The record of an operation on the release that has not ended.
+fn pending_record<'a>(context: &Context<'a>, release: &ObjectRef) -> Option<&'a Arc<Object>> {
+    let releases = locked_releases(&context.inputs());
+    let locked = releases.iter().find(|each| is_meant_by(release, &each.owner))?;
+    context.view.snapshot.get(&locked.record.id)
+}
+
+fn is_meant_by(release: &ObjectRef, owner: &Owner) -> bool {
+    owner.installer.is_called(&release.kind) && owner.name == release.name && owner.namespace == release.namespace
 }
 
 fn about_finding(context: &Context, prefix: &str) -> Result<Answer, Unanswerable> {

@@ -29,15 +29,18 @@ fn report(context: &Context, waits: &Waits, cycle: &Cycle) -> Option<Finding> {
         [only] => format!("{only} waits for its own deletion"),
         all => format!("{} wait for each other to be deleted", listing(all, 2)),
     };
-    let mut finding =
-        Finding::new(&RULE, members.first()?.type_and_name() + &members.first()?.namespace, Severity::Error, message);
+    let cause = members.first()?.type_and_name() + &members.first()?.namespace;
+    let mut finding = Finding::new(&RULE, cause, Severity::error_if(cycle.certain), message);
     finding.affected = graph.objects(cycle.victims.iter().copied());
     finding.chain = cycle.edges.iter().map(|edge| graph.link(*edge)).collect();
     if context.wants_fixes {
         let ring = DeletionCycle { context, waits, cycle, members: &members };
         finding.fixes.extend(ring.open_gates(&mut finding.advice));
         finding.fixes.extend(ring.unblock_owners());
-        finding.fixes.extend(ring.strip_finalizers(&mut finding.advice));
+        match ring.remove_hooks() {
+            Some(fix) => finding.fixes.push(fix),
+            None => finding.fixes.extend(ring.strip_finalizers(&mut finding.advice)),
+        }
     }
     finding.objects = members;
     Some(finding)
@@ -135,6 +138,21 @@ impl DeletionCycle<'_> {
             Fix::new(FixKind::UnblockOwner, Safety::Safe, summary, plan)
         };
         cuts.iter().map(fix).collect()
+    }
+
+    /// Removing the owner's finalizer instead would leave nobody to remove the hooks.
+    fn remove_hooks(&self) -> Option<Fix> {
+        let (mut plan, mut keys) = (Plan::default(), Vec::new());
+        for (_, waiter, _, hold) in self.holds() {
+            if let Hold::Hook(key) = hold {
+                plan.steps.push(Step::edit(waiter, [Change::remove(waiter, FieldPath::annotation(key))]));
+                keys.push(key);
+            }
+        }
+        let objects = listing(plan.steps.iter().map(|step| &step.target), 2);
+        let summary = format!("Remove the annotation {} from {objects}", keys.first()?);
+        let fix = Fix::new(FixKind::SkipHook, Safety::Irreversible, summary, plan);
+        Some(fix.noting("the deletion goes on without what the owner's controller would have done at that hook"))
     }
 
     fn is_only_obstacle(&self) -> bool {

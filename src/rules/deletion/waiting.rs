@@ -7,7 +7,7 @@ use crate::graph::NodeId;
 use crate::model::prose::listing;
 use crate::model::{Truth, kinds};
 use crate::packs::deletion::Test;
-use crate::plan::{Action, Plan, Safety, Step};
+use crate::plan::{Action, Change, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 use crate::waits::{BlockReason, Cause, Waits};
 
@@ -24,7 +24,7 @@ fn check(context: &Context) -> Vec<Finding> {
         let held = &cause.held.object;
         let key = match (&cause.trouble, cause.culprit()) {
             (BlockReason::InUse, _) => format!("in use {held}"),
-            (BlockReason::Paused(_), _) => format!("paused {held}"),
+            (BlockReason::Paused(_), parent) => format!("paused {}", parent.unwrap_or(held)),
             (BlockReason::Recreated, _) => format!("recreated {held}"),
             (BlockReason::Delayed, Some(culprit)) => format!("behind {culprit}"),
             (BlockReason::Working | BlockReason::Elsewhere(_), _) => {
@@ -63,9 +63,35 @@ fn check(context: &Context) -> Vec<Finding> {
             let summary = format!("Touch {objects}, so that a controller in back-off tries again now");
             finding.fixes.push(Fix::new(FixKind::Retry, Safety::Safe, summary, plan).first_aid());
         }
+        if context.wants_fixes {
+            finding.fixes.extend(resume(context, causes));
+        }
         Some(finding)
     };
     groups.iter().filter_map(report).collect()
+}
+
+/// Lifts the pauses of one object, unless it also waits for something that no fix may lift.
+fn resume(context: &Context, causes: &[&Cause]) -> Option<Fix> {
+    let first = causes.first()?;
+    let paused = context.view.snapshot.get(first.culprit().unwrap_or(&first.held.object))?;
+    let mut changes: Vec<Change> = Vec::new();
+    for cause in causes {
+        if cause.lifted_by.is_empty() {
+            return None;
+        }
+        for change in &cause.lifted_by {
+            if !changes.contains(change) {
+                changes.push(change.clone());
+            }
+        }
+    }
+    let summary = format!("Resume {}", paused.id);
+    let fix = Fix::new(FixKind::Resume, Safety::Irreversible, summary, Plan::of([Step::edit(paused, changes)]));
+    Some(
+        fix.noting("the clean-up may erase data, which undo cannot bring back; the pause may be there to prevent that")
+            .noting("its controllers also make every other change that was held back"),
+    )
 }
 
 /// The overdue namespaces that wait only for what no rule reports yet, such as content whose own deletion is young.

@@ -8,6 +8,7 @@ use crate::model::Truth;
 use crate::model::prose::{kubectl, listing};
 use crate::ownership::{Case, Claim, Owner, Records, Standing, Verdict, any_holds};
 use crate::rules::{Context, Finding, Fix, Rule, Severity};
+use crate::waits::deletion::is_spared_by;
 
 pub const RULE: Rule =
     Rule { name: "ownership-conflict", manual: include_str!("../../../docs/rules/ownership-conflict.md"), check };
@@ -21,7 +22,7 @@ fn check(context: &Context) -> Vec<Finding> {
     }
     let mut findings = takeover::check(&RULE, context, &troubled.0, &records);
     for (rivals, cases) in by_rivals {
-        let Some(mut finding) = describe(&rivals, &cases) else { continue };
+        let Some(mut finding) = describe(context, &rivals, &cases) else { continue };
         if context.wants_fixes && finding.severity < Severity::Error {
             finding.fixes.extend(give_back(&records, &cases));
         }
@@ -30,7 +31,7 @@ fn check(context: &Context) -> Vec<Finding> {
     findings
 }
 
-fn describe(rivals: &[&Owner], cases: &[&Case]) -> Option<Finding> {
+fn describe(context: &Context, rivals: &[&Owner], cases: &[&Case]) -> Option<Finding> {
     let example = cases.iter().find(|case| case.verdict == Verdict::Contested).or(cases.first())?;
     let is_certain = example.verdict == Verdict::Contested;
     let objects: Vec<_> = cases.iter().map(|case| case.id.clone()).collect();
@@ -38,12 +39,13 @@ fn describe(rivals: &[&Owner], cases: &[&Case]) -> Option<Finding> {
 
     // The one that has lost the mark and still acts is the surprise.
     let mut claims: Vec<&Claim> = example.with(Standing::Contender).collect();
-    claims.sort_by_key(|claim| (!claim.holds(), claim.is_marked()));
+    let spares = |claim: &Claim| example.object.as_deref().is_some_and(|it| is_spared_by(context.packs, claim, it));
+    claims.sort_by_key(|claim| (!claim.holds(), spares(claim), claim.is_marked()));
     let worst = |claim: &Claim, object: &str| {
         let mut effects = claim.effects(object).into_iter().filter(|_| claim.holds());
         // It may be in the other one's manifest only, so a deletion is neither certain nor ruled out.
         let is_kept = example.object.as_deref().is_some_and(|object| any_holds(&claim.owner.installer.keeps, object));
-        if is_kept { effects.next_back() } else { effects.next() }
+        if is_kept || spares(claim) { effects.next_back() } else { effects.next() }
     };
     let ending = claims.iter().find_map(|claim| worst(claim, this)).unwrap_or_else(|| "the marks disagree".into());
     let has_namesake = |owner: &Owner| rivals.iter().any(|other| *other != owner && other.short() == owner.short());

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use super::{Words, objects_line};
-use crate::model::prose::kubectl;
-use crate::model::{Object, ObjectRef, Truth};
+use crate::model::prose::{kubectl, shell};
+use crate::model::{Object, ObjectRef, Text, Truth};
 use crate::ownership::{Case, Claim, Owner, Records, marks};
 use crate::rules::{Context, Finding, Rule, Severity};
 
@@ -15,6 +15,8 @@ enum Taker {
     Marked(Owner),
     /// It names another owner in a label that holds the present one's name.
     Hinted(String),
+    /// A release of the present one's name, in this other namespace.
+    Namesake(Text),
     Unnamed,
 }
 
@@ -35,13 +37,37 @@ pub fn check<'a>(
             Some((present, Some(taker))) => {
                 taken.entry((&present.owner, taker)).or_insert((present, Vec::new())).1.push(case.id.clone());
             }
-            Some((present, None)) => upgraded.push(&present.owner),
+            Some((present, None)) => match other_home(context, cases, manifest, &present.owner) {
+                Some(home) => {
+                    let key = (&present.owner, Taker::Namesake(home));
+                    taken.entry(key).or_insert((present, Vec::new())).1.push(case.id.clone());
+                }
+                None => upgraded.push(&present.owner),
+            },
             None => {}
         }
     }
     // Where one manifest is shown to be an owner's own, so are those beside it that name nobody.
     taken.retain(|(owner, taker), _| *taker != Taker::Unnamed || !upgraded.contains(owner));
     taken.into_iter().filter_map(|((_, taker), (present, objects))| describe(rule, present, &taker, objects)).collect()
+}
+
+/// Where the manifests go, if that shows them to be another release than the one whose name they bear. A rendered
+/// chart names its release, but only its objects' namespaces say where that is.
+fn other_home(context: &Context, cases: &[Case], manifest: &Object, present: &Owner) -> Option<Text> {
+    let is_release = present.installer.kind.is_none() && !present.namespace.is_empty();
+    if !is_release || !marks::read(&context.packs.ownership, manifest).is_empty() {
+        return None;
+    }
+    let laid_over = &context.view.snapshot.laid_over;
+    let homes: Vec<&Text> = laid_over.iter().map(|id| &id.namespace).filter(|home| !home.is_empty()).collect();
+    // A release may install into other namespaces than its own. Then some of what it has there is upgraded.
+    let mut held = cases.iter().filter(|case| laid_over.contains(&case.id) && !case.id.namespace.is_empty());
+    let is_upgrade = held.any(|case| case.claims.iter().any(|claim| claim.owner == *present));
+    if is_upgrade || homes.contains(&&present.namespace) {
+        return None;
+    }
+    homes.into_iter().min().cloned()
 }
 
 /// `None` if the manifest is a present owner's own.
@@ -73,12 +99,15 @@ fn describe(rule: &Rule, present: &Claim, taker: &Taker, objects: Vec<ObjectRef>
     let (verb, name) = match taker {
         Taker::Marked(new) => ("take", format!(" for {new}")),
         Taker::Hinted(label) => ("take", format!(" for {label}")),
+        Taker::Namesake(home) => ("take", format!(" for {}", Owner::new(&owner.installer, home, &owner.name))),
         // The stale mark has a finding of its own.
         Taker::Unnamed if is_gone => return None,
         Taker::Unnamed => ("overwrite", String::new()),
     };
     let message = format!("applying the manifests would {verb} {subject}{name}, though {owner} owns {it}");
-    let severity = Severity::error_if(!is_gone && *taker != Taker::Unnamed);
+    // A chart that is rendered without a namespace goes to `default`, which may be an oversight.
+    let is_doubtful = *taker == Taker::Unnamed || *taker == Taker::Namesake("default".into());
+    let severity = Severity::error_if(!is_gone && !is_doubtful);
     let mut finding = Finding::new(rule, format!("{} taken{name}", owner.handle()), severity, message);
     finding.details.extend(objects_line(&objects));
     if is_gone {
@@ -88,6 +117,13 @@ fn describe(rule: &Rule, present: &Claim, taker: &Taker, objects: Vec<ObjectRef>
     }
     if *taker == Taker::Unnamed {
         finding.details.push(format!("Assumes that the manifests, which name no owner, are not those of {owner}."));
+    }
+    if let Taker::Namesake(home) = taker {
+        finding.details.push(format!("The manifests go to namespace {home}, and none to {}.", owner.namespace));
+    }
+    if matches!(taker, Taker::Namesake(_) | Taker::Unnamed) && owner.installer.is_called("release") {
+        let flag = shell(["--release", &format!("{}/{}", owner.namespace, owner.name)]);
+        finding.advice.push(format!("If they are an upgrade of {owner}, say so: {flag}"));
     }
     if let Taker::Marked(new) = taker
         && new.installer.hand_over

@@ -12,6 +12,7 @@ use super::references::References;
 use crate::kinds::Workload;
 use crate::model::{Depth, GroupKind, Object, ObjectRef, OwnerReference, Resource, View, kinds};
 use crate::packs::Packs;
+use crate::packs::installation::wave_of;
 
 pub const FOREGROUND: &str = "foregroundDeletion";
 const ORPHAN: &str = "orphan";
@@ -138,6 +139,24 @@ impl<'a> Cascade<'a> {
     /// What a doomed object prunes, if it is an installer's and set to.
     pub fn pruning(&self, id: &ObjectRef) -> Option<&Pruning<'a>> {
         self.prunings.get(id)
+    }
+
+    /// The installer's object that prunes this one, and how.
+    pub fn pruner_of(&self, id: &ObjectRef) -> Option<(&'a Arc<Object>, &Pruning<'a>)> {
+        let (DeletedBy::Installer, pruner) = self.get(id)?.recreated_by? else { return None };
+        Some((pruner, self.pruning(&pruner.id)?))
+    }
+
+    /// Whether one installer prunes both objects, and sees `first` gone before it deletes `then`.
+    pub fn is_pruned_before(&self, first: &Object, then: &Object) -> bool {
+        let Some((pruner, pruning)) = self.pruner_of(&then.id) else { return false };
+        // A namespace that goes as well takes its content in no set order.
+        let is_only_route = then.deleted.is_none()
+            && self.get(&then.id).is_some_and(|removal| removal.deleted_by == DeletedBy::Installer)
+            && !self.contains(&kinds::NAMESPACE.object("", &then.id.namespace));
+        is_only_route
+            && self.pruner_of(&first.id).is_some_and(|(other, _)| other.id == pruner.id)
+            && wave_of(&pruning.rule.waves, first) > wave_of(&pruning.rule.waves, then)
     }
 
     /// The objects that name this one as an owner.

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use crate::model::{Depth, GroupKind, Object, ObjectRef, Text, Truth, View};
-use crate::ownership::{Owner, Records, any_holds, marks};
+use crate::ownership::{Claim, Owner, Records, any_holds, marks};
 use crate::packs::deletion::{Prune, Selection, Test, any_matches};
 use crate::packs::ownership::Installer;
 use crate::packs::{Packs, matches_pattern};
@@ -34,6 +34,12 @@ pub struct Installers<'a> {
     marked: RefCell<BTreeMap<String, Marked<'a>>>,
 }
 
+/// The last entry for a kind counts, so that a user's pack overrides a built-in one.
+pub fn rule_for<'a>(packs: &'a Packs, id: &ObjectRef) -> Option<&'a Prune> {
+    let kind = id.group_kind();
+    packs.deletion.prunes.iter().rfind(|rule| any_matches(&rule.kinds, &kind))
+}
+
 impl<'a> Installers<'a> {
     pub fn new(view: &'a View<'a>, packs: &'a Packs) -> Installers<'a> {
         Installers { view, packs, records: OnceCell::new(), marked: RefCell::default() }
@@ -41,9 +47,7 @@ impl<'a> Installers<'a> {
 
     /// `None` unless this is an installer's object that is set to prune.
     pub fn pruning(&self, object: &Object) -> Option<Pruning<'a>> {
-        // The last entry for a kind counts, so that a user's pack overrides a built-in one.
-        let kind = object.id.group_kind();
-        let rule = self.packs.deletion.prunes.iter().rfind(|rule| any_matches(&rule.kinds, &kind))?;
+        let rule = rule_for(self.packs, &object.id)?;
         let installer = self.packs.ownership.installer(&rule.installer)?;
         if !self.is_set_to_prune(rule, object) {
             return None;
@@ -72,8 +76,7 @@ impl<'a> Installers<'a> {
             return false;
         }
         self.view.find(&object.id, Depth::SelectedFields);
-        let any = rule.when_any.iter().map(|test| test.holds(object)).max().unwrap_or(Truth::True);
-        Test::all_hold(&rule.when, object).min(any) != Truth::False
+        Test::all_hold(&rule.when, object).min(Test::one_holds(&rule.when_any, object)) != Truth::False
     }
 
     fn records(&self) -> &Records<'a> {
@@ -132,6 +135,15 @@ impl<'a> Installers<'a> {
             listed.extend(marked.map(|object| (&object.id, object)));
         }
 
+        if rule.takes_unlisted {
+            for object in self.marked_by(owner) {
+                // A mark that names no namespace also fits a namesake, whose list then shows whose the object is.
+                if !listed.contains_key(&object.id) && !self.is_listed_by_namesake(owner, &object.id) {
+                    listed.insert(&object.id, object);
+                }
+            }
+        }
+
         let mut objects: Vec<&'a Arc<Object>> = listed.into_values().collect();
         // If none bears a mark, the installer may be set up to mark in a way that no pack knows.
         let uses_known_marks = objects.iter().any(|object| marks::read_one(&owner.installer, object).is_some());
@@ -139,6 +151,11 @@ impl<'a> Installers<'a> {
             objects.retain(|object| marks::read_one(&owner.installer, object).is_some_and(|mark| mark.fits(owner)));
         }
         objects
+    }
+
+    fn is_listed_by_namesake(&self, owner: &Owner, id: &ObjectRef) -> bool {
+        let in_any_namespace = Owner::new(&owner.installer, "", &owner.name);
+        self.records().of(&in_any_namespace).any(|entry| entry.inventory.lists(id))
     }
 
     fn marked_by(&self, owner: &Owner) -> Vec<&'a Arc<Object>> {
@@ -158,4 +175,10 @@ impl<'a> Installers<'a> {
         let namesakes = index.get(&owner.name).into_iter().flatten();
         namesakes.filter(|(mark, _)| mark.fits(owner)).map(|(_, object)| *object).collect()
     }
+}
+
+/// Whether the owner would leave the object when it prunes: for want of its mark, or because the object opts out.
+pub fn is_spared_by(packs: &Packs, claim: &Claim, object: &Object) -> bool {
+    let Some(rule) = claim.owner.id().and_then(|id| rule_for(packs, &id)) else { return false };
+    rule.spares(object) || (rule.selects == Selection::ListedAndMarked && !claim.is_marked())
 }

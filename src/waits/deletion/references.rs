@@ -123,7 +123,7 @@ impl<'a> References<'a> {
         if values.iter().all(|value| value == "") {
             values = rule.default.iter().map(|name| Value::from(name.as_str())).collect();
         }
-        match Test::all_hold(&rule.when, referrer) {
+        match Test::all_hold(&rule.when, referrer).min(Test::one_holds(&rule.when_any, referrer)) {
             _ if values.is_empty() => Some(BTreeSet::new()),
             Truth::False => Some(BTreeSet::new()),
             Truth::True if !values.iter().any(|value| value == OMITTED) => {

@@ -74,7 +74,7 @@ impl StartupSource<'_> {
             Subject::Controller(name) => control_plane_edges::controller(self, draft, id, name),
             Subject::Nodes(_) => control_plane_edges::nodes(self, draft, id),
             Subject::Working(object) => object_edges::object(self, draft, id, object),
-            Subject::Deletion(_) | Subject::Topology(_) => {}
+            Subject::Deletion(_) | Subject::Topology(_) | Subject::Installation(_) => {}
         }
     }
 }

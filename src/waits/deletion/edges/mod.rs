@@ -4,6 +4,7 @@
 mod containers;
 mod finalizers;
 mod foresight;
+mod hooks;
 mod ordering;
 mod overdue;
 mod refusals;
@@ -124,6 +125,8 @@ impl<'a> Edges<'a, '_> {
         } else {
             self.needs(object);
             self.pauses(object);
+            self.owner_hooks(object);
+            self.hook_jobs(object);
             for cause in cluster_api::deletion_hooks(self.view, object) {
                 self.blame(cause);
             }
@@ -214,7 +217,8 @@ impl<'a> Edges<'a, '_> {
     }
 
     fn outlasts(&self, needed: &'a Object, object: &Object) -> bool {
-        self.references.referrers_awaited_by(needed).found.iter().any(|tie| tie.other == object.id)
+        self.cascade.is_pruned_before(object, needed)
+            || self.references.referrers_awaited_by(needed).found.iter().any(|tie| tie.other == object.id)
     }
 }
 

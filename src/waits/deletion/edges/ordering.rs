@@ -9,8 +9,10 @@ use crate::graph::{Clause, Goal, Node};
 use crate::kinds::{Kind, Pod, maker};
 use crate::waits::model::Hold;
 
-use crate::model::{Assumption, Depth, Object, Presence, Truth, kinds};
-use crate::packs::deletion::{Deadline, Expectation, Gate, Reference, Test, any_matches};
+use crate::model::prose::{kubectl, listing};
+use crate::model::{Assumption, Depth, Object, ObjectRef, Presence, Truth, kinds, redact};
+use crate::ownership::named_by;
+use crate::packs::deletion::{Deadline, Expectation, Gate, Pause, Reference, Test, any_matches};
 use crate::packs::matches_pattern;
 use crate::plan::{Change, FieldPath};
 use crate::waits::cause::{BlockReason, Cause, Suggestion};
@@ -43,6 +45,15 @@ impl<'a> Edges<'a, '_> {
     pub(super) fn pruned(&mut self, object: &'a Arc<Object>) {
         let Some(pruning) = self.cascade.pruning(&object.id) else { return };
         if object.deleted.is_some() {
+            let pattern = pruning.rule.finalizer.as_deref().unwrap_or("*");
+            let finalizer = object.finalizers.iter().find(|name| matches_pattern(pattern, name));
+            let Some(finalizer) = finalizer.filter(|_| pruning.rule.awaits) else { return };
+            for other in &pruning.objects {
+                if other.deleted.is_some() || self.may_be_refused(other) {
+                    let lead = format!("finalizer {finalizer} waits for");
+                    self.wait(object, other, &lead, Some(Hold::Finalizer(finalizer.clone())));
+                }
+            }
             return;
         }
         for other in &pruning.objects {
@@ -192,43 +203,110 @@ impl<'a> Edges<'a, '_> {
     }
 
     pub(super) fn pauses(&mut self, object: &'a Arc<Object>) {
-        let kind = object.id.group_kind();
-        for pause in self.inputs.packs.deletion.pauses.iter().filter(|pause| any_matches(&pause.kinds, &kind)) {
-            if pause.when.iter().any(|test| !test.field.is_in_metadata()) {
-                self.view.find(&object.id, Depth::SelectedFields);
-            }
-            if Test::all_hold(&pause.when, object) != Truth::True {
+        let (kind, deletion) = (object.id.group_kind(), &self.inputs.packs.deletion);
+        for pause in deletion.pauses.iter().filter(|pause| any_matches(&pause.kinds, &kind)) {
+            let is_held = |pattern: &String| object.finalizers.iter().any(|name| matches_pattern(pattern, name));
+            if !pause.finalizers.is_empty() && !pause.finalizers.iter().any(is_held) {
                 continue;
             }
-            let until = pause.until.as_ref().and_then(|deadline| time_in(deadline, object));
-            let paused = |end: String| {
-                Cause::new(object, BlockReason::Paused(until), format!("it {}{end}", pause.reason))
-                    .noting(hooks_of(object, &pause.when))
-            };
-            self.blame(match until {
-                Some(end) if self.view.now.duration_since(end) > self.inputs.stuck_after => {
-                    paused(format!(", which ended at {end}")).assuming(Assumption::of(
-                        "controller-idle",
-                        "its controller is not acting, since it should have gone on by now",
-                    ))
-                }
-                Some(end) => paused(format!(" until {end}")).advising(pause.advice.clone()),
-                None => {
-                    Cause { needs_time: pause.until.is_none(), ..paused(String::new()) }.advising(pause.advice.clone())
-                }
-            });
+            let Some(tested) = self.tested_by(pause, object) else { continue };
+            if pause.tested_paths().any(|path| !path.is_in_metadata()) {
+                self.view.find(&tested.id, Depth::SelectedFields);
+            }
+            if Test::all_hold(&pause.when, tested).min(Test::one_holds(&pause.when_any, tested)) != Truth::True {
+                continue;
+            }
+            let mut hooks = hooks_of(tested, &pause.when);
+            let had_hooks = !hooks.is_empty();
+            hooks.retain(|key| deletion.owner_hooks.iter().all(|hook| hook.annotation != **key));
+            if had_hooks && hooks.is_empty() {
+                continue;
+            }
+            let mut cause = self.paused(pause, object, tested);
+            cause.reason.evidence.extend(hooks.iter().map(|key| format!("It has the annotation {key}")));
+            cause.reason.evidence.extend(self.said_of_pause(pause, tested));
+            if pause.may_be_lifted {
+                cause.lifted_by = pause.when.iter().filter_map(|test| removal(test, tested)).collect();
+            }
+            self.blame(cause);
         }
+    }
+
+    /// The object on which the pause would be set: this one, or the one that it inherits from.
+    fn tested_by(&self, pause: &Pause, object: &'a Arc<Object>) -> Option<&'a Arc<Object>> {
+        let Some(parent) = &pause.inherited_from else { return Some(object) };
+        let name = parent.fields.iter().find_map(|path| {
+            self.view.find(&object.id, if path.is_in_metadata() { Depth::Metadata } else { Depth::SelectedFields });
+            path.texts(object).pop()
+        })?;
+        let parent = self.view.snapshot.get(&parent.kind.object(&object.id.namespace, name))?;
+        // A paused parent that goes too speaks for those whose deletion has not begun.
+        let is_told = object.deleted.is_none() && self.cascade.contains(&parent.id) && !parent.finalizers.is_empty();
+        (parent.id != object.id && !is_told).then_some(parent)
+    }
+
+    fn paused(&self, pause: &Pause, object: &Object, tested: &Object) -> Cause {
+        let until = pause.until.as_ref().and_then(|deadline| time_in(deadline, tested));
+        let paused = |end: String| {
+            let (trouble, words) = (BlockReason::Paused(until), format!("it {}{end}", pause.reason));
+            if tested.id == object.id {
+                return Cause::new(object, trouble, words);
+            }
+            Cause::new(object, trouble, Clause::naming(words, &tested.id)).on(&tested.id, Goal::of("resumed"))
+        };
+        let advice = pause.advice.clone().into_iter().chain(command_that_ends(pause, tested));
+        match until {
+            Some(end) if self.view.now.duration_since(end) > self.inputs.stuck_after => {
+                paused(format!(", which ended at {end}")).assuming(Assumption::of(
+                    "controller-idle",
+                    "its controller is not acting, since it should have gone on by now",
+                ))
+            }
+            Some(end) => paused(format!(" until {end}")).advising(advice),
+            None => Cause { needs_time: pause.until.is_none(), ..paused(String::new()) }.advising(advice),
+        }
+    }
+
+    fn said_of_pause(&self, pause: &Pause, tested: &Object) -> Vec<String> {
+        let mut lines: Vec<String> = Vec::new();
+        for text in pause.progress.iter().flat_map(|path| path.texts(tested)) {
+            lines.push(format!("{} reports: {}", tested.id, redact::message(&text).replace('\n', " ")));
+        }
+        let entries = pause.concerns.as_ref().and_then(|path| path.read(tested)).unwrap_or_default();
+        let concerned: Vec<ObjectRef> =
+            entries.iter().filter_map(|entry| named_by(&self.view.snapshot.catalog, entry, "")).collect();
+        if !concerned.is_empty() {
+            lines.push(format!("It is for the sake of {}", listing(&concerned, 3)));
+        }
+        lines
     }
 }
 
-/// Names the annotations that a pause knows only by their prefix. The rest of such a key says whose hook it is.
-fn hooks_of(object: &Object, tests: &[Test]) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
+/// The annotations that a pause knows only by their prefix. The rest of such a key says whose hook it is.
+fn hooks_of<'a>(object: &'a Object, tests: &[Test]) -> Vec<&'a String> {
+    let mut keys: Vec<&String> = Vec::new();
     for pattern in tests.iter().filter_map(|test| test.field.annotation()).filter(|key| key.ends_with('*')) {
-        let keys = object.annotations.keys().filter(|key| matches_pattern(pattern, key));
-        lines.extend(keys.map(|key| format!("It has the annotation {key}")));
+        keys.extend(object.annotations.keys().filter(|key| matches_pattern(pattern, key)));
     }
-    lines
+    keys
+}
+
+/// `None` if the pack has no command, or if that needs the time of a deletion that has not begun.
+fn command_that_ends(pause: &Pause, object: &Object) -> Option<String> {
+    let (verb, flags) = pause.command.split_first()?;
+    let mut words: Vec<String> = Vec::new();
+    for flag in flags {
+        let needs_time = flag.contains("{deleted}");
+        words.push(if needs_time { flag.replace("{deleted}", &object.deleted?.to_string()) } else { flag.clone() });
+    }
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    Some(format!("To let it go on: {}", kubectl(verb, &object.id, &words)))
+}
+
+/// The change that removes the field which the test reads.
+fn removal(test: &Test, object: &Object) -> Option<Change> {
+    let path = test.field.keys()?.iter().fold(FieldPath::default(), |path, key| path.key(key));
+    Some(Change::remove(object, path))
 }
 
 /// The change to the target's status that makes it pass the test.
@@ -240,6 +318,7 @@ fn passing(test: &Test, target: &Object) -> Option<Change> {
         Expectation::SameAs(other) => Some(Change::set(target, path, other.read(target)?.pop()?)),
         Expectation::Set(false) => Some(Change::remove(target, path)).filter(|change| change.before.is_some()),
         Expectation::Set(true) | Expectation::IsNot(_) | Expectation::Truthy(_) => None,
+        Expectation::Contains(_) | Expectation::OlderThan(_) => None,
     }
 }
 

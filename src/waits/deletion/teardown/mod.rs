@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | `scope` | What goes: the request, less what is to be kept, plus its dependents |
 //! | `waves` | In which order |
+//! | `protections` | How an installer is made to keep that order itself |
 //! | `sweeps` | Which installers would prune more than was asked for |
 //! | `unseen` | What could not be read, and might go too |
 //! | `refusal` | Why it must not be run |
@@ -11,6 +12,7 @@
 //! | `agreement` | Whether a later plan stays within what the user agreed to |
 
 mod agreement;
+mod protections;
 mod refusal;
 mod scope;
 mod sweeps;
@@ -162,6 +164,7 @@ impl Teardown {
     fn goes_early(&self, id: &ObjectRef) -> bool {
         let last = if self.uninstall.is_some() { self.waves.len() } else { self.waves.len().saturating_sub(1) };
         self.recreated.contains_key(id)
+            || self.waves.iter().flat_map(|wave| &wave.added_finalizers).any(|step| step.target == *id)
             || self.dependents.iter().any(|each| each.object == *id)
             || self.waves[..last].iter().flat_map(Wave::objects).any(|object| object.id == *id)
     }

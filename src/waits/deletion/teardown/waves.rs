@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use super::protections::Protections;
 use super::scope::Scope;
 use crate::graph::{Clause, Goal, Link, Node, NodeId, Reason};
 use crate::kinds::maker;
@@ -25,6 +26,8 @@ pub struct Wave {
     pub deleted_with: Vec<Arc<Object>>,
     /// The edits that make a controller notice the members' DELETEs.
     pub preparations: Vec<Step>,
+    /// The edits that make objects which an installer prunes outlast those that need them.
+    pub added_finalizers: Vec<Step>,
     /// The webhooks that are first taken out of configurations that stay, by configuration and name.
     pub removed_webhooks: BTreeSet<(ObjectRef, Text)>,
     pub(super) webhook_edits: Vec<Step>,
@@ -47,6 +50,7 @@ impl Wave {
     /// The wave's writes. Each plan must end before the next begins; the DELETEs within one are in no order.
     pub fn plans(&self) -> Vec<Plan> {
         let mut first = Plan::of(self.webhook_edits.iter().chain(&self.preparations).cloned());
+        first.steps.extend(self.added_finalizers.iter().cloned());
         let mut last = Plan::default();
         for member in &self.members {
             let plan = if self.deleted_last.contains(&member.id) { &mut last } else { &mut first };
@@ -70,7 +74,8 @@ pub struct Arrangement {
 
 pub fn arrange<'a>(context: &Inputs<'a>, controllers: &Controllers, scope: &Scope<'a>) -> Arrangement {
     let cascade = &scope.cascade;
-    let mut carriers = Carriers::of(cascade, &scope.precedences);
+    let protections = Protections::of(context.packs, cascade, &scope.precedences);
+    let mut carriers = Carriers::of(cascade, &scope.precedences, &protections);
     let recreated = carriers.join_pods_to_what_they_hold(context.view, &scope.precedences);
 
     let mut order = Order::default();
@@ -96,7 +101,8 @@ pub fn arrange<'a>(context: &Inputs<'a>, controllers: &Controllers, scope: &Scop
     let mut beyond_order = BTreeSet::new();
     for each in &scope.precedences {
         let (Some(first), Some(then)) = (carriers.get(&each.object), carriers.get(&each.of)) else { continue };
-        if first == then && !each.is_awaited && carriers.route(&each.of) == Some(DeletedBy::Installer) {
+        let is_ordered = each.is_awaited || protections.orders(each);
+        if first == then && !is_ordered && carriers.route(&each.of) == Some(DeletedBy::Installer) {
             beyond_order.insert(each.object.clone());
         }
         let reason = Reason { clause: Clause::naming("it must outlive", first), ..each.reason.clone() };
@@ -124,6 +130,8 @@ pub fn arrange<'a>(context: &Inputs<'a>, controllers: &Controllers, scope: &Scop
                 wave.aliases.insert(member.id.clone(), Arc::clone(alias));
             }
         }
+        let additions = wave.deleted_with.iter().filter_map(|object| protections.step_for(&object.id));
+        wave.added_finalizers = additions.cloned().collect();
         waves.push(wave);
     }
     remove_webhooks(context.view, &carriers, &scope.dependents, &mut waves);
@@ -137,14 +145,14 @@ struct Carriers<'a, 'b> {
 }
 
 impl<'a, 'b> Carriers<'a, 'b> {
-    fn of(cascade: &'b Cascade<'a>, precedences: &[Dependent]) -> Carriers<'a, 'b> {
+    fn of(cascade: &'b Cascade<'a>, precedences: &[Dependent], protections: &Protections) -> Carriers<'a, 'b> {
         let together = Carriers::climb(cascade, &HashSet::new());
         // A controller knows in which order to delete. Where others do not, the first of a pair goes by itself.
         let mut alone: HashSet<&ObjectRef> = HashSet::new();
         for each in precedences {
             let needs_order = match together.route(&each.object) {
                 None | Some(DeletedBy::Controller) => false,
-                Some(DeletedBy::Installer) => !each.is_awaited,
+                Some(DeletedBy::Installer) => !each.is_awaited && !protections.orders(each),
                 Some(_) => true,
             };
             if needs_order && together.get(&each.object) == together.get(&each.of) {
