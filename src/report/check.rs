@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::baseline::{Baseline, Novelty};
 use crate::engine;
-use crate::model::{ClusterIdentity, Gap, LabelSelector, Location, ObjectRef, Origin, Snapshot, View, kinds};
+use crate::model::{ClusterIdentity, Gap, LabelSelector, Location, ObjectRef, Origin, Snapshot, kinds};
 use crate::rules::{self, Context, Finding, Severity};
 
 /// Which findings to report. The default is all that no annotation ignores. Gaps are never left out.
@@ -92,11 +92,11 @@ impl Check {
             selection.scope.includes(snapshot, finding) && selection.suppressor(snapshot, finding).is_none()
         };
         let all = engine::unfiltered_with_fixes(context, engine::affordable(snapshot), is_reported);
-        Check::select(context.view, selection, all)
+        Check::select(context, selection, all)
     }
 
     pub fn without_fixes(context: &Context, selection: &Selection) -> Check {
-        Check::select(context.view, selection, engine::unfiltered(context))
+        Check::select(context, selection, engine::unfiltered(context))
     }
 
     /// The severity of the gravest finding that is reported.
@@ -104,14 +104,14 @@ impl Check {
         self.findings.iter().map(|finding| finding.severity).max()
     }
 
-    fn select(view: &View, selection: &Selection, all: Vec<Finding>) -> Check {
-        let snapshot = view.snapshot;
+    fn select(context: &Context, selection: &Selection, all: Vec<Finding>) -> Check {
+        let snapshot = context.view.snapshot;
         let mut check = Check {
             cluster: snapshot.cluster.clone(),
             findings: Vec::new(),
             suppressed: Vec::new(),
             gaps: snapshot.coverage.gaps.clone(),
-            notes: rules::unchecked(view).into_iter().map(Note::Unchecked).collect(),
+            notes: rules::unchecked(context).into_iter().map(Note::Unchecked).collect(),
             scope: selection.scope.clone(),
             origin: snapshot.coverage.origin,
             objects_read: snapshot.objects().count(),

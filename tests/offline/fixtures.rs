@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::program::{Folder, Run, items, repository};
+use crate::program::{Folder, Run, items, repository, text};
 
 /// The time as of which a fixture is judged, so that ages, grace periods and certificates read the same in any year.
 const NOW: &str = "2026-12-26T12:00:00Z";
@@ -78,6 +78,16 @@ impl Fixture {
             "-f now.json,in.yaml"
         };
         self.folder().run(&format!("{command_line} {input}"))
+    }
+
+    /// The verdict of a `why`, then its root causes as `kind/name`, sorted.
+    pub fn why(&self, args: &str) -> Vec<String> {
+        let answer = self.run(&format!("why {args} -o json")).json();
+        let name = |id: &Value| format!("{}/{}", text(&id["kind"]).to_lowercase(), text(&id["name"]));
+        let mut words: Vec<String> = items(&answer["rootCauses"]).iter().map(name).collect();
+        words.sort();
+        words.insert(0, text(&answer["verdict"]).to_owned());
+        words
     }
 
     /// For a test that chooses its own flags. The fixture is the file `in.yaml`; the demo has no file.

@@ -14,6 +14,7 @@ mod fixes;
 mod fixtures;
 mod foresight;
 mod install_tools;
+mod installers;
 mod library;
 mod owners;
 mod packaging;

@@ -93,7 +93,7 @@ installation:
       - status.operationState.syncResult.resources[hookPhase=Failed]
       unapplied: status.resources[status=OutOfSync]
       wave: syncWave
-    advice: In the source, give what the Job needs the Job's argocd.argoproj.io/hook, if it has one, and a lower
+    advice: In the source, move that object ahead of the Job, with the annotations argocd.argoproj.io/hook and
       argocd.argoproj.io/sync-wave. A sync that runs must be terminated before the next can begin.
 ownership:
   installers:

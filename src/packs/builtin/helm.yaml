@@ -25,7 +25,7 @@ installation:
     signs: [helm.sh/hook]
     phases: [{annotation: helm.sh/hook, values: {pre-install: -1, post-install: 1}}]
     waves: [helm.sh/hook-weight]
-    advice: In the chart, give what the Job needs the Job's helm.sh/hook, and a lower helm.sh/hook-weight.
+    advice: In the chart, move that object ahead of the Job, with the annotations helm.sh/hook and helm.sh/hook-weight.
 ownership:
   installers:
   - name: helm

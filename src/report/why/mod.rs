@@ -37,6 +37,10 @@ pub enum Target {
         namespace: String,
         name: String,
     },
+    /// The release whose last operation has not ended: the one in this namespace, or else the only one.
+    PendingRelease {
+        namespace: String,
+    },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -55,6 +59,10 @@ pub enum Unanswerable {
     NoWebhook(String),
     #[error("no record of {0} was found")]
     NoRelease(ObjectRef),
+    #[error("no release is seen to be pending now; the operation may have ended since")]
+    NoPendingRelease,
+    #[error("several releases are pending; ask about one of {0}")]
+    SeveralPendingReleases(String),
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -111,6 +119,9 @@ pub fn answer(
     let inputs = Inputs { probes, ..context.inputs() };
     let view = context.view;
     let (explanation, objects): (Explanation, Vec<ObjectRef>) = match target {
+        Target::PendingRelease { namespace } => {
+            return answer(context, &pending_release(context, namespace)?, question, probes);
+        }
         Target::Finding(prefix) => return about_finding(context, prefix),
         Target::Object(id) => {
             let object = find(view, id)?;
@@ -187,6 +198,23 @@ fn installed<'a>(context: &Context<'a>, release: &ObjectRef) -> Option<Vec<&'a A
     let owner = records.owners().find(|owner| is_meant_by(release, owner))?;
     let listed = records.of(&owner).flat_map(|entry| entry.inventory.objects());
     Some(listed.filter_map(|id| context.view.find(id, Depth::Metadata).found()).collect())
+}
+
+fn pending_release(context: &Context, namespace: &str) -> Result<Target, Unanswerable> {
+    let releases = locked_releases(&context.inputs());
+    let mut owners: Vec<&Owner> = releases.iter().map(|release| &release.owner).collect();
+    if owners.iter().any(|owner| owner.namespace == namespace) {
+        owners.retain(|owner| owner.namespace == namespace);
+    }
+    match owners.as_slice() {
+        [] => Err(Unanswerable::NoPendingRelease),
+        [only] => Ok(Target::Release {
+            installer: only.installer.name.clone(),
+            namespace: only.namespace.to_string(),
+            name: only.name.to_string(),
+        }),
+        several => Err(Unanswerable::SeveralPendingReleases(listing(several.iter().map(|it| it.handle()), 5))),
+    }
 }
 
 /// The record of an operation on the release that has not ended.

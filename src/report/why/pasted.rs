@@ -17,6 +17,7 @@ pub const RECOGNISED: &str = "\
   - Back-off pulling image \"IMAGE\", or Failed to pull image \"IMAGE\", if a workload has that image
   - error looking up service account, violates PodSecurity, or exceeded quota
   - KIND \"NAME\" in namespace \"NAME\" exists and cannot be imported into the current release
+  - another operation (install/upgrade/rollback) is in progress
   - failed to call extension handler \"NAME\"";
 
 /// `namespace` stands in where the message names none.
@@ -30,6 +31,9 @@ pub fn target(pasted: &str, snapshot: &Snapshot, namespace: &str) -> Option<Targ
     }
     if let Some(image) = between(&text, "pulling image \"", "\"").or(between(&text, "to pull image \"", "\"")) {
         return puller(image, snapshot, namespace).map(Target::Object);
+    }
+    if text.contains("another operation (install/upgrade/rollback) is in progress") {
+        return Some(Target::PendingRelease { namespace: namespace.to_owned() });
     }
     let object = admission(&text, namespace)
         .or_else(|| api(&text, snapshot))

@@ -8,6 +8,7 @@ use crate::model::prose::{kubectl, shell};
 use crate::model::{Object, ObjectRef, Text, Truth};
 use crate::ownership::{Case, Claim, Owner, Records, marks};
 use crate::rules::{Context, Finding, Rule, Severity};
+use crate::waits::deletion::deletes_only_marked;
 
 /// Whom a manifest would install the object for.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +50,10 @@ pub fn check<'a>(
     }
     // Where one manifest is shown to be an owner's own, so are those beside it that name nobody.
     taken.retain(|(owner, taker), _| *taker != Taker::Unnamed || !upgraded.contains(owner));
-    taken.into_iter().filter_map(|((_, taker), (present, objects))| describe(rule, present, &taker, objects)).collect()
+    taken
+        .into_iter()
+        .filter_map(|((_, taker), (present, objects))| describe(rule, context, present, &taker, objects))
+        .collect()
 }
 
 /// Where the manifests go, if that shows them to be another release than the one whose name they bear. A rendered
@@ -93,7 +97,13 @@ fn taker(records: &Records, manifest: &Object, live: &Object, claims: &[&Claim])
     Some(hinted.map_or(Taker::Unnamed, Taker::Hinted))
 }
 
-fn describe(rule: &Rule, present: &Claim, taker: &Taker, objects: Vec<ObjectRef>) -> Option<Finding> {
+fn describe(
+    rule: &Rule,
+    context: &Context,
+    present: &Claim,
+    taker: &Taker,
+    objects: Vec<ObjectRef>,
+) -> Option<Finding> {
     let Words { subject, it, .. } = Words::of(&objects);
     let (owner, is_gone) = (&present.owner, present.exists == Truth::False);
     let (verb, name) = match taker {
@@ -113,7 +123,9 @@ fn describe(rule: &Rule, present: &Claim, taker: &Taker, objects: Vec<ObjectRef>
     if is_gone {
         finding.details.push(format!("{owner} no longer exists, but installers go by its mark."));
     } else {
-        finding.details.push(format!("{}; even afterwards, {}", present.grounds(), present.effects(it).first()?));
+        let effects = present.effects(it);
+        let effect = if deletes_only_marked(context.packs, owner) { effects.last() } else { effects.first() };
+        finding.details.push(format!("{}; even afterwards, {}", present.grounds(), effect?));
     }
     if *taker == Taker::Unnamed {
         finding.details.push(format!("Assumes that the manifests, which name no owner, are not those of {owner}."));

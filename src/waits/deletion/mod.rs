@@ -37,7 +37,7 @@ pub use dependents::{Dependent, ordered_kinds};
 pub(super) use edges::DeletionSource;
 pub use edges::unconfirmed;
 pub use obstacles::{Obstacles, Purpose, Requester, dependents, obstacles};
-pub use pruning::is_spared_by;
+pub use pruning::{deletes_only_marked, is_spared_by};
 pub use stranded::{freezes_stranded, is_frozen, is_stranded, stranded};
 pub use teardown::{
     Agreement, Denial, Departure, Refusal, ReleaseError, Sweep, Teardown, TeardownRequest, Uninstall, Unread, Unseen,

@@ -179,6 +179,10 @@ impl<'a> Installers<'a> {
 
 /// Whether the owner would leave the object when it prunes: for want of its mark, or because the object opts out.
 pub fn is_spared_by(packs: &Packs, claim: &Claim, object: &Object) -> bool {
-    let Some(rule) = claim.owner.id().and_then(|id| rule_for(packs, &id)) else { return false };
-    rule.spares(object) || (rule.selects == Selection::ListedAndMarked && !claim.is_marked())
+    let opts_out = claim.owner.id().and_then(|id| rule_for(packs, &id)).is_some_and(|rule| rule.spares(object));
+    opts_out || (deletes_only_marked(packs, &claim.owner) && !claim.is_marked())
+}
+
+pub fn deletes_only_marked(packs: &Packs, owner: &Owner) -> bool {
+    owner.id().and_then(|id| rule_for(packs, &id)).is_some_and(|rule| rule.selects == Selection::ListedAndMarked)
 }

@@ -23,7 +23,7 @@ use super::model::Waits;
 use super::scenario::{Inputs, Scenario, Start};
 use super::subject::Subject;
 use crate::graph::{Goal, NodeId};
-use crate::model::Object;
+use crate::model::{GroupKind, OMITTED, Object, Path};
 
 pub const INSTALLED: Goal = Goal::of("installed");
 
@@ -49,4 +49,20 @@ pub(super) fn expand(inputs: &Inputs, scenario: &Scenario, draft: &mut Draft, id
     dependencies::expand(inputs, scenario, draft, id, object);
     phases::expand(inputs, draft, id, object);
     locks::expand(inputs, draft, id, object);
+}
+
+/// Whether a snapshot was saved without the fields that say what its installers wait for.
+pub fn lacks_fields(inputs: &Inputs) -> bool {
+    let installation = &inputs.packs.installation;
+    let mut lists: Vec<(&[GroupKind], &Path)> = Vec::new();
+    for rule in &installation.dependencies {
+        lists.extend(rule.field.iter().map(|path| (rule.kinds.as_slice(), path)));
+    }
+    for sync in installation.orders.iter().filter_map(|order| order.sync.as_ref()) {
+        lists.extend(sync.when.iter().map(|test| (sync.kinds.as_slice(), &test.field)));
+    }
+    lists.into_iter().any(|(kinds, path)| {
+        let mut objects = kinds.iter().flat_map(|kind| inputs.view.snapshot.list(kind, ""));
+        objects.any(|object| path.read(object).is_none_or(|values| values.iter().any(|value| value == OMITTED)))
+    })
 }

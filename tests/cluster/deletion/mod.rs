@@ -1,5 +1,6 @@
 //! `why`, `delete`, and the deletion rules.
 
+mod argo_cd;
 mod bulk;
 mod gardener;
 mod helm;

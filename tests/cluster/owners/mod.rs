@@ -3,6 +3,7 @@
 mod handover;
 mod helm;
 mod menu;
+mod pending;
 mod policy;
 
 use serde_json::{Value, json};

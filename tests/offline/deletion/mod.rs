@@ -3,8 +3,10 @@
 mod attribution;
 mod controllers;
 mod gardener;
+mod gitops;
 mod installs;
 mod losses;
+mod machines;
 mod overdue;
 mod packs;
 
@@ -53,6 +55,10 @@ fn deployment(id: &str) -> Value {
 
 fn case(name: &str) -> Fixture {
     Fixture::named(&format!("cases/foresight/{name}"))
+}
+
+fn vendor(name: &str) -> Fixture {
+    Fixture::named(&format!("cases/vendors/{name}"))
 }
 
 /// Each finding of a fixture as `SEVERITY RULE`.

@@ -1,6 +1,7 @@
 //! Ownership in files, through the built program: every installer's marks and inventory, and how they are judged.
 
 mod commands;
+mod gitops;
 mod inventories;
 mod verdicts;
 
