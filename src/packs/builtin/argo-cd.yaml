@@ -121,4 +121,5 @@ ownership:
     says:
       deletes: a cascading deletion of {owner} can delete {object}
       overwrites: syncing {owner} overwrites {object}
-      letGo: "annotate {object} with argocd.argoproj.io/sync-options: Prune=false, then drop {object} from its source"
+      letGo: "annotate {object} with argocd.argoproj.io/sync-options: Prune=false, then drop {object} from its source,
+        and have the other owner apply {object} again"

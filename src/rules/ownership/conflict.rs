@@ -39,7 +39,10 @@ fn describe(context: &Context, rivals: &[&Owner], cases: &[&Case]) -> Option<Fin
 
     // The one that has lost the mark and still acts is the surprise.
     let mut claims: Vec<&Claim> = example.with(Standing::Contender).collect();
-    let spares = |claim: &Claim| example.object.as_deref().is_some_and(|it| is_spared_by(context.packs, claim, it));
+    let spares = |claim: &Claim| {
+        claim.owner.installer.says.deletes.is_some()
+            && example.object.as_deref().is_some_and(|object| is_spared_by(context.packs, claim, object))
+    };
     claims.sort_by_key(|claim| (!claim.holds(), spares(claim), claim.is_marked()));
     let worst = |claim: &Claim, object: &str| {
         let mut effects = claim.effects(object).into_iter().filter(|_| claim.holds());
