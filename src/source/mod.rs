@@ -19,7 +19,9 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use cluster::Timeouts;
-pub use cluster::{ApiError, Cluster, Connection, ConnectionOptions, ErrorKind};
+pub use cluster::{ApiError, Cluster, Connection, ErrorKind};
+#[cfg(feature = "cli")]
+pub use cluster::{ConnectionOptions, Kubeconfig, Login};
 pub use files::Contents;
 pub use intake::Intake;
 pub use inventory::gap as inventory_gap;

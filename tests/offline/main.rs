@@ -6,6 +6,7 @@ mod agreement;
 mod causes;
 mod certificates;
 mod check;
+mod connecting;
 mod deletion;
 mod docs;
 mod extensions;

@@ -86,7 +86,7 @@ impl Names {
     }
 
     async fn find(&self, Reading { global, input }: &Reading) -> Result<Vec<Candidate>> {
-        let kubeconfig = || global.connection.options().load().map(Option::unwrap_or_default);
+        let kubeconfig = || global.connection.options().load();
         let plain = |name: &String| Candidate::new(name, "");
         Ok(match self {
             Names::Rules => rules::all().map(|rule| Candidate::new(rule.name, rule.summary())).collect(),
@@ -94,9 +94,9 @@ impl Names {
                 let runs = Store::of_user()?.list()?.runs.into_iter().rev();
                 runs.map(|run| Candidate::new(&run.header.id, &run.header.summary)).collect()
             }
-            Names::Contexts => kubeconfig()?.contexts.iter().map(|each| plain(&each.name)).collect(),
-            Names::KubeconfigClusters => kubeconfig()?.clusters.iter().map(|each| plain(&each.name)).collect(),
-            Names::KubeconfigUsers => kubeconfig()?.auth_infos.iter().map(|each| plain(&each.name)).collect(),
+            Names::Contexts => kubeconfig()?.context_names().map(plain).collect(),
+            Names::KubeconfigClusters => kubeconfig()?.cluster_names().map(plain).collect(),
+            Names::KubeconfigUsers => kubeconfig()?.user_names().map(plain).collect(),
             Names::Types => {
                 let snapshot = Session::open(global, input).await?.read_quietly(Scope::AsNeeded).await?;
                 let listable = snapshot.catalog.iter().filter(|resource| resource.allows("list"));

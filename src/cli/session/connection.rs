@@ -3,14 +3,19 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
+
 use crate::source::ConnectionOptions;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Connection, as for kubectl")]
 pub struct ConnectionFlags {
     /// The kubeconfig file to use, instead of those in KUBECONFIG or ~/.kube/config
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", value_parser = OsStringValueParser::new().map(PathBuf::from))]
     pub kubeconfig: Option<PathBuf>,
+    /// The preferences that say which credential plugins may run, instead of KUBERC or ~/.kube/kuberc
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    pub kuberc: Option<PathBuf>,
     /// The kubeconfig context to use
     #[arg(long, global = true, value_name = "NAME")]
     pub context: Option<String>,
@@ -86,34 +91,38 @@ impl ConnectionFlags {
     pub fn for_context(&self, context: &str) -> ConnectionFlags {
         ConnectionFlags {
             kubeconfig: self.kubeconfig.clone(),
+            kuberc: self.kuberc.clone(),
             context: Some(context.to_owned()),
             request_timeout: self.request_timeout,
             ..ConnectionFlags::default()
         }
     }
 
+    /// To kubectl, a flag with an empty value is one that was not given.
     pub fn options(&self) -> ConnectionOptions {
+        let given = |flag: Option<String>| flag.filter(|text| !text.is_empty());
         let flags = self.clone();
         ConnectionOptions {
-            kubeconfig: flags.kubeconfig,
-            context: flags.context,
-            cluster: flags.cluster,
-            user: flags.user,
-            server: flags.server,
-            token: flags.token,
-            as_user: flags.as_user,
+            kubeconfig: flags.kubeconfig.filter(|path| !path.as_os_str().is_empty()),
+            kuberc: flags.kuberc,
+            context: given(flags.context),
+            cluster: given(flags.cluster),
+            user: given(flags.user),
+            server: given(flags.server),
+            token: given(flags.token),
+            as_user: given(flags.as_user),
             as_group: flags.as_group,
-            as_uid: flags.as_uid,
+            as_uid: given(flags.as_uid),
             as_user_extra: flags.as_user_extra,
-            certificate_authority: flags.certificate_authority,
-            client_certificate: flags.client_certificate,
-            client_key: flags.client_key,
+            certificate_authority: given(flags.certificate_authority),
+            client_certificate: given(flags.client_certificate),
+            client_key: given(flags.client_key),
             insecure_skip_tls_verify: flags.insecure_skip_tls_verify,
-            tls_server_name: flags.tls_server_name,
+            tls_server_name: given(flags.tls_server_name),
             request_timeout: flags.request_timeout,
             disable_compression: flags.disable_compression,
-            username: flags.username,
-            password: flags.password,
+            username: given(flags.username),
+            password: given(flags.password),
         }
     }
 }

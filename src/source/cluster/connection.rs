@@ -1,30 +1,15 @@
 //! The right to send any request. Only `apply` and the operator use it; all who read are given a [`Cluster`].
 
-use std::time::Duration;
-
 use http::Method;
 use serde_json::Value;
 
 use super::transport::{Call, decode};
-use super::{ApiError, Cluster, ConnectionOptions, JSON, credentials};
-use crate::model::redact;
+use super::{ApiError, Cluster, JSON};
 
 #[derive(Clone)]
-pub struct Connection(Cluster);
+pub struct Connection(pub(super) Cluster);
 
 impl Connection {
-    /// Sends nothing yet. `timeout` bounds a credential plugin.
-    pub async fn open(options: &ConnectionOptions, timeout: Duration) -> anyhow::Result<Connection> {
-        let (mut context, config) = options.resolve()?;
-        // These two only name the cluster, in messages and journals. Without a kubeconfig, the address is the name.
-        let server = redact::link(config.cluster_url.to_string().trim_end_matches('/'));
-        if options.server.as_ref() == Some(&context) {
-            context = redact::link(&context);
-        }
-        let client = credentials::client(config, timeout).await?;
-        Ok(Connection(Cluster::new(client, context, server, options.request_timeout)))
-    }
-
     /// The same server, for reading. There is no way back from that to a `Connection`.
     pub fn cluster(&self) -> &Cluster {
         &self.0

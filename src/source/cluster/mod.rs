@@ -1,10 +1,10 @@
 //! One API server. A [`Cluster`] can only read from it; writing takes the [`Connection`] that it came from.
 
+#[cfg(feature = "cli")]
+mod connect;
 mod connection;
-mod credentials;
 mod discovery;
 mod error;
-mod kubeconfig;
 pub(super) mod path;
 mod transport;
 
@@ -16,10 +16,11 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
+#[cfg(feature = "cli")]
+pub use connect::{ConnectionOptions, Kubeconfig, Login};
 pub use connection::Connection;
 pub use discovery::Discovery;
 pub use error::{ApiError, ErrorKind};
-pub use kubeconfig::ConnectionOptions;
 pub(super) use transport::Timeouts;
 use transport::{Answer, Call, decode};
 

@@ -1,11 +1,8 @@
-//! Kubeconfigs, connection flags, credential plugins and proxies.
+//! Merged kubeconfigs, connection flags and credential plugins.
 
-use std::io::{self, BufRead, BufReader, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::sync::mpsc;
-use std::{fs, thread};
 
 use serde_json::{Value, json};
 
@@ -18,10 +15,9 @@ fn token(lab: &Lab, account: &str) -> String {
     text(&lab.create(&format!("{accounts}/{account}/token"), &json!({"spec": {}}))["status"]["token"]).to_owned()
 }
 
-/// Writes a kubeconfig for the lab's server, with more fields for the cluster.
-fn kubeconfig(lab: &Lab, user: Value, mut cluster: Value) -> String {
-    cluster["server"] = lab.server().into();
-    cluster["certificate-authority-data"] = lab.ca().bundle().into();
+/// Writes a kubeconfig for the lab's server.
+fn kubeconfig(lab: &Lab, user: Value) -> String {
+    let cluster = json!({"server": lab.server(), "certificate-authority-data": lab.ca().bundle()});
     let content = json!({
         "current-context": "own", "contexts": [{"name": "own", "context": {"cluster": "own", "user": "own"}}],
         "clusters": [{"name": "own", "cluster": cluster}], "users": [{"name": "own", "user": user}],
@@ -32,11 +28,7 @@ fn kubeconfig(lab: &Lab, user: Value, mut cluster: Value) -> String {
 fn plugin(lab: &Lab, script: &str) -> String {
     fs::set_permissions(lab.write("plugin", format!("#!/bin/sh\n{script}\n")), fs::Permissions::from_mode(0o700))
         .unwrap();
-    kubeconfig(
-        lab,
-        json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "./plugin"}}),
-        json!({}),
-    )
+    kubeconfig(lab, json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "./plugin"}}))
 }
 
 #[track_caller]
@@ -88,7 +80,7 @@ fn kubeconfigs_and_flags_mean_what_they_mean_to_kubectl() {
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
-fn a_credential_plugin_runs_once_and_cannot_hang_the_program() {
+fn a_credential_plugin_runs_only_as_often_as_needed_and_cannot_hang_the_program() {
     let lab = Lab::api_only();
     let run = |script: &str, args: &str| lab.extguard_as(Path::new(&plugin(&lab, script)), format!("coldstart {args}"));
     let runs = || fs::read_to_string(lab.dir().join("runs")).unwrap().lines().count();
@@ -107,34 +99,17 @@ fn a_credential_plugin_runs_once_and_cannot_hang_the_program() {
     run(&prints(json!({"clientCertificateData": identity.certificate, "clientKeyData": identity.key})), "").exits(3);
     lab.wait_until("carl is in the audit log", || lab.requests().iter().any(|each| each.user == "carl"));
 
+    // A plugin's cache may hold a token that has been revoked.
+    let before = runs();
+    let stale = lab.write("stale", json!({"kind": "ExecCredential", "status": {"token": "revoked"}}).to_string());
+    let renewed = prints(json!({"token": token(&lab, "renewed")}));
+    run(&format!("if [ -e {stale} ]; then echo >> runs; cat {stale}; rm {stale}; else {renewed}; fi"), "").exits(3);
+    seen_as(&lab, "renewed");
+    assert_eq!(runs(), before + 2, "the requests that were refused together share one more run");
+    run(&prints(json!({"token": "revoked"})), "").exits(2).says("does not accept the credentials");
+    assert_eq!(runs(), before + 4, "a plugin that is refused twice is not asked again");
+
     let failed = run("echo hunter2; echo please log in >&2; exit 7", "").exits(2).says("please log in");
     assert!(!failed.stderr.contains("hunter2"), "{failed}");
     run("exec sleep 1000", "--timeout 1s").exits(2).says("gave no answer within 1s");
-}
-
-#[test]
-#[ignore = "needs a control plane: use tests/run"]
-fn the_kubeconfigs_proxy_carries_the_requests() {
-    let lab = Lab::api_only();
-    let server = lab.server().trim_start_matches("https://").to_owned();
-    let proxy = TcpListener::bind((lab.address(), 0)).unwrap();
-    let cluster = json!({"proxy-url": format!("http://{}", proxy.local_addr().unwrap())});
-    let (seen, tunnels) = mpsc::channel();
-    let expected = format!("CONNECT {server} HTTP/1.1");
-    thread::spawn(move || {
-        for mut client in proxy.incoming().flatten() {
-            let lines = BufReader::new(&client).lines().map_while(Result::ok);
-            let _ = seen.send(lines.take_while(|line| !line.is_empty()).collect::<Vec<String>>());
-            let upstream = TcpStream::connect(&server).unwrap();
-            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
-            for (mut from, mut to) in [(client.try_clone().unwrap(), upstream.try_clone().unwrap()), (upstream, client)]
-            {
-                thread::spawn(move || (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Write)));
-            }
-        }
-    });
-    let config = kubeconfig(&lab, json!({"token": token(&lab, "tunnelled")}), cluster);
-    lab.extguard_as(Path::new(&config), "coldstart").exits(3);
-    seen_as(&lab, "tunnelled");
-    assert_eq!(tunnels.try_recv().unwrap()[0], expected);
 }

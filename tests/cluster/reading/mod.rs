@@ -4,6 +4,7 @@ mod broken;
 mod canaries;
 mod connection;
 mod faults;
+mod kubeconfig_forms;
 mod scripted;
 mod snapshots;
 mod speed;
