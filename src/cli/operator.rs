@@ -12,9 +12,9 @@ use super::analysis::AnalysisArgs;
 use super::session::{GlobalArgs, InputArgs, Session, parse_duration};
 use super::{Exit, terminal};
 use crate::model::Resource;
-use crate::model::names::is_dns_label;
+use crate::model::names::{is_dns_label, is_label_key, is_label_value};
 use crate::model::prose::listing;
-use crate::operator::manifests::{self, GUARD_PORT, Install, Readable};
+use crate::operator::manifests::{self, GUARD_PORT, Install, Monitoring, Readable, Toleration};
 use crate::operator::{self, Address, GuardMode, GuardSettings, GuardUrl, Reader, Settings};
 use crate::render;
 use crate::source::{Intake, Scope};
@@ -78,6 +78,21 @@ struct ManifestsArgs {
     #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     create_namespace: bool,
+    /// Give the pods this existing PriorityClass, such as system-cluster-critical
+    #[arg(long, value_name = "NAME", value_parser = priority_class)]
+    priority_class: Option<String>,
+    /// Let the pods tolerate this taint; the key * is any (repeatable)
+    #[arg(long = "toleration", value_name = "KEY[=VALUE][:EFFECT]")]
+    tolerations: Vec<Toleration>,
+    /// Add a ServiceMonitor, for the Prometheus Operator
+    #[arg(long)]
+    service_monitor: bool,
+    /// Add a PrometheusRule with alerts, for the Prometheus Operator
+    #[arg(long)]
+    prometheus_rule: bool,
+    /// Label those two so that your Prometheus selects them, such as release=kube-prometheus-stack (repeatable)
+    #[arg(long = "monitoring-label", value_name = "KEY=VALUE", value_parser = label)]
+    monitoring_labels: Vec<(String, String)>,
     #[command(flatten)]
     watch: WatchArgs,
 }
@@ -140,6 +155,9 @@ async fn print_manifests(args: ManifestsArgs, global: &GlobalArgs) -> Result<()>
     if !args.read_secrets && args.further.iter().any(Readable::includes_secrets) {
         bail!("that --read includes Secrets: add --read-secrets if you mean it");
     }
+    if !args.monitoring_labels.is_empty() && !args.service_monitor && !args.prometheus_rule {
+        bail!("--monitoring-label needs --service-monitor or --prometheus-rule");
+    }
     let namespace = global.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or(manifests::DEFAULT_NAMESPACE);
     let (resources, notes) = readable_resources(&args, global).await?;
     let read = |path| std::fs::read_to_string(path).context("reading a pack");
@@ -153,6 +171,14 @@ async fn print_manifests(args: ManifestsArgs, global: &GlobalArgs) -> Result<()>
         packs: global.packs.iter().map(read).collect::<Result<_>>()?,
         resources,
         further: args.further,
+        priority_class: args.priority_class,
+        tolerations: args.tolerations,
+        monitoring: Monitoring {
+            has_service_monitor: args.service_monitor,
+            has_rules: args.prometheus_rule,
+            labels: args.monitoring_labels.into_iter().collect(),
+            reads_secrets: args.read_secrets,
+        },
     };
     let documents: Vec<String> = install.objects().iter().map(serde_saphyr::to_string).collect::<Result<_, _>>()?;
     terminal::print(&documents.join("---\n"))?;
@@ -206,6 +232,17 @@ fn interval(text: &str) -> Result<Duration, String> {
 fn image(text: &str) -> Result<String, &'static str> {
     let is_reference = !text.is_empty() && text.chars().all(|each| each.is_ascii_graphic());
     is_reference.then(|| text.to_owned()).ok_or("expected an image such as registry.example.com/extguard:0.1.0")
+}
+
+fn priority_class(text: &str) -> Result<String, &'static str> {
+    text.split('.').all(is_dns_label).then(|| text.to_owned()).ok_or("expected a name such as system-cluster-critical")
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((key, value)) if is_label_key(key) && is_label_value(value) => Ok((key.to_owned(), value.to_owned())),
+        _ => Err("expected a label such as release=kube-prometheus-stack"),
+    }
 }
 
 /// Subscribes at once, so that a signal during start-up ends the process cleanly too.

@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::guard;
 use super::reader::Reader;
 use super::status::{Notice, Report, Status};
+use super::tally::Tally;
 use super::watchers::Watchers;
 use crate::ExtensionRegistry;
 use crate::cluster_api::EXTENSION_CONFIG;
@@ -119,6 +120,7 @@ impl AnalysisLoop {
             began,
             ended: Timestamp::now(),
             findings: findings.iter().map(|each| (each.fingerprint.clone(), Notice::of(each, &snapshot))).collect(),
+            tally: Tally::of(&findings),
             extent,
             in_doubt,
             handlers: self.registry.handlers().len(),

@@ -114,6 +114,7 @@ mod tests {
     #[test]
     fn a_finding_that_vanishes_into_a_gap_is_not_announced_as_cleared() {
         let mut report = Report {
+            tally: Default::default(),
             began: tokio::time::Instant::now(),
             ended: crate::fixture::now(),
             findings: BTreeMap::new(),

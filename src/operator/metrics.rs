@@ -9,6 +9,8 @@ use prometheus_client::registry::Registry;
 
 use super::server::{Reply, plain, reply};
 use super::status::{Report, Status};
+use super::tally::{Class, OTHER_NAMESPACES, Tally};
+use crate::model::names::is_dns_label;
 use crate::rules::{self, Severity};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -61,6 +63,7 @@ fn describe(report: &Report, registry: &mut Registry) {
         }
     }
     registry.register("findings", "Findings of the last analysis", findings);
+    describe_states(&report.tally, registry);
 
     let unreadable = Family::<[(&str, String); 1], Gauge>::default();
     // Other gaps name single objects, which is not for a port that asks no credentials.
@@ -75,6 +78,34 @@ fn describe(report: &Report, registry: &mut Registry) {
     registry.register("watched_kinds", "Kinds with a working watch", gauge(report.watched_kinds));
     let ended = ConstGauge::new(report.ended.as_second());
     registry.register("last_analysis_timestamp_seconds", "When the last analysis ended", ended);
+}
+
+fn describe_states(tally: &Tally, registry: &mut Registry) {
+    let labels = |class: &Class| {
+        let state = if class.is_latent { "latent" } else { "live" };
+        [("rule", class.rule), ("severity", class.severity.name()), ("state", state)]
+    };
+    let by_state = Family::<[(&str, &str); 3], Gauge>::default();
+    for rule in rules::all() {
+        for severity in [Severity::Error, Severity::Warning, Severity::Info] {
+            for is_latent in [false, true] {
+                let class = Class { rule: rule.name, severity, is_latent };
+                by_state.get_or_create(&labels(&class)).set(number(tally.by_class.get(&class).copied().unwrap_or(0)));
+            }
+        }
+    }
+    registry.register("state_findings", "Findings that hold something up now (live) or will (latent)", by_state);
+
+    let by_namespace = Family::<Vec<(&str, String)>, Gauge>::default();
+    for ((namespace, class), count) in &tally.by_namespace {
+        // A reference in an object can name anything as its namespace, and the encoder escapes nothing.
+        let namespace =
+            if namespace.is_empty() || is_dns_label(namespace) { namespace.as_str() } else { OTHER_NAMESPACES };
+        let mut all = vec![("namespace", namespace.to_owned())];
+        all.extend(labels(class).map(|(name, value)| (name, value.to_owned())));
+        by_namespace.get_or_create(&all).inc_by(number(*count));
+    }
+    registry.register("namespace_findings", "Findings with a cause or a victim in the namespace", by_namespace);
 }
 
 fn gauge(count: usize) -> ConstGauge {

@@ -18,6 +18,7 @@ mod metrics;
 mod reader;
 mod server;
 mod status;
+mod tally;
 mod watchers;
 
 use std::sync::Arc;

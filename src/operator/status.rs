@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::tally::Tally;
 use crate::model::{Gap, ObjectRef, Resource, Snapshot, Text};
 use crate::rules::{Finding, Severity};
 
@@ -64,6 +65,7 @@ pub struct Report {
     pub ended: Timestamp,
     /// By fingerprint.
     pub findings: BTreeMap<String, Notice>,
+    pub tally: Tally,
     /// The catalog and the coverage, without the objects.
     pub extent: Snapshot,
     /// Whether a gap has just opened, which may be all that makes a finding vanish.

@@ -57,6 +57,9 @@ pub struct Finding {
     /// For a cold-start cycle: whether it holds already, and not only at the next cold start.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub closed_now: Option<bool>,
+    /// Nothing is held up yet: it takes an event, such as a cold start, a drain or an expiry. Alerts tell the two apart.
+    #[serde(skip)]
+    pub is_latent: bool,
     /// A rule lists candidates; the engine keeps those that pass their trial, the best first.
     pub fixes: Vec<Fix>,
     /// It may have fixes, but too many graver findings came first.
@@ -82,6 +85,7 @@ impl Finding {
             affected: Vec::new(),
             chain: Vec::new(),
             closed_now: None,
+            is_latent: false,
             fixes: Vec::new(),
             fixes_untried: false,
             advice: Vec::new(),

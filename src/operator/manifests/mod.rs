@@ -1,13 +1,17 @@
 //! The objects that install the operator.
 
+mod monitoring;
 mod rights;
+mod toleration;
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+pub use monitoring::Monitoring;
 pub use rights::{Readable, holds_secrets, known_resources};
+pub use toleration::Toleration;
 
 use super::{GuardUrl, NAME, guard};
 use crate::model::Resource;
@@ -17,8 +21,6 @@ pub const METRICS_PORT: u16 = 8080;
 pub const GUARD_PORT: u16 = guard::PORT;
 const PACKS: &str = "extguard-packs";
 const PACK_FOLDER: &str = "/etc/extguard";
-/// The unprivileged user of the image.
-const USER: u32 = 65532;
 
 pub struct Install {
     pub namespace: String,
@@ -32,6 +34,9 @@ pub struct Install {
     pub packs: Vec<String>,
     pub resources: Vec<Resource>,
     pub further: Vec<Readable>,
+    pub priority_class: Option<String>,
+    pub tolerations: Vec<Toleration>,
+    pub monitoring: Monitoring,
 }
 
 impl Install {
@@ -79,6 +84,7 @@ impl Install {
                 webhooks,
             ));
         }
+        objects.extend(self.monitoring.objects(&self.namespace));
         objects
     }
 
@@ -115,10 +121,10 @@ impl Install {
             "spec": {
                 "serviceAccountName": NAME,
                 "nodeSelector": {"kubernetes.io/os": "linux"},
-                "securityContext": {
-                    "runAsNonRoot": true, "runAsUser": USER, "runAsGroup": USER,
-                    "seccompProfile": {"type": "RuntimeDefault"},
-                },
+                "priorityClassName": self.priority_class,
+                "tolerations": (!self.tolerations.is_empty()).then_some(&self.tolerations),
+                // The image names its user. OpenShift assigns another, and refuses a pod that asks for its own.
+                "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
                 "topologySpreadConstraints": [spread],
                 "containers": [self.container()],
             },

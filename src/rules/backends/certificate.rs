@@ -147,6 +147,7 @@ fn report(context: &Context, Flawed { worst, problem, all }: &Flawed) -> Finding
         Problem::Served(fault) => format!("webhook {}: {fault}, {outcome}", worst.name),
     };
     let mut finding = Finding::new(&RULE, &worst.configuration, severity, message);
+    finding.is_latent = !problem.fails_now();
     finding.objects = configurations(all);
     let closed: Vec<&Webhook> = all.iter().copied().filter(|webhook| webhook.fails_closed).collect();
     finding.details = closed.iter().map(|each| format!("{} takes {}", each.name, requests_of(&each.filter))).collect();

@@ -31,9 +31,10 @@ pub fn check(rule: &Rule, context: &Context, endpoint: &Endpoint, webhooks: &[&W
         (message, "nothing puts that right before then", Some(object.clone()))
     };
     let mut finding = Finding::new(rule, format!("{endpoint} {}", endpoint.port()), Severity::Warning, message);
-    let backend: BTreeSet<_> = endpoint.service(view).into_iter().chain(lacking).collect();
+    let backend: BTreeSet<_> = endpoint.service(view).into_iter().chain(lacking.clone()).collect();
     finding.objects = configurations(&closed).into_iter().chain(backend).collect();
     finding.affected = held_by_webhooks(context, &closed);
+    finding.is_latent = lacking.is_some();
     finding.details.push(format!("Assumed: {assumption}"));
     Some(finding)
 }

@@ -95,6 +95,7 @@ fn report(context: &Context, start: &Waits, culprit: &ObjectRef, blockage: &Bloc
     let is_grave = !sure_dependents.is_empty() && (context.view.is_of_cluster() || !culprit.is(&kinds::SERVICE));
 
     let mut finding = Finding::new(&RULE, culprit, Severity::error_if(is_grave), message(context, first, &workloads));
+    finding.is_latent = !workloads.is_empty() && workloads.iter().all(|id| runs(context, id));
     let directly_held: BTreeSet<&ObjectRef> = blockage.causes.iter().map(|cause| &cause.held.object).collect();
     finding.objects = vec![culprit.clone()];
     finding.objects.extend(directly_held.into_iter().filter(|id| *id != culprit).cloned());
@@ -116,15 +117,19 @@ fn report(context: &Context, start: &Waits, culprit: &ObjectRef, blockage: &Bloc
     Some(finding)
 }
 
+/// Whether the workload has a ready pod.
+fn runs(context: &Context, id: &ObjectRef) -> bool {
+    let workload = context.view.snapshot.get(id).and_then(|object| Workload::of(object));
+    workload.is_some_and(|workload| workload.ready > Some(0))
+}
+
 fn message(context: &Context, first: &Cause, workloads: &[ObjectRef]) -> String {
     let held = &first.held.object;
     if held.is(&kinds::SERVICE) {
         return format!("{} cannot start without {held}: {}", count(workloads.len(), "workload"), first.reason);
     }
     let can = if first.is_certain() { "cannot" } else { "may not" };
-    let workload = context.view.snapshot.get(held).and_then(|object| Workload::of(object));
-    let runs = workload.is_some_and(|workload| workload.ready > Some(0));
-    let start = if runs { "start again once it is down" } else { "start" };
+    let start = if runs(context, held) { "start again once it is down" } else { "start" };
     let others = match workloads.len() {
         0 | 1 => String::new(),
         number => format!(", like {} more,", number - 1),

@@ -59,6 +59,7 @@ fn describe(context: &Context, start: &Waits, cycle: &Cycle) -> Finding {
     finding.objects = [members, others].concat();
     finding.affected = victims;
     finding.closed_now = Some(closed);
+    finding.is_latent = !closed;
     let seen: BTreeSet<&String> = finding.chain.iter().flat_map(|link| &link.reason.evidence).collect();
     let assumed: BTreeSet<String> =
         finding.chain.iter().flat_map(|link| &link.reason.assumptions).map(ToString::to_string).collect();

@@ -47,6 +47,7 @@ fn check(context: &Context) -> Vec<Finding> {
         "webhooks can delay the control plane's leader election by {worst} s, and it gives up after {DEADLINE_SECONDS} s"
     );
     let mut finding = Finding::new(&RULE, "leader Leases", Severity::Warning, message);
+    finding.is_latent = true;
     finding.objects = slow.iter().map(|webhook| webhook.configuration.clone()).collect();
     finding.objects.dedup();
     finding.affected = leases;

@@ -81,6 +81,7 @@ fn report(view: &View, pileup: Pileup) -> Finding {
         timeouts::delay(&webhooks)
     );
     let mut finding = Finding::new(&RULE, names.join("\n"), Severity::Warning, message);
+    finding.is_latent = true;
     finding.objects = webhooks.iter().map(|webhook| webhook.configuration.clone()).collect();
     finding.objects.dedup();
     workloads.sort();

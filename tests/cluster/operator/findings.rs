@@ -89,8 +89,25 @@ fn it_agrees_with_check_on_stuck_deletions() {
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
-fn it_agrees_with_check_on_a_hibernated_seed() {
-    follows(&Lab::start(), &["hibernated-seed"]);
+fn it_agrees_with_check_on_a_hibernated_seed_and_tells_when_the_cycle_closes() {
+    let lab = Lab::start();
+    let installed = install(&lab, &[]);
+    let replica = installed.start("");
+    let cycles = |state: &str| format!(r#"rule="cold-start-cycle",severity="error",state="{state}"}}"#);
+    let expect = |state: &str, other: &str| {
+        replica.wait_for_metric(&format!("state_findings{{{}", cycles(state)), 1);
+        assert_eq!(replica.metric(&format!("state_findings{{{}", cycles(other))), Some(0));
+        assert_eq!(replica.metric(&format!(r#"namespace_findings{{namespace="registry",{}"#, cycles(state))), Some(1));
+        assert_eq!(replica.metric(r#"namespace_findings{namespace="default""#), None);
+        assert_eq!(replica.metric(r#"findings{rule="cold-start-cycle",severity="error"}"#), Some(1));
+    };
+    lab.scenario("hibernated-seed");
+    expect("latent", "live");
+    lab.trigger("hibernated-seed");
+    expect("live", "latent");
+    for replica in [&replica, &installed.start("")] {
+        agree(&lab, &installed, replica, "hibernated-seed", &BTreeSet::new());
+    }
 }
 
 #[test]
