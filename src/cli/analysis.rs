@@ -46,11 +46,16 @@ impl GapArgs {
         render::findings::gaps(gaps).iter().for_each(terminal::note);
         if found {
             Exit::Failed
-        } else if gaps.is_empty() || self.allow_gaps || snapshot.coverage.origin != Origin::Cluster {
+        } else if self.accepts(snapshot) {
             Exit::Done
         } else {
             Exit::Gaps
         }
+    }
+
+    /// Whether the snapshot has no gap that makes the status 3.
+    pub fn accepts(&self, snapshot: &Snapshot) -> bool {
+        snapshot.coverage.gaps.is_empty() || self.allow_gaps || snapshot.coverage.origin != Origin::Cluster
     }
 }
 

@@ -1,5 +1,8 @@
 //! `check`: every rule, over the whole cluster.
 
+mod contexts;
+mod parallel;
+
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,6 +15,7 @@ use super::analysis::{self, AnalysisArgs, FailOn, GapArgs};
 use super::selector::SelectorArgs;
 use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, terminal};
+use crate::model::Snapshot;
 use crate::probe::{self, Prober, Via};
 use crate::render::{self, Detail, drawing, sarif};
 use crate::report::baseline::Baseline;
@@ -23,6 +27,7 @@ use crate::source::Scope;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   kubectl extguard check                                   Check the current context
+  kubectl extguard check --all-contexts                    Check every cluster
   kubectl extguard check --demo                            Try it without a cluster
   kubectl extguard check -R -f manifests/                  Check files
   helm template ./chart | kubectl extguard check --with -  Preview an install
@@ -64,6 +69,14 @@ pub struct Args {
     gaps: GapArgs,
     #[command(flatten)]
     analysis: AnalysisArgs,
+    #[command(flatten)]
+    many: contexts::ContextArgs,
+}
+
+impl Args {
+    fn fails_on(&self, report: &Check) -> bool {
+        report.severity().is_some_and(|gravest| self.fail_on.includes(gravest))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -87,28 +100,35 @@ fn rule_name() -> PossibleValuesParser {
 
 pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let selection = selection(&args, global)?;
-    let options = args.analysis.options();
-    let session = Session::open(global, &args.input).await?;
-
-    let mut snapshot = session.read(Scope::Full).await?;
-    if args.probe {
-        let connection = session.connection().context("--probe needs a live cluster")?;
-        let via = args.via.unwrap_or_else(|| Via::for_server(connection.cluster().server()));
-        let timeout = probe::TIMEOUT.min(global.timeout);
-        let prober = Prober { client: connection.client(), via, timeout, identity: None };
-        let backends = session.analyse(&mut snapshot, rules::backends_to_probe).await;
-        snapshot.coverage.handshakes = prober.shake_hands(&backends).await;
+    if args.many.are_given() {
+        return contexts::run(args, selection, global).await;
     }
-    let report = session.with_progress(session.questions(&options).check_with_fixes(&mut snapshot, &selection)).await;
+    let session = Session::open(global, &args.input).await?;
+    let (report, snapshot) = examine(&session, &args, &selection).await?;
     if matches!(args.output, Format::Table | Format::Wide) {
         session.name_the_cluster();
     }
     print(&report, args.output, &analysis::fix_command(global, &args.input, &args.analysis))?;
 
-    let exit = args.gaps.conclude(&snapshot, report.severity().is_some_and(|gravest| args.fail_on.includes(gravest)));
+    let exit = args.gaps.conclude(&snapshot, args.fails_on(&report));
     // Freeing a large cluster object by object takes a tenth of the run, and the process is about to end.
     std::mem::forget(snapshot);
     Ok(exit)
+}
+
+async fn examine(session: &Session, args: &Args, selection: &Selection) -> Result<(Check, Snapshot)> {
+    let options = args.analysis.options();
+    let mut snapshot = session.read(Scope::Full).await?;
+    if args.probe {
+        let connection = session.connection().context("--probe needs a live cluster")?;
+        let via = args.via.unwrap_or_else(|| Via::for_server(connection.cluster().server()));
+        let timeout = probe::TIMEOUT.min(session.global().timeout);
+        let prober = Prober { client: connection.client(), via, timeout, identity: None };
+        let backends = session.analyse(&mut snapshot, rules::backends_to_probe).await;
+        snapshot.coverage.handshakes = prober.shake_hands(&backends).await;
+    }
+    let report = session.with_progress(session.questions(&options).check_with_fixes(&mut snapshot, selection)).await;
+    Ok((report, snapshot))
 }
 
 fn selection(args: &Args, global: &GlobalArgs) -> Result<Selection> {

@@ -1,6 +1,7 @@
 //! The session: what the flags said to read, opened once and read as often as a command likes.
 
 mod connection;
+mod contexts;
 mod flags;
 mod progress;
 mod release;
@@ -12,8 +13,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use connection::parse_duration;
+pub use contexts::Contexts;
 pub use flags::{GlobalArgs, InputArgs};
-pub use progress::ReadingBar;
+pub use progress::{ContextsBar, ReadingBar};
 
 use super::terminal;
 use crate::api::questions::Questions;
@@ -31,6 +33,8 @@ pub struct Session {
     pub source: Source,
     connection: Option<Connection>,
     global: GlobalArgs,
+    /// Others run beside it, and one bar stands for all of them.
+    is_one_of_many: bool,
 }
 
 impl Session {
@@ -44,10 +48,7 @@ impl Session {
         global.namespace.take_if(|name| name.is_empty());
         let packs = Arc::new(global.load_packs()?);
         let intake = Arc::new(Intake::new(Arc::clone(&packs)));
-        let overlay = match input.with.as_slice() {
-            [] => Contents::default(),
-            paths => noting_skipped(Contents::read_manifests(&intake, paths, input.recursive)?),
-        };
+        let overlay = read_overlay(&intake, input)?;
 
         let mut namespaces: Vec<Text> = global.namespace.iter().map(Text::from).collect();
         let mut connection = None;
@@ -70,7 +71,7 @@ impl Session {
         source.without = without;
         (source.overlay, source.namespaces) = (overlay.objects, namespaces);
         source.release = input.release.as_ref().map(|it| it.owner(&packs, source.default_namespace())).transpose()?;
-        Ok(Session { packs, source, connection, global })
+        Ok(Session { packs, source, connection, global, is_one_of_many: false })
     }
 
     pub fn global(&self) -> &GlobalArgs {
@@ -124,7 +125,9 @@ impl Session {
     /// It stays hidden for files, and where it would tear the lines of the log.
     pub fn reading_bar(&self) -> ReadingBar {
         match self.cluster() {
-            Some(cluster) if self.global.verbosity == 0 => ReadingBar::new(Some(printable(cluster.context_name()))),
+            Some(cluster) if self.global.verbosity == 0 && !self.is_one_of_many => {
+                ReadingBar::new(Some(printable(cluster.context_name())))
+            }
             _ => ReadingBar::new(None),
         }
     }
@@ -144,6 +147,14 @@ impl Session {
     pub fn environment(&self) -> Environment<'_> {
         Environment { source: &self.source, packs: &self.packs, connection: self.connection() }
     }
+}
+
+/// The manifests that `--with` names.
+fn read_overlay(intake: &Intake, input: &InputArgs) -> Result<Contents> {
+    if input.with.is_empty() {
+        return Ok(Contents::default());
+    }
+    Ok(noting_skipped(Contents::read_manifests(intake, &input.with, input.recursive)?))
 }
 
 /// The objects that `--without` names.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Catalog, ClusterIdentity, Coverage, GroupKind, Object, ObjectRef, Text};
+use super::{Catalog, ClusterIdentity, Coverage, GroupKind, Object, ObjectRef, Text, kinds};
 
 /// Keyed by namespace and name.
 type Shelf = BTreeMap<(Text, Text), Arc<Object>>;
@@ -46,6 +46,13 @@ impl Snapshot {
     /// `None` also for an object of another cluster.
     pub fn get(&self, id: &ObjectRef) -> Option<&Arc<Object>> {
         self.shelves.get(&id.group_kind())?.get(&key(id)).filter(|_| id.cluster.is_none())
+    }
+
+    /// The uid of namespace `kube-system`, which tells a cluster from all others whatever a kubeconfig calls it.
+    pub fn cluster_id(&self) -> Option<&str> {
+        self.cluster.as_ref()?;
+        let namespace = self.get(&kinds::NAMESPACE.object("", "kube-system"))?;
+        Some(namespace.uid.as_str()).filter(|uid| !uid.is_empty())
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {

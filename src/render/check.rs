@@ -39,28 +39,39 @@ impl Shape<'_> {
 
 /// Every finding, with many of one shape as a group. `fix_command` is the command line that takes a finding's id.
 pub fn text(check: &Check, detail: Detail, fix_command: &str) -> String {
+    let in_full = |finding: &Finding| findings::finding(finding, detail, fix_command);
+    grouped(&Vec::from_iter(&check.findings), detail, in_full, |finding| printable(&finding.message))
+}
+
+/// Shows each finding `in_full`. Of many of one shape only the first is, and a few more get a line `in_brief`.
+pub(super) fn grouped(
+    all: &[&Finding],
+    detail: Detail,
+    in_full: impl Fn(&Finding) -> String,
+    in_brief: impl Fn(&Finding) -> String,
+) -> String {
     let mut alike: BTreeMap<Shape, Vec<&Finding>> = BTreeMap::new();
-    for finding in &check.findings {
+    for finding in all {
         alike.entry(Shape::of(finding)).or_default().push(finding);
     }
     let mut texts = Vec::new();
-    for finding in &check.findings {
+    for finding in all {
         match alike.get(&Shape::of(finding)).map(Vec::as_slice) {
             Some([first, others @ ..]) if others.len() >= MANY && detail == Detail::Brief => {
                 if first.fingerprint == finding.fingerprint {
-                    texts.push(findings::finding(first, detail, fix_command) + &group(finding.rule, others));
+                    texts.push(in_full(first) + &group(finding.rule, others, &in_brief));
                 }
             }
-            _ => texts.push(findings::finding(finding, detail, fix_command)),
+            _ => texts.push(in_full(finding)),
         }
     }
     texts.join("\n")
 }
 
-fn group(rule: &str, others: &[&Finding]) -> String {
+fn group(rule: &str, others: &[&Finding], in_brief: impl Fn(&Finding) -> String) -> String {
     let mut text = format!("  {} more are like it:\n", others.len());
     for finding in others.iter().take(HEADLINES) {
-        text += &format!("    {}  {}\n", finding.id, printable(&finding.message));
+        text += &format!("    {}  {}\n", finding.id, in_brief(finding));
     }
     text + &format!("    … and {} more; --rule {rule} -o wide shows all\n", others.len().saturating_sub(HEADLINES))
 }
@@ -87,6 +98,7 @@ pub fn notes(check: &Check) -> Vec<String> {
         lines.push(match note {
             Note::NoSuchNamespace(name) => format!("warning: there is no namespace {name}"),
             Note::Unchecked(sentence) => sentence.clone(),
+            Note::NotInBaseline => "The baseline is not of this cluster, so it hides nothing here.".to_owned(),
             Note::GoneSinceBaseline(number) => {
                 format!("In the baseline, and not found again: {}.", count(*number, "finding"))
             }

@@ -1,6 +1,7 @@
 //! Rendering. Everything here returns text; only `cli` writes it.
 
 pub mod check;
+pub mod clusters;
 pub mod coldstart;
 mod document;
 pub mod drawing;

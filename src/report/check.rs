@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::baseline::{Baseline, Novelty};
+use super::baseline::{Accepted, Baseline, Novelty};
 use crate::engine;
 use crate::model::{ClusterIdentity, Gap, LabelSelector, Location, ObjectRef, Origin, Snapshot, kinds};
 use crate::rules::{self, Context, Finding, Severity};
@@ -49,6 +49,8 @@ pub struct Suppressed {
 pub enum Note {
     /// Nothing was found in this namespace because it does not exist.
     NoSuchNamespace(String),
+    /// The baseline was made of other clusters.
+    NotInBaseline,
     /// This many findings of the baseline were not found again.
     GoneSinceBaseline(usize),
     /// A sentence on something that the rules could not judge.
@@ -60,6 +62,9 @@ pub enum Note {
 pub struct Check {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster: Option<ClusterIdentity>,
+    /// By this a baseline knows its cluster under another name.
+    #[serde(rename = "clusterId", skip_serializing_if = "Option::is_none")]
+    pub cluster_id: Option<String>,
     /// The gravest first.
     pub findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -108,6 +113,7 @@ impl Check {
         let snapshot = context.view.snapshot;
         let mut check = Check {
             cluster: snapshot.cluster.clone(),
+            cluster_id: snapshot.cluster_id().map(str::to_owned),
             findings: Vec::new(),
             suppressed: Vec::new(),
             gaps: snapshot.coverage.gaps.clone(),
@@ -118,7 +124,7 @@ impl Check {
             locations: BTreeMap::new(),
             novelty: BTreeMap::new(),
         };
-        let gone = selection.baseline.as_ref().map_or(0, |baseline| baseline.unmatched(&all));
+        let gone = selection.accepted_in(snapshot).map_or(0, |accepted| accepted.unmatched(&all));
         for finding in all {
             if selection.scope.includes(snapshot, &finding) {
                 check.add(snapshot, selection, finding);
@@ -130,6 +136,9 @@ impl Check {
             && snapshot.get(&kinds::NAMESPACE.object("", name)).is_none()
         {
             check.notes.push(Note::NoSuchNamespace(name.clone()));
+        }
+        if selection.baseline.is_some() && selection.accepted_in(snapshot).is_none() {
+            check.notes.push(Note::NotInBaseline);
         }
         if gone > 0 {
             check.notes.push(Note::GoneSinceBaseline(gone));
@@ -143,8 +152,8 @@ impl Check {
                 self.locations.insert(id.clone(), location.clone());
             }
         }
-        if let Some(baseline) = &selection.baseline {
-            self.novelty.insert(finding.fingerprint.clone(), baseline.novelty(&finding));
+        if selection.baseline.is_some() {
+            self.novelty.insert(finding.fingerprint.clone(), selection.novelty(snapshot, &finding));
         }
         match selection.suppressor(snapshot, &finding) {
             Some(by) => self.suppressed.push(Suppressed { by, finding }),
@@ -159,12 +168,20 @@ impl Selection {
         is_wanted && !self.skipped_rules.iter().any(|rule| rule == name)
     }
 
+    fn accepted_in(&self, snapshot: &Snapshot) -> Option<&Accepted> {
+        self.baseline.as_ref()?.accepted_in(snapshot)
+    }
+
+    fn novelty(&self, snapshot: &Snapshot, finding: &Finding) -> Novelty {
+        self.accepted_in(snapshot).map_or(Novelty::New, |accepted| accepted.novelty(finding))
+    }
+
     fn suppressor(&self, snapshot: &Snapshot, finding: &Finding) -> Option<Suppressor> {
         if !self.includes_rule(finding.rule) {
             Some(Suppressor::Flag)
         } else if engine::is_ignored(snapshot, finding) {
             Some(Suppressor::Annotation)
-        } else if self.baseline.as_ref().is_some_and(|baseline| baseline.novelty(finding) == Novelty::Known) {
+        } else if self.novelty(snapshot, finding) == Novelty::Known {
             Some(Suppressor::Baseline)
         } else {
             None

@@ -2,6 +2,7 @@
 
 pub mod baseline;
 pub mod check;
+pub mod clusters;
 pub mod coldstart;
 pub mod extensions;
 pub mod known_roles;

@@ -118,6 +118,13 @@ impl Source {
         self.progress.reset();
     }
 
+    /// Waits for a live cluster's first answer, as long as [`Source::read`] would.
+    pub async fn reach(&self) -> Result<(), Unreachable> {
+        let Some(cluster) = self.cluster() else { return Ok(()) };
+        let discovered = self.live(cluster, Instant::now()).read(Scope::AsNeeded).await;
+        discovered.map(drop).map_err(|error| unreachable(cluster, error))
+    }
+
     /// Fails only when the cluster cannot be reached at all.
     pub async fn read(&self, scope: Scope) -> Result<Snapshot, Unreachable> {
         self.restart_clock();
@@ -220,9 +227,13 @@ impl Source {
         }
     }
 
+    /// One silent resource may take a part of the time only, which leaves the rest for what the rules need.
+    pub fn share_of(timeout: Duration) -> Duration {
+        (timeout / 3).max((timeout / 2).min(Duration::from_secs(10)))
+    }
+
     fn live<'a>(&'a self, cluster: &'a Cluster, started: Instant) -> Live<'a> {
-        // One silent resource may take a part of the time only, which leaves the rest for what the rules need.
-        let share = (self.timeout / 3).max((self.timeout / 2).min(Duration::from_secs(10)));
+        let share = Source::share_of(self.timeout);
         let deadline = started + self.timeout.saturating_sub(*lock(&self.waited));
         let timeouts = Timeouts { request: cluster.request_timeout().unwrap_or(share), deadline };
         Live::new(cluster, &self.intake, timeouts, &self.progress).falling_back_to(&self.namespaces)

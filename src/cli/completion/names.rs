@@ -54,7 +54,7 @@ impl Names {
         Some(match (arg.get_long().unwrap_or_default(), value_name(arg)) {
             (_, "RULE") => Names::Rules,
             (_, "RUN") => Names::Runs,
-            (flag, _) if flag.ends_with("context") => Names::Contexts,
+            (flag, _) if flag.ends_with("context") || flag == "contexts" => Names::Contexts,
             ("cluster", _) => Names::KubeconfigClusters,
             ("user", _) => Names::KubeconfigUsers,
             (_, "NAMESPACE") | ("namespace", _) => objects(&kinds::NAMESPACE),

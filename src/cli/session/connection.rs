@@ -98,6 +98,26 @@ impl ConnectionFlags {
         }
     }
 
+    /// A flag that describes one server or one user of it. A credential above all must not be sent to every cluster.
+    pub fn flag_for_one_context(&self) -> Option<&'static str> {
+        let options = self.options();
+        let flags = [
+            ("--context", options.context.is_some()),
+            ("--cluster", options.cluster.is_some()),
+            ("--user", options.user.is_some()),
+            ("--server", options.server.is_some()),
+            ("--token", options.token.is_some()),
+            ("--username", options.username.is_some()),
+            ("--password", options.password.is_some()),
+            ("--client-certificate", options.client_certificate.is_some()),
+            ("--client-key", options.client_key.is_some()),
+            ("--certificate-authority", options.certificate_authority.is_some()),
+            ("--tls-server-name", options.tls_server_name.is_some()),
+            ("--insecure-skip-tls-verify", options.insecure_skip_tls_verify == Some(true)),
+        ];
+        flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
+    }
+
     /// To kubectl, a flag with an empty value is one that was not given.
     pub fn options(&self) -> ConnectionOptions {
         let given = |flag: Option<String>| flag.filter(|text| !text.is_empty());

@@ -43,6 +43,13 @@ impl GlobalArgs {
         Ok(packs)
     }
 
+    /// The same flags, for one of many contexts.
+    pub fn for_context(&self, context: &str) -> GlobalArgs {
+        let mut global = self.clone();
+        global.connection.context = Some(context.to_owned());
+        global
+    }
+
     pub(super) fn start_logging(&self) {
         if self.verbosity > 0 {
             // Our own events only: the client logs whole answers, Secrets included, when it cannot decode them.

@@ -2,6 +2,7 @@
 
 mod admission;
 mod backends;
+pub mod contexts;
 mod demo;
 mod details;
 mod ordinals;

@@ -2,6 +2,7 @@
 //! output that is safe to show and to paste.
 
 mod baseline;
+mod clusters;
 mod hostile_text;
 mod no_panic;
 mod sarif;

@@ -1,5 +1,6 @@
 //! The benchmark that `tests/benchmark` runs. It reports ratios within one run, and fails only on a wrong result.
 
+mod contexts;
 mod objects;
 mod timing;
 
