@@ -46,7 +46,7 @@ fn commands_flags_and_their_values_are_offered() {
 #[test]
 fn a_name_that_a_shell_would_expand_is_not_offered() {
     let (_server, address) = silent_server();
-    assert_eq!(offered(home(&address).path(), "check --context "), ["prod", "arn:aws:eks:staging", ":4"]);
+    assert_eq!(offered(home(&address).path(), "check --context "), ["arn:aws:eks:staging", "prod", ":4"]);
 }
 
 #[test]
