@@ -13,7 +13,8 @@ use std::{env, fs, thread};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-const PROGRAMS: [&str; 6] = ["etcd", "helm", "kube-apiserver", "kube-controller-manager", "kubectl", "kubectl-krew"];
+const PROGRAMS: [&str; 7] =
+    ["etcd", "helm", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "kubectl-krew"];
 const UTILITIES: [&str; 12] =
     ["awk", "bash", "chmod", "curl", "gzip", "mkdir", "mktemp", "mv", "rm", "sha256sum", "tar", "uname"];
 const ARCH: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
@@ -89,7 +90,7 @@ fn releases() -> HashMap<String, Vec<u8>> {
         files.insert(format!("{folder}/{}", sums.replace("NAME", name)), listing.into_bytes());
         files.insert(format!("{folder}/{name}"), content);
     };
-    for name in ["kube-apiserver", "kube-controller-manager", "kubectl"] {
+    for name in ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"] {
         publish(&format!("/kubernetes/v1.34.3/bin/linux/{ARCH}"), name, program(name), "NAME.sha256", "DIGEST");
     }
     let etcd = format!("etcd-v3.5.21-linux-{ARCH}");

@@ -25,12 +25,17 @@ pub const LEADER_LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-sys
 const CONTROLLERS: &str = "deployment,replicaset,statefulset,daemonset,job,endpointslice,namespace,serviceaccount,\
     clusterrole-aggregation,root-ca-cert-publisher,persistentvolume-binder,pvc-protection,pv-protection";
 
+/// Only a fleet runs these.
+const NODE_CONTROLLERS: &str = ",disruption,nodelifecycle,taint-eviction-controller,podgc";
+
 pub struct ControlPlane {
     pub api: Api,
     pub audit: AuditLog,
     pub servers: Arc<Servers>,
     controller_names: String,
+    controller_flags: String,
     controllers: Mutex<Option<Process>>,
+    scheduler: Option<Process>,
     watchdog: Watchdog,
     dir: TempDir,
 }
@@ -42,20 +47,47 @@ impl ControlPlane {
         let collector = if options.garbage_collector { ",garbagecollector" } else { "" };
         // Older API servers judge an APIService by its Endpoints, not by its EndpointSlices.
         let endpoints = if server_minor() < 34 { ",endpoint" } else { "" };
-        let plane = Self {
+        let (mut of_nodes, mut controller_flags) = ("", String::new());
+        if let Some(grace) = options.node_grace {
+            of_nodes = NODE_CONTROLLERS;
+            // By default, the pods of only one node in ten seconds are evicted.
+            controller_flags = format!(
+                "--node-monitor-grace-period={}s --node-monitor-period=2s --node-eviction-rate=100",
+                grace.as_secs()
+            );
+        }
+        let mut plane = Self {
             api: servers.api_as(HARNESS),
             audit: AuditLog::from_now(servers.dir()),
             servers,
-            controller_names: format!("{CONTROLLERS}{collector}{endpoints}"),
+            controller_names: format!("{CONTROLLERS}{collector}{endpoints}{of_nodes}"),
+            controller_flags,
             controllers: Mutex::default(),
+            scheduler: None,
             watchdog: Watchdog::start(dir.path()),
             dir,
         };
         fs::write(plane.dir().join("ca.crt"), plane.servers.ca.pem()).unwrap();
-        for user in [ADMIN, HARNESS, CONTROLLER_MANAGER] {
+        for user in [ADMIN, HARNESS, CONTROLLER_MANAGER, SCHEDULER] {
             plane.write_kubeconfig(user, &json!({"token": plane.servers.token(user)}), None);
         }
+        if options.node_grace.is_some() {
+            plane.scheduler = Some(plane.start_scheduler());
+        }
         plane
+    }
+
+    fn start_scheduler(&self) -> Process {
+        let config = json!({
+            "apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
+            "clientConnection": {"kubeconfig": self.kubeconfig(SCHEDULER), "qps": 500, "burst": 1000},
+            "leaderElection": {"leaderElect": false},
+            "podMaxBackoffSeconds": 1,
+        });
+        fs::write(self.dir().join("scheduler.json"), config.to_string()).unwrap();
+        let mut command = self.guarded(&tool("kube-scheduler"));
+        command.args(["--config=scheduler.json", "--secure-port=0"]);
+        Process::spawn(command)
     }
 
     pub fn dir(&self) -> &Path {
@@ -113,9 +145,10 @@ impl ControlPlane {
         let flags = format!(
             "--kubeconfig={} --secure-port=0 --controllers={} --root-ca-file=ca.crt --use-service-account-credentials
              --leader-elect-lease-duration=240s --leader-elect-renew-deadline=200s
-             --kube-api-qps=500 --kube-api-burst=1000",
+             --kube-api-qps=500 --kube-api-burst=1000 {}",
             self.kubeconfig(CONTROLLER_MANAGER).file_name().unwrap().display(),
-            self.controller_names
+            self.controller_names,
+            self.controller_flags
         );
         let mut command = self.guarded(&tool("kube-controller-manager"));
         command.args(flags.split_whitespace());
@@ -149,6 +182,7 @@ impl Drop for ControlPlane {
     fn drop(&mut self) {
         // Nothing that this test started may write to the next test's cluster.
         self.controllers.lock().unwrap().take();
+        self.scheduler.take();
         self.watchdog.kill_all();
         self.api.revoke();
         // The API server keeps watching for a policy's parameters in a way that outlasts the policy.

@@ -1,6 +1,6 @@
 //! Stands in for the scheduler and the kubelet: makes the writes that start a pod, under their real identities.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::net::Ipv4Addr;
 use std::time::{Duration, Instant};
 
@@ -16,6 +16,8 @@ const FIRST_BACK_OFF: Duration = Duration::from_millis(200);
 const MAX_BACK_OFF: Duration = Duration::from_secs(5);
 
 pub struct Kubelet {
+    /// In a fleet, the nodes that have power. The real scheduler then binds the pods.
+    pub nodes: Option<BTreeSet<String>>,
     scheduler: Api,
     kubelet: Api,
     pods: HashMap<String, Progress>,
@@ -40,21 +42,35 @@ enum Step {
 /// Whether this node still has to bind, start or remove the pod.
 pub fn has_work(pod: &Value) -> bool {
     let ours = matches!(text(&pod["spec"]["nodeName"]), "" | NODE) && items(&pod["spec"]["schedulingGates"]).is_empty();
+    ours && must_start_or_stop(pod)
+}
+
+fn must_start_or_stop(pod: &Value) -> bool {
     match pod["metadata"]["deletionGracePeriodSeconds"].as_u64() {
-        Some(grace) => ours && grace > 0,
-        None => ours && pod["status"]["phase"] == "Pending",
+        Some(grace) => grace > 0,
+        None => pod["status"]["phase"] == "Pending",
     }
 }
 
 impl Kubelet {
     pub fn new(scheduler: Api, kubelet: Api) -> Self {
-        Self { scheduler, kubelet, pods: HashMap::new(), addresses_used: 0 }
+        Self { nodes: None, scheduler, kubelet, pods: HashMap::new(), addresses_used: 0 }
+    }
+
+    /// False for a pod of a fleet that has no node yet, or whose node is lost.
+    pub fn has_power(&self, pod: &Value) -> bool {
+        self.nodes.as_ref().is_none_or(|nodes| nodes.contains(text(&pod["spec"]["nodeName"])))
     }
 
     /// Takes every pod that is not backing off one step further.
     pub fn advance(&mut self, pods: &Mirror, can_pull: impl Fn(&str) -> bool) {
         let mut known = std::mem::take(&mut self.pods);
-        for (uid, pod) in pods.iter().filter(|(_, pod)| has_work(pod)) {
+        for (uid, pod) in pods {
+            let is_due =
+                if self.nodes.is_some() { self.has_power(pod) && must_start_or_stop(pod) } else { has_work(pod) };
+            if !is_due {
+                continue;
+            }
             let mut progress = known.remove(uid).unwrap_or_default();
             let version = &pod["metadata"]["resourceVersion"];
             if progress.outdated != *version && progress.retry_at.is_none_or(|time| time <= Instant::now()) {
@@ -83,6 +99,12 @@ impl Kubelet {
         let (metadata, spec) = (&pod["metadata"], &pod["spec"]);
         let path = format!("/api/v1/namespaces/{}/pods/{}", text(&metadata["namespace"]), text(&metadata["name"]));
         if !metadata["deletionTimestamp"].is_null() {
+            // A kubelet reports that the containers have ended before it removes the object.
+            if self.nodes.is_some() && pod["status"]["phase"] == "Running" {
+                let ended = json!({"phase": "Succeeded", "conditions": [{"type": "Ready", "status": "False"}]});
+                let patch = json!({"metadata": {"uid": metadata["uid"]}, "status": ended});
+                return Step::Wrote(self.kubelet.call("PATCH", &format!("{path}/status"), &patch));
+            }
             let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}});
             return Step::Wrote(self.kubelet.call("DELETE", &path, &options));
         }

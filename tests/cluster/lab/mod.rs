@@ -15,6 +15,7 @@
 //! | To | Use |
 //! | --- | --- |
 //! | Start | [`Lab::start`]; [`Lab::api_only`] is much cheaper; [`Lab::with`] takes [`Options`] |
+//! | Have several nodes | [`Lab::fleet`], then `add_node`, `wait_for_nodes`, `lose_node`, `workloads_up()`, `quiet_for` |
 //! | Fill | `apply(yaml)`, `scenario(name)`, `trigger(name)`, `kubectl(args)`, `try_kubectl`, `helm` |
 //! | Call the API | `get`, `find`, `list`, `exists`, `create`, `patch`, `delete`, and `call` for any status: see [`Api`] |
 //! | Run the program | `extguard(args)` gives a [`Run`]; `extguard_as(kubeconfig, args)`; `terminal(args)` gives a [`Terminal`] |
@@ -39,6 +40,7 @@ mod census;
 mod commands;
 mod control_plane;
 mod etcd;
+mod fleet;
 mod identities;
 mod kubelet;
 mod node;
@@ -60,10 +62,13 @@ mod watch;
 use std::net::Ipv4Addr;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
 pub use api::{Api, Reply, items, text};
 pub use audit::Request;
 pub use backend::{Behaviour, Call};
+pub use fleet::{HOSTNAME, ZONE, has_condition, is_ready};
 pub use kubelet::NODE;
 pub use pki::{Authority, Identity, new_key};
 pub use process::Process;
@@ -75,6 +80,7 @@ pub use tools::{server_minor, tool};
 pub use wait::{wait_for, wait_until};
 
 use control_plane::ControlPlane;
+use fleet::Fleet;
 use node::Node;
 
 /// Which parts of the cluster run. The default is all of them.
@@ -83,18 +89,21 @@ pub struct Options {
     /// It watches every kind, which makes it the dearest controller to start.
     pub garbage_collector: bool,
     pub node: bool,
+    /// Set by [`Lab::fleet`]: how long a node may be silent.
+    pub node_grace: Option<Duration>,
     pub api_server_flags: Vec<String>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { controllers: true, garbage_collector: true, node: true, api_server_flags: Vec::new() }
+        Self { controllers: true, garbage_collector: true, node: true, node_grace: None, api_server_flags: Vec::new() }
     }
 }
 
 /// One cluster, which ends with this value. It dereferences to an administrator's [`Api`].
 pub struct Lab {
     node: Option<Node>,
+    fleet: Option<Arc<Fleet>>,
     plane: ControlPlane,
 }
 
@@ -113,7 +122,8 @@ impl Lab {
         if options.controllers {
             plane.start_controllers();
         }
-        let node = options.node.then(|| Node::start(&plane));
+        let fleet = options.node_grace.map(|grace| Fleet::start(&plane.api, grace));
+        let node = options.node.then(|| Node::start(&plane, fleet.clone()));
         if options.controllers {
             let account = "/api/v1/namespaces/default/serviceaccounts/default";
             wait_until("the controllers work", || {
@@ -121,7 +131,7 @@ impl Lab {
                 plane.api.exists(account)
             });
         }
-        Self { node, plane }
+        Self { node, fleet, plane }
     }
 
     /// A folder for the test's own files, removed with the lab.

@@ -1,4 +1,4 @@
-//! The cluster's one node: a thread that watches the cluster, starts its pods and serves its Services.
+//! The cluster's one node, or all of a fleet: a thread that watches the cluster, starts its pods and serves its Services.
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::Ipv4Addr;
@@ -12,8 +12,10 @@ use serde_json::json;
 
 use super::backend::{Backends, Behaviour, Call};
 use super::control_plane::{ControlPlane, KUBELET, SCHEDULER};
+use super::fleet::Fleet;
 use super::kubelet::{Kubelet, NODE};
 use super::routes::{Hosts, key, routed};
+use super::text;
 use super::wait::PATIENCE;
 use super::watch::{Change, Mirror, follow};
 
@@ -43,6 +45,8 @@ enum Message {
 struct Shared {
     report: Mutex<Report>,
     backends: Mutex<Backends>,
+    /// By namespace, when a pod last changed.
+    pod_changes: Mutex<HashMap<String, Instant>>,
 }
 
 pub struct Node {
@@ -52,10 +56,13 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn start(plane: &ControlPlane) -> Self {
-        register(plane);
-        let shared =
-            Arc::new(Shared { report: Mutex::default(), backends: Backends::new(plane.servers.ca.clone()).into() });
+    pub fn start(plane: &ControlPlane, fleet: Option<Arc<Fleet>>) -> Self {
+        if fleet.is_none() {
+            register(plane);
+        }
+        authorize(plane);
+        let backends = Backends::new(plane.servers.ca.clone()).into();
+        let shared = Arc::new(Shared { report: Mutex::default(), backends, pod_changes: Mutex::default() });
         let (inbox, messages) = mpsc::channel();
         for collection in [PODS, SERVICES, SLICES, INGRESSES] {
             let inbox = inbox.clone();
@@ -68,12 +75,20 @@ impl Node {
             kubelet: Kubelet::new(plane.api_as(SCHEDULER), plane.api_as(KUBELET)),
             mirrors: [PODS, SERVICES, SLICES, INGRESSES].map(|collection| (collection, Mirror::new())).into(),
             hosts: Hosts::default(),
+            fleet,
         };
         Self { shared, inbox, thread: Some(thread::spawn(move || worker.run(&messages))) }
     }
 
     pub fn report(&self) -> Report {
         self.shared.report.lock().unwrap().clone()
+    }
+
+    /// For how long no pod has changed in the namespaces whose names begin with `prefix`.
+    pub fn quiet_for(&self, prefix: &str) -> Duration {
+        let changes = self.shared.pod_changes.lock().unwrap();
+        let times = changes.iter().filter(|(namespace, _)| namespace.starts_with(prefix)).map(|(_, time)| time);
+        times.max().map_or(Duration::MAX, Instant::elapsed)
     }
 
     /// Tries every stuck pod again, and returns when that is done.
@@ -109,9 +124,12 @@ fn register(plane: &ControlPlane) {
     });
     api.create("/api/v1/nodes", &json!({"metadata": {"name": NODE, "labels": labels}, "status": status}));
     api.patch(&path, &json!({"spec": {"taints": null}}));
-    // The Node authorizer learns of a pod a moment after its kubelet does, and would refuse the first token.
+}
+
+/// The Node authorizer learns of a pod a moment after its kubelet does, and would refuse the first token.
+fn authorize(plane: &ControlPlane) {
     let subjects = json!({"subjects": [{"kind": "Group", "name": "system:nodes"}]});
-    api.patch("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/system:node", &subjects);
+    plane.api.patch("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/system:node", &subjects);
 }
 
 struct Worker {
@@ -120,6 +138,7 @@ struct Worker {
     kubelet: Kubelet,
     mirrors: HashMap<&'static str, Mirror>,
     hosts: Hosts,
+    fleet: Option<Arc<Fleet>>,
 }
 
 impl Worker {
@@ -134,6 +153,10 @@ impl Worker {
                 match message {
                     Message::Changed(collection, change) => {
                         hosts_changed |= matches!(collection, SERVICES | INGRESSES);
+                        if let (PODS, Change::Stored(pod) | Change::Deleted(pod)) = (collection, &change) {
+                            let namespace = text(&pod["metadata"]["namespace"]).to_owned();
+                            self.shared.pod_changes.lock().unwrap().insert(namespace, Instant::now());
+                        }
                         change.apply_to(self.mirrors.entry(collection).or_default());
                     }
                     Message::Pass(done) => waiting.push(done),
@@ -158,7 +181,9 @@ impl Worker {
 
     fn pass(&mut self) {
         let (pods, services) = (&self.mirrors[PODS], &self.mirrors[SERVICES]);
-        let with_endpoints = routed(self.mirrors[SLICES].values(), pods.values());
+        self.kubelet.nodes = self.fleet.as_ref().map(|fleet| fleet.alive());
+        let answering = pods.values().filter(|pod| self.kubelet.has_power(pod));
+        let with_endpoints = routed(self.mirrors[SLICES].values(), answering);
         let served: Vec<_> = services.values().filter(|service| with_endpoints.contains(&key(service))).collect();
         let routed: BTreeSet<_> = served.iter().map(|service| key(service)).collect();
         self.shared.backends.lock().unwrap().serve(served.into_iter());

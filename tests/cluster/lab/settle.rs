@@ -52,6 +52,10 @@ impl Lab {
     /// [`Self::workloads_down`] instead.
     pub fn settle(&self) -> Vec<String> {
         assert!(self.plane.has_controllers(), "nothing settles without the controllers");
+        if self.fleet.is_some() {
+            self.settle_fleet();
+            return self.workloads_down();
+        }
         let started = Timestamp::now();
         let (mut last, mut quiet_since, mut nudged_for) = (None, Instant::now(), None);
         loop {

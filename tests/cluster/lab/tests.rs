@@ -162,7 +162,7 @@ fn servers_that_are_handed_on_keep_nothing_of_the_test_before() {
     lab.scenario("conversion-webhook-gone");
     lab.scenario("hibernated-seed");
     lab.stop_controllers();
-    let Lab { node, plane } = lab;
+    let Lab { node, plane, .. } = lab;
     drop(node);
     let pod = json!({"metadata": {"name": "probe"}, "spec": {"containers": [{"name": "main", "image": "probe"}]}});
     let admits_pod = || plane.api.call("POST", "/api/v1/namespaces/default/pods?dryRun=All", &pod).is_ok();

@@ -14,7 +14,8 @@ pub fn server_minor() -> u32 {
     version().split('.').nth(1).and_then(|minor| minor.parse().ok()).expect("EXTGUARD_KUBERNETES is like 1.30.3")
 }
 
-/// The path of `etcd`, `kube-apiserver`, `kube-controller-manager`, `kubectl`, `helm` or `kubectl-krew`.
+/// The path of `etcd`, `kube-apiserver`, `kube-controller-manager`, `kube-scheduler`, `kubectl`, `helm` or
+/// `kubectl-krew`.
 pub fn tool(name: &str) -> PathBuf {
     let folder = |variable| env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
     let prefix = folder("EXTGUARD_TOOLS").unwrap_or_else(|| {
