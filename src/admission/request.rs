@@ -113,6 +113,22 @@ impl<'a> Request<'a> {
         Request::of(Operation::Delete, object, None, Some(object), user)
     }
 
+    /// An Eviction is an object of its own, without the pod's labels.
+    pub fn eviction(pod: &Object) -> Request<'a> {
+        let metadata = json!({"name": pod.id.name, "namespace": pod.id.namespace});
+        let object =
+            json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": OMITTED});
+        Request {
+            operation: Operation::Create,
+            target: pod.id.clone(),
+            version: pod.version.clone(),
+            subresource: "eviction",
+            labels: vec![Labels::new()],
+            payload: Rc::new(move |_| Payload { user: User::Unknown, object: object.clone(), old_object: Value::Null }),
+            source: None,
+        }
+    }
+
     fn of(
         operation: Operation,
         target: &Object,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use kube::core::Expression;
 
 pub use super::tally::{Counts, Eviction, PodState, Scale, Tally, Uncounted};
-use crate::kinds::{DisruptionBudget, Kind, Limit};
+use crate::kinds::{DisruptionBudget, Kind, Limit, Workload};
 use crate::model::{Depth, LabelSelector, Labels, Object, Text, View, kinds};
 
 /// One PodDisruptionBudget.
@@ -21,7 +21,7 @@ pub struct Budget {
     pub fields: Arc<DisruptionBudget>,
     pub limit: Limit,
     /// Its position among those of its namespace.
-    position: usize,
+    pub(super) position: usize,
 }
 
 impl Budget {
@@ -40,6 +40,15 @@ impl Budget {
     fn selector(&self) -> Option<&LabelSelector> {
         // Before policy/v1, an empty selector selected nothing.
         self.fields.selector.as_ref().filter(|selector| !(selector.selects_all() && self.object.version == "v1beta1"))
+    }
+
+    /// Whether it tells apart the pods or the revisions of one workload.
+    pub fn picks_by_generated_label(&self) -> bool {
+        let is_generated = |(key, requirement): (&str, &Expression)| {
+            Workload::generates_label(key)
+                && !matches!(requirement, Expression::Exists(_) | Expression::DoesNotExist(_))
+        };
+        self.selector().is_some_and(|selector| selector.requirements().any(is_generated))
     }
 
     pub fn selects(&self, labels: &Labels) -> bool {
@@ -118,6 +127,10 @@ impl Budgets {
                 by_value.entry(value.to_owned()).or_default().push(budget.position);
             }
         }
+    }
+
+    pub fn named(&self, name: &Text) -> Option<&Rc<Budget>> {
+        self.all.get(self.all.binary_search_by(|budget| budget.object.id.name.cmp(name)).ok()?)
     }
 
     /// Those that select a pod with these labels, by name. With two or more, the eviction API answers 500 for every

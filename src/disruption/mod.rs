@@ -2,4 +2,5 @@
 
 pub mod budget;
 pub mod placement;
+pub mod strength;
 pub mod tally;

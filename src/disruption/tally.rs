@@ -63,6 +63,13 @@ impl Scale {
         Scale::of_controller(view, id)
     }
 
+    pub fn controller(&self) -> Option<&ObjectRef> {
+        match self {
+            Scale::Bare => None,
+            Scale::Replicas(id, _) | Scale::Lacking(id) | Scale::Unknown(id) => Some(id),
+        }
+    }
+
     pub fn of_controller(view: &View, id: ObjectRef) -> Scale {
         if [kinds::JOB, kinds::CRON_JOB, kinds::DAEMON_SET, kinds::NODE].iter().any(|kind| id.is(kind)) {
             return Scale::Lacking(id);

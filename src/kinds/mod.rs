@@ -10,6 +10,7 @@
 mod access;
 mod admission;
 mod apis;
+mod attachment;
 mod budget;
 mod certificate;
 mod conditions;
@@ -25,6 +26,7 @@ mod node;
 mod outline;
 mod pod;
 mod quantity;
+mod rollout;
 mod scheduling;
 mod service;
 mod status;
@@ -39,6 +41,7 @@ pub use admission::{
     AdmissionPolicy, Expression, MatchResources, PolicyBinding, Rule, WebhookConfiguration, WebhookEntry,
 };
 pub use apis::{ApiService, Crd};
+pub use attachment::{Attachment, NodeOutage};
 pub use budget::{Amount, DisruptionBudget, Limit};
 pub use certificate::{Certificate, Chain};
 pub use conditions::Conditions;
@@ -55,10 +58,11 @@ pub use node::{Lease, Node};
 pub use outline::PodOutline;
 pub use pod::{Pod, PodShape};
 pub use quantity::Quantities;
+pub use rollout::{Autoscaler, Rollout};
 pub use scheduling::{HostPort, NodeScheduling, NodeTerm, PodTerm, Scheduling, SpreadConstraint, Taint};
 pub use service::{Service, backing_workloads};
 pub use status::{Event, Status};
-pub use volume::Volume;
+pub use volume::{Claim, Volume};
 pub use workload::{Workload, workloads};
 
 use crate::model::{GroupKind, Object};
@@ -87,6 +91,8 @@ pub fn declared() -> BTreeMap<GroupKind, Vec<Declared>> {
     let views = [
         declared_by::<AdmissionPolicy>(),
         declared_by::<ApiService>(),
+        declared_by::<Attachment>(),
+        declared_by::<Autoscaler>(),
         declared_by::<Crd>(),
         declared_by::<CronJob>(),
         declared_by::<DisruptionBudget>(),
@@ -98,11 +104,13 @@ pub fn declared() -> BTreeMap<GroupKind, Vec<Declared>> {
         declared_by::<LimitRange>(),
         declared_by::<Namespace>(),
         declared_by::<Node>(),
+        declared_by::<NodeOutage>(),
         declared_by::<Pod>(),
         declared_by::<PolicyBinding>(),
         declared_by::<ResourceQuota>(),
         declared_by::<Role>(),
         declared_by::<RoleBinding>(),
+        declared_by::<Rollout>(),
         declared_by::<ServiceAccount>(),
         declared_by::<demands::OwnDemands>(),
         declared_by::<demands::TemplateDemands>(),

@@ -78,6 +78,16 @@ impl Pod {
         self.phase == "Pending"
     }
 
+    /// Whether the scheduler has turned it down.
+    pub fn is_unschedulable(&self) -> bool {
+        self.spec.node().is_none() && self.conditions.is_true("PodScheduled") == Some(false)
+    }
+
+    pub fn is_crashing(&self) -> bool {
+        let mut statuses = self.init_statuses.iter().chain(&self.statuses).flatten();
+        statuses.any(|status| status.waiting_reason == "CrashLoopBackOff")
+    }
+
     /// The images that its kubelet is known to fail to pull. `None` for one that its status does not name.
     pub fn failed_pulls(&self) -> Vec<Option<&Text>> {
         let mut images = Vec::new();
@@ -177,6 +187,8 @@ pub struct PodShape {
     pub host_paths: Vec<Known<Text>>,
     /// The Secrets that it mounts.
     pub secrets: Vec<Known<Text>>,
+    /// The claims that it is known to mount.
+    pub claims: Vec<Text>,
     /// `None` when the pod names its node itself.
     pub scheduler: Option<Text>,
 }
@@ -196,6 +208,7 @@ impl PodShape {
             uses_cluster_dns: true,
             host_paths: Vec::new(),
             secrets: Vec::new(),
+            claims: Vec::new(),
             scheduler: Some(PodShape::DEFAULT_SCHEDULER.into()),
         }
     }
@@ -216,6 +229,7 @@ impl PodShape {
             },
             host_paths: spec.volumes.iter().filter_map(|volume| volume.host_path.clone().transpose()).collect(),
             secrets: spec.secrets(),
+            claims: spec.claims().cloned().collect(),
             scheduler: match spec.scheduler_name.as_str() {
                 _ if spec.node().is_some() => None,
                 "" => Some(PodShape::DEFAULT_SCHEDULER.into()),

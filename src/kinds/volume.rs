@@ -9,6 +9,7 @@ fields! {
     pub struct Claim {
         /// Empty until it is bound.
         pub volume: Known<Text> = "spec.volumeName",
+        pub access_modes: Known<Vec<Text>> = "spec.accessModes",
     }
 
     pub(super) struct VolumeFields {

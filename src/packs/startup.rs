@@ -13,6 +13,10 @@ pub struct Startup {
     pub ca_injection_annotations: Vec<String>,
     pub ca_injectors: Vec<CaInjector>,
     pub infrastructure: Vec<Infrastructure>,
+    pub taints: Vec<StartupTaint>,
+    pub csi_drivers: Vec<CsiDriver>,
+    /// The workloads that add nodes for pods that fit nowhere.
+    pub node_autoscalers: Vec<WorkloadSigns>,
     pub roles: Vec<Role>,
 }
 
@@ -22,6 +26,9 @@ impl Startup {
         self.ca_injection_annotations.extend(other.ca_injection_annotations);
         self.ca_injectors.extend(other.ca_injectors);
         self.infrastructure.extend(other.infrastructure);
+        self.taints.extend(other.taints);
+        self.csi_drivers.extend(other.csi_drivers);
+        self.node_autoscalers.extend(other.node_autoscalers);
         self.roles.extend(other.roles);
     }
 
@@ -55,6 +62,37 @@ pub struct Infrastructure {
     /// Host folders that a DaemonSet's pods mount.
     #[serde(default)]
     pub host_paths: Vec<String>,
+}
+
+/// Recognises a workload. Any one sign is enough.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct WorkloadSigns {
+    /// `*` ends a prefix.
+    pub names: Vec<String>,
+    pub pod_labels: Vec<Labels>,
+}
+
+/// A taint that keeps pods off a new node until a controller has set the node up.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct StartupTaint {
+    pub key: String,
+    pub removed_by: WorkloadSigns,
+    /// Whether new nodes have it wherever its remover runs. Otherwise it counts only if a node has it now.
+    #[serde(default)]
+    pub on_every_new_node: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct CsiDriver {
+    pub name: String,
+    /// Needed only if its folder under the kubelet's `plugins` is not named after the driver.
+    #[serde(default)]
+    pub node_plugin: WorkloadSigns,
+    #[serde(default)]
+    pub attacher: WorkloadSigns,
 }
 
 #[derive(Debug, Deserialize)]

@@ -5,12 +5,13 @@ use std::collections::{HashMap, HashSet};
 use console::style;
 
 use super::{Detail, findings, printable, tree};
-use crate::graph::{Link, Node};
+use crate::graph::{Goal, Link, Node};
 use crate::kinds::Workload;
 use crate::model::kinds;
 use crate::model::prose::{count, kubectl, listing};
 use crate::report::why::{Answer, Mention, NextStep};
 use crate::waits::deletion::Dependent;
+use crate::waits::maintenance::{DRAINED, ROLLED_OUT};
 use crate::waits::{Explanation, Question, Root, Verdict};
 
 /// How much of a list is shown without `-o wide`.
@@ -135,7 +136,16 @@ fn headline(explanation: &Explanation) -> String {
         .iter()
         .chain(&[kinds::POD, kinds::JOB, kinds::CRON_JOB])
         .any(|kind| explanation.object.is(kind));
+    let own_links = || explanation.chain.iter().filter(|link| link.from.object == explanation.object);
+    let is_about = |goal: Goal| own_links().next().is_some() && own_links().all(|link| link.from.goal == goal);
+    let is_budget = explanation.object.is(&kinds::DISRUPTION_BUDGET);
     let sentence = match (explanation.question, explanation.verdict) {
+        (Question::Start, Verdict::Stuck) if is_about(DRAINED) => "is cordoned, and its drain will not finish",
+        (Question::Start, Verdict::Unknown) if is_about(DRAINED) => "is cordoned, and its drain may not finish",
+        (Question::Start, Verdict::Waiting) if is_about(DRAINED) => "is cordoned, and its drain has to wait",
+        (Question::Start, Verdict::Stuck) if is_about(ROLLED_OUT) => "cannot finish its rollout",
+        (Question::Start, Verdict::Unknown) if is_about(ROLLED_OUT) => "may not finish its rollout",
+        (Question::Start, _) if is_budget && !explanation.causes.is_empty() => "allows no eviction",
         (Question::Start, Verdict::Stuck) if runs => "cannot start",
         (Question::Start, Verdict::Stuck) => "does not work, and will not by itself",
         (Question::Start, Verdict::Unknown) if explanation.causes.is_empty() => "could not be judged",

@@ -56,6 +56,17 @@ pub enum FixKind {
     RenameHandler,
     /// Changes the labels, annotations and references that say who owns an object.
     RewriteMarks,
+    LoosenBudget,
+    /// Leaves the pods that have no scale out of a budget's selector.
+    NarrowBudget,
+    RemoveBudget,
+    /// Lets a budget allow the eviction of pods that are not ready.
+    AllowUnready,
+    Uncordon,
+    /// Lets a rollout stop old pods before the new ones are ready.
+    ChangeStrategy,
+    /// Adds the out-of-service taint.
+    FenceNode,
 }
 
 /// Tells the fixes of one finding apart, and stays the same when the fix is planned again. Choose a fix by this, never

@@ -9,6 +9,7 @@ mod extensions;
 mod finding;
 mod fix;
 mod installer_stuck;
+mod maintenance;
 mod ownership;
 mod unchecked;
 
@@ -45,9 +46,17 @@ impl Rule {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [coldstart::RULES, backends::RULES, deletion::RULES, extensions::RULES, ownership::RULES, installer_stuck::RULES]
-        .into_iter()
-        .flatten()
+    [
+        coldstart::RULES,
+        backends::RULES,
+        deletion::RULES,
+        extensions::RULES,
+        ownership::RULES,
+        installer_stuck::RULES,
+        maintenance::RULES,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// What the user can tell the analyses.

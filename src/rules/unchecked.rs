@@ -1,6 +1,6 @@
 //! What the rules could not judge, where that is no gap and so leaves the exit status alone.
 
-use super::{Context, backends, ownership};
+use super::{Context, backends, maintenance, ownership};
 use crate::model::{Depth, kinds};
 use crate::waits::installation;
 
@@ -17,5 +17,6 @@ pub fn unchecked(context: &Context) -> Vec<String> {
     if installation::lacks_fields(&context.inputs()) {
         notes.push("Not checked: installer-stuck, where dependencies and syncs were not saved.".into());
     }
+    notes.extend(maintenance::unchecked(view));
     notes
 }

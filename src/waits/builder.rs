@@ -14,7 +14,7 @@ use super::model::Waits;
 use super::scenario::{Inputs, Scenario, Start};
 use super::startup::StartupSource;
 use super::subject::Subject;
-use super::{advice, cluster_api, installation};
+use super::{advice, cluster_api, installation, maintenance};
 
 /// Tells apart the models of one view. A view that a trial has made has only one focus.
 #[derive(PartialEq, Eq, Hash)]
@@ -82,6 +82,7 @@ fn build(inputs: &Inputs, scenario: &Scenario, start: Start) -> Waits {
             Subject::Deletion(object) => deletion().expand(&mut draft, &object.id),
             Subject::Topology(object) => cluster_api::expand(inputs.view, &mut draft, id, object),
             Subject::Installation(object) => installation::expand(inputs, scenario, &mut draft, id, object),
+            Subject::Maintenance(object, _) => maintenance::expand(inputs, &mut draft, id, object),
             _ => startup().expand(&mut draft, id, &subject),
         }
     }

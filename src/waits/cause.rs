@@ -52,6 +52,10 @@ pub enum BlockReason {
     Outage,
     /// An installer's operation has not ended, and nothing seems to work on it any more.
     Abandoned,
+    /// A drain or a rollout gets no further: a budget allows no eviction, or a pod fits on no node.
+    Standstill,
+    /// A node that is down holds it.
+    NodeLost,
 }
 
 /// A way out that needs a write. It is tried before it is put in words.

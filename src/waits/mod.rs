@@ -10,6 +10,7 @@
 //! | `deletion` | What an object waits for in order to go. The order of a teardown is its second product |
 //! | `cluster_api` | Which runtime extensions a Cluster, a ClusterClass or their controller waits for |
 //! | `installation` | What a release, a sync or an installer's object waits for in order to finish |
+//! | `maintenance` | What a drain or a rollout waits for, and what a lost node holds |
 
 mod advice;
 mod builder;
@@ -20,6 +21,7 @@ mod draft;
 mod explain;
 mod explanation;
 pub mod installation;
+pub mod maintenance;
 mod model;
 mod question;
 mod quotes;

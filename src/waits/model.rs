@@ -33,6 +33,8 @@ pub struct Waits {
     /// The workloads that want pods.
     pub workloads: BTreeSet<NodeId>,
     pub interceptions: HashMap<EdgeId, Interception>,
+    /// Edges of kinds that the first release lacked. A cycle that it found keeps its id, whatever members they add.
+    pub later_edges: HashSet<EdgeId>,
     pub holds: HashMap<EdgeId, Hold>,
     /// How a person can take an edge away, where a pack says so.
     pub advice: HashMap<EdgeId, String>,

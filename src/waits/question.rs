@@ -8,7 +8,7 @@ use super::explanation::{Explanation, Question, Verdict};
 use super::model::Waits;
 use super::scenario::{Inputs, Scenario, Start};
 use super::subject::Subject;
-use super::{deletion, installation, quotes, startup};
+use super::{deletion, installation, maintenance, quotes, startup};
 use crate::admission::Webhook;
 use crate::model::{Depth, Need, Needs, Object, ObjectRef, Snapshot, View, kinds};
 
@@ -29,7 +29,11 @@ pub fn explain_as<'a>(
     question: Option<Question>,
 ) -> Explanation {
     let terminating: Vec<&Arc<Object>> = objects.iter().copied().filter(|object| object.deleted.is_some()).collect();
-    let subjects: Vec<Subject> = objects.iter().map(|object| subject_of(inputs, object)).collect();
+    let mut subjects: Vec<Subject> = Vec::new();
+    for &object in objects {
+        subjects.push(subject_of(inputs, object));
+        subjects.extend(maintenance::goal_of(&object.id).map(|goal| Subject::Maintenance(Arc::clone(object), goal)));
+    }
     match question {
         Some(Question::Start) => of_start(inputs, name, &subjects),
         Some(Question::Deletion | Question::IfDeleted) => of_deletion(inputs, name, objects),

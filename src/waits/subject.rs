@@ -35,6 +35,15 @@ pub enum Subject {
     Controller(&'static str),
     /// The nodes, for which this one stands.
     Nodes(ObjectRef),
+    /// That new nodes, for which this one stands, lose a start-up taint.
+    Untainted {
+        node: ObjectRef,
+        key: Text,
+    },
+    /// The node plugin of the CSI driver with this name.
+    VolumeDriver(Text),
+    /// A node's drain, a Deployment's rollout, or an eviction under a budget.
+    Maintenance(Arc<Object>, Goal),
     /// A runtime extension, by its configuration.
     Extension {
         config: ObjectRef,
@@ -62,6 +71,9 @@ impl Subject {
                 Node::new(&kinds::SERVICE_ACCOUNT.object("kube-system", *name), Goal::of("working"))
             }
             Subject::Nodes(any) => Node::new(any, Goal::of("registered")),
+            Subject::Untainted { node, key } => Node::new(node, Goal::UNTAINTED).part(key),
+            Subject::VolumeDriver(name) => Node::new(&kinds::CSI_DRIVER.object("", name), Goal::of("mounting")),
+            Subject::Maintenance(object, goal) => Node::new(&object.id, goal.clone()),
             Subject::Extension { config, .. } => Node::new(config, Goal::ANSWERING),
             Subject::Topology(object) => Node::new(&object.id, Goal::RECONCILED),
             Subject::Installation(object) => Node::new(&object.id, super::installation::INSTALLED),

@@ -9,6 +9,7 @@ mod executor;
 mod extensions;
 mod fix;
 mod library;
+mod maintenance;
 mod operator;
 mod owners;
 mod reading;

@@ -96,7 +96,12 @@ impl Answers {
             if !is_reported {
                 contradictions.push(format!("{object} is stuck, with no finding"));
             }
-            if why.question == Question::Start && back.contains(&object) {
+            // A cold start takes away the old pods that these wait for.
+            let waits_for_old_pods = self.findings.iter().any(|finding| {
+                ["rollout-stuck", "node-lost"].contains(&text(&finding["rule"]))
+                    && [&finding["objects"], &finding["affected"]].iter().any(|list| references(list).contains(&object))
+            });
+            if why.question == Question::Start && back.contains(&object) && !waits_for_old_pods {
                 contradictions.push(format!("{object} cannot start, and is in a wave"));
             }
         }

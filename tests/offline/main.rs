@@ -17,6 +17,7 @@ mod foresight;
 mod install_tools;
 mod installers;
 mod library;
+mod maintenance;
 mod owners;
 mod packaging;
 mod packs;

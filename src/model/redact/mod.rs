@@ -46,10 +46,11 @@ pub fn is_appliers_copy(annotation: &str) -> bool {
     MARKS.iter().any(|mark| annotation.contains(mark))
 }
 
-/// Whether a journal may hold a whole object of this kind. These register extensions, and their schemas are known.
-/// Any field of any other kind could be a password.
+/// Whether a journal may hold a whole object of this kind. These register extensions or rules, and their schemas
+/// are known. Any field of any other kind could be a password.
 pub fn may_be_copied(kind: &GroupKind) -> bool {
-    kind.group == kinds::POLICY.group || [kinds::API_SERVICE, kinds::EXTENSION_CONFIG, kinds::NAMESPACE].contains(kind)
+    let known = [kinds::API_SERVICE, kinds::DISRUPTION_BUDGET, kinds::EXTENSION_CONFIG, kinds::NAMESPACE];
+    kind.group == kinds::POLICY.group || known.contains(kind)
 }
 
 /// Redacts an object of this kind, or its body.

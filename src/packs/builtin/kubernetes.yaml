@@ -27,7 +27,7 @@ fields:
 # This field is made while a Secret is read, from the public certificates in its data.
 - kinds: [Secret]
   keep: [certificates]
-- kinds: [Ingress.networking.k8s.io, LimitRange, ResourceQuota]
+- kinds: [Ingress.networking.k8s.io, LimitRange, Node, PodDisruptionBudget.policy, ResourceQuota]
   always: true
 - kinds: [Deployment.apps, StatefulSet.apps, DaemonSet.apps, ReplicationController]
   # Match conditions may read any part of a pod. Command lines, hooks and probes can hold credentials.
@@ -87,6 +87,26 @@ startup:
   - provides: controlPlaneTunnel
     names: [konnectivity-agent]
     podLabels: [{k8s-app: konnectivity-agent}]
+  taints:
+  - key: node.cloudprovider.kubernetes.io/uninitialized
+    onEveryNewNode: true
+    removedBy:
+      names: [cloud-controller-manager, cloud-node-manager, aws-cloud-controller-manager, hcloud-cloud-controller-manager, openstack-cloud-controller-manager, vsphere-cloud-controller-manager]
+      podLabels: [{component: cloud-controller-manager}, {k8s-app: cloud-controller-manager}]
+  - key: node.cilium.io/agent-not-ready
+    removedBy: {names: [cilium-operator], podLabels: [{io.cilium/app: operator}]}
+  - key: cni.istio.io/not-ready
+    removedBy: {podLabels: [{app: istiod}]}
+  - key: ebs.csi.aws.com/agent-not-ready
+    removedBy: {names: [ebs-csi-node]}
+  - key: efs.csi.aws.com/agent-not-ready
+    removedBy: {names: [efs-csi-node]}
+  csiDrivers:
+  - {name: ebs.csi.aws.com, attacher: {names: [ebs-csi-controller]}}
+  - {name: nfs.csi.k8s.io, nodePlugin: {names: [csi-nfs-node]}}
+  nodeAutoscalers:
+  - names: [cluster-autoscaler*]
+    podLabels: [{app: cluster-autoscaler}, {app.kubernetes.io/name: aws-cluster-autoscaler}, {app.kubernetes.io/name: karpenter}]
   roles:
   - key: pod-security.kubernetes.io/enforce
     value: privileged

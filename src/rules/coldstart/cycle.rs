@@ -70,7 +70,9 @@ fn describe(context: &Context, start: &Waits, cycle: &Cycle) -> Finding {
 /// What the finding's id is made from: the members, less those that only an edge of a later release brings in.
 fn identity(start: &Waits, cycle: &Cycle) -> String {
     let graph = &start.graph;
-    let is_original = |edge: EdgeId| !graph.edge(edge).reason.assumptions.iter().any(is_later_addition);
+    let is_original = |edge: EdgeId| {
+        !start.later_edges.contains(&edge) && !graph.edge(edge).reason.assumptions.iter().any(is_later_addition)
+    };
     let mut cores = Vec::new();
     if !cycle.edges.iter().all(|edge| is_original(*edge)) {
         cores = graph.deadlocks(&cycle.members, &is_original);
@@ -82,7 +84,12 @@ fn identity(start: &Waits, cycle: &Cycle) -> String {
 
 fn add_fixes(context: &Context, start: &Waits, cycle: &Cycle, finding: &mut Finding) {
     finding.fixes = cuts::fixes(context, start, cycle);
-    if finding.fixes.is_empty() {
+    if let Some(link) = finding.chain.iter().find(|link| link.to.goal == Goal::UNTAINTED) {
+        let (workload, taint) = (&link.from.object, &link.to.part);
+        finding
+            .advice
+            .push(format!("Let {workload} tolerate {taint}, or let what removes that taint start without it."));
+    } else if finding.fixes.is_empty() {
         let advice = "No exemption from a webhook ends this. Serve the images on this cycle from outside the cluster, or \
                       put them on every node and set imagePullPolicy: Never.";
         finding.advice.push(advice.into());

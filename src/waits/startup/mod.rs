@@ -7,6 +7,7 @@ mod control_plane_edges;
 mod image_edges;
 mod images;
 mod live_pods;
+mod node_edges;
 mod object_edges;
 mod ordinals;
 mod pod;
@@ -27,7 +28,7 @@ pub use images::{RegistryHost, registry_of, split_port};
 pub(super) use object_edges::subject_of;
 pub use pod::names_test;
 pub(super) use source::{StartupSource, port_of};
-pub use utilities::utility_providers;
+pub use utilities::{is_recognised, utility_providers};
 pub use writes::{Interception, LEADER_LEASES, Write};
 
 use self::workload_edges::Stage;
@@ -74,7 +75,9 @@ impl StartupSource<'_> {
             Subject::Controller(name) => control_plane_edges::controller(self, draft, id, name),
             Subject::Nodes(_) => control_plane_edges::nodes(self, draft, id),
             Subject::Working(object) => object_edges::object(self, draft, id, object),
-            Subject::Deletion(_) | Subject::Topology(_) | Subject::Installation(_) => {}
+            Subject::Untainted { key, .. } => node_edges::taint(self, draft, id, key),
+            Subject::VolumeDriver(name) => node_edges::driver(self, draft, id, name),
+            Subject::Deletion(_) | Subject::Topology(_) | Subject::Installation(_) | Subject::Maintenance(..) => {}
         }
     }
 }

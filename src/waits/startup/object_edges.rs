@@ -108,6 +108,7 @@ fn pod(source: &StartupSource, draft: &mut Draft, id: NodeId, object: &Arc<Objec
         stage = if pod.spec.node().is_some() { Stage::Scheduled } else { Stage::Created };
         down(draft, id, if stage == Stage::Scheduled { "it is not ready" } else { "it has no node" });
     }
+    crate::waits::maintenance::pod(&source.inputs, draft, object, &pod);
     let owner = crate::kinds::maker(view, object).id.clone();
     let shape = Arc::new(Workload::behind(object, owner.clone()));
     workload_edges::pods(source, draft, id, &shape, &owner, stage);

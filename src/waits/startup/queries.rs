@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::admission::Webhook;
-use crate::backends::service_health;
+use crate::backends::{Workload, service_health};
 use crate::graph::{Cycle, EdgeId, Goal, Link, NodeId, State};
 use crate::model::{ObjectRef, View, kinds};
 use crate::waits::model::Waits;
@@ -58,7 +58,19 @@ impl Waits {
                 up.insert(id);
             }
         }
-        !self.graph.stuck(&cycle.members, &|edge| !up.contains(&self.graph.edge(edge).to)).is_empty()
+        let holds_now = |id: EdgeId| {
+            let edge = self.graph.edge(id);
+            !up.contains(&edge.to) && !self.is_of_new_nodes_only(view, id)
+        };
+        !self.graph.stuck(&cycle.members, &holds_now).is_empty()
+    }
+
+    /// Whether the edge is about a taint or a volume that holds no pod now.
+    fn is_of_new_nodes_only(&self, view: &View, id: EdgeId) -> bool {
+        let edge = self.graph.edge(id);
+        let waiting = view.snapshot.get(&self.graph.node(edge.from).object).and_then(|object| Workload::of(object));
+        let is_running = waiting.is_some_and(|workload| workload.ready > Some(0));
+        self.later_edges.contains(&id) && (is_running || !edge.reason.is_certain())
     }
 
     /// The workloads and Services that a cycle holds, whose status means nothing once it is ended.

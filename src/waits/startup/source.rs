@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::images::{RegistryHost, registry_of, split_port};
+use super::node_edges::NodeSetUp;
 use super::services::wants_pods;
 use super::utilities;
 use super::writes::{Interception, Write};
@@ -28,6 +29,7 @@ pub const TUNNEL_NEEDED: Assumption =
 const MAX_SAMPLED_WORKLOADS: usize = 200;
 
 pub struct StartupSource<'a> {
+    pub(super) inputs: Inputs<'a>,
     pub(super) view: &'a View<'a>,
     /// Whether what runs now is lost too.
     pub(super) is_cold_start: bool,
@@ -39,6 +41,7 @@ pub struct StartupSource<'a> {
     routes_by_registry: RefCell<HashMap<Text, Rc<[Route]>>>,
     providers: BTreeMap<Utility, Vec<Arc<Workload>>>,
     backends: OnceCell<BTreeSet<ObjectRef>>,
+    node_set_up: OnceCell<NodeSetUp>,
     pub(super) warm_ups: Vec<WarmUp>,
 }
 
@@ -48,6 +51,7 @@ impl<'a> StartupSource<'a> {
         let mut workloads = workloads(view, "");
         workloads.retain(|workload| wants_pods(view, workload));
         StartupSource {
+            inputs: *inputs,
             view,
             is_cold_start: *scenario == Scenario::ColdStart,
             registries: inputs.registries,
@@ -56,6 +60,7 @@ impl<'a> StartupSource<'a> {
             routes_by_registry: RefCell::default(),
             providers: utilities::providers(inputs.packs, &workloads),
             backends: OnceCell::new(),
+            node_set_up: OnceCell::new(),
             warm_ups: cluster_api::warm_ups(view),
             workloads,
         }
@@ -77,6 +82,10 @@ impl<'a> StartupSource<'a> {
             }
         }
         subjects
+    }
+
+    pub(super) fn node_set_up(&self) -> &NodeSetUp {
+        self.node_set_up.get_or_init(|| NodeSetUp::read(self.view, self.inputs.packs, &self.workloads))
     }
 
     pub(super) fn provides(&self, workload: &ObjectRef, utility: Utility) -> bool {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::kinds::{Workload, workloads};
-use crate::model::{ObjectRef, View, kinds};
-use crate::packs::startup::{Infrastructure, Utility};
+use crate::model::{Labels, ObjectRef, View, kinds};
+use crate::packs::startup::{Infrastructure, Utility, WorkloadSigns};
 use crate::packs::{Packs, matches_pattern};
 
 /// The providers of each utility. Only the best evidence counts, since other things look alike: a DNS server that
@@ -34,6 +34,15 @@ pub fn utility_providers(view: &View, packs: &Packs) -> Vec<ObjectRef> {
     providers.values().flatten().map(|workload| workload.id.clone()).collect()
 }
 
+pub fn is_recognised(signs: &WorkloadSigns, workload: &Workload) -> bool {
+    is_named(&signs.names, &signs.pod_labels, workload)
+}
+
+fn is_named(names: &[String], pod_labels: &[Labels], workload: &Workload) -> bool {
+    names.iter().any(|pattern| matches_pattern(pattern, &workload.id.name))
+        || pod_labels.iter().any(|labels| workload.is_selected_by(labels))
+}
+
 fn evidence(signs: &Infrastructure, workload: &Workload) -> Option<u8> {
     let could_provide = match signs.provides {
         Utility::PodNetwork | Utility::ServiceProxy => workload.id.is(&kinds::DAEMON_SET),
@@ -44,9 +53,7 @@ fn evidence(signs: &Infrastructure, workload: &Workload) -> Option<u8> {
     if !could_provide {
         return None;
     }
-    let named = signs.names.iter().any(|pattern| matches_pattern(pattern, &workload.id.name))
-        || signs.pod_labels.iter().any(|labels| workload.is_selected_by(labels));
-    if named {
+    if is_named(&signs.names, &signs.pod_labels, workload) {
         return Some(if workload.id.namespace == "kube-system" { 3 } else { 2 });
     }
     // A chained plugin mounts the same folders, and is itself on the network that it adds to.

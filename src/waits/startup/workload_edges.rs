@@ -8,13 +8,14 @@ use super::object_edges::{active_pods, wait_for_pods};
 use super::refusals::blame_refusals;
 use super::source::StartupSource;
 use super::writes::{SCHEDULER, Write, any_node, controller_of};
-use super::{ordinals, pod, revisions};
+use super::{node_edges, ordinals, pod, revisions};
 use crate::backends::{PodShape, Workload};
 use crate::graph::{Clause, EdgeKind, NodeId, Reason};
 use crate::model::{Assumption, Depth, ObjectRef, Presence, View, kinds};
 use crate::packs::startup::Utility;
 use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::draft::Draft;
+use crate::waits::maintenance;
 use crate::waits::subject::Subject;
 
 pub const OLD_POD_REMAINS: Assumption = Assumption::of(
@@ -61,6 +62,9 @@ fn present_waits(view: &View, draft: &mut Draft, id: NodeId, workload: &Workload
 }
 
 pub fn workload(source: &StartupSource, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>) {
+    if !source.is_cold_start && workload.id.is(&kinds::STATEFUL_SET) && workload.ready < Some(workload.replicas) {
+        maintenance::stateful_set(&source.inputs, draft, workload);
+    }
     if !source.is_cold_start && !present_waits(source.view, draft, id, workload) {
         return;
     }
@@ -111,6 +115,7 @@ pub fn pods(
         let assumption = Assumption::of("nodes-replaced", "the nodes are replaced too");
         let reason = Reason::new("its pods need a node").assuming(assumption);
         draft.wait(id, EdgeKind::Required, Subject::Nodes(any_node(source.view)), reason);
+        node_edges::pod(source, draft, id, workload);
     }
     pull_images(source, draft, id, workload);
     if stage == Stage::NotCreated {

@@ -3,7 +3,7 @@
 //! `EXTGUARD_SEED=7` draws other clusters, and `EXTGUARD_ONLY=12,40` installs just those, to study a disagreement.
 
 mod controllers;
-mod dice;
+pub mod dice;
 mod generator;
 mod webhooks;
 
@@ -79,7 +79,7 @@ fn install(lab: &Lab, clusters: &[Cluster]) {
     create_all(|cluster| &cluster.webhook_configurations);
 }
 
-fn create(lab: &Lab, object: &Value) {
+pub fn create(lab: &Lab, object: &Value) {
     let (version, metadata) = (text(&object["apiVersion"]), &object["metadata"]);
     let root = if version == "v1" { "api" } else { "apis" };
     let scope = metadata["namespace"].as_str().map(|name| format!("/namespaces/{name}")).unwrap_or_default();

@@ -10,6 +10,7 @@ use crate::model::prose::kubectl;
 use crate::model::{Assumption, Depth, Object, Origin, Presence, Resource, Text, kinds};
 use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::deletion::cascade::{DeletedBy, FOREGROUND, contents};
+use crate::waits::maintenance::lost_nodes;
 use crate::waits::model::Hold;
 use crate::waits::startup::port_of;
 
@@ -150,7 +151,12 @@ impl<'a> Edges<'a, '_> {
         self.view.find(&pod.id, Depth::SelectedFields);
         let Some(name) = Pod::of(pod).and_then(|pod| pod.spec.node().cloned()) else { return };
         let node = kinds::NODE.object("", name);
-        let state = match self.view.find(&node, Depth::SelectedFields) {
+        let presence = self.view.find(&node, Depth::SelectedFields);
+        // The trial of a fence forgets the node's status, and runs no controller that would remove the pod.
+        if presence.found().is_some_and(|node| lost_nodes::is_fenced(node) && !node.from_server) {
+            return;
+        }
+        let state = match presence {
             Presence::Absent => Some("is gone"),
             Presence::Found(found) if Node::of(found).and_then(|node| node.is_ready()) == Some(false) => {
                 Some("is not ready")
@@ -158,8 +164,12 @@ impl<'a> Edges<'a, '_> {
             Presence::Found(_) | Presence::Unknown => None,
         };
         let reason = Clause::naming("its end is overdue, and must be confirmed by the kubelet of", &node);
-        let cause = Cause::new(pod, BlockReason::Delayed, reason).on(&node, Goal::RUNNING).in_time();
         let advice = "Bring the node back, or make sure that it is off before you force the pod's deletion.";
+        if pod.finalizers.is_empty() && presence.found().is_some_and(|node| lost_nodes::down(node).is_some()) {
+            let cause = Cause::new(pod, BlockReason::NodeLost, reason).on(&node, Goal::RUNNING);
+            return self.blame(cause.noting([format!("{node} is not ready")]).advising([advice.to_owned()]));
+        }
+        let cause = Cause::new(pod, BlockReason::Delayed, reason).on(&node, Goal::RUNNING).in_time();
         self.blame(match state {
             Some(state) => cause
                 .noting([format!("{node} {state}")])

@@ -1,0 +1,230 @@
+//! The pods and volumes that a node holds while it is down. Only its kubelet can confirm that they are free.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{DRAINED, READY, Story, node_of, ready};
+use crate::disruption::strength::is_drained;
+use crate::graph::{Goal, Node, Reason};
+use crate::kinds::{self as views, Attachment, Kind, NodeOutage, NodeScheduling, Pod, Scheduling, Taint, Volume};
+use crate::model::prose::{age, count};
+use crate::model::{Depth, Object, ObjectRef, Presence, Text, Truth, View, kinds};
+use crate::waits::cause::{BlockReason, Cause};
+use crate::waits::scenario::Inputs;
+
+/// The taint by which an administrator says that a node is off, so that its pods and volumes may be taken from it.
+pub const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
+const EVICTING: Taint = Taint::of("node.kubernetes.io/unreachable", "NoExecute");
+
+pub struct HeldPod {
+    pub pod: Arc<Object>,
+    /// The workload that lacks a pod for as long as this one is there.
+    pub unreplaced: Option<ObjectRef>,
+}
+
+pub struct HeldVolume {
+    pub attachment: ObjectRef,
+    pub volume: ObjectRef,
+    /// A pod on another node that waits for it.
+    pub wanted_by: Option<ObjectRef>,
+}
+
+pub struct Loss {
+    pub node: Arc<Object>,
+    pub is_cordoned: bool,
+    is_silent: bool,
+    since: Option<Timestamp>,
+    /// What was seen of the node, as a sentence.
+    pub state: String,
+    pub pods: Vec<HeldPod>,
+    pub volumes: Vec<HeldVolume>,
+}
+
+/// `Some` for a node that is down and not fenced. One of an earlier release's snapshot is not judged.
+pub fn down(node: &Object) -> Option<NodeScheduling> {
+    if views::Node::of(node)?.is_ready() != Some(false) {
+        return None;
+    }
+    NodeScheduling::of(node).filter(|_| !is_fenced(node))
+}
+
+pub fn is_fenced(node: &Object) -> bool {
+    NodeScheduling::of(node).is_some_and(|fields| fields.taints.iter().any(|taint| taint.key == OUT_OF_SERVICE))
+}
+
+struct Losses(Rc<Vec<Loss>>);
+
+/// The nodes that are down and hold something for longer than a node takes to restart.
+pub fn all(inputs: &Inputs) -> Rc<Vec<Loss>> {
+    Rc::clone(&inputs.view.shared(|| Losses(Rc::new(find(inputs)))).0)
+}
+
+fn find(inputs: &Inputs) -> Vec<Loss> {
+    let view = inputs.view;
+    let mut losses: BTreeMap<ObjectRef, Loss> = BTreeMap::new();
+    for node in view.list(&kinds::NODE, "", Depth::SelectedFields) {
+        if let Some(fields) = down(node) {
+            losses.insert(node.id.clone(), Loss::of(view, node, fields.is_cordoned));
+        }
+    }
+    if losses.is_empty() {
+        return Vec::new();
+    }
+    let mut starting: Vec<&Arc<Object>> = Vec::new();
+    for pod in view.list(&kinds::POD, "", Depth::SelectedFields) {
+        let Some(node) = node_of(pod) else { continue };
+        match losses.get_mut(&node) {
+            Some(loss) => loss.add_pod(inputs, pod),
+            None if pod.deleted.is_none() && Pod::of(pod).is_some_and(|pod| pod.is_pending()) => starting.push(pod),
+            None => {}
+        }
+    }
+    let wanted = wanted_volumes(view, &starting);
+    for object in view.list(&kinds::VOLUME_ATTACHMENT, "", Depth::SelectedFields) {
+        let Some(Attachment { node: Ok(node), volume: Ok(volume), is_attached: Ok(true) }) = Attachment::parse(object)
+        else {
+            continue;
+        };
+        if let Some(loss) = losses.get_mut(&kinds::NODE.object("", node)) {
+            let wanted_by = wanted.get(&volume).cloned();
+            let volume = kinds::PERSISTENT_VOLUME.object("", volume);
+            loss.volumes.push(HeldVolume { attachment: object.id.clone(), volume, wanted_by });
+        }
+    }
+    let is_holding = |loss: &Loss| {
+        let is_overdue = loss.since.is_none_or(|since| view.now.duration_since(since) >= inputs.stuck_after);
+        !loss.pods.is_empty() || (is_overdue && loss.volumes.iter().any(|volume| volume.wanted_by.is_some()))
+    };
+    losses.into_values().filter(is_holding).collect()
+}
+
+/// By name, the volumes that these pods need to have to themselves.
+fn wanted_volumes(view: &View, starting: &[&Arc<Object>]) -> BTreeMap<Text, ObjectRef> {
+    let mut wanted = BTreeMap::new();
+    for object in starting {
+        let Some(pod) = Pod::of(object) else { continue };
+        for claim in pod.spec.claims() {
+            if let Some((stored, volume)) = Volume::behind(view, &object.id.namespace, claim)
+                && volume.attaches_to_one_node(view)
+            {
+                wanted.insert(stored.id.name.clone(), object.id.clone());
+            }
+        }
+    }
+    wanted
+}
+
+/// Why a pod does not get its volume, if a lost node has that.
+pub(super) fn story_of_pod(inputs: &Inputs, pod: &ObjectRef) -> Story {
+    for loss in all(inputs).iter() {
+        if let Some(held) = loss.volumes.iter().find(|held| held.wanted_by.as_ref() == Some(pod)) {
+            return loss.story_of_volume(held);
+        }
+    }
+    Story::default()
+}
+
+impl Loss {
+    fn of(view: &View, node: &Arc<Object>, is_cordoned: bool) -> Loss {
+        let outage = NodeOutage::parse(node);
+        let is_silent = outage.as_ref().is_some_and(NodeOutage::is_silent);
+        let since = outage.and_then(|outage| outage.since());
+        let mut state = format!("{} {}", node.id, if is_silent { "has stopped reporting" } else { "is not ready" });
+        if let Some(since) = since {
+            state += &format!(" ({} ago)", age(since, view.now));
+        }
+        Loss { node: Arc::clone(node), is_cordoned, is_silent, since, state, pods: Vec::new(), volumes: Vec::new() }
+    }
+
+    fn add_pod(&mut self, inputs: &Inputs, pod: &Arc<Object>) {
+        let view = inputs.view;
+        let is_held = match pod.deleted {
+            // With finalizers it is held by those as well, which other rules report.
+            Some(due) => pod.finalizers.is_empty() && view.now.duration_since(due) >= inputs.stuck_after,
+            None => is_drained(pod) && Pod::is_active(pod) == Truth::True && self.is_never_evicted(inputs, pod),
+        };
+        if !is_held {
+            return;
+        }
+        let mut unreplaced = None;
+        if let Some(owner) = pod.controller().filter(|owner| pod.deleted.is_none() || owner.kind == "StatefulSet") {
+            let id = view.owner_id(&pod.id, owner);
+            if !matches!(view.find(&id, Depth::SelectedFields), Presence::Absent) && is_still_wanted(view, &id, pod) {
+                let maker = views::maker(view, pod);
+                unreplaced = Some(if maker.id == pod.id { id } else { maker.id.clone() });
+            }
+        }
+        self.pods.push(HeldPod { pod: Arc::clone(pod), unreplaced });
+    }
+
+    /// It tolerates the outage without a limit, or is past its limit: evictions stop when much of a zone is down.
+    fn is_never_evicted(&self, inputs: &Inputs, pod: &Object) -> bool {
+        let (Some(since), Some(spec), true) = (self.since, Scheduling::of(pod), self.is_silent) else { return false };
+        let limits = spec.tolerations.iter().filter(|toleration| toleration.covers(&EVICTING));
+        // Without a limit, it is given the time that other pods have by default.
+        let seconds = limits.filter_map(|toleration| toleration.seconds).min().unwrap_or(300);
+        let tolerated = SignedDuration::from_secs(seconds.max(0)).saturating_add(inputs.stuck_after);
+        inputs.view.now.duration_since(since) >= tolerated
+    }
+
+    /// Whether more than the leftover objects wait for the node.
+    pub fn is_stuck(&self) -> bool {
+        self.pods.iter().any(|held| held.unreplaced.is_some() || (self.is_cordoned && is_drained(&held.pod)))
+            || self.volumes.iter().any(|held| held.wanted_by.is_some())
+    }
+
+    fn cause(&self, held: Node, words: &'static str) -> Cause {
+        let reason = Reason::naming(words, &self.node.id).noting([self.state.clone()]);
+        Cause::of(held, BlockReason::NodeLost, reason).on(&self.node.id, READY)
+    }
+
+    pub(super) fn cause_of_node(&self) -> Cause {
+        let holds = format!("it is down, and holds {} that only its kubelet can release", self.holdings());
+        Cause::of(Node::new(&self.node.id, DRAINED), BlockReason::NodeLost, Reason::new(holds))
+            .noting([self.state.clone()])
+    }
+
+    /// `2 pods and 1 volume`.
+    pub fn holdings(&self) -> String {
+        match (self.pods.len(), self.volumes.len()) {
+            (pods, 0) => count(pods, "pod"),
+            (0, volumes) => count(volumes, "volume"),
+            (pods, volumes) => format!("{} and {}", count(pods, "pod"), count(volumes, "volume")),
+        }
+    }
+
+    pub fn story(&self, held: &HeldPod) -> Story {
+        let (mut story, pod) = (Story::default(), Node::new(&held.pod.id, Goal::of("stopped")));
+        if let Some(workload) = &held.unreplaced {
+            story.link(&Node::new(workload, Goal::RUNNING), "it makes no pod in the place of", &pod);
+        }
+        let words = match held.pod.deleted {
+            Some(_) => "its end must be confirmed by the kubelet of",
+            None => "nothing evicts it from",
+        };
+        story.causes.push(self.cause(pod, words));
+        story
+    }
+
+    pub fn story_of_volume(&self, held: &HeldVolume) -> Story {
+        let (mut story, volume) = (Story::default(), Node::new(&held.volume, Goal::of("detached")));
+        if let Some(pod) = &held.wanted_by {
+            story.link(&ready(pod), "it mounts", &volume);
+        }
+        story.causes.push(self.cause(volume, "it is still attached to"));
+        story
+    }
+}
+
+/// False for the pod of a StatefulSet that was scaled down past it.
+fn is_still_wanted(view: &View, controller: &ObjectRef, pod: &Object) -> bool {
+    let set = view.snapshot.get(controller).filter(|_| controller.is(&kinds::STATEFUL_SET));
+    let ordinal = pod.id.name.rsplit('-').next().and_then(|number| number.parse::<i64>().ok());
+    match (set.and_then(|set| views::Workload::of(set)), ordinal) {
+        (Some(set), Some(ordinal)) => set.ordinals.contains(&ordinal),
+        _ => true,
+    }
+}

@@ -1,0 +1,104 @@
+//! Why a pod that the scheduler has turned down fits nowhere, and whether an uncordoned node would take it.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use jiff::SignedDuration;
+
+use super::{ready, standstill};
+use crate::disruption::placement::{Cluster, Layout, NewPod};
+use crate::graph::{Goal, Reason};
+use crate::kinds::{Kind, Pod, Scheduling, Volume, Workload, workloads};
+use crate::model::prose::count;
+use crate::model::{Assumption, Object, ObjectRef, View};
+use crate::waits::cause::Cause;
+use crate::waits::scenario::Inputs;
+use crate::waits::startup::is_recognised;
+
+/// An autoscaler that has added no node in this time is not going to.
+const SCALE_UP: SignedDuration = SignedDuration::from_mins(15);
+
+pub struct Unplaced {
+    /// Whether it fits somewhere as far as placement is modelled. The scheduler knows more, or has yet to try again.
+    pub seems_to_fit: bool,
+    /// The cordoned nodes that would take it.
+    pub cordoned: Vec<ObjectRef>,
+    obstacles: Vec<String>,
+}
+
+/// The cluster as it is, and with every node uncordoned.
+struct Layouts {
+    now: Layout,
+    opened: Layout,
+}
+
+impl Unplaced {
+    /// `None` means unknown.
+    pub fn of(view: &View, pod: &Object) -> Option<Unplaced> {
+        let cluster = Cluster::of(view);
+        if !cluster.unseen.is_empty() {
+            return None;
+        }
+        let layouts: Rc<Layouts> = view.shared(|| {
+            let now = Layout::now(&cluster);
+            let mut opened = now.clone();
+            opened.nodes.iter_mut().for_each(|node| node.is_cordoned = false);
+            Layouts { now, opened }
+        });
+        let mut new = NewPod::new(&cluster, &pod.id.namespace, &pod.labels, &Scheduling::of(pod)?);
+        for claim in Pod::of(pod)?.spec.claims() {
+            if let Some((object, volume)) = Volume::behind(view, &pod.id.namespace, claim) {
+                new.mount(&cluster, object, &volume);
+            }
+        }
+        let (now, opened) = (layouts.now.fit(&new), layouts.opened.fit(&new));
+        let mut unplaced = Unplaced { seems_to_fit: false, cordoned: Vec::new(), obstacles: Vec::new() };
+        for (position, node) in cluster.nodes.iter().enumerate() {
+            if now.obstacle(position).is_none() {
+                unplaced.seems_to_fit = true;
+            } else if node.state.is_cordoned && opened.obstacle(position).is_none() {
+                unplaced.cordoned.push(node.object.id.clone());
+            }
+        }
+        if unplaced.seems_to_fit {
+            unplaced.cordoned.clear();
+        }
+        for (obstacle, nodes) in now.obstacles() {
+            unplaced.obstacles.push(format!("{}: {obstacle}", count(nodes, "node")));
+        }
+        Some(unplaced)
+    }
+
+    pub fn evidence(&self, pod: &ObjectRef) -> String {
+        format!("The scheduler finds no node for {pod}. {}", self.obstacles.join("; "))
+    }
+
+    pub fn cause(&self, pod: &ObjectRef) -> Cause {
+        let cause = match self.cordoned.first() {
+            Some(node) => {
+                let reason = Reason::naming("it fits only on nodes that are cordoned, such as", node);
+                standstill(&ready(pod), reason).on(node, Goal::of("uncordoned"))
+            }
+            None => standstill(&ready(pod), Reason::new("it fits on no node")),
+        };
+        cause.noting([self.evidence(pod)])
+    }
+}
+
+/// What has to be assumed for an unschedulable pod to stay so.
+pub fn doubt_of_new_nodes(inputs: &Inputs, pod: &Object) -> Option<Assumption> {
+    let is_young = pod.created.is_none_or(|created| inputs.view.now.duration_since(created) < SCALE_UP);
+    if is_young && has_autoscaler(inputs) {
+        return Some(Assumption::of("no-node-added", "the cluster's autoscaler adds no node for it"));
+    }
+    None
+}
+
+struct HasAutoscaler(bool);
+
+pub fn has_autoscaler(inputs: &Inputs) -> bool {
+    let (view, known) = (inputs.view, &inputs.packs.startup.node_autoscalers);
+    let is_one =
+        |workload: &Arc<Workload>| workload.replicas > 0 && known.iter().any(|signs| is_recognised(signs, workload));
+    view.shared(|| HasAutoscaler(workloads(view, "").iter().any(is_one))).0
+}
