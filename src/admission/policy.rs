@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::cel::Expression;
-use super::matching::{Condition, Filter};
+use super::matching::{Condition, Filter, Match};
 use super::{Operation, Request};
 use crate::kinds::{AdmissionPolicy, Kind, PolicyBinding};
 use crate::model::{Depth, GroupKind, LabelSelector, Object, ObjectRef, Presence, Resource, Text, View, kinds};
@@ -72,7 +72,8 @@ pub struct ParameterRef {
     selector: LabelSelector,
     /// `None` for the namespace of each request.
     pub namespace: Option<Text>,
-    required: bool,
+    /// Whether a request is refused when there is none.
+    pub required: bool,
 }
 
 #[derive(Debug)]
@@ -162,6 +163,15 @@ impl Binding {
     pub fn includes(&self, request: &Request, resource: &Resource) -> bool {
         let filter = &self.filter;
         !filter.excludes(request, resource) && (filter.rules.is_empty() || filter.includes(request, resource))
+    }
+
+    /// Whether the rules and selectors of the binding and of its policy take the request, or cannot be told not to.
+    pub fn may_match(&self, view: &View, policy: &Policy, request: &Request) -> bool {
+        let (resource, mut matched) = (request.resource(view), Match::default());
+        policy.includes(request, &resource)
+            && self.includes(request, &resource)
+            && policy.filter.selects(view, request, &mut matched).is_some()
+            && self.filter.selects(view, request, &mut matched).is_some()
     }
 
     /// Its parameter, in words.

@@ -113,6 +113,9 @@ pub enum Refusal {
     /// Some of what would go could not be read: see [`Teardown::gaps`].
     #[error("not all that would go could be read")]
     Unseen,
+    /// One of [`Teardown::hazards`] is sure to hold a wave.
+    #[error("the deletion would hang in any order")]
+    WouldHang,
 }
 
 impl Obstacles {
@@ -132,6 +135,7 @@ impl Teardown {
             None => Ok(teardown.waves.iter().map(Wave::from_inner).collect()),
             Some(deletion::Refusal::BeyondRequest) => Err(Refusal::BeyondRequest),
             Some(deletion::Refusal::Unseen) => Err(Refusal::Unseen),
+            Some(deletion::Refusal::WouldHang) => Err(Refusal::WouldHang),
             Some(deletion::Refusal::InUse) => Err(Refusal::InUse),
             Some(deletion::Refusal::NoOrder) => {
                 Err(Refusal::NoOrder(teardown.cycles.iter().flatten().map(Wait::from_inner).collect()))

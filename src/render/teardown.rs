@@ -311,6 +311,12 @@ pub fn refusal(teardown: &Teardown, refusal: &Refusal, detail: Detail) -> String
             lines.extend(indented(hiding.map(unseen).map(printable).collect()));
             lines.push("Try again with the right to list them, or add --allow-gaps to delete them unseen.".to_owned());
         }
+        Refusal::WouldHang => {
+            let heading = "Refused, and nothing was deleted: it would hang in any order.";
+            lines
+                .extend(hazards(heading, &teardown.certain_hangs(), detail == Detail::Wide).lines().map(str::to_owned));
+            lines.push("Mend that first. --force begins all the same, and stops at the wave that hangs.".to_owned());
+        }
         Refusal::NoOrder => {
             lines.push("Refused, and nothing was deleted: no order works, since each of these must go first.".into());
             lines.extend(teardown.cycles.iter().take(1).flat_map(|cycle| indented(tree::draw(cycle))));
@@ -391,7 +397,12 @@ pub fn avoided_hazards(teardown: &Teardown, detail: Detail) -> String {
 }
 
 pub fn lasting_hazards(teardown: &Teardown, detail: Detail) -> String {
-    let lasting: Vec<&Root> = teardown.hazards.iter().filter(|root| !teardown.avoids(root)).collect();
+    let mut lasting: Vec<&Root> = teardown.hazards.iter().filter(|root| !teardown.avoids(root)).collect();
+    if matches!(teardown.refusal, Some(Refusal::WouldHang)) {
+        // The refusal names those.
+        let certain: Vec<&Root> = teardown.certain_hangs();
+        lasting.retain(|root| !certain.iter().any(|each| std::ptr::eq(*each, *root)));
+    }
     hazards("warning: these may hang in any order", &lasting, detail == Detail::Wide)
 }
 

@@ -51,7 +51,7 @@ pub struct Args {
     /// Also delete what must go first, or what an installer prunes, and was not named
     #[arg(long)]
     include_dependents: bool,
-    /// Go ahead though admission refuses a namespace or CRD that is not empty yet, or an ExtensionConfig is in use
+    /// Go ahead though a wave would hang, admission refuses what is not empty yet, or an ExtensionConfig is in use
     #[arg(long)]
     force: bool,
     /// Go ahead though some of what would go could not be listed

@@ -10,6 +10,7 @@ use super::attribution::{Attribution, Condition};
 use super::cascade::Cascade;
 use super::controllers::Controllers;
 use super::effects::{Wait, Without, puts_referrer_first};
+use super::parameters;
 use super::references::References;
 use crate::admission::Webhooks;
 use crate::backends::{self, Endpoint, Service, Workload};
@@ -22,7 +23,7 @@ use crate::packs::deletion::any_matches;
 
 const IS_THE_CONTROLLER: Assumption =
     Assumption::of("controller-is-this", "this is the controller, and no other stays");
-const STILL_NEEDED: Assumption = Assumption::of("still-needed", "it is still needed");
+pub(super) const STILL_NEEDED: Assumption = Assumption::of("still-needed", "it is still needed");
 
 /// `object` must be gone before `of` is deleted. It is the smallest thing in the way: a pod, and not its workload.
 #[derive(Clone, Debug)]
@@ -38,7 +39,7 @@ pub struct Dependent {
 }
 
 impl Dependent {
-    fn new(object: &ObjectRef, of: &ObjectRef, reason: Reason) -> Dependent {
+    pub(super) fn new(object: &ObjectRef, of: &ObjectRef, reason: Reason) -> Dependent {
         Dependent { object: object.clone(), webhook: None, of: of.clone(), reason, is_awaited: false }
     }
 }
@@ -83,6 +84,7 @@ pub(super) fn precedences<'a>(
         found.extend(by_webhook(view, cascade));
         found.extend(by_api(view, cascade));
     }
+    found.extend(parameters::precedences(view, cascade));
     let doomed = cascade.all.iter().map(|removal| removal.object.as_ref());
     for order in cluster_api::teardown::precedences(view, doomed, |id| cascade.contains(id)) {
         found.push(Dependent::new(&order.first, &order.then, order.reason));

@@ -19,6 +19,7 @@ mod effects;
 mod evidence;
 mod obstacles;
 mod order;
+mod parameters;
 mod pruning;
 mod references;
 mod rights;

@@ -106,14 +106,13 @@ async fn check(
         return Ok(teardown);
     }
     let predicted = match &teardown.refusal {
-        None | Some(Refusal::Unseen) => Vec::new(),
+        None | Some(Refusal::Unseen | Refusal::WouldHang) => Vec::new(),
         Some(Refusal::Denied(denials)) => denials.clone(),
         Some(Refusal::BeyondRequest | Refusal::InUse | Refusal::NoOrder) => return Ok(teardown),
     };
     let denials =
         preflight::denials(run.environment.api()?, run.environment.packs, &teardown, predicted, request).await;
-    teardown.refusal =
-        if denials.is_empty() { teardown.refusal_for_gaps(request) } else { Some(Refusal::Denied(denials)) };
+    teardown.refusal = if denials.is_empty() { teardown.last_refusal(request) } else { Some(Refusal::Denied(denials)) };
     Ok(teardown)
 }
 

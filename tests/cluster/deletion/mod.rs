@@ -19,10 +19,10 @@ use serde_json::Value;
 use crate::lab::{Api, Lab, Run, names, text};
 
 /// A controller that reconciles at a fixed pace for as long as this value lives.
-struct Controller(Arc<AtomicBool>, Option<JoinHandle<()>>);
+pub struct Controller(Arc<AtomicBool>, Option<JoinHandle<()>>);
 
 impl Controller {
-    fn start(lab: &Lab, pace: Duration, mut reconcile: impl FnMut(&Api) + Send + 'static) -> Controller {
+    pub fn start(lab: &Lab, pace: Duration, mut reconcile: impl FnMut(&Api) + Send + 'static) -> Controller {
         let (api, stop) = (Api::clone(lab), Arc::new(AtomicBool::new(false)));
         let stopped = Arc::clone(&stop);
         let thread = thread::spawn(move || {

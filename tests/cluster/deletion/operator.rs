@@ -91,7 +91,9 @@ fn a_teardown_stops_at_a_wave_that_sticks_and_resumes_once_the_controller_is_bac
     lab.patch(DEPLOYMENT, &json!({"spec": {"replicas": 0}}));
     lab.settle();
     let delete = format!("delete {} --yes", manifest());
-    lab.extguard(&delete).exits(1).says("is scaled to zero").says("Stopped at wave 1");
+    lab.extguard(&delete).exits(1).says("is scaled to zero").says("Refused");
+    assert!(lab.writes().is_empty());
+    lab.extguard(format!("{delete} --force")).exits(1).says("is scaled to zero").says("Stopped at wave 1");
     assert!(lab.exists(DEPLOYMENT) && lab.exists(BINDING) && !is_terminating(&lab.get(NAMESPACE)));
 
     lab.extguard("fix --all --yes").exits(1).says("needs your decision");

@@ -371,7 +371,10 @@ fn a_release_is_not_cleared_if_that_would_prune_or_its_driver_would_put_it_back(
 
 #[test]
 fn a_race_that_the_waves_do_nothing_about_is_not_called_avoided() {
-    let plan = Fixture::named("scenarios/policy-param-missing").run("delete namespace/tenant");
+    // Each namespace has a parameter of its own, so the binding stays, and what is made again races with the parameter.
+    let fixture =
+        Fixture::named("scenarios/policy-param-missing").replacing("limits, namespace: tenant, p", "limits, p");
+    let plan = fixture.run("delete namespace/tenant");
     assert!(!plan.says(0, "may hang in any order").stderr.contains("plain kubectl"));
 }
 
@@ -385,4 +388,19 @@ fn a_plan_from_a_part_of_the_cluster_says_that_more_may_go() {
     assert!(script.contains("more may go with namespace/shop"), "{script}");
     assert_eq!(items(&folder.run("delete ns/shop --from in.json -o json").json()["unseen"]).len(), 1);
     assert_eq!(folder.run("delete ns/shop --from in.json --complete -o json").json()["unseen"], json!([]));
+}
+
+#[test]
+fn a_binding_goes_before_the_parameter_that_it_cannot_do_without() {
+    let case = "cases/foresight/predict-parameter-goes-with-namespace";
+    let plan = |fixture: Fixture| fixture.run("delete namespace/edge --dry-run=client -o json").json();
+    let shared =
+        || Fixture::named(case).replacing("paramRef: {name: ports,", "paramRef: {name: ports, namespace: edge,");
+    let refused = plan(shared());
+    assert_eq!(refused["refused"], true);
+    assert_eq!(refused["dependents"][0]["object"]["kind"], "ValidatingAdmissionPolicyBinding");
+    for fixture in [Fixture::named(case), shared().replacing("NotFoundAction: Deny", "NotFoundAction: Allow")] {
+        let accepted = plan(fixture);
+        assert_eq!((&accepted["refused"], items(&accepted["dependents"]).len()), (&json!(false), 0));
+    }
 }

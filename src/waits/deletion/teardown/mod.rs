@@ -31,6 +31,7 @@ pub use unseen::{Unread, Unseen};
 pub use waves::Wave;
 
 use super::Inputs;
+use super::attribution::Condition;
 use super::cascade::{Cascade, DeletedBy};
 use super::controllers::Controllers;
 use super::dependents::Dependent;
@@ -57,7 +58,7 @@ pub struct TeardownRequest {
     pub spared: Vec<ObjectRef>,
     /// Also delete what must go first, and let installers prune beyond the request.
     pub include_dependents: bool,
-    /// Go ahead despite objections, and refusals that may end once a namespace or CRD is empty.
+    /// Go ahead despite objections, certain hangs, and refusals that may end once a namespace or CRD is empty.
     pub force: bool,
     /// Go ahead though some of what would go could not be read.
     pub allow_gaps: bool,
@@ -169,10 +170,38 @@ impl Teardown {
             || self.waves[..last].iter().flat_map(Wave::objects).any(|object| object.id == *id)
     }
 
+    /// The hazards that are sure to hold a wave, whatever the order.
+    pub fn certain_hangs(&self) -> Vec<&Root> {
+        let mut found: Vec<&Root> = Vec::new();
+        for hazard in self.hazards.iter().filter(|hazard| hazard.certain && !self.avoids(hazard)) {
+            let lasts = match &hazard.trouble {
+                // A pod that is not ready may yet become so.
+                Some(BlockReason::Unattended(condition)) => *condition != Condition::NotReady,
+                // A webhook, policy or API that goes too stops being in the way.
+                Some(BlockReason::Broken | BlockReason::Refused) => {
+                    let mut refusers = hazard.objects.iter().filter(|id| !hazard.holds.contains(id));
+                    refusers.clone().next().is_some() && !refusers.any(|id| self.doomed.contains_key(id))
+                }
+                _ => false,
+            };
+            if lasts {
+                found.push(hazard);
+            }
+        }
+        found
+    }
+
     /// The refusal that is left once the server has no objection.
-    pub fn refusal_for_gaps(&self, request: &TeardownRequest) -> Option<Refusal> {
-        let hides_a_loss = self.unseen.iter().any(|each| each.what.hides_a_loss());
-        (hides_a_loss && !request.allow_gaps).then_some(Refusal::Unseen)
+    pub fn last_refusal(&self, request: &TeardownRequest) -> Option<Refusal> {
+        if !request.allow_gaps && self.unseen.iter().any(|each| each.what.hides_a_loss()) {
+            return Some(Refusal::Unseen);
+        }
+        // Where every DELETE has been sent already, there is nothing left to spare.
+        let begins_something = self.members().any(|member| member.deleted.is_none());
+        if begins_something && !request.force && !self.certain_hangs().is_empty() {
+            return Some(Refusal::WouldHang);
+        }
+        None
     }
 
     /// The objects that get a DELETE of their own.

@@ -20,6 +20,8 @@ pub enum Refusal {
     Denied(Vec<Denial>),
     /// Some of what would go is [`Teardown::unseen`], and that was not allowed.
     Unseen,
+    /// There are [`Teardown::certain_hangs`]. A deletion that has begun cannot be taken back.
+    WouldHang,
 }
 
 /// A DELETE that the server would refuse when its turn comes, after the earlier waves have done their harm.
@@ -59,7 +61,7 @@ pub fn find(context: &Inputs, request: &TeardownRequest, teardown: &Teardown) ->
             denials.extend(denial);
         }
     }
-    if denials.is_empty() { teardown.refusal_for_gaps(request) } else { Some(Refusal::Denied(denials)) }
+    if denials.is_empty() { teardown.last_refusal(request) } else { Some(Refusal::Denied(denials)) }
 }
 
 fn by_the_server(object: &Object) -> Option<Denial> {
