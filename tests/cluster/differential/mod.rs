@@ -5,6 +5,7 @@
 mod controllers;
 pub mod dice;
 mod generator;
+mod namespaces;
 mod webhooks;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -55,15 +56,22 @@ fn coldstart_predicts_what_stays_down_and_fix_brings_it_back() {
     assert_still_intercepted(&recovered, &intercepted, &earlier_calls, &calls(&lab, &clusters));
 }
 
-fn draw(lab: &Lab) -> Vec<Cluster> {
-    let seed = env::var("EXTGUARD_SEED").map_or(1, |seed| seed.parse().expect("EXTGUARD_SEED is a number"));
-    let count = env::var("EXTGUARD_CLUSTERS").map_or(CLUSTERS, |n| n.parse().expect("EXTGUARD_CLUSTERS is a number"));
-    let numbers: Vec<usize> = match env::var("EXTGUARD_ONLY") {
+fn seed() -> u64 {
+    env::var("EXTGUARD_SEED").map_or(1, |seed| seed.parse().expect("EXTGUARD_SEED is a number"))
+}
+
+/// The numbers of the cases to draw.
+fn numbers(by_default: usize) -> Vec<usize> {
+    let count = env::var("EXTGUARD_CLUSTERS").map_or(by_default, |n| n.parse().expect("EXTGUARD_CLUSTERS is a number"));
+    match env::var("EXTGUARD_ONLY") {
         Ok(list) => list.split(',').map(|number| number.parse().expect("EXTGUARD_ONLY lists numbers")).collect(),
         Err(_) => (0..count).collect(),
-    };
+    }
+}
+
+fn draw(lab: &Lab) -> Vec<Cluster> {
     let site = Site { ca_bundle: lab.ca().bundle(), service_range: lab.service_range(), node_address: lab.address() };
-    numbers.into_iter().map(|number| generate(seed, number, &site)).collect()
+    numbers(CLUSTERS).into_iter().map(|number| generate(seed(), number, &site)).collect()
 }
 
 /// Brings every cluster up healthy, the way that real ones grow into a cycle: the webhooks come last.
