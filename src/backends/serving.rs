@@ -8,6 +8,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use jiff::Timestamp;
+
 use super::certificate::{Bundle, Flaw};
 use crate::kinds::{Certificate, Chain, Endpoint, Service, Workload, backing_workloads, service_named_by};
 use crate::model::prose::listing;
@@ -86,6 +88,23 @@ impl Serving {
             _ => None,
         }
     }
+}
+
+/// When the last certificate expires that the backend mounts, and that is for its name. `None` if none was seen.
+pub fn mounted_expiry(view: &View, endpoint: &Endpoint) -> Option<Timestamp> {
+    let service = Service::of(view.snapshot.get(&endpoint.service(view)?)?)?;
+    let mut latest: Option<Timestamp> = None;
+    for workload in backing_workloads(view, &service) {
+        for name in workload.pod.secrets.iter().flatten() {
+            let id = kinds::SECRET.object(&workload.id.namespace, name);
+            let secret = view.optionally(|| view.find(&id, Depth::SelectedFields).found());
+            for chain in secret.and_then(|secret| Certificate::in_secret(secret)).unwrap_or_default() {
+                let served = chain.first().filter(|certificate| certificate.is_for(&endpoint.host()));
+                latest = latest.max(served.map(|certificate| certificate.not_after));
+            }
+        }
+    }
+    latest
 }
 
 /// The API server, as the caller of one backend.

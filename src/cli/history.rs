@@ -40,9 +40,9 @@ pub async fn run(args: Args, _global: &GlobalArgs) -> Result<Exit> {
         Format::Name => terminal::print(&runs.iter().map(|run| printable(&run.header.id) + "\n").collect::<String>())?,
         Format::Table | Format::Wide if runs.is_empty() => terminal::note("No runs found."),
         Format::Table | Format::Wide => {
-            terminal::say(&table(&runs, args.output, jiff::Timestamp::now()).render(!args.no_headers))?;
+            terminal::say(&terminal::table(&table(&runs, args.output, jiff::Timestamp::now()), !args.no_headers))?;
             if let (Some(_), [run]) = (&args.run, runs.as_slice()) {
-                terminal::say(&format!("\n{}", writes(run).render(!args.no_headers)))?;
+                terminal::say(&format!("\n{}", terminal::table(&writes(run), !args.no_headers)))?;
             }
         }
     }

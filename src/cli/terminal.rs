@@ -13,7 +13,7 @@ use console::Term;
 pub use wrap::wrap;
 
 use super::prompt::Picker;
-use crate::render::{Format, printable};
+use crate::render::{Format, Table, printable};
 
 /// Writes a document or a script to stdout, as it is. A reader that has left, as `head` does, is no error.
 pub fn print(text: &str) -> Result<()> {
@@ -27,6 +27,14 @@ pub fn print(text: &str) -> Result<()> {
 /// Writes rendered prose to stdout.
 pub fn say(text: &str) -> Result<()> {
     print(&fitted(text, &Term::stdout()))
+}
+
+/// A table as stdout can show it. One without headers is for a script, and is never folded.
+pub fn table(table: &Table, headers: bool) -> String {
+    match Term::stdout().size_checked() {
+        Some((_, columns)) if headers => table.render_within(columns.into()),
+        _ => table.render(headers),
+    }
 }
 
 /// Writes a report to stdout, as prose or as a document.

@@ -89,7 +89,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             (Format::Name, _) => render::webhooks::names(&list.webhooks),
             _ if list.webhooks.is_empty() => String::new(),
             (_, Command::List { no_headers, .. }) => {
-                render::webhooks::table(&list.webhooks, detail).render(!no_headers)
+                terminal::table(&render::webhooks::table(&list.webhooks, detail), !no_headers)
             }
             (_, Command::Describe { .. }) => {
                 let descriptions = list.webhooks.iter().map(|webhook| render::webhooks::description(webhook, detail));
@@ -97,6 +97,9 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             }
         },
     )?;
+    if let Some(name) = namespace.filter(|name| snapshot.lacks_namespace(name)) {
+        terminal::note(format!("warning: there is no namespace {name}"));
+    }
     if list.webhooks.is_empty() {
         terminal::note("No webhooks found");
     }

@@ -77,6 +77,11 @@ impl Snapshot {
         self.coverage.depth(kind, namespace).is_some() || self.lacks_kind(kind)
     }
 
+    /// Whether the namespace is known not to exist.
+    pub fn lacks_namespace(&self, name: &str) -> bool {
+        self.covers(&kinds::NAMESPACE, "") && self.get(&kinds::NAMESPACE.object("", name)).is_none()
+    }
+
     /// Whether the server is known not to serve the kind.
     pub fn lacks_kind(&self, kind: &GroupKind) -> bool {
         self.coverage.discovered

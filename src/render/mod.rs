@@ -19,4 +19,4 @@ pub mod webhooks;
 pub mod why;
 
 pub use document::{EscapedJson, Format, document, document_of, names};
-pub use text::{Detail, Styling, Table, field, printable};
+pub use text::{Detail, NARROWEST_COLUMN, Styling, Table, field, printable};

@@ -3,8 +3,11 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use console::StyledObject;
+use console::{StyledObject, measure_text_width};
 use tabwriter::TabWriter;
+
+/// Text hangs under a column only if that leaves it this much room.
+pub const NARROWEST_COLUMN: usize = 30;
 
 /// Control characters, and the marks that reorder text.
 pub(super) fn is_unsafe(character: char) -> bool {
@@ -90,10 +93,55 @@ impl Table {
         }
         String::from_utf8_lossy(&aligned.into_inner().unwrap_or_default()).into_owned()
     }
+
+    /// With its headers, for a terminal. Rows that are too long are folded, all alike, so that columns stay columns.
+    pub fn render_within(&self, width: usize) -> String {
+        let Some((headers, rows)) = self.lines.split_first() else { return String::new() };
+        if self.fits(width) {
+            return self.render(true);
+        }
+        // Each name gets a line of its own, above the other cells.
+        let others = Table { lines: self.lines.iter().map(|line| line.iter().skip(1).cloned().collect()).collect() };
+        let mut text = String::new();
+        if others.fits(width.saturating_sub(2)) {
+            for (name, rest) in self.lines.iter().filter_map(|line| line.first()).zip(others.render(true).lines()) {
+                text += &format!("{name}\n  {rest}\n");
+            }
+            return text;
+        }
+        for row in rows {
+            let lines = headers.iter().zip(row).map(|(header, cell)| vec![format!("{header}:"), cell.clone()]);
+            text += if text.is_empty() { "" } else { "\n" };
+            text += &Table { lines: lines.collect() }.render(true);
+        }
+        text
+    }
+
+    /// The last cell may be a sentence, which can be wrapped under itself.
+    fn fits(&self, width: usize) -> bool {
+        let rendered = self.render(true);
+        rendered.lines().zip(&self.lines).all(|(line, cells)| {
+            let last = cells.last().map_or("", String::as_str);
+            let length = measure_text_width(line);
+            let start = length.saturating_sub(measure_text_width(last));
+            length <= width || (last.contains(' ') && start + NARROWEST_COLUMN <= width)
+        })
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_table_that_is_too_wide_is_folded_alike_in_every_row() {
+        let mut table = super::Table::new(&["NAME", "POLICY", "READY"]);
+        table.row(["a.long.example.com", "Fail", "1"]);
+        table.row(["b", "Ignore", "12"]);
+        assert_eq!(table.render_within(40), table.render(true));
+        let folded = "NAME\n  POLICY   READY\na.long.example.com\n  Fail     1\nb\n  Ignore   12\n";
+        assert_eq!(table.render_within(20), folded);
+        assert!(table.render_within(10).ends_with("\n\nNAME:     b\nPOLICY:   Ignore\nREADY:    12\n"));
+    }
+
     #[test]
     fn escape_sequences_stay_text() {
         assert_eq!(super::printable("a\u{1b}[2Jb\u{9b}c\nd"), "a\\u{1b}[2Jb\\u{9b}c d");

@@ -19,7 +19,7 @@ const COLUMNS: [&str; 13] = [
     "RESOURCES",
     "BACKEND",
     "NODES",
-    "CA EXPIRES",
+    "EXPIRES",
     "INSTALLER",
 ];
 /// These fit a terminal of 80 columns, unless a name is very long.
@@ -32,6 +32,7 @@ pub fn table(webhooks: &[WebhookSummary], detail: Detail) -> Table {
     let mut table = Table::new(&COLUMNS[..shown]);
     for webhook in webhooks {
         let backend = webhook.backend.as_ref();
+        let expires = webhook.certificate.expires.into_iter().chain(webhook.certificate.serving_expires).min();
         let cells: [String; COLUMNS.len()] = [
             webhook.name.to_string(),
             format!("{:?}", webhook.failure_policy),
@@ -44,7 +45,7 @@ pub fn table(webhooks: &[WebhookSummary], detail: Detail) -> Table {
             listing(&webhook.resources, 3),
             backend.map(|backend| backend.address.clone()).unwrap_or_default(),
             backend.map(|backend| nodes(backend, 3)).unwrap_or_default(),
-            webhook.certificate.expires.map(|time| time.strftime("%F").to_string()).unwrap_or_default(),
+            expires.map(|time| time.strftime("%F").to_string()).unwrap_or_default(),
             webhook.installer.clone().unwrap_or_default(),
         ];
         table.row(cells.into_iter().take(shown));
@@ -59,6 +60,15 @@ pub fn names(webhooks: &[WebhookSummary]) -> String {
 }
 
 pub fn description(webhook: &WebhookSummary, detail: Detail) -> String {
+    let mut text = fields(webhook, detail);
+    for finding in &webhook.findings {
+        text += &format!("\n{}", findings::explanation(finding, detail));
+    }
+    text
+}
+
+/// A description in which the findings are only counted, so that it fits a small screen.
+pub fn fields(webhook: &WebhookSummary, detail: Detail) -> String {
     let most = if detail == Detail::Wide { usize::MAX } else { MAX_NAMED };
     let mut text = field("Name", &webhook.name);
     text += &field("Configuration", &webhook.configuration.to_string());
@@ -81,12 +91,10 @@ pub fn description(webhook: &WebhookSummary, detail: Detail) -> String {
         (None, None) => String::new(),
     };
     text += &field("CA bundle", &authority);
+    let serving = webhook.certificate.serving_expires.map(|time| format!("expires on {time}"));
+    text += &field("Certificate", serving.as_deref().unwrap_or("<unknown>"));
     text += &field("Installer", webhook.installer.as_deref().unwrap_or_default());
-    text += &field("Findings", &findings::tally(&webhook.findings));
-    for finding in &webhook.findings {
-        text += &format!("\n{}", findings::explanation(finding, detail));
-    }
-    text
+    text + &field("Findings", &findings::tally(&webhook.findings))
 }
 
 fn backend_fields(backend: &Backend, most: usize) -> String {

@@ -13,6 +13,7 @@ use crate::report::why::{Answer, Mention, NextStep};
 use crate::waits::deletion::Dependent;
 use crate::waits::maintenance::{DRAINED, ROLLED_OUT};
 use crate::waits::{Explanation, Question, Root, Verdict};
+use crate::workflows::dry_runs::DryRuns;
 
 /// How much of a list is shown without `-o wide`.
 const MAX_BRANCHES: usize = 4;
@@ -32,9 +33,24 @@ pub fn answer(answer: &Answer, detail: Detail, flags: &SourceFlags) -> String {
         Some(finding) => findings::explanation(finding, detail),
         None if answer.means_deletion => explanation(&answer.explanation, wide) + &mentions(&answer.findings, wide),
         // Someone who asks about an object in trouble wants it repaired, and is not told what to delete first.
-        None => waits(&answer.explanation, wide) + &mentions(&answer.findings, wide),
+        None => waits(&answer.explanation, &answer.subject(), wide) + &mentions(&answer.findings, wide),
     };
     body + &next_steps(answer, flags)
+}
+
+/// What `--probe` has sent.
+pub fn dry_runs(runs: &DryRuns) -> Vec<String> {
+    let sent = runs.answers.len() + runs.failures.len();
+    let mut lines: Vec<String> = Vec::new();
+    if runs.left_out > 0 {
+        lines.push(format!("Probed the first {sent} of {} objects.", sent + runs.left_out));
+    }
+    if let Some((id, error)) = runs.failures.first() {
+        lines.push(format!("Could not probe {} of {sent} objects, such as {id}: {error}", runs.failures.len()));
+    }
+    let refused = runs.answers.values().flatten().count();
+    lines.push(format!("Sent {}; refused: {refused}.", count(runs.answers.len(), "dry run")));
+    lines
 }
 
 fn mentions(findings: &[Mention], wide: bool) -> String {
@@ -84,12 +100,12 @@ pub fn explanation(explanation: &Explanation, wide: bool) -> String {
         lines.extend([String::new(), style("These should go first").bold().to_string()]);
         lines.extend(dependents(&explanation.dependents, wide));
     }
-    waits(explanation, wide) + &text(lines)
+    waits(explanation, &explanation.object.to_string(), wide) + &text(lines)
 }
 
 /// The verdict, the chain and the causes.
-fn waits(explanation: &Explanation, wide: bool) -> String {
-    let mut lines = vec![headline(explanation)];
+fn waits(explanation: &Explanation, subject: &str, wide: bool) -> String {
+    let mut lines = vec![headline(explanation, subject)];
     let shown = if wide { explanation.chain.clone() } else { thinned(&explanation.chain) };
     lines.extend(tree::draw(&shown).iter().map(|line| format!("  {line}")));
     lines.extend(more(explanation.chain.len(), shown.len()));
@@ -125,7 +141,7 @@ fn thinned(chain: &[Link]) -> Vec<Link> {
     kept
 }
 
-fn headline(explanation: &Explanation) -> String {
+fn headline(explanation: &Explanation, subject: &str) -> String {
     let (word, colour) = match explanation.verdict {
         Verdict::Free => ("free", console::Color::Green),
         Verdict::Waiting => ("waiting", console::Color::Cyan),
@@ -160,7 +176,7 @@ fn headline(explanation: &Explanation) -> String {
         (Question::IfDeleted, Verdict::Waiting) => "would have to wait if it were deleted now",
         (Question::IfDeleted, Verdict::Free) => "would go if it were deleted now",
     };
-    format!("{}  {} {sentence}", style(word).fg(colour).bold(), printable(&explanation.object))
+    format!("{}  {} {sentence}", style(word).fg(colour).bold(), printable(subject))
 }
 
 fn cause(root: &Root, with_advice: bool) -> Vec<String> {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::baseline::{Accepted, Baseline, Novelty};
 use crate::engine;
-use crate::model::{ClusterIdentity, Gap, LabelSelector, Location, ObjectRef, Origin, Snapshot, kinds};
+use crate::model::{ClusterIdentity, Gap, LabelSelector, Location, ObjectRef, Origin, Snapshot};
 use crate::rules::{self, Context, Finding, Severity};
 
 /// Which findings to report. The default is all that no annotation ignores. Gaps are never left out.
@@ -132,8 +132,7 @@ impl Check {
         }
         if let Some(name) = &selection.scope.namespace
             && check.findings.is_empty()
-            && snapshot.covers(&kinds::NAMESPACE, "")
-            && snapshot.get(&kinds::NAMESPACE.object("", name)).is_none()
+            && snapshot.lacks_namespace(name)
         {
             check.notes.push(Note::NoSuchNamespace(name.clone()));
         }

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::admission::{Phase, Request, User, Webhook, Webhooks};
 use crate::backends::certificate::Bundle;
+use crate::backends::serving::mounted_expiry;
 use crate::backends::{Endpoint, Health, health};
 use crate::engine;
 use crate::kinds::{EndpointSlice, Kind, Service, WebhookConfiguration, WebhookEntry, backing_workloads};
@@ -82,12 +83,14 @@ pub struct Backend {
     pub workloads: Vec<ObjectRef>,
 }
 
-/// Of the `caBundle`.
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Certificate {
-    /// When the last of its authorities expires.
+    /// When the last authority in the `caBundle` expires.
     pub expires: Option<Timestamp>,
-    /// "is empty", "expired on …".
+    /// When the certificate that the backend mounts does.
+    pub serving_expires: Option<Timestamp>,
+    /// Of the `caBundle`: "is empty", "expired on …".
     pub problem: Option<String>,
 }
 
@@ -145,6 +148,7 @@ impl WebhookSummary {
             match_conditions,
             certificate: Certificate {
                 expires: entry.and_then(expiry),
+                serving_expires: webhook.endpoint.as_ref().and_then(|endpoint| mounted_expiry(view, endpoint)),
                 problem: webhook.certificate_flaw(view).map(|flaw| flaw.to_string()),
             },
             installer: managed_by(view, context.packs, configuration),

@@ -11,6 +11,7 @@
 
 mod appliers;
 mod drive;
+pub mod dry_runs;
 mod error;
 pub mod extensions;
 pub mod fix;

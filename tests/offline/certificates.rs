@@ -125,3 +125,12 @@ fn an_aggregated_api_is_down_on_a_certificate_that_it_verifies() {
         assert_eq!(severities(run), expected);
     }
 }
+
+#[test]
+fn webhooks_shows_when_the_mounted_certificate_expires() {
+    let trusted = authority("ca");
+    let served = issue(&trusted, HOST, |it| it.not_after = rcgen::date_time_ymd(2099, 1, 2));
+    let list =
+        cluster(&trusted.pem(), json!({"tls.crt": served, "ca.crt": trusted.pem()}), "").run("webhooks list -o json");
+    assert_eq!(list.json()["webhooks"][0]["certificate"]["servingExpires"], "2099-01-02T00:00:00Z");
+}

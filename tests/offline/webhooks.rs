@@ -38,3 +38,8 @@ fn each_finding_of_a_webhook_is_one_that_check_reports() {
     assert!(!findings.is_empty());
     assert!(findings.iter().all(|finding| ids.iter().any(|id| finding["id"] == *id)));
 }
+
+#[test]
+fn a_misspelt_namespace_is_named() {
+    run("webhooks list --demo -n gardn").says(0, "there is no namespace gardn");
+}

@@ -49,7 +49,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             format @ (Format::Json | Format::Yaml) => session.document(format, "Hooks", &report)?,
             Format::Name => hooks::names(&report),
             _ if report.handlers.is_empty() => String::new(),
-            format => hooks::table(&report, format.detail()).render(true),
+            format => terminal::table(&hooks::table(&report, format.detail()), true),
         },
     )?;
     if report.handlers.is_empty() {

@@ -65,7 +65,7 @@ pub async fn list(args: ListArgs, global: &GlobalArgs) -> Result<Exit> {
             format @ (Format::Json | Format::Yaml) => session.document(format, "Extensions", &report)?,
             Format::Name => configs::names(&report),
             _ if report.extensions.is_empty() => String::new(),
-            format => configs::table(&report, format.detail()).render(!args.no_headers),
+            format => terminal::table(&configs::table(&report, format.detail()), !args.no_headers),
         },
     )?;
     if report.extensions.is_empty() && report.filtered_out > 0 {

@@ -35,7 +35,7 @@ pub async fn browse(menu: &Menu) -> Result<()> {
         }
         let Some(run) = list.one()? else { return Ok(()) };
         terminal::note(&run.header.summary);
-        terminal::show(&render::history::writes(run).render(true));
+        terminal::show(&terminal::table(&render::history::writes(run), true));
         let actions = actions(run);
         if actions.is_empty() {
             terminal::note("Nothing of this run can be taken back.");

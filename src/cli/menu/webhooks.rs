@@ -31,7 +31,7 @@ pub async fn browse(menu: &Menu) -> Result<()> {
             list.start_at(|each| each.name.as_str() == last_name);
             let Some(webhook) = list.one()? else { return Ok(()) };
             last_name = webhook.name.to_string();
-            terminal::show(&render::webhooks::description(webhook, Detail::Brief));
+            terminal::show(&render::webhooks::fields(webhook, Detail::Brief));
             if let Some(command) = actions(webhook).one()? {
                 menu.act(&command).await;
                 break;

@@ -65,7 +65,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             Format::Json | Format::Yaml => session.document(args.output, "OwnershipList", &listing)?,
             Format::Name => names(listing.objects.iter().map(|each| &each.object)),
             _ if listing.objects.is_empty() => String::new(),
-            format => owners::listing_table(&listing, format.detail()).render(!args.no_headers),
+            format => terminal::table(&owners::listing_table(&listing, format.detail()), !args.no_headers),
         },
     )?;
     give_hints(&args, &listing);

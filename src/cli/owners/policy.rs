@@ -184,7 +184,7 @@ async fn list_conflicts(session: &Session) -> Result<()> {
         let objects = count(conflicts.len(), "object");
         terminal::note(format!("Existing conflicts, over {objects}. The policy ends none, and may block one side:"));
         let conflicts: Vec<Claimed> = conflicts.iter().map(Claimed::of).collect();
-        terminal::show(&owners::table(&conflicts, Detail::Brief).render(true));
+        terminal::show(&terminal::table(&owners::table(&conflicts, Detail::Brief), true));
     }
     for gap in findings::gaps(&snapshot.coverage.gaps) {
         terminal::note(gap);

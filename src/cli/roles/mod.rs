@@ -180,7 +180,9 @@ async fn list(args: &ListArgs, key: &str, global: &GlobalArgs) -> Result<Exit> {
     let roles = session.analyse(&mut snapshot, |view| Roles::of(view, key, session.namespace(), &labels)).await;
     match args.output {
         Format::Table | Format::Wide if roles.namespaces.is_empty() => terminal::note("No namespaces found"),
-        Format::Table | Format::Wide => terminal::say(&render::roles::table(&roles).render(!args.no_headers))?,
+        Format::Table | Format::Wide => {
+            terminal::say(&terminal::table(&render::roles::table(&roles), !args.no_headers))?
+        }
         Format::Name => terminal::print(&render::roles::names(&roles))?,
         Format::Json | Format::Yaml => terminal::print(&session.document(args.output, "Roles", &roles)?)?,
     }

@@ -4,10 +4,10 @@
 
 use console::{measure_text_width, strip_ansi_codes};
 
+use crate::render::NARROWEST_COLUMN;
+
 /// What follows one of these words is a command, and is never broken: a copy of it must still run.
 const PROGRAMS: [&str; 2] = ["kubectl", "helm"];
-/// Text hangs under a column only if that leaves it this much room.
-const NARROWEST_COLUMN: usize = 30;
 
 pub fn wrap(text: &str, width: usize) -> String {
     let lines: Vec<String> = text.split('\n').map(|line| wrap_line(line, width)).collect();

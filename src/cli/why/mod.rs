@@ -1,6 +1,5 @@
 //! `why`: what an object waits for, or would wait for if it were deleted.
 
-mod probe;
 mod subject;
 
 use anyhow::{Context as _, Result, bail};
@@ -17,6 +16,7 @@ use crate::report::why::{self, Answer, Target, Unanswerable};
 use crate::rules::{Context, Options};
 use crate::source::Scope;
 use crate::waits::{Explanation, Probes, Question, Verdict};
+use crate::workflows::dry_runs;
 
 /// Show why something does not work or does not go, or what its deletion would wait for
 #[derive(clap::Args)]
@@ -125,8 +125,9 @@ async fn ask(session: &Session, snapshot: &mut Snapshot, args: &Args, target: &T
     let answer = session.analyse(snapshot, |view| answer_with(view, &Probes::new())).await?;
     match session.connection() {
         Some(connection) if args.probe => {
-            let probes = probe::probe(Api(connection), snapshot, &answer.explanation).await;
-            session.analyse(snapshot, |view| answer_with(view, &probes)).await
+            let runs = dry_runs::send(Api(connection), snapshot, &answer.explanation).await;
+            render::why::dry_runs(&runs).iter().for_each(terminal::note);
+            session.analyse(snapshot, |view| answer_with(view, &runs.answers)).await
         }
         _ => Ok(answer),
     }

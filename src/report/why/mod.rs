@@ -79,6 +79,9 @@ pub struct Answer {
     /// Whether the user is taken to mean the deletion, rather than to have asked about something that is in trouble.
     #[serde(skip)]
     pub means_deletion: bool,
+    /// The webhook that was asked about, if the question is not about its whole configuration.
+    #[serde(skip)]
+    webhook: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -140,7 +143,8 @@ pub fn answer(
             let webhooks = webhooks_named(view, name);
             let explanation =
                 waits::explain_webhooks(&inputs, &webhooks).ok_or(Unanswerable::NoWebhook(name.clone()))?;
-            (explanation, objects_of(view, &webhooks))
+            let webhook = webhooks.iter().any(|each| each.name == name.as_str()).then(|| name.clone());
+            return Ok(Answer { webhook, ..Answer::of(context, explanation, &objects_of(view, &webhooks), question) });
         }
         Target::Release { installer, namespace, name } => {
             let id = GroupKind::new("", installer).object(namespace, name);
@@ -255,10 +259,19 @@ fn about_finding(context: &Context, prefix: &str) -> Result<Answer, Unanswerable
         fixable: NextStep::fix(&finding).into_iter().collect(),
         finding: Some(finding),
         means_deletion: false,
+        webhook: None,
     })
 }
 
 impl Answer {
+    /// What it is about, as the user named it.
+    pub fn subject(&self) -> String {
+        match &self.webhook {
+            Some(name) => format!("webhook {name}"),
+            None => self.explanation.object.to_string(),
+        }
+    }
+
     /// For a deletion that a command has begun, and that has stuck.
     pub fn of_stuck(context: &Context, explanation: Explanation) -> Answer {
         let objects = [explanation.object.clone()];
@@ -278,6 +291,7 @@ impl Answer {
             findings: findings.iter().map(Mention::of).collect(),
             finding: None,
             fixable: findings.iter().filter_map(NextStep::fix).collect(),
+            webhook: None,
             means_deletion: forced.is_some() || !is_in_trouble,
             explanation,
         }
