@@ -6,10 +6,12 @@ mod cluster;
 mod files;
 mod intake;
 mod inventory;
+mod labelled;
 mod live;
 mod needs;
 mod overlay;
 mod preview;
+mod vicinity;
 pub mod wire;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -25,9 +27,11 @@ pub use cluster::{ConnectionOptions, Kubeconfig, Login};
 pub use files::Contents;
 pub use intake::Intake;
 pub use inventory::gap as inventory_gap;
+use labelled::LabelledLists;
 use live::Live;
 pub use live::{Progress, is_scanned, version_to_read};
 use needs::Rounds;
+pub use vicinity::Vicinity;
 
 use crate::model::{ClusterIdentity, Depth, Need, Object, ObjectRef, REREAD_SPAN, ReadFailure, Snapshot, Text, View};
 use crate::ownership::Owner;
@@ -63,6 +67,8 @@ pub struct Source {
     pub without: Vec<ObjectRef>,
     /// The user's own namespaces, which are read when the whole cluster may not be. The first is the default one.
     pub namespaces: Vec<Text>,
+    /// Set for a question about one object, which does without the inventories of far-off installs.
+    pub vicinity: Option<Vicinity>,
     /// Bounds the time spent waiting for servers, from one read up to the next.
     timeout: Duration,
     waited: Mutex<Duration>,
@@ -78,6 +84,7 @@ impl Source {
             release: None,
             without: Vec::new(),
             namespaces: Vec::new(),
+            vicinity: None,
             timeout,
             waited: Mutex::default(),
         }
@@ -157,23 +164,30 @@ impl Source {
     pub async fn analyse<T>(&self, snapshot: &mut Snapshot, analysis: impl Fn(&View<'_>) -> T) -> T {
         let mut rounds = Rounds::default();
         let mut optional_rounds = Rounds::default();
+        let mut labelled = LabelledLists::default();
         let mut last_round = false;
         loop {
-            let (round, optional) = {
+            let (round, optional, lists) = {
                 let view = View::new(snapshot, self.now(snapshot));
                 let result = analysis(&view);
                 if self.cluster().is_none() {
                     return result;
                 }
                 let optional = optional_rounds.next(view.take_optional_needs()).fetch;
-                let round = rounds.next(view.into_needs());
-                if last_round || (round.fetch.is_empty() && round.refused.is_empty() && optional.is_empty()) {
+                let mut needs = view.into_needs();
+                if let Some(vicinity) = &self.vicinity {
+                    vicinity.drop_distant(&mut needs, snapshot, self.intake.packs());
+                }
+                let lists = labelled.replace(&mut needs, snapshot);
+                let round = rounds.next(needs);
+                let is_settled = round.fetch.is_empty() && round.refused.is_empty() && optional.is_empty();
+                if last_round || (is_settled && lists.is_empty()) {
                     return result;
                 }
-                (round, optional)
+                (round, optional, lists)
             };
             // The result may carry the gaps, so the analysis runs once more after the last of them is recorded.
-            last_round = round.fetch.is_empty() && optional.is_empty();
+            last_round = round.fetch.is_empty() && optional.is_empty() && lists.is_empty();
             for need in &round.refused {
                 let kind = match need {
                     Need::Object { id, .. } => id.group_kind(),
@@ -186,6 +200,9 @@ impl Source {
             let started = Instant::now();
             let optional: Vec<Need> = optional.into_iter().filter(|need| !round.fetch.contains(need)).collect();
             self.meet(round.fetch, snapshot, started).await;
+            if let Some(cluster) = self.cluster() {
+                self.live(cluster, started).meet_by_labels(&lists, snapshot).await;
+            }
             self.meet_without_gaps(optional, snapshot, started).await;
             *lock(&self.waited) += started.elapsed();
         }

@@ -14,7 +14,7 @@ use crate::render::why::SourceFlags;
 use crate::render::{self, Detail, Format};
 use crate::report::why::{self, Answer, Target, Unanswerable};
 use crate::rules::{Context, Options};
-use crate::source::Scope;
+use crate::source::{Scope, Vicinity};
 use crate::waits::{Explanation, Probes, Question, Verdict};
 use crate::workflows::dry_runs;
 
@@ -74,7 +74,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
         bail!("standard input can hold the message or the objects, but not both");
     }
     let error: Option<String> = args.error.as_deref().map(subject::error_text).transpose()?;
-    let session = Session::open(global, &args.input).await?;
+    let mut session = Session::open(global, &args.input).await?;
     let mut snapshot = session.read(Scope::Full).await?;
     let target: Target = if let Some(text) = &error {
         subject::of_error(text, &snapshot, &session)?
@@ -85,6 +85,9 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     } else {
         return Ok(Exit::Done);
     };
+    if let Target::Object(id) = &target {
+        session.source.vicinity = snapshot.get(id).and_then(|object| Vicinity::of(object));
+    }
     let mut answer = ask(&session, &mut snapshot, &args, &target).await?;
     if let Some(context) = &args.seed_context {
         follow(&mut answer.explanation, global, context, &args, &mut snapshot).await?;
@@ -103,6 +106,11 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             Format::Wide => render::why::answer(&answer, Detail::Wide, &flags),
         },
     )?;
+    if let Some(unread @ 1..) = session.source.vicinity.as_ref().map(Vicinity::left_unread) {
+        terminal::note(format!(
+            "{unread} releases in other namespaces were not read. `check` finds a claim of theirs."
+        ));
+    }
     Ok(args.gaps.conclude(&snapshot, answer.explanation.verdict == Verdict::Stuck))
 }
 

@@ -23,6 +23,8 @@ pub const LANES: usize = 6;
 /// A request that takes longer gives up its lane, so that a few silent APIs cannot hold up all the others.
 const SLOW: Duration = Duration::from_secs(2);
 const MAX_RESTARTS: usize = 2;
+/// Each page costs a round trip, and the record of a release is some tens of kilobytes.
+const LABELLED_PAGE_SIZE: usize = 250;
 
 /// A resource, and the versions at which to try it.
 pub struct Target {
@@ -104,10 +106,15 @@ impl Fetcher<'_> {
     }
 
     pub async fn list(&self, target: &Target, namespace: &str, depth: Depth) -> Listing {
+        self.list_labelled(target, namespace, "", depth).await
+    }
+
+    /// An empty selector takes every object.
+    pub async fn list_labelled(&self, target: &Target, namespace: &str, selector: &str, depth: Depth) -> Listing {
         let mut objects = Vec::new();
         let mut restarts = 0;
         loop {
-            let error = self.pages(target, namespace, depth, &mut objects).await.err();
+            let error = self.pages(target, namespace, selector, depth, &mut objects).await.err();
             match error {
                 // The continue token has expired.
                 Some(error) if error.code() == Some(410) && restarts < MAX_RESTARTS => objects.clear(),
@@ -123,13 +130,17 @@ impl Fetcher<'_> {
         &self,
         target: &Target,
         namespace: &str,
+        selector: &str,
         depth: Depth,
         out: &mut Vec<Object>,
     ) -> Result<(), ApiError> {
         let kind = &target.resource.kind;
         let accept = if depth == Depth::Metadata { METADATA_LIST } else { JSON };
-        let limit = page_size(kind, depth);
-        let first = |version: &str| format!("{}?limit={limit}", path::collection(&target.resource, version, namespace));
+        let query = match selector {
+            "" => format!("limit={}", page_size(kind, depth)),
+            _ => format!("limit={LABELLED_PAGE_SIZE}&labelSelector={}", path::escape(selector)),
+        };
+        let first = |version: &str| format!("{}?{query}", path::collection(&target.resource, version, namespace));
         let (version, mut answer) = self.at_any_version(target, accept, first).await?;
         let mut last_token = None;
         loop {

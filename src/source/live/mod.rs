@@ -16,6 +16,7 @@ use fetch::{Fetcher, LANES, Listing, Target};
 use record::Record;
 
 use super::cluster::{ApiError, Cluster, Discovery, Timeouts, path};
+use super::labelled::LabelledList;
 use super::{Intake, Scope};
 use crate::model::{Catalog, Depth, Need, Object, ObjectRef, Origin, Resource, Snapshot, Text, kinds};
 
@@ -151,6 +152,28 @@ impl<'a> Live<'a> {
                         record.failure(&resource, &error);
                     }
                 }
+            }
+        }
+    }
+
+    /// A failure is no gap: what a list does not bring is asked for again, object by object.
+    pub async fn meet_by_labels(&self, lists: &[LabelledList], snapshot: &mut Snapshot) {
+        let mut requests = Vec::new();
+        for list in lists {
+            let Some(resource) = snapshot.catalog.get(&list.kind) else { continue };
+            let target = Target::new(resource, snapshot);
+            requests.push(async move {
+                let listing =
+                    self.fetcher.list_labelled(&target, &list.namespace, &list.selector, Depth::SelectedFields).await;
+                (list, listing)
+            });
+        }
+        self.fetcher.progress.planned.fetch_add(requests.len(), Relaxed);
+        let mut record = Record { snapshot };
+        for (list, listing) in join_all(requests).await {
+            self.fetcher.progress.done.fetch_add(1, Relaxed);
+            for object in listing.objects.into_iter().filter(|object| list.wanted.contains(&object.id)) {
+                record.object(object);
             }
         }
     }

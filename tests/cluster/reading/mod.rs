@@ -5,6 +5,7 @@ mod canaries;
 mod connection;
 mod faults;
 mod kubeconfig_forms;
+mod releases;
 mod scripted;
 mod snapshots;
 mod speed;

@@ -1,6 +1,7 @@
 //! The benchmark that `tests/benchmark` runs. It reports ratios within one run, and fails only on a wrong result.
 
 mod contexts;
+mod distance;
 mod objects;
 mod timing;
 
