@@ -24,6 +24,7 @@ mod target;
 mod terminal;
 mod undo;
 mod webhooks;
+mod whatif;
 mod why;
 mod write;
 
@@ -55,6 +56,7 @@ struct Cli {
 enum Command {
     Check(check::Args),
     Coldstart(coldstart::Args),
+    Whatif(whatif::Args),
     Why(why::Args),
     Fix(fix::Args),
     Undo(undo::Args),
@@ -119,6 +121,7 @@ async fn run(Cli { command, global }: Cli) -> Result<Exit> {
     match command {
         Command::Check(args) => check::run(args, &global).await,
         Command::Coldstart(args) => coldstart::run(args, &global).await,
+        Command::Whatif(args) => whatif::run(args, &global).await,
         Command::Why(args) => why::run(args, &global).await,
         Command::Fix(args) => fix::run(args, &global).await,
         Command::Undo(args) => undo::run(args, &global).await,

@@ -12,7 +12,7 @@ use super::{Exit, terminal};
 use crate::model::prose::count;
 use crate::rules::Context;
 use crate::source::{Scope, wire};
-use crate::waits::deletion;
+use crate::waits::{deletion, disruption};
 use crate::{admission, engine, render};
 
 /// Save the cluster to a file that -f reads back, without Secret data or environment values
@@ -45,6 +45,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
             engine::check(&context);
             context.cold_start();
             deletion::ask_for_bodies(view, &session.packs);
+            disruption::ask_for_bodies(view);
             let read = admission::fields_read(view);
             wire::Extra { paths: read.paths, annotations: read.literals }
         })

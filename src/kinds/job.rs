@@ -1,13 +1,15 @@
 //! Jobs and CronJobs. Neither is expected to run all the time, so neither is a [`Workload`] at a cold start.
 
 use super::pod::PodSpec;
-use super::{Conditions, Kind, PodShape, Workload, fields};
+use super::{Conditions, Kind, Known, PodShape, Workload, fields};
 use crate::model::{GroupKind, Labels, Object, kinds};
 
 fields! {
     pub struct Job {
         spec: JobSpec = "spec",
         conditions: Conditions = "status.conditions",
+        backoff_limit: Known<Option<i64>> = "spec.backoffLimit",
+        failed: Known<i64> = "status.failed",
     }
 
     pub struct CronJob {
@@ -42,6 +44,12 @@ impl Job {
     /// Whether it should have a pod now.
     pub fn wants_pods(&self) -> bool {
         !self.spec.is_suspended && !self.has_failed() && !self.has("Complete")
+    }
+
+    /// Whether it is known to make another pod after one more has failed, as an evicted one does.
+    pub fn survives_a_failure(&self) -> bool {
+        const DEFAULT_LIMIT: i64 = 6;
+        matches!((self.failed, self.backoff_limit), (Ok(failed), Ok(limit)) if failed < limit.unwrap_or(DEFAULT_LIMIT))
     }
 
     fn has(&self, condition: &str) -> bool {

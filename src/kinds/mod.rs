@@ -59,7 +59,7 @@ pub use outline::PodOutline;
 pub use pod::{Pod, PodShape};
 pub use quantity::Quantities;
 pub use rollout::{Autoscaler, Rollout};
-pub use scheduling::{HostPort, NodeScheduling, NodeTerm, PodTerm, Scheduling, SpreadConstraint, Taint};
+pub use scheduling::{HOST_NAME, HostPort, NodeScheduling, NodeTerm, PodTerm, Scheduling, SpreadConstraint, Taint};
 pub use service::{Service, backing_workloads};
 pub use status::{Event, Status};
 pub use volume::{Claim, Volume};

@@ -7,6 +7,8 @@ use serde_json::Value;
 use super::{Kind, Known, PodShape, Quantities, Workload, fields};
 use crate::model::{GroupKind, LabelSelector, Labels, Object, Text, kinds};
 
+pub const HOST_NAME: &str = "kubernetes.io/hostname";
+
 fields! {
     pub(super) struct OwnScheduling {
         scheduling: Known<Scheduling> = "spec",
@@ -35,18 +37,14 @@ fields! {
         preemption_policy: Text = "preemptionPolicy",
         pub runtime_class: Text = "runtimeClassName",
         pub grace_seconds: Option<i64> = "terminationGracePeriodSeconds",
-        pub gates: Vec<Named> = "schedulingGates",
-        pub device_claims: Vec<Named> = "resourceClaims",
+        pub gates: Vec<Value> = "schedulingGates",
+        pub device_claims: Vec<Value> = "resourceClaims",
         host_network: bool = "hostNetwork",
         init_containers: Vec<ContainerRoom> = "initContainers",
         containers: Vec<ContainerRoom> = "containers",
         pod_requests: Quantities = "resources.requests",
         overhead: Quantities = "overhead",
-        volumes: Vec<ScratchVolume> = "volumes",
-    }
-
-    pub struct Named {
-        pub name: Text = "name",
+        volumes: Vec<PodVolume> = "volumes",
     }
 
     pub struct NodeTerm {
@@ -111,9 +109,10 @@ fields! {
         host_address: Text = "hostIP",
     }
 
-    struct ScratchVolume {
+    struct PodVolume {
         name: Text = "name",
         empty_dir: Option<Value> = "emptyDir",
+        claim: Option<Text> = "persistentVolumeClaim.claimName",
     }
 
     pub(super) struct NodeFields {
@@ -226,6 +225,17 @@ impl Scheduling {
         taken
     }
 
+    /// Whether it asks for certain nodes by their names, so that no other node will do, however like them.
+    pub fn names_nodes(&self) -> bool {
+        !self.node_name.is_empty()
+            || self.node_selector.contains_key(HOST_NAME)
+            || (!self.node_terms.is_empty() && self.node_terms.iter().all(NodeTerm::names_nodes))
+    }
+
+    pub fn has_claims(&self) -> bool {
+        self.volumes.iter().any(|volume| volume.claim.is_some())
+    }
+
     /// The names of its emptyDir volumes.
     pub fn empty_dirs(&self) -> Vec<Text> {
         self.volumes.iter().filter(|volume| volume.empty_dir.is_some()).map(|volume| volume.name.clone()).collect()
@@ -282,6 +292,11 @@ impl NodeTerm {
     /// No terms match every node, and a term without requirements matches none.
     pub fn any_matches(terms: &[NodeTerm], node: &Object) -> bool {
         terms.is_empty() || terms.iter().any(|term| term.matches(node))
+    }
+
+    pub fn names_nodes(&self) -> bool {
+        let mut by_name = self.labels.iter().filter(|requirement| requirement.key == HOST_NAME).chain(&self.fields);
+        by_name.any(|requirement| requirement.operator == "In")
     }
 
     fn matches(&self, node: &Object) -> bool {

@@ -95,6 +95,8 @@ pub struct Workload {
     /// Whether some of its pods may be made from an earlier template.
     pub is_mid_rollout: bool,
     pub is_paused: bool,
+    /// The revision that a StatefulSet gives its next pod. Empty if that is not known, or depends on the pod.
+    pub next_revision: Text,
     /// The names of a StatefulSet's claim templates.
     pub claim_templates: Vec<Text>,
     /// Whether those claims are deleted with it.
@@ -133,6 +135,7 @@ impl Workload {
             selects_on: fields.selected_keys(&object.id),
             is_mid_rollout: fields.is_mid_rollout(),
             is_paused: fields.paused,
+            next_revision: if fields.partition == Ok(0) { fields.update_revision.clone() } else { Text::EMPTY },
             claim_templates: fields.claim_templates.iter().map(|template| template.name.clone()).collect(),
             deletes_claims: fields.claims_when_deleted.clone().map(|policy| policy == "Delete"),
             failure: fields.failure(),
@@ -178,6 +181,7 @@ impl Workload {
             selects_on: Vec::new(),
             is_mid_rollout: false,
             is_paused: false,
+            next_revision: Text::EMPTY,
             claim_templates: Vec::new(),
             deletes_claims: Ok(false),
             failure: None,
@@ -191,6 +195,12 @@ impl Workload {
             key,
             "pod-template-hash" | "controller-revision-hash" | "pod-template-generation" | POD_NAME | POD_INDEX
         )
+    }
+
+    /// Whether a StatefulSet's template has changed since this pod was made.
+    pub fn has_outgrown(&self, pod: &Object) -> bool {
+        let revision = pod.label("controller-revision-hash");
+        !self.next_revision.is_empty() && revision.is_some_and(|revision| self.next_revision != revision)
     }
 
     /// The name of a StatefulSet's pod.

@@ -9,6 +9,9 @@ use crate::model::{GroupKind, Labels};
 pub struct Startup {
     /// Annotations that publish a Service or Ingress under host names, separated by commas.
     pub host_annotations: Vec<String>,
+    pub autoscalers: Vec<Autoscaler>,
+    /// The labels that name the pool of a node.
+    pub pool_labels: Vec<String>,
     /// Annotations that have a `caBundle` injected from the object that they name as `NAMESPACE/NAME`.
     pub ca_injection_annotations: Vec<String>,
     pub ca_injectors: Vec<CaInjector>,
@@ -23,6 +26,8 @@ pub struct Startup {
 impl Startup {
     pub fn extend(&mut self, other: Startup) {
         self.host_annotations.extend(other.host_annotations);
+        self.autoscalers.extend(other.autoscalers);
+        self.pool_labels.extend(other.pool_labels);
         self.ca_injection_annotations.extend(other.ca_injection_annotations);
         self.ca_injectors.extend(other.ca_injectors);
         self.infrastructure.extend(other.infrastructure);
@@ -47,6 +52,18 @@ pub enum Utility {
     Dns,
     /// The agents through which a control plane outside the cluster reaches its Services.
     ControlPlaneTunnel,
+}
+
+/// Recognises something that adds nodes for pods that fit nowhere. Any one sign is enough.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Autoscaler {
+    /// Workload names; `*` ends a prefix.
+    pub workloads: Vec<String>,
+    /// The keys of labels that its nodes have.
+    pub node_labels: Vec<String>,
+    /// ConfigMaps in `kube-system`, for one that runs outside the cluster.
+    pub config_maps: Vec<String>,
 }
 
 /// Recognises the workloads that provide a utility. Any one sign is enough.

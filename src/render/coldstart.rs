@@ -1,5 +1,7 @@
 //! A cold start, for people.
 
+use std::fmt::Display;
+
 use console::{StyledObject, style};
 
 use super::{Detail, findings, printable};
@@ -30,17 +32,21 @@ pub fn forecast(forecast: &Forecast, detail: Detail) -> String {
     text
 }
 
-/// Nothing if there are none.
 fn workloads(title: StyledObject<String>, workloads: &[ObjectRef], most: usize) -> String {
-    if workloads.is_empty() {
+    objects(title, workloads, "workload", most)
+}
+
+/// A list under a title that counts it. Nothing if there are none.
+pub(super) fn objects(title: StyledObject<impl Display>, ids: &[ObjectRef], noun: &str, most: usize) -> String {
+    if ids.is_empty() {
         return String::new();
     }
-    let mut text = format!("{}: {}\n", title.bold(), count(workloads.len(), "workload"));
-    for id in workloads.iter().take(most) {
+    let mut text = format!("{}: {}\n", title.bold(), count(ids.len(), noun));
+    for id in ids.iter().take(most) {
         text += &format!("  {}\n", printable(id));
     }
-    if workloads.len() > most {
-        text += &format!("  … and {} more; -o wide lists all\n", workloads.len() - most);
+    if ids.len() > most {
+        text += &format!("  … and {} more; -o wide lists all\n", ids.len() - most);
     }
     text
 }

@@ -16,6 +16,7 @@ pub mod teardown;
 mod text;
 pub mod tree;
 pub mod webhooks;
+pub mod whatif;
 pub mod why;
 
 pub use document::{EscapedJson, Format, document, document_of, names};

@@ -9,4 +9,5 @@ pub mod known_roles;
 pub mod owners;
 pub mod roles;
 pub mod webhooks;
+pub mod whatif;
 pub mod why;

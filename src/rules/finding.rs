@@ -72,12 +72,17 @@ pub struct Finding {
 impl Finding {
     /// `cause` names the root cause, and must not change while that lasts: the id is made from it.
     pub fn new(rule: &Rule, cause: impl Display, severity: Severity, message: impl Into<String>) -> Finding {
-        let digest = Sha256::digest(format!("{}\n{cause}", rule.name));
+        Finding::named(rule.name, cause, severity, message)
+    }
+
+    /// For a prediction of what the rule with this name would report.
+    pub fn named(rule: &'static str, cause: impl Display, severity: Severity, message: impl Into<String>) -> Finding {
+        let digest = Sha256::digest(format!("{rule}\n{cause}"));
         let fingerprint: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
         Finding {
             id: fingerprint.chars().take(6).collect(),
             fingerprint,
-            rule: rule.name,
+            rule,
             severity,
             message: message.into(),
             details: Vec::new(),

@@ -14,7 +14,7 @@ use super::model::Waits;
 use super::scenario::{Inputs, Scenario, Start};
 use super::startup::StartupSource;
 use super::subject::Subject;
-use super::{advice, cluster_api, installation, maintenance};
+use super::{advice, cluster_api, disruption, installation, maintenance};
 
 /// Tells apart the models of one view. A view that a trial has made has only one focus.
 #[derive(PartialEq, Eq, Hash)]
@@ -67,6 +67,7 @@ fn build(inputs: &Inputs, scenario: &Scenario, start: Start) -> Waits {
     let deletion = || deletion_source.get_or_init(|| DeletionSource::new(inputs, scenario));
 
     let subjects: Vec<Subject> = match (start, scenario) {
+        (_, Scenario::Maintenance(maintenance)) => return disruption::build(inputs, maintenance),
         (Start::At(subjects), _) => subjects.to_vec(),
         (_, Scenario::ColdStart) => startup().subjects(start),
         (_, Scenario::Deleted(_)) => deletion().subjects(),

@@ -8,6 +8,7 @@
 //! | --- | --- |
 //! | `startup` | What a pod needs in order to run, and a Service or webhook in order to answer |
 //! | `deletion` | What an object waits for in order to go. The order of a teardown is its second product |
+//! | `disruption` | What waits for what when nodes are drained or lost |
 //! | `cluster_api` | Which runtime extensions a Cluster, a ClusterClass or their controller waits for |
 //! | `installation` | What a release, a sync or an installer's object waits for in order to finish |
 //! | `maintenance` | What a drain or a rollout waits for, and what a lost node holds |
@@ -17,6 +18,7 @@ mod builder;
 mod cause;
 mod cluster_api;
 pub mod deletion;
+pub mod disruption;
 mod draft;
 mod explain;
 mod explanation;

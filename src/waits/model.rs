@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::cause::{BlockReason, Cause, Weight};
+use super::disruption::Outcome;
 use super::startup::Interception;
 use crate::graph::{Certainty, Cycle, EdgeId, Goal, Graph, Link, Node, NodeId, Solution};
 use crate::model::{ObjectRef, Text};
@@ -40,6 +41,8 @@ pub struct Waits {
     pub advice: HashMap<EdgeId, String>,
     /// The objects whose DELETE, or whose finalizer's removal, was put to admission.
     pub writes: Vec<ObjectRef>,
+    /// What a maintenance comes to, in that scenario.
+    pub outcome: Option<Outcome>,
 }
 
 /// A node from which others can be reached, with its first edge on a shortest way to them.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
 
+use super::disruption::Maintenance;
 use super::startup::RegistryHost;
 use super::subject::Subject;
 use crate::model::{ObjectRef, Text, View};
@@ -18,6 +19,8 @@ pub enum Scenario {
     Deleted(Vec<ObjectRef>),
     /// Every pod is lost, with the images on the nodes. All other objects stay, and the control plane restarts.
     ColdStart,
+    /// Some nodes are drained or lost, while the rest of the cluster runs.
+    Maintenance(Maintenance),
 }
 
 /// Where the graph grows from. It holds only what these wait for, directly or not.

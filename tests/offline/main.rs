@@ -27,4 +27,5 @@ mod released;
 mod snapshots;
 mod startup;
 mod webhooks;
+mod whatif;
 mod why;

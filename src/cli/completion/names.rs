@@ -58,6 +58,7 @@ impl Names {
             ("cluster", _) => Names::KubeconfigClusters,
             ("user", _) => Names::KubeconfigUsers,
             (_, "NAMESPACE") | ("namespace", _) => objects(&kinds::NAMESPACE),
+            (_, "NODE") => objects(&kinds::NODE),
             ("cluster-name", _) => objects(&CLUSTER),
             (_, "TYPE/NAME") => match (line.operands.first(), line.partial.split_once('/')) {
                 (Some(of), _) if arg.is_positional() && !of.contains('/') => objects(of),

@@ -10,6 +10,7 @@ mod history;
 mod owners;
 mod roles;
 mod webhooks;
+mod whatif;
 
 use std::io::IsTerminal;
 
@@ -32,24 +33,27 @@ enum Section {
     Owners,
     Roles,
     Webhooks,
+    WhatIf,
     History,
 }
 
-const SECTIONS: [(Section, &str, &str); 6] = [
+const SECTIONS: [(Section, &str, &str); 7] = [
     (Section::Findings, "findings", "What is stuck or will be, and its fixes"),
     (Section::Extensions, "extensions", "Inspect, test and edit Cluster API's ExtensionConfigs"),
     (Section::Owners, "owners", "See who owns an object, and hand it over"),
     (Section::Roles, "roles", "See and change the roles of namespaces"),
     (Section::Webhooks, "webhooks", "What each intercepts and who serves it, the riskiest first"),
+    (Section::WhatIf, "whatif", "Whether a drain would finish, and what would stay down"),
     (Section::History, "history", "See and undo what extguard has written"),
 ];
 
 /// The commands that open their own section when they are given no subcommand.
-const FAMILIES: [(Section, &str); 4] = [
+const FAMILIES: [(Section, &str); 5] = [
     (Section::Extensions, "extensions"),
     (Section::Owners, "owners"),
     (Section::Roles, "roles"),
     (Section::Webhooks, "webhooks"),
+    (Section::WhatIf, "whatif"),
 ];
 
 /// A command line that asks for the menu.
@@ -161,6 +165,7 @@ impl Menu {
             Section::Owners => owners::browse(self).await,
             Section::Roles => roles::browse(self).await,
             Section::Webhooks => webhooks::browse(self).await,
+            Section::WhatIf => whatif::browse(self).await,
             Section::History => history::browse(self).await,
         }
     }

@@ -74,6 +74,7 @@ pub struct Cluster {
     pub unseen: BTreeSet<GroupKind>,
     /// The number of pods comes first. The last one stands for every resource that no node has.
     pub(super) resources: Vec<Text>,
+    pub(super) lowest_priority: i64,
     pub(super) namespaces: Vec<Arc<Object>>,
     pub(super) terms: RefCell<Terms>,
     pub(super) filters: RefCell<Filters>,
@@ -89,6 +90,7 @@ impl Cluster {
             let mut cluster = Cluster { namespaces, ..Cluster::default() };
             cluster.read_nodes(view);
             cluster.read_pods(view);
+            cluster.lowest_priority = cluster.pods.iter().map(|pod| pod.footprint.priority).min().unwrap_or(0);
             for kind in [kinds::NODE, kinds::POD] {
                 if view.is_of_cluster() && !view.snapshot.covers(&kind, "") {
                     cluster.unseen.insert(kind);
@@ -105,7 +107,7 @@ impl Cluster {
         let named: BTreeSet<&Text> = named.filter(|name| *name != "pods").collect();
         self.resources.push(Text::Static("pods"));
         self.resources.extend(named.into_iter().cloned());
-        self.resources.push(Text::Static("a resource that no node has"));
+        self.resources.push(Text::Static("of a resource that no node has"));
 
         for (object, fields) in read {
             let mut machine = Machine {

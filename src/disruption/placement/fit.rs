@@ -28,6 +28,16 @@ pub enum Obstacle {
     RepelledBy(Text, usize),
 }
 
+impl Obstacle {
+    /// Whether it lies in the pods that are on the nodes, and not in the node itself.
+    pub fn is_other_pods(&self) -> bool {
+        !matches!(
+            self,
+            Obstacle::NotSelected | Obstacle::Taint(_) | Obstacle::Volume(_) | Obstacle::Down | Obstacle::Cordoned
+        )
+    }
+}
+
 /// Completes "2 nodes: ".
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -39,7 +49,7 @@ impl fmt::Display for Obstacle {
             Obstacle::Cordoned => f.write_str("cordoned"),
             Obstacle::HostPort(number) => write!(f, "host port {number} is taken"),
             Obstacle::Lacks(resource) if resource == "pods" => f.write_str("at the limit of pods"),
-            Obstacle::Lacks(resource) => write!(f, "not enough of {resource}"),
+            Obstacle::Lacks(resource) => write!(f, "too little {resource}"),
             Obstacle::Spread(key) => write!(f, "against its topology spread over {key}"),
             Obstacle::Affinity(key) => write!(f, "without a pod that its affinity by {key} requires"),
             Obstacle::Avoids(key, _) => write!(f, "against its anti-affinity by {key}"),
@@ -169,6 +179,10 @@ impl Layout {
 }
 
 impl Fit<'_> {
+    pub fn allows(&self, node: usize) -> bool {
+        self.obstacle(node).is_none()
+    }
+
     /// `None` if the pod fits there.
     pub fn obstacle(&self, node: usize) -> Option<Obstacle> {
         let pod = self.pod;

@@ -102,7 +102,7 @@ impl Layout {
     /// The pods of lower priority that would have to leave the node for this one to fit, the lowest first. `None` if
     /// that is not enough. `ties` orders those of equal priority.
     pub fn victims(&mut self, new: &NewPod, node: usize, ties: impl Fn(usize) -> u64) -> Option<Vec<usize>> {
-        if !new.may_preempt || new.is_pinned {
+        if !new.may_preempt_in(&self.cluster) {
             return None;
         }
         let priority = |pod: usize| self.active[pod].as_ref().map_or(0, |seat| seat.footprint.priority);

@@ -13,6 +13,6 @@ mod new_pod;
 mod terms;
 
 pub use cluster::{Cluster, Phase, Resident};
-pub use fit::{Fit, Obstacle};
+pub use fit::Obstacle;
 pub use layout::{Layout, NodeState};
 pub use new_pod::NewPod;

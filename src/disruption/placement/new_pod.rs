@@ -116,6 +116,17 @@ impl NewPod {
         self.volumes.push((object.id.clone(), Rc::clone(usable)));
     }
 
+    /// Whether, once it has found no node, only more room on an open one can change that.
+    pub fn needs_only_room(&self) -> bool {
+        let has_terms =
+            [&self.follows, &self.repelled_by, &self.footprint.repels].iter().any(|terms| !terms.is_empty());
+        !(has_terms || !self.spread.is_empty() || self.tolerates_cordon || self.tolerates_outage || self.is_pinned)
+    }
+
+    pub fn may_preempt_in(&self, cluster: &Cluster) -> bool {
+        self.may_preempt && !self.is_pinned && self.footprint.priority > cluster.lowest_priority
+    }
+
     /// The nodes that its selectors and tolerations leave.
     pub fn candidates(&self) -> &[usize] {
         &self.filter.passing

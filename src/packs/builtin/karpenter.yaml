@@ -1,6 +1,10 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: karpenter
+startup:
+  autoscalers:
+  - workloads: [karpenter]
+    nodeLabels: [karpenter.sh/nodepool]
 deletion:
   finalizers:
   - names: [karpenter.sh/termination]

@@ -69,6 +69,17 @@ fields:
 - kinds: [Lease.coordination.k8s.io]
   keep: [spec]
 startup:
+  autoscalers:
+  - workloads: [cluster-autoscaler*]
+    configMaps: [cluster-autoscaler-status]
+  poolLabels:
+  - cloud.google.com/gke-nodepool
+  - eks.amazonaws.com/nodegroup
+  - kubernetes.azure.com/agentpool
+  - karpenter.sh/nodepool
+  - kops.k8s.io/instancegroup
+  - worker.gardener.cloud/pool
+  - pool
   hostAnnotations:
   - external-dns.alpha.kubernetes.io/hostname
   - external-dns.alpha.kubernetes.io/internal-hostname

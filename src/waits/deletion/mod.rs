@@ -31,9 +31,11 @@ mod tests;
 
 use std::collections::{BTreeSet, HashSet};
 
+pub(super) use attribution::Attribution;
 pub use attribution::Condition;
 pub(super) use cascade::stored;
 pub use cascade::{DeletedBy, is_container};
+pub(super) use controllers::Controllers;
 pub use dependents::{Dependent, ordered_kinds};
 pub(super) use edges::DeletionSource;
 pub use edges::unconfirmed;

@@ -13,6 +13,7 @@ mod ordinals;
 mod pod;
 mod queries;
 mod refusals;
+mod replacements;
 mod revisions;
 mod service_edges;
 mod services;

@@ -72,13 +72,13 @@ pub fn backing(view: &View, service: &Service, target_port: &str) -> Backing {
     })
 }
 
-fn selected_pods<'a>(view: &View<'a>, service: &Service) -> Vec<&'a Arc<Object>> {
+pub fn selected_pods<'a>(view: &View<'a>, service: &Service) -> Vec<&'a Arc<Object>> {
     let pods = view.list(&kinds::POD, &service.id.namespace, Depth::Metadata);
     pods.filter(|pod| service.selector.iter().all(|(key, value)| pod.label(key) == Some(value))).collect()
 }
 
 /// The pods that the slices of a Service without a selector lead to. None if any endpoint is something else.
-fn targeted_pods<'a>(view: &View<'a>, service: &Service) -> Vec<&'a Arc<Object>> {
+pub fn targeted_pods<'a>(view: &View<'a>, service: &Service) -> Vec<&'a Arc<Object>> {
     let mut pods = Vec::new();
     for slice in service.slices(view).into_iter().filter_map(|slice| EndpointSlice::of(slice)) {
         for endpoint in &slice.endpoints {

@@ -50,7 +50,7 @@ impl<'a> DeletionSource<'a> {
         let mut seeds: Vec<&Arc<Object>> = snapshot.objects().filter(|object| object.deleted.is_some()).collect();
         let asked: Vec<&Arc<Object>> = match scenario {
             Scenario::Deleted(ids) => ids.iter().filter_map(|id| snapshot.get(id)).collect(),
-            Scenario::Now | Scenario::ColdStart => seeds.clone(),
+            Scenario::Now | Scenario::ColdStart | Scenario::Maintenance(_) => seeds.clone(),
         };
         seeds.extend(asked.iter().filter(|object| object.deleted.is_none()));
         let references = References::new(inputs);

@@ -1,0 +1,572 @@
+# Each document is a pool in the short form of pool.rs, a command, and what it must answer.
+
+# Budgets
+claim: one replica under minAvailable 1 never leaves
+apps:
+- {name: web, at: [1], budget: {minAvailable: 1}}
+run: drain node-1
+expect: {finishes: "no", held: [web-0], wayOut: one-more-replica}
+---
+claim: a budget on another node is harmless
+apps:
+- {name: web, at: [2], budget: {minAvailable: 1}}
+- {name: logs, kind: DaemonSet, at: [1, 2, 3], budget: {maxUnavailable: 0}}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: 67 percent of three rounds up to all
+apps:
+- {name: web, at: [1, 2, 3], budget: {minAvailable: 67%}}
+run: drain node-1
+expect: {finishes: "no"}
+---
+claim: 66 percent of three leaves one
+apps:
+- {name: web, at: [1, 2, 3], budget: {minAvailable: 66%}}
+run: drain node-1
+expect: {finishes: "yes", interrupted: []}
+---
+claim: the second pod goes once the first replacement is ready
+apps:
+- {name: web, at: [1, 1], budget: {maxUnavailable: 1}}
+run: drain node-1
+expect: {finishes: "yes", interrupted: []}
+---
+claim: the second pod stays if the first replacement fits nowhere
+apps:
+- {name: web, at: [1, 1], budget: {maxUnavailable: 1}, spec: {nodeSelector: {topology.kubernetes.io/zone: a}}}
+run: drain node-1
+expect: {finishes: "no", heldPods: 1, degraded: [web], wayOut: spare-node}
+---
+claim: a Job's finished pod keeps a budget from being computed
+apps:
+- {name: web, at: [1, 2, 3], budget: {maxUnavailable: 1}}
+- {name: migrate, kind: Job, label: web, at: [2], pod: {status: {phase: Succeeded, conditions: null}}}
+run: drain node-1
+expect: {finishes: "no", says: cannot be computed}
+---
+claim: evicting that finished pod heals the budget
+apps:
+- {name: web, at: [1, 2, 3], budget: {maxUnavailable: 1}}
+- {name: migrate, kind: Job, label: web, at: [1], pod: {status: {phase: Succeeded, conditions: null}}}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: two budgets on a pod refuse it, and other pods go meanwhile
+apps:
+- {name: web, at: [1, 2], budget: {maxUnavailable: 1}}
+- {name: api, at: [1], budget: {selector: {matchLabels: {app: web}}, minAvailable: 0}}
+run: drain node-1
+expect: {finishes: "no", held: [web-0], interrupted: [api], wayOut: deletion}
+---
+claim: a crashing replica elsewhere has used the allowance
+apps:
+- {name: web, at: [2, 1, 3], unready: 1, budget: {maxUnavailable: 1}}
+run: drain node-1
+expect: {finishes: "no", wayOut: looser-budget}
+---
+claim: a crashing replica may itself go
+apps:
+- {name: web, at: [1, 2, 3], unready: 1, budget: {maxUnavailable: 1}}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: a lone crashing replica under maxUnavailable 1 may not
+apps:
+- {name: web, at: [1], unready: 1, budget: {maxUnavailable: 1}}
+run: drain node-1
+expect: {finishes: "no", says: AlwaysAllow}
+---
+claim: an operator may move its own pod
+apps:
+- {name: db, kind: Database, at: [1], budget: {minAvailable: 1}}
+run: drain node-1
+expect: {finishes: "unknown", atRisk: [db], held: [], says: no operator moves}
+---
+claim: with a replica on every node, the first drain finishes
+apps:
+- {name: web, at: [1, 2, 3], budget: {maxUnavailable: 1}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}}}
+run: drain node-1
+expect: {finishes: "yes", degraded: [web]}
+---
+claim: that upgrade sticks at the second node
+apps:
+- {name: web, at: [1, 2, 3], budget: {maxUnavailable: 1}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}}}
+run: drain -l pool=main --one-by-one
+expect: {finishes: "no", sticksAt: node-2, wayOut: another-order}
+---
+claim: it finishes if each node comes back
+apps:
+- {name: web, at: [1, 2, 3], budget: {maxUnavailable: 1}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}}}
+run: drain -l pool=main --one-by-one --replace
+expect: {finishes: "yes", degraded: []}
+---
+claim: with every node cordoned, one drain finishes and the others wait
+apps:
+- {name: index, kind: StatefulSet, at: [1, 2, 3], budget: {maxUnavailable: 1}}
+run: drain -l pool=main
+expect: {finishes: "no", held: [index-1, index-2], wayOut: another-order}
+---
+# kubectl's own rules
+claim: a pod without a controller keeps every pod on its node
+apps:
+- {name: debug, kind: Pod, at: [1]}
+- {name: web, at: [1]}
+run: drain node-1
+expect: {finishes: "no", held: [debug-0, web-0], interrupted: []}
+---
+claim: unless it has finished
+apps:
+- {name: debug, kind: Pod, at: [1], pod: {status: {phase: Succeeded}}}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: an emptyDir is lost
+apps:
+- {name: web, at: [1], spec: {volumes: [{name: cache, emptyDir: {}}]}}
+run: drain node-1
+expect: {finishes: "yes", loses: [web-0], interrupted: [web]}
+---
+claim: a finalizer that nothing removes holds the drain, though the replacement starts
+apps:
+- {name: web, at: [1], pod: {metadata: {finalizers: [example.com/hold]}}}
+run: drain node-1
+expect: {finishes: "no", held: [web-0], interrupted: [web]}
+---
+claim: a Job's own finalizer does not
+apps:
+- {name: report, kind: Job, at: [1], pod: {metadata: {finalizers: [batch.kubernetes.io/job-tracking]}}}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: a node that is down never confirms that its pods have stopped
+nodes: {node-1: {status: {conditions: [{type: Ready, status: Unknown}]}}}
+apps:
+- {name: web, at: [1]}
+run: drain node-1
+expect: {finishes: "no"}
+---
+# Webhooks
+claim: evictions go out together, before their webhook is down
+apps:
+- {name: gate, at: [1]}
+- {name: web, at: [1]}
+webhooks:
+- {rule: CREATE pods/eviction}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: an eviction that a budget delayed finds the webhook gone
+apps:
+- {name: gate, at: [1], spec: {nodeSelector: {topology.kubernetes.io/zone: a}}}
+- {name: web, at: [1, 1], budget: {maxUnavailable: 1}}
+webhooks:
+- {rule: CREATE pods/eviction}
+run: drain node-1
+expect: {finishes: "no", down: [gate]}
+---
+claim: an Eviction has no labels for an object selector
+apps:
+- {name: gate, at: [1], spec: {nodeSelector: {topology.kubernetes.io/zone: a}}}
+- {name: web, at: [1, 1], budget: {maxUnavailable: 1}}
+webhooks:
+- {rule: CREATE pods/eviction, patch: {objectSelector: {matchLabels: {app: web}}}}
+run: drain node-1
+expect: {finishes: "yes", down: [gate]}
+---
+claim: a delayed eviction may fall into the gap of a backend that moves
+apps:
+- {name: gate, at: [1]}
+- {name: web, at: [1, 1], budget: {maxUnavailable: 1}}
+webhooks:
+- {rule: CREATE pods/eviction}
+run: drain node-1
+expect: {finishes: "unknown"}
+---
+claim: deletions pass once the new backend is ready
+apps:
+- {name: gate, at: [1]}
+- {name: web, at: [1]}
+webhooks:
+- {rule: DELETE pods}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: deletions hang if it fits nowhere
+apps:
+- {name: gate, at: [1], spec: {nodeSelector: {topology.kubernetes.io/zone: a}}}
+- {name: web, at: [1]}
+webhooks:
+- {rule: DELETE pods}
+run: drain node-1
+expect: {finishes: "no", down: [gate], held: [gate-0, web-0]}
+---
+claim: a StatefulSet cannot delete its own backend
+apps:
+- {name: gate, kind: StatefulSet, at: [1]}
+webhooks:
+- {rule: DELETE pods}
+run: drain node-1
+expect: {finishes: "no", down: [gate], wayOut: one-more-replica}
+---
+claim: no pod becomes ready behind a webhook on status that covers itself
+apps:
+- {name: gate, at: [1]}
+- {name: web, at: [1]}
+webhooks:
+- {rule: UPDATE pods/status}
+run: drain node-1
+expect: {finishes: "no", down: [gate, web]}
+---
+claim: creation recovers behind a webhook that spares itself
+apps:
+- {name: gate, at: [1]}
+- {name: db, kind: StatefulSet, at: [1]}
+webhooks:
+- {rule: CREATE pods, sparesItself: true}
+run: drain node-1
+expect: {finishes: "yes", interrupted: [gate, db]}
+---
+claim: a drain that finishes strands the backend
+apps:
+- {name: gate, at: [1], spec: {nodeSelector: {topology.kubernetes.io/zone: a}}}
+- {name: db, kind: StatefulSet, at: [1]}
+webhooks:
+- {rule: CREATE pods, sparesItself: true}
+run: drain node-1
+expect: {finishes: "yes", down: [gate, db], wayOut: spare-node}
+---
+claim: a Deployment may get its new pod in first
+apps:
+- {name: gate, at: [1], spec: {nodeSelector: {topology.kubernetes.io/zone: a}}}
+- {name: web, at: [1]}
+webhooks:
+- {rule: CREATE pods, sparesItself: true}
+run: drain node-1
+expect: {finishes: "yes", down: [gate], atRisk: [web]}
+---
+claim: a Deployment of one races its own webhook
+apps:
+- {name: gate, at: [1]}
+webhooks:
+- {rule: CREATE pods}
+run: drain node-1
+expect: {finishes: "yes", atRisk: [gate], says: that is a race}
+---
+claim: a StatefulSet of one loses that race
+apps:
+- {name: gate, kind: StatefulSet, at: [1]}
+webhooks:
+- {rule: CREATE pods}
+run: drain node-1
+expect: {finishes: "yes", down: [gate]}
+---
+claim: two replicas under a budget admit each other
+apps:
+- {name: gate, at: [1, 1], budget: {maxUnavailable: 1}}
+- {name: db, kind: StatefulSet, at: [1]}
+webhooks:
+- {rule: CREATE pods}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: a webhook that fails open holds nothing
+apps:
+- {name: gate, kind: StatefulSet, at: [1]}
+webhooks:
+- {rule: CREATE pods, patch: {failurePolicy: Ignore}}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: unless calls hang for too long in all
+apps:
+- {name: gate, kind: StatefulSet, at: [1]}
+webhooks:
+- {rule: CREATE pods, patch: {failurePolicy: Ignore, timeoutSeconds: 20}}
+- {rule: CREATE pods, patch: {failurePolicy: Ignore, timeoutSeconds: 20}}
+run: drain node-1
+expect: {finishes: "yes", atRisk: [gate]}
+---
+claim: a new backend never becomes an endpoint behind its own webhook
+apps:
+- {name: gate, at: [1]}
+- {name: db, kind: StatefulSet, at: [1]}
+webhooks:
+- {rule: UPDATE endpointslices}
+- {rule: CREATE pods, sparesItself: true}
+run: drain node-1
+expect: {finishes: "yes", down: [db]}
+---
+claim: a registry and a webhook wait for each other
+apps:
+- {name: gate, at: [1], spec: {containers: [{name: main, image: registry.policy.svc/gate}]}}
+- {name: registry, at: [1]}
+webhooks:
+- {rule: CREATE pods, patch: {objectSelector: {matchLabels: {app: registry}}}}
+run: lose node-1
+expect: {down: [gate, registry]}
+---
+# Placement
+claim: a taint that came later counts now
+nodes: {node-2: {spec: {taints: [{key: team, effect: NoSchedule}]}}, node-3: {spec: {taints: [{key: team, effect: NoSchedule}]}}}
+apps:
+- {name: web, at: [1]}
+run: drain node-1
+expect: {finishes: "yes", down: [web], says: taint team}
+---
+claim: a preference does not
+nodes: {node-2: {spec: {taints: [{key: team, effect: NoSchedule}]}}, node-3: {spec: {taints: [{key: team, effect: PreferNoSchedule}]}}}
+apps:
+- {name: web, at: [1]}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: a host port is taken
+apps:
+- {name: web, at: [1], spec: {containers: [{name: main, ports: [{containerPort: 80, hostPort: 80}]}]}}
+- {name: api, at: [2, 3], spec: {containers: [{name: main, ports: [{containerPort: 80, hostPort: 80}]}]}}
+run: drain node-1
+expect: {finishes: "yes", down: [web]}
+---
+claim: the anti-affinity of pods elsewhere repels it
+apps:
+- {name: web, at: [1]}
+- {name: api, at: [2, 3], spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}}}
+run: drain node-1
+expect: {finishes: "yes", down: [web]}
+---
+claim: it cannot follow a pod that stays on the cordoned node
+apps:
+- {name: web, at: [1], spec: {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: logs}}}]}}}}
+- {name: logs, kind: DaemonSet, at: [1]}
+run: drain node-1
+expect: {finishes: "yes", down: [web]}
+---
+claim: affinity to itself deadlocks with a budget
+apps:
+- {name: web, at: [1, 1], budget: {maxUnavailable: 1}, spec: {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}}}
+run: drain node-1
+expect: {finishes: "no"}
+---
+claim: without the budget both move
+apps:
+- {name: web, at: [1, 1], spec: {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}}}
+run: drain node-1
+expect: {finishes: "yes", degraded: []}
+---
+claim: a cordoned zone still counts for spread
+apps:
+- {name: web, at: [1, 2, 3], spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, labelSelector: {matchLabels: {app: web}}, whenUnsatisfiable: DoNotSchedule}]}}
+run: drain node-1
+expect: {finishes: "yes", degraded: [web]}
+---
+claim: unless the constraint honors taints
+apps:
+- {name: web, at: [1, 2, 3], spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, labelSelector: {matchLabels: {app: web}}, whenUnsatisfiable: DoNotSchedule, nodeTaintsPolicy: Honor}]}}
+run: drain node-1
+expect: {finishes: "yes", degraded: []}
+---
+claim: two CPUs do not fit into twice one and a half
+apps:
+- {name: web, at: [1], cpu: "2"}
+- {name: api, at: [2, 3], cpu: 2500m}
+run: drain node-1
+expect: {finishes: "yes", down: [web]}
+---
+claim: one and a half do
+apps:
+- {name: web, at: [1], cpu: "1.5"}
+- {name: api, at: [2, 3], cpu: 2500m}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: an init container counts as a maximum
+apps:
+- {name: web, at: [1], cpu: "1", spec: {initContainers: [{name: first, resources: {limits: {cpu: "1"}}}]}}
+- {name: api, at: [2, 3], cpu: 2500m}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+claim: a sidecar counts as a sum, and its limit as its request
+apps:
+- {name: web, at: [1], cpu: "1", spec: {initContainers: [{name: first, restartPolicy: Always, resources: {limits: {cpu: "1"}}}]}}
+- {name: api, at: [2, 3], cpu: 2500m}
+run: drain node-1
+expect: {finishes: "yes", down: [web]}
+---
+claim: who gets the last room depends on the order
+apps:
+- {name: web, at: [1], cpu: "3"}
+- {name: cart, at: [1], cpu: "1"}
+- {name: api, at: [2], cpu: "4"}
+- {name: feed, at: [3], cpu: "1"}
+run: drain node-1
+expect: {finishes: "yes", atRisk: [cart, web], says: unlucky order}
+---
+claim: preemption ignores budgets
+nodes: {node-3: {spec: {unschedulable: true}}}
+apps:
+- {name: web, at: [1], cpu: "2", pod: {spec: {priority: 100}}}
+- {name: api, at: [2], cpu: "3", budget: {maxUnavailable: 0}}
+run: drain node-1
+expect: {finishes: "yes", atRisk: [api, web]}
+---
+claim: a pod that names its node lands there again
+apps:
+- {name: web, at: [1], spec: {nodeName: node-1}}
+run: drain node-1
+expect: {finishes: "yes", interrupted: [web]}
+---
+claim: another scheduler cannot be foreseen
+apps:
+- {name: web, at: [1], spec: {schedulerName: batch}}
+run: drain node-1
+expect: {finishes: "yes", atRisk: [web]}
+---
+claim: an autoscaler may add a node
+apps:
+- {name: web, at: [1, 1], budget: {maxUnavailable: 1}, spec: {nodeSelector: {topology.kubernetes.io/zone: a}}}
+- {name: cluster-autoscaler, at: [2]}
+run: drain node-1
+expect: {finishes: "unknown", says: autoscaler adds no node}
+---
+claim: but not one with that name
+apps:
+- {name: web, at: [1], spec: {nodeSelector: {kubernetes.io/hostname: node-1}}}
+- {name: cluster-autoscaler, at: [2]}
+run: drain node-1
+expect: {finishes: "yes", down: [web]}
+---
+claim: a zonal volume ties its pod down
+apps:
+- {name: db, kind: StatefulSet, at: [1], spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}
+objects:
+- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}, spec: {volumeName: data}}
+- {apiVersion: v1, kind: PersistentVolume, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], csi: {driver: disk.example.com}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: topology.kubernetes.io/zone, operator: In, values: [a]}]}]}}}}
+run: drain node-1
+expect: {finishes: "yes", down: [db]}
+---
+claim: to any node of that zone
+nodes: {node-4: {}}
+apps:
+- {name: db, kind: StatefulSet, at: [1], spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}
+objects:
+- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}, spec: {volumeName: data}}
+- {apiVersion: v1, kind: PersistentVolume, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], csi: {driver: disk.example.com}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: topology.kubernetes.io/zone, operator: In, values: [a]}]}]}}}}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+# Admission of replacements
+claim: a replacement needs its PriorityClass
+apps:
+- {name: web, at: [1], spec: {priorityClassName: gone}}
+run: drain node-1
+expect: {finishes: "yes", down: [web]}
+---
+claim: and must state what a newer quota demands
+apps:
+- {name: web, at: [1]}
+objects:
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: cpu, namespace: shop}, spec: {hard: {requests.cpu: "9"}}}
+run: drain node-1
+expect: {finishes: "yes", down: [web]}
+---
+claim: a full quota lets it in once the old pod has gone
+apps:
+- {name: web, at: [1]}
+objects:
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: pods, namespace: shop}, spec: {hard: {pods: "1"}}, status: {used: {pods: "1"}}}
+run: drain node-1
+expect: {finishes: "yes"}
+---
+# Lost nodes
+claim: budgets play no part, and a StatefulSet's pod is not replaced
+apps:
+- {name: web, at: [1], budget: {maxUnavailable: 0}}
+- {name: db, kind: StatefulSet, at: [1]}
+- {name: logs, kind: DaemonSet, at: [1, 2, 3]}
+run: lose node-1
+expect: {down: [db], interrupted: [web], degraded: [], held: [db-0, web-0]}
+---
+claim: it is without a grace period
+apps:
+- {name: db, kind: StatefulSet, at: [1], spec: {terminationGracePeriodSeconds: 0}}
+run: lose node-1
+expect: {held: []}
+---
+claim: or once the node is replaced
+apps:
+- {name: db, kind: StatefulSet, at: [1]}
+run: lose node-1 --replace
+expect: {interrupted: [db], held: []}
+---
+claim: a pod that tolerates the loss for ever is not
+apps:
+- {name: web, at: [1], spec: {tolerations: [{operator: Exists}]}}
+run: lose node-1
+expect: {down: [web]}
+---
+claim: a bare pod is gone for good
+apps:
+- {name: debug, kind: Pod, at: [1]}
+run: lose node-1
+expect: {loses: [debug-0]}
+---
+claim: a terminating pod repels its replacement from its zone
+nodes: {node-4: {}}
+apps:
+- {name: web, at: [1, 2, 3], spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: topology.kubernetes.io/zone, labelSelector: {matchLabels: {app: web}}}]}}}}
+run: lose node-1
+expect: {degraded: [web]}
+---
+claim: a ReadWriteOnce volume stays attached
+apps:
+- {name: web, at: [1], spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}
+objects:
+- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}, spec: {volumeName: data}}
+- {apiVersion: v1, kind: PersistentVolume, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], csi: {driver: disk.example.com}}}
+run: lose node-1
+expect: {down: [web], wayOut: replace-node}
+---
+claim: a shared one does not matter
+apps:
+- {name: web, at: [1], spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}
+objects:
+- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}, spec: {volumeName: data}}
+- {apiVersion: v1, kind: PersistentVolume, metadata: {name: data}, spec: {accessModes: [ReadWriteMany], csi: {driver: disk.example.com}}}
+run: lose node-1
+expect: {interrupted: [web]}
+---
+claim: no old backend answers
+apps:
+- {name: gate, at: [1]}
+- {name: web, at: [1]}
+webhooks:
+- {rule: CREATE pods}
+run: lose node-1
+expect: {down: [gate, web]}
+---
+claim: nothing is replaced that cannot be deleted
+apps:
+- {name: gate, at: [1]}
+- {name: web, at: [1]}
+webhooks:
+- {rule: DELETE pods}
+run: lose node-1
+expect: {down: [gate, web]}
+---
+claim: deleting the Node heals that
+apps:
+- {name: gate, at: [1]}
+- {name: web, at: [1]}
+webhooks:
+- {rule: DELETE pods}
+run: lose node-1 --replace
+expect: {interrupted: [gate, web]}
+---
+claim: evictions may stop when most of a small zone is lost
+nodes: {node-4: {}, node-5: {}, node-6: {}}
+apps:
+- {name: web, at: [1]}
+run: lose node-1 node-4 node-5
+expect: {atRisk: [web]}
