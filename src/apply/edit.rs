@@ -193,6 +193,7 @@ impl Executor<'_> {
     /// Writes the fields whenever their controller has overwritten them, until the state is reached.
     pub(super) async fn edit_until(&self, step: &Step, edit: &Edit, until: &Until) -> Result<(), Failure> {
         let (deadline, mut writes) = (Instant::now() + self.settings.timeout, 0);
+        let mut has_nudged = false;
         while let Some(pending) = self.pending(until).await {
             if Instant::now() > deadline || writes >= MAX_REPEATS {
                 return Err(Failure::Failed(format!(
@@ -208,13 +209,14 @@ impl Executor<'_> {
             }
             let is_as_required = Patch::new(&live, &edit, Guard::Fields).is_ok();
             match self.edit(step, &edit, Purpose::Lasting).await {
-                Ok(true) => {
-                    writes += 1;
-                    if until.object != step.target {
+                Ok(wrote) => {
+                    writes += u32::from(wrote);
+                    // An earlier step may have written the same fields, for another object that waits on them.
+                    if (wrote || !has_nudged) && until.object != step.target {
                         self.nudge_quietly(&until.object).await;
+                        has_nudged = true;
                     }
                 }
-                Ok(false) => (),
                 Err(Failure::Conflict(_)) if is_as_required => (),
                 Err(failure) => return Err(failure),
             }
@@ -267,7 +269,7 @@ fn changed_paths(changes: &[Change]) -> Vec<FieldPath> {
 
 /// The fields that should keep the values that the server has stored. A status is its controller's to write again.
 fn to_last(edit: &Edit, patch: &Patch, stored: &Value) -> Vec<(FieldPath, Option<Value>)> {
-    if edit.status || edit.repeat_until.is_some() {
+    if edit.status || edit.repeat_until.is_some() || edit.is_taken_over {
         return Vec::new();
     }
     patch.changes.iter().map(|change| (change.path.clone(), change.path.get(stored).cloned())).collect()

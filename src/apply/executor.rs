@@ -16,7 +16,7 @@ use super::retry::Retry;
 use super::{Event, Failure, Recorder};
 use crate::model::{Json, ObjectRef, Snapshot, Text, kinds};
 use crate::plan::managed_fields::MANAGER;
-use crate::plan::{Action, Plan, Step, Until};
+use crate::plan::{Action, Plan, Step, Until, Wake};
 use crate::probe::{self, Via};
 use crate::source::ApiError;
 
@@ -57,6 +57,8 @@ pub(super) struct Memory {
     pub admission_changed: Option<Instant>,
     /// When each object that is waited for was last nudged, and how often since anything moved.
     pub nudged: HashMap<ObjectRef, (Instant, u32)>,
+    /// Those of the plans so far.
+    pub wakes: HashMap<ObjectRef, Wake>,
 }
 
 impl<'a> Executor<'a> {
@@ -94,6 +96,7 @@ impl<'a> Executor<'a> {
             return self.rehearse(plan).await;
         }
         self.unless_stopped(self.require_facts(&plan.rests_on)).await??;
+        self.memory().wakes.extend(plan.wakes.clone());
         let mut left = plan.steps.as_slice();
         let mut ended = Ok(());
         while let Some(step) = left.first() {

@@ -1,14 +1,16 @@
-//! Wakes controllers that are in back-off, by adding an annotation and removing it again. Always best effort.
+//! Wakes controllers that are in back-off, by adding an annotation and removing it again, or with the annotation that
+//! their pack names. Always best effort.
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::edit::Purpose;
+use super::journal::Record;
 use super::observe::{as_object, is_ready, selector};
 use super::{Executor, Failure};
 use crate::kinds::{Pod, Workload, is_made_by};
 use crate::model::{Json, Object, ObjectRef, Truth, kinds};
-use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, State, Step, Until};
+use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, State, Step, Until, Wake};
 use crate::source::ApiError;
 
 impl Executor<'_> {
@@ -43,7 +45,33 @@ impl Executor<'_> {
         Ok(())
     }
 
+    /// The annotation is a request, which the controller removes once it has seen it, so nothing is taken back.
+    async fn wake(&self, object: &Object, wake: &Wake) -> Result<(), Failure> {
+        match object.annotations.get(&wake.annotation) {
+            None => (),
+            Some(value) if *value == wake.value => return Ok(()),
+            // Someone has asked for something else, which must not be lost.
+            Some(value) => return Err(Failure::Failed(format!("it has {}={value} already", wake.annotation))),
+        }
+        let change = Change::set(object, FieldPath::annotation(&wake.annotation), wake.value.clone());
+        let step = Step::on(object, Action::Nudge);
+        let written = self.edit(&step, &Edit { changes: vec![change], ..Edit::default() }, Purpose::Nudge).await;
+        let openings = std::mem::take(&mut self.memory().openings);
+        for opening in openings {
+            if opening.purpose == Purpose::Nudge && opening.step == step {
+                self.record(&Record::Closed { number: opening.number });
+            } else {
+                self.memory().openings.push(opening);
+            }
+        }
+        written.map(|_| ())
+    }
+
     async fn touch(&self, object: &Object) -> Result<(), Failure> {
+        let wake = self.memory().wakes.get(&object.id).cloned();
+        if let Some(wake) = wake {
+            return self.wake(object, &wake).await;
+        }
         let change = Change::set(object, FieldPath::annotation(NUDGE), Timestamp::now().to_string());
         let step = Step::on(object, Action::Nudge);
         self.edit(&step, &Edit { changes: vec![change], ..Edit::default() }, Purpose::Nudge).await?;

@@ -183,6 +183,7 @@ impl Planner {
         }
         changes.extend(fields.undo.iter().map(|each| Change { before: each.path.get(&live).cloned(), ..each.clone() }));
         let edit = Edit {
+            is_taken_over: false,
             changes,
             status: fields.status,
             requires: fields.undo_requires.clone(),

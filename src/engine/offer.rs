@@ -27,6 +27,7 @@ pub fn keep_working_fixes(context: &Context, before: &Severities, finding: &mut 
             continue;
         }
         let Proposal { plan, safety, side_effects, .. } = &mut fix.proposal;
+        plan.look_up_wakes(&context.packs.deletion);
         account_for_unsaved(context.view.snapshot, plan, safety, side_effects);
         // That kind removes the very marks that name an installer.
         if fix.id.kind != FixKind::RewriteMarks {

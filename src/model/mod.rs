@@ -13,6 +13,7 @@ pub mod kinds;
 pub mod malformed;
 mod metadata;
 pub mod names;
+pub mod namesakes;
 mod object;
 mod path;
 pub mod prose;

@@ -110,6 +110,16 @@ impl Path {
         self.parts.iter().map(|part| if let Part::Key(key) = part { Some(key.as_str()) } else { None }).collect()
     }
 
+    /// Builds the same path in another form, from its keys and the list items that it picks by a field's value.
+    /// `None` if it has a pattern.
+    pub fn fold<T>(&self, start: T, key: impl Fn(T, &str) -> T, item: impl Fn(T, &str, &str) -> T) -> Option<T> {
+        self.parts.iter().try_fold(start, |built, part| match part {
+            Part::Key(name) => Some(key(built, name)),
+            Part::Where(field, value) => Some(item(built, field, value)),
+            Part::Prefix(_) => None,
+        })
+    }
+
     /// The annotation that this names, or the pattern of those that it names.
     pub fn annotation(&self) -> Option<&str> {
         match self.parts.as_slice() {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Text, kinds};
+use super::{Text, kinds, namesakes};
 
 /// A kind, whatever its version. Written `Kind.group`, or `Kind` for the core group.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -97,7 +97,11 @@ impl ObjectRef {
 /// For prose: `deployment/web (shop)`.
 impl fmt::Display for ObjectRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind.to_lowercase(), self.name)?;
+        if namesakes::is_printed_with_group(self) {
+            f.write_str(&self.type_and_name())?;
+        } else {
+            write!(f, "{}/{}", self.kind.to_lowercase(), self.name)?;
+        }
         if !self.namespace.is_empty() {
             write!(f, " ({})", self.namespace)?;
         }

@@ -1,5 +1,6 @@
 //! Judges the claims on an object: one owner, a conflict, or a mark that was left behind.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
@@ -15,6 +16,8 @@ pub enum Verdict {
     /// Several unrelated marks, and no inventory to say which are current.
     Unknown,
     Stale,
+    /// An owner that does not have it waits for it.
+    Blocked,
     /// The marks, the controller reference and the inventories do not name the same owner.
     Disputed,
     /// Several current inventories list it.
@@ -23,7 +26,7 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn is_conflict(self) -> bool {
-        matches!(self, Verdict::Disputed | Verdict::Contested)
+        matches!(self, Verdict::Blocked | Verdict::Disputed | Verdict::Contested)
     }
 
     pub fn name(self) -> &'static str {
@@ -32,7 +35,7 @@ impl Verdict {
             Verdict::Owned => "owned",
             Verdict::Unknown => "unknown",
             Verdict::Stale => "stale",
-            Verdict::Disputed | Verdict::Contested => "conflict",
+            Verdict::Blocked | Verdict::Disputed | Verdict::Contested => "conflict",
         }
     }
 }
@@ -65,22 +68,22 @@ impl Records<'_> {
         self.judge(id, self.view.snapshot.get(id), &self.listing(id))
     }
 
-    /// Those that are `wanted` of every object that is held, and of any other that several inventories list and that
-    /// may exist.
+    /// Those that are `wanted` of every object that is held, and of any other that may exist and that several
+    /// inventories list or an owner waits for.
     pub fn cases(&self, wanted: impl Fn(&Case) -> bool) -> Vec<Case> {
         let (snapshot, listings) = (self.view.snapshot, self.listings());
         let listing = |id: &ObjectRef| listings.get(id).map_or(&[][..], Vec::as_slice);
         let held = snapshot.objects().map(|object| self.judge(&object.id, Some(object), listing(&object.id)));
         let is_unseen =
             |id: &ObjectRef| snapshot.get(id).is_none() && !snapshot.covers(&id.group_kind(), &id.namespace);
-        let mut unseen: Vec<_> = listings.iter().filter(|(id, entries)| entries.len() > 1 && is_unseen(id)).collect();
-        unseen.sort_by_key(|(id, _)| **id);
-        held.chain(unseen.into_iter().map(|(id, entries)| self.judge(id, None, entries))).filter(wanted).collect()
+        let contested = listings.iter().filter(|(_, entries)| entries.len() > 1).map(|(id, _)| *id);
+        let unseen: BTreeSet<&ObjectRef> = contested.chain(self.refusals.keys()).filter(|id| is_unseen(id)).collect();
+        held.chain(unseen.into_iter().map(|id| self.judge(id, None, listing(id)))).filter(wanted).collect()
     }
 
     fn judge(&self, id: &ObjectRef, object: Option<&Arc<Object>>, listing: &[&Entry]) -> Case {
         let object = object.map(|object| object.replaces.as_ref().unwrap_or(object));
-        let mut claims = claims::gather(self, object.map(Arc::as_ref), listing);
+        let mut claims = claims::gather(self, id, object.map(Arc::as_ref), listing);
         if is_shared(id, &claims) {
             claims.iter_mut().for_each(|claim| claim.standing = Standing::Shared);
         }
@@ -112,6 +115,8 @@ fn verdict(claims: &[Claim]) -> Verdict {
         Verdict::Contested
     } else if claims.iter().any(|claim| claim.standing == Standing::Contender) {
         Verdict::Disputed
+    } else if claims.iter().any(|claim| claim.standing == Standing::Blocked) {
+        Verdict::Blocked
     } else if claims.iter().any(|claim| claim.standing == Standing::Stale) {
         Verdict::Stale
     } else if owners > 1 {

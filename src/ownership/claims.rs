@@ -5,8 +5,10 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 
 use super::records::{Entry, Records};
-use super::{Owner, fields, marks};
+use super::refusals::Refusal;
+use super::{Owner, adoption, fields, marks, sharing};
 use crate::model::{Depth, Object, ObjectRef, OwnerReference, Truth, kinds};
+use crate::packs::ownership::{Sentences, Template};
 
 /// One owner's signs on an object.
 #[derive(Clone, Debug)]
@@ -32,6 +34,8 @@ pub enum Standing {
     Inherited,
     /// It is meant to stand beside other claims.
     Shared,
+    /// It wants the object, and waits without touching it.
+    Blocked,
 }
 
 impl Standing {
@@ -42,6 +46,7 @@ impl Standing {
             Standing::Stale => "stale",
             Standing::Inherited => "inherited",
             Standing::Shared => "shared",
+            Standing::Blocked => "blocked",
         }
     }
 }
@@ -61,6 +66,10 @@ pub struct Claim {
     pub exists: Truth,
     pub listed: Truth,
     pub standing: Standing,
+    /// Where the owner says that it cannot have the object.
+    pub refusal: Option<Refusal>,
+    /// Those of the owner's records, where they differ from its installer's.
+    says: Option<Arc<Sentences>>,
 }
 
 impl Claim {
@@ -90,25 +99,56 @@ impl Claim {
     /// What the owner does to the object, the worst first. `object` is how that is called.
     pub fn effects(&self, object: &str) -> Vec<String> {
         if self.references().next().is_some() {
-            self.owner.effects(object)
+            self.effects_given(self.says().deletes.as_ref(), object)
         } else {
-            self.owner.effects_unreferenced(object)
+            self.effects_unreferenced(object)
         }
+    }
+
+    /// The same, for an object without an owner reference to it, which garbage collection will not take along.
+    pub fn effects_unreferenced(&self, object: &str) -> Vec<String> {
+        let says = self.says();
+        self.effects_given(says.deletes_unreferenced.as_ref().or(says.deletes.as_ref()), object)
+    }
+
+    fn effects_given(&self, deletes: Option<&Template>, object: &str) -> Vec<String> {
+        let effects = [deletes, self.says().overwrites.as_ref()].map(|sentence| self.owner.say(sentence, object));
+        let effects: Vec<String> = effects.into_iter().flatten().collect();
+        if effects.is_empty() {
+            return vec![format!("{} may overwrite or delete {object}", self.owner.short())];
+        }
+        effects
+    }
+
+    /// How the owner is made to give an object up.
+    pub fn let_go(&self, object: &str) -> Option<String> {
+        self.owner.say(self.says().let_go.as_ref(), object)
+    }
+
+    fn says(&self) -> &Sentences {
+        self.says.as_deref().unwrap_or(&self.owner.installer.says)
     }
 
     /// Whether it is a claim to have the object to oneself.
     pub fn is_exclusive(&self) -> bool {
-        !matches!(self.standing, Standing::Inherited | Standing::Shared)
+        !matches!(self.standing, Standing::Inherited | Standing::Shared | Standing::Blocked)
     }
 }
 
 /// `object` is `None` where only inventories speak of it. No claim is judged yet, beyond being exclusive or not.
-pub fn gather(records: &Records, object: Option<&Object>, listing: &[&Entry]) -> Vec<Claim> {
+pub fn gather(records: &Records, id: &ObjectRef, object: Option<&Object>, listing: &[&Entry]) -> Vec<Claim> {
     let marked = object.map(|object| marks::read(records.ownership, object)).unwrap_or_default();
     let yields = |owner: &Owner| object.is_some_and(|object| fields::any_holds(&owner.installer.yields, object));
     let mut layers: Vec<Layer> = Vec::new();
     for entry in listing.iter().filter(|entry| !yields(&entry.owner)) {
         layer_of(&mut layers, &entry.owner).listed_in.push(Arc::clone(entry.holder));
+    }
+    let refusals = records.refusals.get(id).map_or(&[][..], Vec::as_slice);
+    for refusal in refusals {
+        let layer = layer_of(&mut layers, &refusal.owner);
+        if refusal.is_listed && layer.listed_in.is_empty() {
+            layer.listed_in.extend(refusal.owner.id().and_then(|id| records.view.snapshot.get(&id)).cloned());
+        }
     }
     for owner in &marked {
         let layer = layer_of(&mut layers, owner);
@@ -128,12 +168,16 @@ pub fn gather(records: &Records, object: Option<&Object>, listing: &[&Entry]) ->
     let is_claimed = |reference: &&OwnerReference| claims.iter().flat_map(Claim::references).any(|it| it == *reference);
     let parents: Vec<&OwnerReference> = object.iter().flat_map(|it| &it.owners).filter(|it| !is_claimed(it)).collect();
     for claim in &mut claims {
-        if claim.owner.installer.shared {
+        claim.refusal = refusals.iter().find(|refusal| refusal.owner.fits(&claim.owner)).cloned();
+        if adoption::is_blocked(records, object, listing, claim) {
+            claim.standing = Standing::Blocked;
+        } else if claim.owner.installer.shared {
             claim.standing = Standing::Shared;
         } else if object.is_some_and(|object| is_inherited(records, object, &parents, claim)) {
             claim.standing = Standing::Inherited;
         }
     }
+    sharing::settle(records, listing, &mut claims);
     claims.sort_by(|a, b| a.owner.cmp(&b.owner));
     claims
 }
@@ -183,7 +227,10 @@ fn claim(records: &Records, layers: Vec<Layer>, yields: impl Fn(&Owner) -> bool)
     };
     let exists = owners().map(|owner| records.exists(owner)).max()?;
     let owner = owners().next()?.clone();
-    Some(Claim { owner, layers, exists, listed, standing: Standing::Owner })
+    // A list of some of an owner's objects says nothing of what it does to the others.
+    let speaks = |entry: &&Entry| entry.record.named.is_empty() || listed == Truth::True;
+    let says = records.of(&owner).filter(speaks).find_map(|entry| entry.record.says.clone());
+    Some(Claim { owner, layers, exists, listed, standing: Standing::Owner, refusal: None, says })
 }
 
 /// Controllers copy labels and annotations from an object, or from its template, to what they make for it.

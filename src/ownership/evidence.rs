@@ -7,7 +7,7 @@ use crate::model::{Object, Truth};
 
 #[derive(Debug, Serialize)]
 pub struct Evidence {
-    /// `label`, `annotation`, `inventory`, `record`, `controller` or `reference`.
+    /// `label`, `annotation`, `inventory`, `record`, `controller`, `reference` or `status`.
     pub source: &'static str,
     pub detail: String,
 }
@@ -31,11 +31,17 @@ impl Case {
             source: if reference.controller == Some(true) { "controller" } else { "reference" },
             detail: format!("{}/{}, uid {}", reference.kind.to_lowercase(), reference.name, reference.uid),
         }));
+        evidence.extend(claim.complaint().map(|detail| Evidence { source: "status", detail }));
         evidence
     }
 }
 
 impl Claim {
+    /// The words in which the owner says that it cannot have the object, on one line.
+    pub fn complaint(&self) -> Option<String> {
+        Some(self.refusal.as_ref()?.quote.replace('\n', " "))
+    }
+
     /// "Helm release a (shop): not marked, listed in secret/x (shop)".
     pub fn grounds(&self) -> String {
         let mut grounds = vec![if self.is_marked() { "marked" } else { "not marked" }.to_owned()];

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::{Catalog, Depth, GroupKind, Json, Object, ObjectRef, Path, Text, View, kinds};
-use crate::packs::ownership::Record;
+use crate::model::{Catalog, Depth, GroupKind, Json, OMITTED, Object, ObjectRef, Text, View, kinds};
+use crate::packs::ownership::{NamedList, Record};
 
 /// What one object holds of a list, sorted. It is kept with that object, so the trials of fixes share it.
 #[derive(Default)]
@@ -32,8 +32,10 @@ impl Inventory {
         if record.encoded {
             return Inventory::encoded(view, &holder.id);
         }
-        let Some(path) = &record.entries else { return Inventory::default() };
-        let own = holder.typed(|holder| written(&view.snapshot.catalog, record, path, holder));
+        if record.entries.is_none() && record.named.is_empty() {
+            return Inventory::default();
+        }
+        let own = holder.typed(|holder| written(&view.snapshot.catalog, record, holder));
         let mut inventory = Inventory { is_complete: own.is_complete, ..Inventory::default() };
         for more in own.secrets.iter().map(|secret| Inventory::encoded(view, secret)) {
             inventory.is_complete &= more.is_complete;
@@ -73,17 +75,28 @@ fn decoded(catalog: &Catalog, holder: &Object) -> Part {
     Part { objects, is_complete, secrets: Vec::new() }
 }
 
-fn written(catalog: &Catalog, record: &Record, path: &Path, holder: &Object) -> Part {
+fn written(catalog: &Catalog, record: &Record, holder: &Object) -> Part {
     let body = holder.body.as_ref().map(|body| body.parse()).unwrap_or_default();
-    let entries = path.select(&body).unwrap_or_default();
+    let entries = record.entries.as_ref().and_then(|path| path.select(&body)).unwrap_or_default();
     let counts = |entry: &&&Value| {
         !record.skip.iter().filter_map(|field| field.select(entry)).flatten().any(|value| value == true)
     };
-    let objects = sorted(entries.iter().filter(counts).filter_map(|entry| reference(catalog, entry, "")));
+    let referenced = entries.iter().filter(counts).filter_map(|entry| reference(catalog, entry, ""));
+    let objects = sorted(referenced.chain(record.named.iter().flat_map(|list| named(list, &body))));
     let secret = |entry: &Value| Some(kinds::SECRET.object(entry.text("namespace")?, entry.text("name")?));
     let secrets = sorted(record.secrets.iter().filter_map(|path| path.select(&body)).flatten().filter_map(secret));
     // An owner that lists nothing has most likely not got that far yet.
-    Part { is_complete: !objects.is_empty() || !secrets.is_empty(), objects, secrets }
+    let is_complete = record.named.is_empty() && (!objects.is_empty() || !secrets.is_empty());
+    Part { is_complete, objects, secrets }
+}
+
+fn named(list: &NamedList, body: &Value) -> Vec<ObjectRef> {
+    let mut objects = Vec::new();
+    for entry in list.entries.select(body).unwrap_or_default() {
+        let name = list.name.fill(|field| entry.text(field).filter(|text| *text != OMITTED));
+        objects.extend(name.map(|name| list.kind.object("", name)));
+    }
+    objects
 }
 
 fn sorted(objects: impl Iterator<Item = ObjectRef>) -> Vec<ObjectRef> {

@@ -34,7 +34,7 @@ fn reconciler(packs: &Packs, object: &Object) -> Option<String> {
 
 fn operator(packs: &Packs, object: &Object) -> Option<String> {
     let is_operator = |name: &str| {
-        packs.ownership.operator_words.iter().any(|word| name.contains(word))
+        packs.ownership.operator_words.iter().any(|word| name.to_lowercase().contains(&word.to_lowercase()))
             && !packs.ownership.other_managers.iter().any(|pattern| matches_pattern(pattern, name))
     };
     // One that added a finalizer is a guest on someone else's object.

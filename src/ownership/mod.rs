@@ -3,6 +3,7 @@
 //! A mark on the object shows only its last writer; a second claimant shows in the owners' inventories. [`Records`]
 //! holds those, and judges each object as a [`Case`].
 
+pub mod adoption;
 mod case;
 mod claims;
 mod evidence;
@@ -15,7 +16,9 @@ pub mod marks;
 mod owner;
 pub mod policy;
 mod records;
+mod refusals;
 pub mod rewrite;
+mod sharing;
 
 pub use case::{Case, Verdict};
 pub use claims::{Claim, Standing};

@@ -51,29 +51,8 @@ impl Owner {
         format!("{}/{}", self.kind, self.name)
     }
 
-    /// What it does to an object that it takes for its own, the worst first. `object` is how that is called.
-    pub fn effects(&self, object: &str) -> Vec<String> {
-        self.effects_given(self.installer.says.deletes.as_ref(), object)
-    }
-
-    /// The same, for an object without an owner reference to it, which garbage collection will not take along.
-    pub fn effects_unreferenced(&self, object: &str) -> Vec<String> {
-        let says = &self.installer.says;
-        self.effects_given(says.deletes_unreferenced.as_ref().or(says.deletes.as_ref()), object)
-    }
-
-    fn effects_given(&self, deletes: Option<&Template>, object: &str) -> Vec<String> {
-        let effects = [deletes, self.installer.says.overwrites.as_ref()].map(|sentence| self.say(sentence, object));
-        let effects: Vec<String> = effects.into_iter().flatten().collect();
-        if effects.is_empty() { vec![format!("{} may overwrite or delete {object}", self.short())] } else { effects }
-    }
-
-    /// How it is made to give an object up.
-    pub fn let_go(&self, object: &str) -> Option<String> {
-        self.say(self.installer.says.let_go.as_ref(), object)
-    }
-
-    fn say(&self, sentence: Option<&Template>, object: &str) -> Option<String> {
+    /// Fills one of a pack's sentences in. `object` is what the claimed object is called.
+    pub(super) fn say(&self, sentence: Option<&Template>, object: &str) -> Option<String> {
         let owner = self.short();
         sentence?.fill(|variable| match variable {
             "name" => Some(&self.name),

@@ -1,12 +1,13 @@
 //! Which owners there are, and what each lists as its own.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::inventory::Inventory;
+use super::refusals::{self, Refusal};
 use super::{Owner, fields, marks};
-use crate::model::{Depth, Object, ObjectRef, Presence, Text, Truth, View};
+use crate::model::{Depth, GroupKind, Object, ObjectRef, Presence, Text, Truth, View};
 use crate::packs::ownership::{Installer, Ownership, Record, Template, Variables};
 
 /// A record that is in force.
@@ -14,7 +15,7 @@ pub struct Entry<'a> {
     pub owner: Owner,
     pub holder: &'a Arc<Object>,
     pub inventory: Inventory,
-    record: &'a Record,
+    pub record: &'a Record,
     is_local: OnceCell<bool>,
 }
 
@@ -31,6 +32,8 @@ pub struct Records<'a> {
     entries: Vec<Entry<'a>>,
     by_name: HashMap<Text, Vec<usize>>,
     existence: RefCell<BTreeMap<Owner, Truth>>,
+    /// What owners say that they want and cannot have, by that object.
+    pub(super) refusals: BTreeMap<ObjectRef, Vec<Refusal>>,
 }
 
 impl<'a> Records<'a> {
@@ -38,14 +41,34 @@ impl<'a> Records<'a> {
         let mut entries = Vec::new();
         for installer in &ownership.installers {
             for record in &installer.records {
-                entries.extend(in_force(view, record).filter_map(|each| Entry::new(view, installer, record, each)));
+                let moved_on = owners_with_records_of(view, installer, &record.replaced_by);
+                for holder in in_force(view, record) {
+                    if !owner_name(record, holder).is_some_and(|name| moved_on.contains(name)) {
+                        entries.extend(Entry::new(view, installer, record, holder));
+                    }
+                }
             }
         }
         let mut by_name: HashMap<Text, Vec<usize>> = HashMap::new();
         for (index, entry) in entries.iter().enumerate() {
             by_name.entry(entry.owner.name.clone()).or_default().push(index);
         }
-        Records { view, ownership, entries, by_name, existence: RefCell::default() }
+        let (existence, refusals) = (RefCell::default(), BTreeMap::new());
+        let mut records = Records { view, ownership, entries, by_name, existence, refusals };
+        records.refusals = refusals::read(&records);
+        records
+    }
+
+    /// The record that an object's controller reference must name for the owner to take it, if the owner goes by that.
+    pub fn controlling_record(&self, owner: &Owner, id: &ObjectRef) -> Option<&Entry<'a>> {
+        let candidates = self.of(owner).filter(|entry| entry.record.adopts_by_controller.is_some());
+        let alive = candidates.filter(|entry| entry.holder.deleted.is_none());
+        alive.max_by_key(|entry| (entry.inventory.lists(id), entry.holder.created, &entry.holder.id))
+    }
+
+    /// Those of all the installer's owners.
+    pub fn of_installer(&self, installer: &Arc<Installer>) -> impl Iterator<Item = &Entry<'a>> {
+        self.entries.iter().filter(move |entry| entry.owner.installer == *installer)
     }
 
     pub fn of(&self, owner: &Owner) -> impl Iterator<Item = &Entry<'a>> {
@@ -217,8 +240,7 @@ impl<'a> Records<'a> {
 
 impl<'a> Entry<'a> {
     fn new(view: &View, installer: &Arc<Installer>, record: &'a Record, holder: &'a Arc<Object>) -> Option<Entry<'a>> {
-        let labelled = identify(record, holder)?.get("name");
-        let mut owner = Owner::new(installer, &holder.id.namespace, labelled.unwrap_or(&holder.id.name));
+        let mut owner = Owner::new(installer, &holder.id.namespace, owner_name(record, holder)?);
         let served = owner.id().filter(|id| record.passive && view.snapshot.catalog.get(&id.group_kind()).is_some());
         if served.is_some_and(|id| matches!(view.find(&id, Depth::Metadata), Presence::Absent)) {
             return None;
@@ -245,9 +267,25 @@ pub fn identify<'a>(record: &'a Record, object: &'a Object) -> Option<Variables<
     record.labels.iter().all(fits).then_some(variables)
 }
 
+fn owner_name<'a>(record: &'a Record, holder: &'a Object) -> Option<&'a str> {
+    Some(identify(record, holder)?.get("name").unwrap_or(&holder.id.name))
+}
+
+/// The names of the owners that have a record of one of these kinds, in force or not.
+fn owners_with_records_of<'a>(view: &View<'a>, installer: &'a Installer, kinds: &[GroupKind]) -> HashSet<&'a str> {
+    let mut names = HashSet::new();
+    for record in &installer.records {
+        for kind in record.kinds.iter().filter(|kind| kinds.contains(kind)) {
+            names.extend(view.list(kind, "", Depth::Metadata).filter_map(|holder| owner_name(record, holder)));
+        }
+    }
+    names
+}
+
 /// Picked by their metadata, so that no old revision is ever fetched.
 fn in_force<'a>(view: &'a View<'a>, record: &'a Record) -> impl Iterator<Item = &'a Arc<Object>> {
-    let depth = if record.entries.is_some() { Depth::SelectedFields } else { Depth::Metadata };
+    let has_body = record.entries.is_some() || !record.named.is_empty();
+    let depth = if has_body && !record.one_by_one { Depth::SelectedFields } else { Depth::Metadata };
     let mut current = Vec::new();
     let mut histories: BTreeMap<(&str, &str), BTreeMap<u64, &Arc<Object>>> = BTreeMap::new();
     for object in record.kinds.iter().flat_map(|kind| view.list(kind, "", depth)) {
@@ -266,5 +304,11 @@ fn in_force<'a>(view: &'a View<'a>, record: &'a Record) -> impl Iterator<Item = 
         current.push(last);
         current.extend(applied.filter(|applied| applied.id != last.id));
     }
-    current.into_iter().filter(move |object| !is_retired(object))
+    current.retain(|object| !is_retired(object));
+    if record.one_by_one {
+        for object in &current {
+            view.find(&object.id, Depth::SelectedFields);
+        }
+    }
+    current.into_iter()
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::adoption::{self, Attempt};
 use super::handover::Refused;
 use super::records::Records;
 use super::{Claim, Owner, marks, policy};
@@ -21,7 +22,7 @@ pub fn step(
     for layer in leaving.iter().flat_map(|claim| &claim.layers).filter(|layer| layer.marked) {
         marks::erase(&layer.owner.installer, &mut after);
     }
-    for owner in to.into_iter().flat_map(|to| [Some(to.clone()), driven_by(records, to, leaving)]).flatten() {
+    for owner in to.into_iter().flat_map(|to| [Some(to.clone()), driven_by(records, object, to, leaving)]).flatten() {
         marks::write(&owner, &mut after).map_err(Refused)?;
     }
 
@@ -30,12 +31,23 @@ pub fn step(
     let alive =
         |each: &OwnerReference| Alive { object: records.view.owner_id(&object.id, each), uid: each.uid.clone() };
     edit.undo_requires = old.iter().copied().map(alive).collect();
-    let controller = old.iter().find(|reference| reference.controller == Some(true));
-    if let Some((old, id)) = controller.zip(to).and_then(|(old, to)| Some((old, successor(records, old, to)?))) {
-        let new = reference_to(records, &id, object, old)?;
-        edit.requires.push(alive(&new));
-        after.owners.retain(|reference| reference.uid != new.uid);
-        after.owners.push(new);
+    let old_controller = old.iter().copied().find(|reference| reference.controller == Some(true));
+    if let Some(to) = to {
+        if let Some(id) = next_controller(records, &after, old_controller, to)? {
+            let new = reference_to(records, &id, object, old_controller)?;
+            edit.requires.push(alive(&new));
+            after.owners.retain(|reference| reference.uid != new.uid && reference.controller != Some(true));
+            after.owners.push(new);
+        }
+        edit.is_taken_over = adoption::attempt(records, to) != Attempt::Unreported
+            || records.controlling_record(to, &object.id).is_some();
+    }
+    // The new owner would take the old one's stamp for that of a revision of its own.
+    let is_left = after.controller().is_none() && !leaving.is_empty();
+    if is_left || after.controller() != object.controller() {
+        for key in records.ownership.installers.iter().flat_map(|installer| installer.stamps()) {
+            after.annotations.remove(key);
+        }
     }
 
     edit.changes = changes(records, object, &after);
@@ -64,6 +76,12 @@ fn changes(records: &Records, before: &Object, after: &Object) -> Vec<Change> {
             changes.push(Change { path, before, after });
         }
     }
+    for key in before.annotations.keys().filter(|key| !after.annotations.contains_key(*key)) {
+        let path = FieldPath::annotation(key);
+        if changes.iter().all(|change| change.path != path) {
+            changes.push(Change::remove(before, path));
+        }
+    }
     let references = |object: &Object| -> Option<Value> { (!object.owners.is_empty()).then(|| json!(object.owners)) };
     let path = FieldPath::of("metadata.ownerReferences");
     changes.push(Change { path, before: references(before), after: references(after) });
@@ -75,7 +93,10 @@ fn path_of(mark: &Mark) -> FieldPath {
 }
 
 /// An owner that works through another adopts only what bears that one's marks too.
-fn driven_by(records: &Records, to: &Owner, leaving: &[&Claim]) -> Option<Owner> {
+fn driven_by(records: &Records, object: &Object, to: &Owner, leaving: &[&Claim]) -> Option<Owner> {
+    if records.controlling_record(to, &object.id).is_some() {
+        return None;
+    }
     let driven = records.driven(to)?;
     let mut layers = leaving.iter().flat_map(|claim| &claim.layers);
     let old = layers.find(|layer| layer.marked && layer.owner.installer == *driven.installer);
@@ -85,6 +106,31 @@ fn driven_by(records: &Records, to: &Owner, leaving: &[&Claim]) -> Option<Owner>
     }
     let namespace = driven.namespace.or(old.map(|layer| layer.owner.namespace.to_string()))?;
     Some(Owner::new(driven.installer, &namespace, &driven.name?))
+}
+
+/// What the object's controller reference must name for `to` to have it, if that needs a change. `object` has lost the
+/// references of those who leave, among them `old`.
+fn next_controller(
+    records: &Records,
+    object: &Object,
+    old: Option<&OwnerReference>,
+    to: &Owner,
+) -> Result<Option<ObjectRef>, Refused> {
+    let Some(record) = records.controlling_record(to, &object.id) else {
+        return Ok(old.and_then(|old| successor(records, old, to)));
+    };
+    if let Some(present) = object.controller().map(|reference| records.view.owner_id(&object.id, reference)) {
+        if records.of(to).any(|entry| entry.holder.id == present) {
+            return Ok(None);
+        }
+        if !records.behind(&present, &[]).is_some_and(|owner| owner.fits(to)) {
+            return Err(Refused(format!(
+                "{} is controlled by {present}, and {to} takes only what it controls",
+                object.id
+            )));
+        }
+    }
+    Ok(Some(record.holder.id.clone()))
 }
 
 /// What takes the place of the old controller: the new owner's latest record of the same kind, or else that owner.
@@ -101,7 +147,7 @@ fn reference_to(
     records: &Records,
     id: &ObjectRef,
     object: &Object,
-    old: &OwnerReference,
+    old: Option<&OwnerReference>,
 ) -> Result<OwnerReference, Refused> {
     let refuse =
         |why: &str| format!("{id} {why}, and a controller reference to it would get {} garbage-collected", object.id);
@@ -125,6 +171,7 @@ fn reference_to(
         kind: id.kind.clone(),
         name: id.name.clone(),
         uid: owner.uid.clone(),
-        ..old.clone()
+        controller: Some(true),
+        block_owner_deletion: old.map_or(Some(true), |old| old.block_owner_deletion),
     })
 }

@@ -3,12 +3,14 @@
 mod pause;
 mod prune;
 mod test;
+mod wake;
 
 use serde::Deserialize;
 
 pub use pause::{Deadline, OwnerHook, Pause};
 pub use prune::{Prune, Selection};
 pub use test::{Expectation, Test};
+pub use wake::Wake;
 
 use super::fields::Fields;
 use super::matches_pattern;
@@ -23,6 +25,7 @@ pub struct Deletion {
     pub prunes: Vec<Prune>,
     pub uninstallers: Vec<Uninstaller>,
     pub aliases: Vec<Alias>,
+    pub wakes: Vec<Wake>,
     pub pauses: Vec<Pause>,
     pub owner_hooks: Vec<OwnerHook>,
     pub confirmations: Vec<Confirmation>,
@@ -37,6 +40,7 @@ impl Deletion {
         self.prunes.extend(other.prunes);
         self.uninstallers.extend(other.uninstallers);
         self.aliases.extend(other.aliases);
+        self.wakes.extend(other.wakes);
         self.pauses.extend(other.pauses);
         self.owner_hooks.extend(other.owner_hooks);
         self.confirmations.extend(other.confirmations);
@@ -50,6 +54,11 @@ impl Deletion {
         let patterns = for_kind.flat_map(|entry| entry.names.iter().map(move |pattern| (pattern, entry)));
         let matching = patterns.filter(|(pattern, _)| matches_pattern(pattern, name));
         matching.max_by_key(|(pattern, _)| pattern.trim_end_matches('*').len()).map(|(_, entry)| entry)
+    }
+
+    /// How the controller of a kind is woken. The last entry wins, so that a user's pack overrides a built-in one.
+    pub fn wake(&self, kind: &GroupKind) -> Option<&Wake> {
+        self.wakes.iter().rev().find(|wake| any_matches(&wake.kinds, kind))
     }
 
     /// The fields that this section reads, so that no pack has to list them twice.
@@ -77,6 +86,9 @@ impl Deletion {
             let own = entry.progress.iter().chain(entry.served.iter().flat_map(Test::paths));
             let driver = entry.driver.iter().map(|driver| &driver.field);
             paths.extend(own.chain(driver).map(|path| (entry.kinds.as_slice(), path)));
+        }
+        for entry in &self.wakes {
+            paths.extend(entry.failed_when.iter().flat_map(Test::paths).map(|path| (entry.kinds.as_slice(), path)));
         }
         for entry in &self.references {
             paths.extend(entry.paths().map(|path| (entry.from.as_slice(), path)));

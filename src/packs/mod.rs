@@ -28,6 +28,9 @@ struct Pack {
     fields: Vec<fields::Fields>,
     #[serde(default)]
     annotations: Vec<String>,
+    /// Kinds whose objects could be mistaken for those of a kind of the same name in another group.
+    #[serde(default, deserialize_with = "kinds::list")]
+    printed_with_group: Vec<crate::model::GroupKind>,
     #[serde(default)]
     startup: startup::Startup,
     #[serde(default)]
@@ -94,6 +97,7 @@ impl Packs {
             self.annotations.extend(kept.filter_map(|path| path.annotation()).map(str::to_owned));
             self.fields.extend(pack.fields);
             self.annotations.extend(pack.annotations);
+            crate::model::namesakes::print_with_group(pack.printed_with_group);
             self.startup.extend(pack.startup);
             self.fields.extend(pack.deletion.fields());
             self.annotations.extend(pack.deletion.annotations());

@@ -1,5 +1,6 @@
 //! The `ownership` section: how installers mark what they install, and where they list it.
 
+mod adoption;
 mod marks;
 mod template;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+pub use adoption::{ByController, Progress};
 pub use marks::{Condition, Mark, Place};
 pub use template::{Template, Variables};
 
@@ -58,6 +60,9 @@ impl Ownership {
         }
         for installer in &self.installers {
             fields.extend(installer.records.iter().map(Record::list_fields));
+            if let (Some(kind), Some(progress)) = (&installer.kind, &installer.progress) {
+                fields.push(Fields::reading(std::slice::from_ref(kind), &progress.message));
+            }
             if let (Some(kind), Some(drives)) = (&installer.kind, &installer.drives) {
                 fields.extend(drives.paths.iter().map(|path| Fields::reading(std::slice::from_ref(kind), path)));
             }
@@ -70,6 +75,7 @@ impl Ownership {
         let mut keys: Vec<&str> = self.conditions().iter().filter_map(|(_, each)| each.annotation()).collect();
         for installer in &self.installers {
             keys.extend(installer.marks.iter().map(|mark| mark.key.as_str()));
+            keys.extend(installer.stamps());
             keys.extend(installer.drives.iter().flat_map(|drives| &drives.paths).filter_map(Path::annotation));
         }
         keys.into_iter().map(str::to_owned).collect()
@@ -80,8 +86,12 @@ impl Ownership {
         let mut conditions: Vec<(&[GroupKind], &Condition)> = Vec::new();
         for installer in &self.installers {
             conditions.extend(installer.yields.iter().chain(&installer.keeps).map(|each| (&[][..], each)));
+            let done = installer.progress.iter().flat_map(|progress| &progress.done);
+            conditions.extend(done.map(|each| (installer.kind.as_slice(), each)));
             for record in &installer.records {
                 let own = record.in_force.iter().chain(&record.retired).chain(&record.local);
+                let waits = record.adopts_by_controller.iter().flat_map(|adoption| &adoption.waits_when);
+                let own = own.chain(&record.shared_unless).chain(waits);
                 conditions.extend(own.map(|each| (record.kinds.as_slice(), each)));
             }
         }
@@ -112,6 +122,7 @@ pub struct Installer {
     #[serde(default)]
     pub records: Vec<Record>,
     pub drives: Option<Drives>,
+    pub progress: Option<Progress>,
     /// Whether the marks alone say whose an object is, so that rewriting them hands it over.
     #[serde(default)]
     pub hand_over: bool,
@@ -149,6 +160,11 @@ impl Installer {
     /// The mark that holds a variable.
     pub fn mark_of(&self, variable: &str) -> Option<&Mark> {
         self.marks.iter().find(|mark| mark.values.iter().any(|value| value.uses(variable)))
+    }
+
+    /// The annotations by which its owners show that they have taken an object.
+    pub fn stamps(&self) -> impl Iterator<Item = &str> {
+        self.records.iter().filter_map(|record| record.adopts_by_controller.as_ref()?.stamp.as_deref())
     }
 
     /// The KIND of `KIND/NAME`.
@@ -229,6 +245,32 @@ pub struct Record {
     /// The path of references to Secrets that hold more of the list.
     #[serde(default, deserialize_with = "path_in_body")]
     pub secrets: Option<Path>,
+    /// Lists whose entries stand for objects of one kind. They are never all that the owner has.
+    #[serde(default)]
+    pub named: Vec<NamedList>,
+    /// Whether each record is fetched by itself, because most objects of the kind are large and retired by a label.
+    #[serde(default)]
+    pub one_by_one: bool,
+    /// The record is history once its owner has a record, even a retired one, of one of these kinds.
+    #[serde(default, deserialize_with = "super::kinds::list")]
+    pub replaced_by: Vec<GroupKind>,
+    /// If any are given, several of these records may list one object, unless one of them meets one of these.
+    #[serde(default)]
+    pub shared_unless: Vec<Condition>,
+    pub adopts_by_controller: Option<ByController>,
+    /// Stands in for the installer's, for an owner that has such a record.
+    pub says: Option<Arc<Sentences>>,
+}
+
+/// A list whose entries are no references, but from whose fields the name of a cluster-scoped object can be made.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NamedList {
+    pub entries: Path,
+    #[serde(deserialize_with = "super::kinds::one")]
+    pub kind: GroupKind,
+    /// Its variables are fields of the entry.
+    pub name: Template,
 }
 
 impl Record {
@@ -244,6 +286,10 @@ impl Record {
         let mut fields = Fields { kinds: self.kinds.clone(), ..Fields::default() };
         for list in self.entries.iter().chain(&self.secrets) {
             fields.keep.extend(names.iter().chain(&self.skip).map(|field| list.join(field)));
+        }
+        for list in &self.named {
+            let names = list.name.variables().filter_map(|name| Path::try_from(name.to_owned()).ok());
+            fields.keep.extend(names.map(|field| list.entries.join(&field)));
         }
         fields.keep_strings.extend(self.entries.clone());
         fields

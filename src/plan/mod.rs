@@ -8,7 +8,9 @@ mod proposal;
 pub mod secrecy;
 mod simulate;
 mod source_patch;
+mod wake;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +22,7 @@ use managed_fields::GiveBack;
 pub use proposal::Proposal;
 pub use simulate::{outcome, simulate};
 pub use source_patch::source_patch;
+pub use wake::Wake;
 
 use crate::model::{GroupKind, Object, ObjectRef, Text, kinds};
 
@@ -53,6 +56,8 @@ pub struct Plan {
     pub expects: Vec<Until>,
     /// Objects whose status says nothing once the plan has run. A trial forgets it.
     pub invalidates_status: Vec<ObjectRef>,
+    /// The objects that are nudged in another way than the usual one.
+    pub wakes: BTreeMap<ObjectRef, Wake>,
 }
 
 impl Plan {
@@ -111,6 +116,8 @@ pub struct Edit {
     pub status: bool,
     /// For a field that its controller keeps overwriting: write again until this holds, a bounded number of times.
     pub repeat_until: Option<Until>,
+    /// Whether a controller is meant to write these fields next, so that their values need not last.
+    pub is_taken_over: bool,
     /// Other objects that must be alive just before the write, such as the owner that a reference will name.
     pub requires: Vec<Alive>,
     /// The same, for the write that takes this one back.

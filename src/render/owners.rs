@@ -72,6 +72,7 @@ pub fn describe(claimed: &Claimed) -> String {
         Verdict::Owned => (status.green(), ""),
         Verdict::Unknown => (status.yellow(), ": it has several marks, and no inventory says which are current"),
         Verdict::Stale => (status.yellow(), ": a mark was left behind"),
+        Verdict::Blocked => (status.red(), ": an installer that cannot take it waits for it"),
         Verdict::Disputed => (status.red(), ": its marks, controller and inventories do not name one owner"),
         Verdict::Contested => (status.red(), ": several inventories list it"),
     };

@@ -2,7 +2,7 @@
 
 mod commands;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use console::style;
 use serde_json::Value;
@@ -14,7 +14,7 @@ use super::printable;
 use crate::model::prose::listing;
 use crate::model::{ObjectRef, kinds};
 use crate::plan::secrecy::{withhold, withhold_change};
-use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, Proposal, Safety, State, Step, Until};
+use crate::plan::{Action, Change, Edit, FieldPath, NUDGE, Plan, Proposal, Safety, State, Step, Until, Wake};
 
 /// Every write that may happen, and what comes with it. Nudges leave nothing behind, so they come after the change.
 pub fn preview(proposal: &Proposal) -> String {
@@ -29,6 +29,7 @@ pub fn preview(proposal: &Proposal) -> String {
     } else {
         lines.extend(nudges);
     }
+    lines.extend(wake_lines(&proposal.plan));
     lines.extend(proposal.side_effects.iter().map(|each| format!("{} {}", style("!").yellow(), printable(each))));
     for patch in &proposal.source_patches {
         lines.push("To make it last, add this patch to its source:".into());
@@ -50,9 +51,10 @@ fn split_first_try(steps: &[Step]) -> (Option<&[Until]>, &[Step]) {
 /// All the nudges that a plan makes or may make.
 fn nudge_line(proposal: &Proposal, first_try: Option<&[Until]>) -> Option<String> {
     let steps = proposal.plan.steps.iter().filter(|step| step.action == Action::Nudge);
-    let certain: BTreeSet<&ObjectRef> = steps.map(|step| &step.target).collect();
+    let is_usual = |object: &ObjectRef| !proposal.plan.wakes.contains_key(object);
+    let certain: BTreeSet<&ObjectRef> = steps.map(|step| &step.target).filter(|object| is_usual(object)).collect();
     let mut possible = proposal.may_nudge();
-    possible.retain(|object| !certain.contains(object));
+    possible.retain(|object| !certain.contains(object) && is_usual(object));
     if certain.is_empty() {
         return nudges(&possible);
     }
@@ -64,6 +66,24 @@ fn nudge_line(proposal: &Proposal, first_try: Option<&[Until]>) -> Option<String
         line += &format!(". To end a back-off, may also nudge {}", listing(&possible, 5));
     }
     Some(printable(line))
+}
+
+/// One line for each annotation that controllers are woken with, its objects in the order of the steps.
+fn wake_lines(plan: &Plan) -> Vec<String> {
+    let mut woken: BTreeMap<&Wake, Vec<&ObjectRef>> = BTreeMap::new();
+    for object in plan.steps.iter().filter_map(Step::nudged) {
+        if let Some(wake) = plan.wakes.get(object) {
+            woken.entry(wake).or_default().push(object);
+        }
+    }
+    let mut lines = Vec::new();
+    for (wake, objects) in woken {
+        let objects = listing(objects, 5);
+        lines.push(printable(format!(
+            "To end a back-off, annotates {objects} with {wake}, which the controller removes."
+        )));
+    }
+    lines
 }
 
 pub fn safety(safety: Safety) -> String {

@@ -175,7 +175,7 @@ fn if_known(truth: Truth) -> Option<bool> {
 fn doubt(claim: &Claim) -> Option<Doubt> {
     match (claim.standing, claim.exists, claim.listed) {
         (Standing::Inherited, ..) => Some(Doubt::MarkWasCopied),
-        (Standing::Shared, ..) => None,
+        (Standing::Shared | Standing::Blocked, ..) => None,
         (_, Truth::False, _) => Some(Doubt::OwnerGone),
         (_, Truth::Unknown, _) => Some(Doubt::OwnerUnseen),
         // Such an installer keeps no inventory.

@@ -14,6 +14,9 @@ pub fn unchecked(context: &Context) -> Vec<String> {
     if view.is_of_cluster() && ownership::lacks_write_times(view) {
         notes.push("Not checked: write-fight, since the times of writes were not saved.".into());
     }
+    if ownership::lacks_progress(view, context.packs) {
+        notes.push("Not checked: ownership-blocked, since the status of extensions was not saved.".into());
+    }
     if installation::lacks_fields(&context.inputs()) {
         notes.push("Not checked: installer-stuck, where dependencies and syncs were not saved.".into());
     }

@@ -26,7 +26,8 @@ pub async fn warn_of_conflicts(run: &Run<'_>, round: &mut Round) {
 async fn warnings(api: Api<'_>, snapshot: &Snapshot, step: &Step, mode: Mode) -> Vec<String> {
     let Action::Edit(edit) = &step.action else { return Vec::new() };
     let is_managed = snapshot.get(&step.target).is_some_and(|seen| seen.deleted.is_none() && !seen.managers.is_empty());
-    if edit.status || !is_managed {
+    // After a hand-over to an owner that is at work, it is that owner who applies the object next.
+    if edit.status || edit.is_taken_over || !is_managed {
         return Vec::new();
     }
     let live = match api.find(&step.target, Some(&step.version)).await {

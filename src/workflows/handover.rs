@@ -3,10 +3,12 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::adoption::await_adoption;
 use super::planner::{Decision, carry_out};
 use super::{Environment, Error, Outcome, Refusal, Run};
 use crate::model::prose::{count, gaps, listing};
 use crate::model::{Depth, ObjectRef, Presence, View};
+use crate::ownership::adoption::{self, Adoption};
 use crate::ownership::handover::{self, Refused, Request};
 use crate::ownership::{Case, Handle, Owner, Records, marks};
 use crate::plan::{Plan, Proposal, Safety, Step};
@@ -20,8 +22,21 @@ pub struct Handover {
 
 pub async fn hand_over(run: &mut Run<'_>, handover: &Handover) -> Result<Outcome, Error> {
     let Environment { packs, connection, .. } = run.environment;
-    let planner = Planner { handover, is_live: connection.is_some(), first_seen: RefCell::default() };
-    carry_out(run, |view| planner.decide(&Records::read(view, &packs.ownership))).await
+    let planner = Planner {
+        handover,
+        is_live: connection.is_some(),
+        first_seen: RefCell::default(),
+        awaited: RefCell::default(),
+    };
+    let outcome = carry_out(run, |view| planner.decide(&Records::read(view, &packs.ownership))).await?;
+    let awaited = planner.awaited.take();
+    match handover.request.target() {
+        Some(to) if outcome == Outcome::Done && !awaited.is_empty() => match await_adoption(run, &awaited, to).await {
+            Ok(()) => Ok(Outcome::Done),
+            Err(failure) => Ok(Outcome::of_failure(run, &failure)),
+        },
+        _ => Ok(outcome),
+    }
 }
 
 struct Planner<'a> {
@@ -29,6 +44,8 @@ struct Planner<'a> {
     is_live: bool,
     /// The marks that each object had when it was first read. Whoever loses a race must not rob the winner.
     first_seen: RefCell<BTreeMap<ObjectRef, Vec<Owner>>>,
+    /// The objects that the new owner should be seen to take, by the last plan.
+    awaited: RefCell<Vec<ObjectRef>>,
 }
 
 impl Planner<'_> {
@@ -40,8 +57,9 @@ impl Planner<'_> {
         let mut old_owners: BTreeSet<Owner> = BTreeSet::new();
         let mut warnings: Vec<String> = Vec::new();
         let mut refusals: Vec<String> = Vec::new();
-        for id in objects {
-            match self.plan(records, &records.case(id)) {
+        let cases: Vec<Case> = objects.iter().map(|id| records.case(id)).collect();
+        for case in &cases {
+            match self.plan(records, case) {
                 Ok(planned) => {
                     steps.extend(planned.step);
                     old_owners.extend(planned.from);
@@ -58,13 +76,26 @@ impl Planner<'_> {
                 return Ok(Decision::Refuse(Refusal { why, particulars: refusals }));
             }
         }
-        if steps.is_empty() {
+        let mut awaited: Vec<&Case> = Vec::new();
+        if let Some(to) = request.target() {
+            for case in cases.iter().filter(|case| adoption::is_awaited(records, case, to)) {
+                let is_written = steps.iter().any(|step| step.target == case.id);
+                if is_written || adoption::judge(records, case, to, objects) != Adoption::Taken {
+                    awaited.push(case);
+                }
+            }
+        }
+        self.awaited.replace(awaited.iter().map(|case| case.id.clone()).collect());
+        if steps.is_empty() && awaited.is_empty() {
             let owner = request.target().map_or("no owner's marks".into(), |to| format!("the marks of {to}"));
             let has = if objects.len() == 1 { "has" } else { "have" };
             return Ok(Decision::Nothing(format!("Nothing to do: {} {has} {owner}.", name(objects.iter().collect()))));
         }
         let what = name(steps.iter().map(|step| &step.target).collect());
         let summary = match request {
+            Request::Claim(to) | Request::Transfer { to, .. } if steps.is_empty() => {
+                format!("Wake {to}, so that it takes {}", name(awaited.iter().map(|case| &case.id).collect()))
+            }
             Request::Release => format!("Release {what} from {}", listing(&old_owners, 2)),
             Request::Transfer { to, .. } if !old_owners.is_empty() => {
                 format!("Transfer {what} from {} to {to}", listing(&old_owners, 2))
@@ -74,7 +105,17 @@ impl Planner<'_> {
         for gap in gaps(&records.view.snapshot.coverage.gaps) {
             warnings.push(format!("warning: a claim may have been missed. {gap}"));
         }
-        Ok(Decision::Write(Proposal::new(Safety::Reversible, summary, Plan::of(steps)).noting(warnings)))
+        let mut plan = Plan::of(steps);
+        if let Some(to) = request.target().filter(|_| !awaited.is_empty()) {
+            plan.steps.extend(adoption::wake_owner(records, to));
+            let objects_to_take = name(awaited.iter().map(|case| &case.id).collect());
+            warnings.push(format!("this succeeds only once {to} has taken {objects_to_take}"));
+            warnings.push(adoption::consequence(to));
+            if let Some(other) = adoption::other_obstacle(records, to, objects) {
+                warnings.push(format!("warning: {to} waits for {other} too, and may take nothing until it has that"));
+            }
+        }
+        Ok(Decision::Write(Proposal::new(Safety::Reversible, summary, plan).noting(warnings)))
     }
 
     fn require_objects(&self, view: &View) -> Result<(), Error> {

@@ -9,6 +9,7 @@
 //! - An action returns an [`Error`] only if it has written nothing. A later failure is [`Outcome::Failed`].
 //! - [`Outcome::Done`] means that the change was stored, had its effect, and lasted for [`Settings::settle`].
 
+mod adoption;
 mod appliers;
 mod drive;
 pub mod dry_runs;

@@ -36,7 +36,8 @@ pub fn is_free(case: &Case) -> bool {
     let is_the_systems =
         id.name.starts_with("system:") || id.name == "kube-root-ca.crt" || id.home().starts_with("kube-");
     let is_built_in = case.object.as_ref().is_some_and(|object| BUILT_IN.iter().any(|key| object.label(key).is_some()));
-    case.verdict == Verdict::Unowned && !is_the_systems && !is_built_in
+    let is_only_wanted = case.verdict == Verdict::Blocked && !is_claimed(case) && case.controller.is_none();
+    (case.verdict == Verdict::Unowned || is_only_wanted) && !is_the_systems && !is_built_in
 }
 
 /// The objects that `fits` accepts, in the namespace that `-n` names, or else in any. Conflicts come first.

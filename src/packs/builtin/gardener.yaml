@@ -1,6 +1,8 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: gardener
+# Each has a twin of the same kind and name in the group core.gardener.cloud.
+printedWithGroup: [BackupBucket.extensions.gardener.cloud, BackupEntry.extensions.gardener.cloud]
 startup:
   hostAnnotations:
   - dns.gardener.cloud/dnsnames
@@ -91,6 +93,13 @@ deletion:
     skips: the objects that it manages stay
   - names: [gardener.cloud/operator]
     controller: {name: gardener-operator, workloads: [gardener-operator]}
+
+  # gardenlet looks only at a new generation and at this annotation. Its back-off grows to about 17 minutes.
+  wakes:
+  - kinds: [BackupBucket.core.gardener.cloud, BackupEntry.core.gardener.cloud]
+    annotation: gardener.cloud/operation
+    value: reconcile
+    failedWhen: [{field: status.lastError.description, set: true}]
 
   pauses:
   - kinds: [BackupEntry.core.gardener.cloud]

@@ -67,18 +67,41 @@ ownership:
       retired: [{label: status, value: uninstalled}]
       passive: true
       encoded: true
+      # A migration to the boxcutter applier leaves the release behind, still "deployed".
+      replacedBy: *sets
     # The boxcutter applier, with its present label and its first one.
     - kinds: *sets
       labels: {olm.operatorframework.io/owner-name: "{name}"}
       retired: [{field: spec.lifecycleState, value: Archived}]
       entries: spec.phases.objects.object
       secrets: spec.phases.objects.ref
+      adoptsByController: &by-controller
+        stamp: olm.operatorframework.io/revision
+        waitsWhen: [{field: spec.collisionProtection, value: Prevent}]
+      says: &boxcutter
+        deletes: deleting {owner} deletes {object}
+        # An archived set deletes what it lists if that is stamped with the set's revision, whoever controls it.
+        deletesUnreferenced: upgrading {owner} to a bundle without {object} deletes {object} if both owners are at the same revision
+        letGo: delete it, and then its ClusterObjectSets, with --cascade=orphan, which leaves all that it installed
     - kinds: *sets
       labels: {olm.operatorframework.io/owner: "{name}"}
       retired: [{field: spec.lifecycleState, value: Archived}]
       entries: spec.phases.objects.object
       secrets: spec.phases.objects.ref
+      adoptsByController: *by-controller
+      says: *boxcutter
     drives: {installer: helm, name: ["{name}"], namespace: ["{spec.namespace}"]}
+    progress:
+      message: status.conditions[type=Progressing].message
+      done: [{field: "status.conditions[type=Progressing].reason", value: Succeeded}]
+      refusals:
+      # The Helm applier: on an install, on an upgrade, and when admission denies its repair of drift.
+      - text: "{kind} '{name}' already exists in namespace '{namespace}' and cannot be managed by operator-controller"
+      - text: '{kind} "{name}" in namespace "{namespace}" exists and cannot be imported into the current release'
+      - {text: 'patch error: {resource} "{name}" is forbidden', listed: true}
+      # The boxcutter applier: on a collision, and when admission denies the dry run that comes before it.
+      - text: "Object {kind}.{apiVersion} {namespace}/{name}\nAction: \"Collision\""
+      - text: '{apiVersion}, Kind={kind} {namespace}/{name}: {any} "{any}" is forbidden'
     handOver: true
     says:
       deletes: deleting {owner} deletes {object}
@@ -106,6 +129,19 @@ ownership:
     - {label: olm.owner, value: "{name}"}
     - {label: olm.owner.namespace, value: "{namespace}"}
     - {label: olm.owner.kind, value: "{kind}"}
+    records:
+    - kinds: [ClusterServiceVersion.operators.coreos.com]
+      # OLM copies each one to every namespace that its operator watches.
+      retired: [{label: olm.copiedFrom, set: true}, {field: status.phase, values: [Replacing, Deleting]}]
+      oneByOne: true
+      named:
+      - {entries: spec.customresourcedefinitions.owned, kind: CustomResourceDefinition.apiextensions.k8s.io, name: "{name}"}
+      - {entries: spec.apiservicedefinitions.owned, kind: APIService.apiregistration.k8s.io, name: "{version}.{group}"}
+      # An upgrade, and operators that watch different namespaces, own one API with OLM's blessing.
+      sharedUnless: [{field: status.reason, values: [OwnerConflict, InterOperatorGroupOwnerConflict]}]
+      says:
+        overwrites: installing or upgrading {owner} overwrites {object}
+        letGo: delete its Subscription and then the ClusterServiceVersion itself; OLM leaves CRDs in place
   - name: olm-v0-package
     title: OLM package
     marks:

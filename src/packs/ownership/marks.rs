@@ -39,6 +39,8 @@ pub struct Condition {
     values: Vec<String>,
     /// The value counts in any letter case, and with space around it.
     loose: bool,
+    /// Any value but the empty one counts.
+    set: bool,
 }
 
 #[derive(Debug)]
@@ -65,12 +67,15 @@ impl Condition {
     }
 
     fn accepts(&self, value: &str) -> bool {
+        if self.set && !value.is_empty() {
+            return true;
+        }
         self.values.iter().any(|pattern| {
             matches_pattern(pattern, value) || (self.loose && pattern.eq_ignore_ascii_case(value.trim()))
         })
     }
 
-    pub(super) fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         if let Subject::Field(path) = &self.subject { Some(path) } else { None }
     }
 
@@ -94,6 +99,8 @@ struct Written {
     values: Vec<String>,
     #[serde(default)]
     loose: bool,
+    #[serde(default)]
+    set: bool,
 }
 
 impl TryFrom<Written> for Condition {
@@ -107,10 +114,10 @@ impl TryFrom<Written> for Condition {
             _ => return Err("give exactly one of label, annotation and field"),
         };
         let values: Vec<String> = written.value.into_iter().chain(written.values).collect();
-        if values.is_empty() {
+        if values.is_empty() && !written.set {
             return Err("a mark or condition needs a value, or values");
         }
-        Ok(Condition { subject, values, loose: written.loose })
+        Ok(Condition { subject, values, loose: written.loose, set: written.set })
     }
 }
 
@@ -120,6 +127,9 @@ impl TryFrom<Condition> for Mark {
     fn try_from(written: Condition) -> Result<Mark, String> {
         const KNOWN: &[&str] =
             &["name", "namespace", "kind", "any", "object.group", "object.kind", "object.namespace", "object.name"];
+        if written.set {
+            return Err("a mark needs a value, and takes no `set`".into());
+        }
         let (place, key) = match written.subject {
             Subject::Label(key) => (Place::Label, key),
             Subject::Annotation(key) => (Place::Annotation, key),

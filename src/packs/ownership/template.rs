@@ -63,6 +63,25 @@ impl Template {
         rest == Some("")
     }
 
+    /// Every part of a longer text that begins a word and fits, with its variables. None of those holds white space.
+    pub fn find_in<'a>(&'a self, text: &'a str) -> Vec<(&'a str, Variables<'a>)> {
+        let later_words = text.match_indices(char::is_whitespace).map(|(index, space)| index + space.len());
+        [0].into_iter().chain(later_words).filter_map(|start| self.read_words(&text[start..])).collect()
+    }
+
+    fn read_words<'a>(&'a self, text: &'a str) -> Option<(&'a str, Variables<'a>)> {
+        let mut variables = Variables::default();
+        let mut rest = text.strip_prefix(&self.start)?;
+        for (name, after) in &self.parts {
+            let word = rest.split(char::is_whitespace).next().unwrap_or_default();
+            let mut ends = word.char_indices().map(|(index, _)| index).chain([word.len()]);
+            let end = if after.is_empty() { word.len() } else { ends.find(|end| rest[*end..].starts_with(after))? };
+            variables.0.push((name, &rest[..end]));
+            rest = &rest[end + after.len()..];
+        }
+        Some((&text[..text.len() - rest.len()], variables))
+    }
+
     /// `None` when a variable has no value.
     pub fn fill<'a>(&self, value: impl Fn(&str) -> Option<&'a str>) -> Option<String> {
         self.parts.iter().try_fold(self.start.clone(), |text, (name, after)| Some(text + value(name)? + after))

@@ -10,7 +10,8 @@ use crate::model::{ObjectRef, Snapshot, kinds};
 use crate::plan::patch::{Guard, Patch, is_stamped};
 use crate::plan::secrecy::{withhold, withhold_change};
 use crate::plan::{
-    Action, Change, Edit, Fact, FieldPath, NUDGE, Plan, Proposal, RESOURCE_VERSION, Safety, Segment, State, Step, Until,
+    Action, Change, Edit, Fact, FieldPath, NUDGE, Plan, Proposal, RESOURCE_VERSION, Safety, Segment, State, Step,
+    Until, Wake,
 };
 use crate::render::printable;
 
@@ -61,7 +62,10 @@ impl<'a> Script<'a> {
 
     fn plan(&mut self, plan: &Plan) {
         for step in &plan.steps {
-            self.step(step);
+            match step.nudged().and_then(|object| plan.wakes.get_key_value(object)) {
+                Some((object, wake)) => self.waking_step(step, object, wake),
+                None => self.step(step),
+            }
         }
         for step in plan.steps.iter().rev() {
             if let Action::Open(edit) = &step.action {
@@ -104,6 +108,19 @@ impl<'a> Script<'a> {
             let file =
                 shell([format!("{}-{}.yaml", self.saved.len(), step.target.kind.to_lowercase().replace('/', "-"))]);
             self.lines.push(format!("{} > \"$saved\"/{file} || exit", self.kubectl("get", step, &["-o", "yaml"])));
+        }
+    }
+
+    /// A step whose nudge is the annotation that the object's controller listens to.
+    fn waking_step(&mut self, step: &Step, object: &ObjectRef, wake: &Wake) {
+        if step.action != Action::Nudge {
+            self.step(step);
+        }
+        self.lines.push(kubectl("annotate", object, &[&wake.to_string()]));
+        if let Action::Edit(Edit { repeat_until: Some(until), .. }) = &step.action
+            && let Some(waiter) = self.snapshot.get(object)
+        {
+            self.lines.push(self.wait(&Step::on(waiter, Action::Nudge), &until.state));
         }
     }
 

@@ -94,6 +94,10 @@ impl DeletionCycle<'_> {
             targets.push(&target.id);
         }
         targets.dedup();
+        // Only now: a target's controller that is woken earlier overwrites the status at once.
+        for target in targets.iter().filter_map(|id| self.context.view.snapshot.get(id)) {
+            plan.steps.push(Step::on(target, Action::Nudge));
+        }
         let waiters = listing(plan.expects.iter().map(|until| &until.object), 2);
         let summary = format!("Set the status of {} back, until {waiters} can finish", listing(&targets, 2));
         plan.expects.extend(targets.iter().map(|id| Until { object: (*id).clone(), state: State::Gone }));

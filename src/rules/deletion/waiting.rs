@@ -1,13 +1,14 @@
 //! `deletion-waiting`.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use super::strip;
 use crate::graph::NodeId;
 use crate::model::prose::listing;
-use crate::model::{Truth, kinds};
+use crate::model::{Object, ObjectRef, Truth, kinds};
 use crate::packs::deletion::Test;
-use crate::plan::{Action, Change, Plan, Safety, Step};
+use crate::plan::{Action, Change, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 use crate::waits::{BlockReason, Cause, Waits};
 
@@ -53,17 +54,8 @@ fn check(context: &Context) -> Vec<Finding> {
                 .advice
                 .push(format!("The trail goes on in the {role} cluster: `why` follows it with --seed-context."));
         }
-        let slow: Vec<&Cause> =
-            causes.iter().copied().filter(|cause| is_slow(cause) && cause.target.is_some()).collect();
-        if context.wants_fixes && !slow.is_empty() {
-            let plan = Plan::of(
-                slow.iter().filter_map(|cause| Some(Step::on(super::terminating(context, cause)?, Action::Nudge))),
-            );
-            let objects = listing(slow.iter().map(|cause| &cause.held.object), 2);
-            let summary = format!("Touch {objects}, so that a controller in back-off tries again now");
-            finding.fixes.push(Fix::new(FixKind::Retry, Safety::Safe, summary, plan).first_aid());
-        }
         if context.wants_fixes {
+            finding.fixes.extend(retry(context, &waits, causes));
             finding.fixes.extend(resume(context, causes));
         }
         Some(finding)
@@ -92,6 +84,38 @@ fn resume(context: &Context, causes: &[&Cause]) -> Option<Fix> {
         fix.noting("the clean-up may erase data, which undo cannot bring back; the pause may be there to prevent that")
             .noting("its controllers also make every other change that was held back"),
     )
+}
+
+/// Nudges the slow objects whose controller is known to listen.
+fn retry(context: &Context, waits: &Waits, causes: &[&Cause]) -> Option<Fix> {
+    let has_wake = |id: &ObjectRef| context.packs.deletion.wake(&id.group_kind()).is_some();
+    let mut slow: Vec<&Cause> = causes.to_vec();
+    slow.retain(|cause| is_slow(cause) && (cause.target.is_some() || has_wake(&cause.held.object)));
+    let objects: Vec<&Arc<Object>> = slow.iter().filter_map(|cause| super::terminating(context, cause)).collect();
+    if objects.is_empty() {
+        return None;
+    }
+    let mut plan = Plan::of(objects.iter().map(|object| Step::on(object, Action::Nudge)));
+    // What has waited for them is in back-off too, and its controller will not notice that they are gone.
+    let victims = waits.victims(&slow);
+    let next = victims.iter().filter(|id| has_wake(id)).filter_map(|id| context.view.snapshot.get(id));
+    let next: Vec<&Arc<Object>> = next.filter(|object| object.deleted.is_some()).collect();
+    if !next.is_empty() {
+        plan.steps.extend(objects.iter().map(|object| Step::on(object, Action::Wait(State::Gone))));
+    }
+    for object in next {
+        plan.steps.push(Step::on(object, Action::Nudge));
+        plan.expects.push(Until { object: object.id.clone(), state: State::Gone });
+    }
+    let objects = listing(objects.iter().map(|object| &object.id), 2);
+    let summary = format!("Touch {objects}, so that a controller in back-off tries again now");
+    // Where a pack knows the controller to be in back-off, that is the whole cause, and the objects should go.
+    let cures = slow.iter().all(|cause| cause.is_alarming && has_wake(&cause.held.object));
+    if cures {
+        plan.expects.extend(slow.iter().map(|cause| Until { object: cause.held.object.clone(), state: State::Gone }));
+    }
+    let fix = Fix::new(FixKind::Retry, Safety::Safe, summary, plan);
+    Some(if cures { fix } else { fix.first_aid() })
 }
 
 /// The overdue namespaces that wait only for what no rule reports yet, such as content whose own deletion is young.

@@ -17,7 +17,7 @@ fn check(context: &Context) -> Vec<Finding> {
     let troubled = troubled(context);
     let records = LazyCell::new(|| Records::read(context.view, &context.packs.ownership));
     let mut by_rivals: BTreeMap<Vec<&Owner>, Vec<&Case>> = BTreeMap::new();
-    for case in troubled.0.iter().filter(|case| case.verdict.is_conflict()) {
+    for case in troubled.0.iter().filter(|case| matches!(case.verdict, Verdict::Disputed | Verdict::Contested)) {
         by_rivals.entry(case.with(Standing::Contender).map(|claim| &claim.owner).collect()).or_default().push(case);
     }
     let mut findings = takeover::check(&RULE, context, &troubled.0, &records);
@@ -63,6 +63,13 @@ fn describe(context: &Context, rivals: &[&Owner], cases: &[&Case]) -> Option<Fin
         let effect = worst(claim, it).filter(|_| index > 0).map(|effect| format!("; {effect}"));
         finding.details.push(claim.grounds() + &effect.unwrap_or_default());
     }
+    for rival in rivals {
+        let mut own = cases.iter().flat_map(|case| &case.claims).filter(|claim| claim.owner == **rival);
+        if let Some(complaint) = own.find_map(Claim::complaint) {
+            finding.details.push(format!("{rival} is stuck on this, and reports: {complaint}"));
+            finding.affected.extend(rival.id());
+        }
+    }
     let is_kept = |case: &&&Case| {
         case.object
             .as_deref()
@@ -80,9 +87,7 @@ fn describe(context: &Context, rivals: &[&Owner], cases: &[&Case]) -> Option<Fin
     for claim in claims.iter().filter(|claim| claim.listed == Truth::True) {
         if !told.contains(&&claim.owner.installer) {
             told.push(&claim.owner.installer);
-            finding
-                .advice
-                .extend(claim.owner.let_go(it).map(|way| format!("To make {} let go, {way}", name(&claim.owner))));
+            finding.advice.extend(claim.let_go(it).map(|way| format!("To make {} let go, {way}", name(&claim.owner))));
         }
     }
     finding.objects = objects;

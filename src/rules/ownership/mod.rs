@@ -1,5 +1,6 @@
 //! Ownership rules.
 
+mod blocked;
 mod conflict;
 mod fight;
 mod stale;
@@ -8,6 +9,7 @@ mod takeover;
 use std::cell::LazyCell;
 use std::rc::Rc;
 
+pub use blocked::lacks_progress;
 pub use fight::{fight_suspects, lacks_write_times};
 
 use super::{Context, Fix, FixKind, Rule};
@@ -16,9 +18,9 @@ use crate::model::{ObjectRef, kinds};
 use crate::ownership::{Case, Claim, Owner, Records, Verdict, marks, rewrite};
 use crate::plan::{Plan, Safety};
 
-pub const RULES: &[Rule] = &[conflict::RULE, stale::RULE, fight::RULE];
+pub const RULES: &[Rule] = &[conflict::RULE, blocked::RULE, stale::RULE, fight::RULE];
 
-/// The objects that either rule has something to say of.
+/// The objects that any of the rules has something to say of.
 struct Troubled(Vec<Case>);
 
 fn troubled(context: &Context) -> Rc<Troubled> {

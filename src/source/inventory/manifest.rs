@@ -43,6 +43,10 @@ pub fn objects(manifest: &str) -> (Vec<Value>, bool) {
     let (mut objects, mut is_complete) = (Vec::new(), true);
     // Helm cuts its manifests here too, before it parses them.
     for document in manifest.strip_prefix("---").unwrap_or(manifest).split("\n---") {
+        if let Some(headers) = json_lines(document) {
+            headers.into_iter().for_each(|header| header.add_to(&mut objects));
+            continue;
+        }
         let quick = parse(&without_content(document), DuplicateKeyPolicy::Error).flatten();
         let quick = quick.filter(|header| header.api_version.is_some() && header.metadata.is_some());
         match quick.map(Some).or_else(|| parse(document, DuplicateKeyPolicy::LastWins)) {
@@ -52,6 +56,19 @@ pub fn objects(manifest: &str) -> (Vec<Value>, bool) {
     }
     let is_complete = is_complete && objects.len() < MAX_OBJECTS;
     (objects, is_complete)
+}
+
+/// JSON objects one after the other, with no `---` between them. That is not YAML, but Kubernetes' decoder reads it,
+/// and it is how OLM writes its releases.
+fn json_lines(document: &str) -> Option<Vec<Header>> {
+    let mut rest = document.trim_start();
+    while rest.starts_with('#') {
+        rest = rest.split_once('\n')?.1.trim_start();
+    }
+    if !rest.starts_with('{') {
+        return None;
+    }
+    serde_json::Deserializer::from_str(rest).into_iter().take(MAX_OBJECTS).collect::<Result<_, _>>().ok()
 }
 
 /// The inner `None` is a document of nothing but comments.

@@ -1,13 +1,14 @@
 //! Controllers that follow Gardener's flow up to v1.60, in which a bucket accepts its deletion while it has entries.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Controller, assert_why, is_terminating};
-use crate::lab::{Api, Lab, items};
+use super::{Controller, assert_why, check, fix, is_terminating};
+use crate::lab::{Api, Lab, items, text};
 
 const BUCKET: &str = "/apis/core.gardener.cloud/v1beta1/backupbuckets/b";
 const ENTRIES: &str = "/apis/core.gardener.cloud/v1beta1/backupentries";
@@ -22,7 +23,7 @@ metadata: {name: e, namespace: default, finalizers: [gardener]}
 spec: {bucketName: b}
 ";
 
-pub(super) fn definition(group: &str, version: &str, kind: &str, plural: &str, scope: &str) -> String {
+pub fn definition(group: &str, version: &str, kind: &str, plural: &str, scope: &str) -> String {
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let version =
         json!({"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}});
@@ -41,6 +42,33 @@ fn release(api: &Api, path: &str) {
     api.call("PATCH", path, &json!({"metadata": {"finalizers": null}}));
 }
 
+fn entry_path(name: &str) -> String {
+    format!("/apis/core.gardener.cloud/v1beta1/namespaces/default/backupentries/{name}")
+}
+
+/// gardenlet in a back-off that outlasts the test: it acts once for each generation, and when it is asked to with the
+/// annotation, which it removes. `seen` holds the generations that it has acted on.
+fn is_woken(api: &Api, path: &str, object: &Value, seen: &mut HashMap<String, Value>) -> bool {
+    const OPERATION: &str = "gardener.cloud/operation";
+    let generation = &object["metadata"]["generation"];
+    let is_new = seen.insert(path.to_owned(), generation.clone()).as_ref() != Some(generation);
+    let is_asked = object["metadata"]["annotations"][OPERATION] == "reconcile";
+    if is_asked {
+        api.call("PATCH", path, &json!({"metadata": {"annotations": {OPERATION: null}}}));
+    }
+    is_new || is_asked
+}
+
+/// Deletes the bucket and then these entries, and returns once gardenlet has failed on each.
+fn deadlock(lab: &Lab, entries: &[&str]) {
+    lab.delete(BUCKET);
+    lab.wait_until("the bucket is Processing", || lab.get(BUCKET)["status"]["lastOperation"]["state"] == "Processing");
+    for path in entries.iter().map(|name| entry_path(name)) {
+        lab.delete(&path);
+        lab.wait_until("the entry has failed", || lab.get(&path)["status"]["lastError"].is_object());
+    }
+}
+
 /// A healthy bucket with one entry, both controllers, and how often the entry's backups were erased.
 fn garden() -> (Lab, [Controller; 2], Arc<AtomicUsize>) {
     let lab = Lab::api_only();
@@ -48,43 +76,66 @@ fn garden() -> (Lab, [Controller; 2], Arc<AtomicUsize>) {
     lab.apply(&definition("core.gardener.cloud", "v1beta1", "BackupEntry", "backupentries", "Namespaced"));
     lab.apply(OBJECTS);
     report(&lab, &lab.get(BUCKET), "Reconcile", "Succeeded");
-    let buckets = Controller::start(&lab, Duration::from_millis(150), |api| {
+    let (controllers, erased) = gardenlet(&lab);
+    (lab, controllers, erased)
+}
+
+fn gardenlet(lab: &Lab) -> ([Controller; 2], Arc<AtomicUsize>) {
+    let mut seen = HashMap::new();
+    let buckets = Controller::start(lab, Duration::from_millis(150), move |api| {
         let bucket = api.call("GET", BUCKET, &Value::Null).body;
-        if is_terminating(&bucket) {
+        if is_terminating(&bucket) && is_woken(api, BUCKET, &bucket, &mut seen) {
             report(api, &bucket, "Delete", "Processing");
             if items(&api.get(ENTRIES)["items"]).is_empty() {
                 release(api, BUCKET);
             }
         }
     });
-    let erased = Arc::new(AtomicUsize::new(0));
+    let (erased, mut seen) = (Arc::new(AtomicUsize::new(0)), HashMap::new());
     let counter = Arc::clone(&erased);
-    let entries = Controller::start(&lab, Duration::from_millis(200), move |api| {
-        if is_terminating(&api.call("GET", ENTRY, &Value::Null).body) {
+    let entries = Controller::start(lab, Duration::from_millis(200), move |api| {
+        for entry in api.list(ENTRIES).iter().filter(|entry| is_terminating(entry)) {
+            let path = entry_path(text(&entry["metadata"]["name"]));
+            if !is_woken(api, &path, entry, &mut seen) {
+                continue;
+            }
             let bucket = api.call("GET", BUCKET, &Value::Null).body;
             let status = &bucket["status"];
             if status["observedGeneration"] == bucket["metadata"]["generation"]
                 && status["lastOperation"]["state"] == "Succeeded"
             {
                 counter.fetch_add(1, Ordering::SeqCst);
-                release(api, ENTRY);
+                release(api, &path);
+            } else {
+                let error = json!({"lastError": {"description": "the bucket is not ready"}});
+                api.call("PATCH", &format!("{path}/status"), &json!({"status": error}));
             }
         }
     });
-    (lab, [buckets, entries], erased)
+    ([buckets, entries], erased)
 }
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
 fn a_bucket_deleted_with_its_entry_deadlocks_and_the_fix_skips_no_clean_up() {
-    let (lab, _controllers, erased) = garden();
-    lab.kubectl("delete backupbucket/b backupentry/e --wait=false");
-    lab.wait_until("the bucket is Processing", || lab.get(BUCKET)["status"]["lastOperation"]["state"] == "Processing");
+    let (lab, controllers, erased) = garden();
+    lab.apply(&OBJECTS.replace("name: e,", "name: second,"));
+    deadlock(&lab, &["e", "second"]);
     assert_eq!(lab.extguard("check -o json").exits(1).rules("error"), ["deletion-cycle"]);
     assert_why(&lab, "backupentry/e", "stuck", "backupbucket/b");
     assert_eq!(erased.load(Ordering::SeqCst), 0);
 
     lab.extguard("fix --all --yes").exits(0);
+    assert!(lab.list(ENTRIES).is_empty() && !lab.exists(BUCKET));
+    assert_eq!(erased.load(Ordering::SeqCst), 2);
+
+    // As a fix leaves them that has written the status and got no further.
+    lab.apply(OBJECTS);
+    drop(controllers);
+    let (_controllers, erased) = gardenlet(&lab);
+    deadlock(&lab, &["e"]);
+    report(&lab, &lab.get(BUCKET), "Delete", "Succeeded");
+    fix(&lab, &check(&lab).finding("deletion-waiting"), "").exits(0);
     assert!(!lab.exists(ENTRY) && !lab.exists(BUCKET));
     assert_eq!(erased.load(Ordering::SeqCst), 1);
 }

@@ -2,7 +2,7 @@
 
 mod argo_cd;
 mod bulk;
-mod gardener;
+pub mod gardener;
 mod helm;
 mod losses;
 mod operator;

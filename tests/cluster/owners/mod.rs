@@ -3,6 +3,7 @@
 mod handover;
 mod helm;
 mod menu;
+mod olm;
 mod pending;
 mod policy;
 

@@ -123,3 +123,53 @@ fn an_entry_needs_the_credentials_of_its_bucket() {
         [""; 0]
     );
 }
+
+/// The commands of a script, without the bodies of their patches.
+fn commands(script: &Run) -> Vec<&str> {
+    let lines = script.stdout.lines().filter(|line| line.starts_with("kubectl"));
+    lines.map(|line| line.split(" --type").next().unwrap()).collect()
+}
+
+const WAKE_BOTH: [&str; 3] = [
+    "kubectl annotate backupentry.core.gardener.cloud/e -n garden-dev gardener.cloud/operation=reconcile",
+    "kubectl wait backupentry.core.gardener.cloud/e -n garden-dev --for=delete --timeout=2m",
+    "kubectl annotate backupbucket.core.gardener.cloud/b gardener.cloud/operation=reconcile",
+];
+
+#[test]
+fn the_fix_wakes_gardenlet_for_the_entry_and_then_for_the_bucket() {
+    let script = Fixture::named("cases/vendors/gardener-fix-does-not-wake-gardenlet").run("fix --all").exits(0);
+    let commands = commands(&script);
+    assert_eq!(commands[0], "kubectl patch backupbucket.core.gardener.cloud/b --subresource=status");
+    assert_eq!(commands[1..], WAKE_BOTH);
+}
+
+#[test]
+fn after_a_failed_fix_the_pair_is_reported_and_the_provider_is_not_blamed() {
+    let twenty_minutes_old = Fixture::named("cases/vendors/gardener-silent-after-failed-fix")
+        .replacing("2026-01-01T00:00:00Z", "2026-12-26T11:40:00Z");
+    assert_eq!(rules_of(&twenty_minutes_old), ["warning deletion-waiting"]);
+    twenty_minutes_old.run("check").says(0, "the bucket is not ready").says(0, "gardener.cloud/operation=reconcile");
+    let finding = twenty_minutes_old.run("check -o json").json()["findings"][0].take();
+    assert_eq!(names(&finding["objects"]), ["backupentry/e"]);
+    assert_eq!(names(&finding["affected"]), ["backupbucket/b"]);
+    let script = twenty_minutes_old.run(&format!("fix {}", finding["id"].as_str().unwrap())).exits(0);
+    assert_eq!(commands(&script), WAKE_BOTH);
+
+    let why = twenty_minutes_old.run("why backupentries.core.gardener.cloud/e -n garden-dev -o json");
+    assert_eq!(why.column("rootCauses", "group"), ["core.gardener.cloud"]);
+}
+
+#[test]
+fn the_captures_of_the_real_gardener_get_their_right_answers_and_twins_print_differently() {
+    let capture = |name: &str| Fixture::named(&format!("captures/gardener-{name}"));
+    assert_eq!(rules_of(&capture("deadlock-fresh")), ["error deletion-cycle"]);
+    assert_eq!(rules_of(&capture("grace-period")), ["info deletion-waiting"]);
+    let live_entry = capture("bucket-terminating-entry-live");
+    live_entry.run("check").says(0, "deadlock");
+    let twins = capture("deadlock-fresh");
+    twins.run("owners show backupbuckets.core.gardener.cloud/b1").says(0, "backupbucket/b1");
+    twins
+        .run("owners show backupbuckets.extensions.gardener.cloud/b1")
+        .says(0, "backupbucket.extensions.gardener.cloud/b1");
+}

@@ -3,6 +3,7 @@
 mod commands;
 mod gitops;
 mod inventories;
+mod olm;
 mod verdicts;
 
 use std::io::Write;
@@ -111,7 +112,17 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 fn packed(config_maps: &[&str]) -> Vec<u8> {
     let document =
         |name| format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\ndata:\n  k: {PASSWORD}\n");
-    let manifest: String = config_maps.iter().map(document).collect();
+    pack(&config_maps.iter().map(document).collect::<String>())
+}
+
+/// The same as OLM writes it: one JSON object a line.
+fn packed_by_olm(config_maps: &[&str]) -> Vec<u8> {
+    let line =
+        |name| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"k": PASSWORD}});
+    pack(&config_maps.iter().map(|name| line(name).to_string() + "\n").collect::<String>())
+}
+
+fn pack(manifest: &str) -> Vec<u8> {
     gzip(json!({"namespace": "shop", "manifest": manifest, "config": {"password": PASSWORD}}).to_string().as_bytes())
 }
 
@@ -128,7 +139,7 @@ fn deployed(name: &str) -> Value {
 
 /// The Secrets in which OLM's Helm applier keeps a release, the index first.
 fn olm_release(name: &str, config_maps: &[&str], parts: usize) -> Vec<Value> {
-    let bytes = packed(config_maps);
+    let bytes = packed_by_olm(config_maps);
     let names: Vec<String> = (0..parts).map(|index| format!("sh.helm.release.v1.{name}.v1-{index}")).collect();
     let secret = |(index, chunk): (usize, &[u8])| {
         let kind = if index == 0 { "index" } else { "chunk" };

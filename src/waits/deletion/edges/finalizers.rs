@@ -52,6 +52,7 @@ impl<'a> Edges<'a, '_> {
         };
         let advice = known.and_then(|known| known.advice.clone()).filter(|_| object.deleted.is_some());
         let mut cause = cause.through(name).noting(self.progress(object, name)).advising(advice);
+        cause.is_alarming |= self.is_in_back_off(object);
         if cause.trouble == BlockReason::Unattended(Condition::NotReady) {
             let workload = cause.culprit().and_then(|id| Workload::of(self.view.snapshot.get(id)?));
             self.follow(&mut cause, workload.map(Subject::Workload));
@@ -158,8 +159,14 @@ impl<'a> Edges<'a, '_> {
         if !paths.is_empty() {
             self.view.find(&object.id, Depth::SelectedFields);
         }
-        let texts = paths.iter().flat_map(|path| path.texts(object));
-        texts.map(|text| format!("{} reports: {}", object.id, redact::message(&text))).collect()
+        let mut texts: Vec<String> = Vec::new();
+        for text in paths.iter().flat_map(|path| path.texts(object)) {
+            // Controllers tend to repeat their last error in the description of their last operation.
+            if !texts.iter().any(|earlier| earlier.contains(&text)) {
+                texts.push(text);
+            }
+        }
+        texts.iter().map(|text| format!("{} reports: {}", object.id, redact::message(text))).collect()
     }
 }
 

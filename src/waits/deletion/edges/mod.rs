@@ -1,6 +1,7 @@
 //! The source of edges for deletions. An edge leads to another deletion, or to something that is down and has waits of
 //! its own. All else that holds an object is a [`Cause`].
 
+mod backoff;
 mod containers;
 mod finalizers;
 mod foresight;

@@ -76,6 +76,11 @@ impl<'a> Edges<'a, '_> {
         if tie.wait == Wait::IfTerminating && other.deleted.is_none() {
             return;
         }
+        // The controller has failed before it got as far as this DELETE, so the other's controller is not to blame.
+        let is_unasked = tie.wait == Wait::Deletes && other.deleted.is_none();
+        if is_unasked && self.is_in_back_off(object) && !self.is_refused(other) {
+            return;
+        }
         // An owner that waits for this object in the foreground lets go of it once it has stopped.
         if tie.rule.generated && self.cascade.is_in_foreground(other) {
             return;
