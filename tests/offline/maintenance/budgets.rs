@@ -71,7 +71,7 @@ fn a_budget_on_one_replica_is_a_warning_unless_it_selects_nothing_that_is_evicte
     let single = || case("budget-on-single-replica");
     assert_eq!(single().verdicts(), WARNING);
     assert_eq!(single().fix_kinds(), ["scale-up", "loosen-budget"]);
-    assert_eq!(single().why("pdb/gateway -n mesh"), "stuck");
+    assert_eq!(single().verdict_on("pdb/gateway -n mesh"), "stuck");
     let selector = "1, selector: {matchLabels: {app: gateway}}";
     assert_eq!(single().replacing(selector, "1, selector: {}").verdicts(), WARNING);
     assert_eq!(single().replacing(selector, "1").verdicts(), NOTHING);
@@ -116,12 +116,12 @@ fn a_budget_at_zero_is_an_error_on_a_cordoned_node_unless_an_operator_may_lift_i
     assert_eq!(strict(&["{}", "{}", "{}", CORDONED]).verdicts(), WARNING);
     let held = || strict(&["{}", CORDONED, "{}"]);
     assert_eq!(held().verdicts(), ERROR);
-    assert_eq!(held().why("node/node-2"), "stuck");
+    assert_eq!(held().verdict_on("node/node-2"), "stuck");
     let owner = "ownerReferences: [{apiVersion: db.example.com/v1, kind: Database, name: index, uid: db}]";
     let owned =
         held().replacing("namespace: search}\nspec: {max", &format!("namespace: search, {owner}}}\nspec: {{max"));
     assert_eq!(owned.verdicts(), WARNING);
-    assert_eq!(owned.why("node/node-2"), "unknown");
+    assert_eq!(owned.verdict_on("node/node-2"), "unknown");
     as_saved_earlier(&held()).run("check -f saved.json").says(0, "Not checked: eviction-blocked");
 }
 
@@ -134,13 +134,13 @@ fn drains_that_wait_for_each_other_are_a_cycle_and_a_pod_on_its_way_is_no_findin
         items(&report["findings"][0]["chain"]).iter().map(|link| text(&link["waitsFor"]["name"])).collect();
     assert_eq!(awaited, ["index", "index-0", "node-2"]);
     assert_eq!(report["findings"][0]["fixes"][0]["targets"][0]["name"], "node-1");
-    assert_eq!(cycle.why("node/node-3"), "stuck");
+    assert_eq!(cycle.verdict_on("node/node-3"), "stuck");
 
     let scaler = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: cluster-autoscaler, namespace: kube-system}, spec: {}}";
     assert_eq!(cycle.adding(scaler).verdicts(), WARNING);
     let starting = search(&[CORDONED, CORDONED, "{}"], ("node-3", "{phase: Pending}"), READY);
     assert_eq!(starting.verdicts(), NOTHING);
-    assert_eq!(starting.why("node/node-2"), "waiting");
+    assert_eq!(starting.verdict_on("node/node-2"), "waiting");
 }
 
 #[test]

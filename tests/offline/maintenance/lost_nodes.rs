@@ -26,7 +26,7 @@ fn a_stateful_sets_pod_on_a_lost_node_is_one_error_with_an_irreversible_fix() {
     assert_eq!(finding["fixes"][0]["safety"], "irreversible");
     assert_eq!(finding["affected"][0]["kind"], "StatefulSet");
     for object in ["statefulset/db -n data", "pod/db-0 -n data", "node/node-1"] {
-        assert_eq!(lost().why(object), "stuck", "{object}");
+        assert_eq!(lost().verdict_on(object), "stuck", "{object}");
     }
     assert_eq!(lost().replacing(TERMINATING, "").verdicts(), ["error node-lost"], "nothing has evicted it in an hour");
 }
@@ -46,7 +46,7 @@ fn a_volume_on_a_lost_node_holds_the_pod_that_wants_it() {
         .replacing(ready, &ready.replace("\"True\"", "Unknown"))
         .replacing("  replicas: 1\n", "  strategy: {type: Recreate}\n");
     assert_eq!(moved.verdicts(), ["error node-lost"]);
-    assert_eq!(moved.why("pod/wiki-new -n wiki"), "stuck");
+    assert_eq!(moved.verdict_on("pod/wiki-new -n wiki"), "stuck");
 }
 
 #[test]

@@ -38,7 +38,7 @@ impl Fixture {
         fixes.iter().map(|fix| text(&fix["kind"]).to_owned()).collect()
     }
 
-    fn why(&self, object: &str) -> String {
+    fn verdict_on(&self, object: &str) -> String {
         text(&self.run(&format!("why {object} -o json")).json()["verdict"]).to_owned()
     }
 }

@@ -24,8 +24,8 @@ fn a_new_pod_that_waits_for_the_old_ones_volume_is_an_error() {
     let wiki = || case("rollout-against-own-volume");
     assert_eq!(wiki().verdicts(), ["error rollout-stuck"]);
     assert_eq!(wiki().fix_kinds(), ["change-strategy"]);
-    assert_eq!(wiki().why("deployment/wiki -n wiki"), "stuck");
-    assert_eq!(wiki().why("pod/wiki-new -n wiki"), "stuck");
+    assert_eq!(wiki().verdict_on("deployment/wiki -n wiki"), "stuck");
+    assert_eq!(wiki().verdict_on("pod/wiki-new -n wiki"), "stuck");
     assert_eq!(wiki().replacing("{nodeName: node-2", "{nodeName: node-1").verdicts(), WARNING);
     assert_eq!(wiki().replacing("[ReadWriteOnce]", "[ReadWriteMany]").verdicts(), NOTHING);
     assert_eq!(wiki().replacing("  replicas: 1\n", "  strategy: {type: Recreate}\n").verdicts(), NOTHING);
