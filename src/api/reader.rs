@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{ClusterState, Error};
 use crate::packs::Packs;
 use crate::rules::Options;
-use crate::source::{Base, Cluster, Contents, Intake, Scope, Source};
+use crate::source::{Base, Cluster, Contents, Inputs, Intake, Scope, Source};
 
 /// Where a namespaced object without a namespace is taken to be, as kubectl would without a context.
 const DEFAULT_NAMESPACE: &str = "default";
@@ -95,7 +95,7 @@ impl Reader {
         if paths.iter().any(|path| path.as_os_str() == "-") {
             return Err(Error::InvalidInput("the library does not read standard input: use read_objects".to_owned()));
         }
-        match Contents::read(&self.intake, &paths, true) {
+        match Contents::read(&self.intake, &Inputs { paths, recursive: true, ..Inputs::default() }) {
             Ok(contents) => Ok(self.hold(contents, extent)),
             Err(error) => Err(Error::InvalidInput(error.to_string())),
         }

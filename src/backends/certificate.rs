@@ -10,6 +10,7 @@ use super::Endpoint;
 use crate::kinds::Certificate;
 use crate::model::Json;
 
+const SHORTEST_CERTIFICATE: usize = 256;
 const WEEK_SECONDS: i64 = 7 * 24 * 3600;
 
 /// The authorities that a `caBundle` names.
@@ -18,6 +19,8 @@ pub enum Bundle {
     /// The system's roots are used.
     Empty,
     Unreadable,
+    /// Whoever collected the dump has written over it, so nothing is known of it.
+    Masked,
     Valid(Vec<Certificate>),
 }
 
@@ -43,6 +46,10 @@ impl Bundle {
         if text.trim_ascii().is_empty() {
             return Bundle::Empty;
         }
+        // The mask is as long as the certificate was, which tells it from a short placeholder.
+        if text.len() >= SHORTEST_CERTIFICATE && text.iter().all(|byte| *byte == b'x') {
+            return Bundle::Masked;
+        }
         let authorities: Vec<Certificate> = Certificate::from_pem(&text).collect();
         if authorities.is_empty() { Bundle::Unreadable } else { Bundle::Valid(authorities) }
     }
@@ -50,7 +57,7 @@ impl Bundle {
     pub fn authorities(&self) -> &[Certificate] {
         match self {
             Bundle::Valid(authorities) => authorities,
-            Bundle::Empty | Bundle::Unreadable => &[],
+            Bundle::Empty | Bundle::Unreadable | Bundle::Masked => &[],
         }
     }
 
@@ -60,6 +67,7 @@ impl Bundle {
             // No public authority signs for a Service's name, but one may for a URL's.
             Bundle::Empty => return (observed && matches!(endpoint, Endpoint::Service { .. })).then_some(Flaw::Empty),
             Bundle::Unreadable => return Some(Flaw::Unreadable),
+            Bundle::Masked => return None,
             Bundle::Valid(authorities) => authorities,
         };
         let latest = authorities.iter().max_by_key(|authority| authority.not_after)?;

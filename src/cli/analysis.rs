@@ -1,11 +1,13 @@
 //! The flags and the exit status that analysing commands share.
 
+use std::collections::BTreeSet;
+
 use jiff::SignedDuration;
 
 use super::session::{GlobalArgs, InputArgs};
 use super::{Exit, terminal};
 use crate::model::prose::shell;
-use crate::model::{Origin, Snapshot};
+use crate::model::{Catalog, Gap, Origin, Snapshot, matches_pattern};
 use crate::render;
 use crate::rules::{Options, Severity};
 use crate::waits::startup::RegistryHost;
@@ -34,16 +36,27 @@ pub fn duration(text: &str) -> Result<SignedDuration, String> {
 
 #[derive(Clone, clap::Args)]
 pub struct GapArgs {
-    /// Exit 0, not 3, when nothing was found but parts of the cluster could not be read
-    #[arg(long)]
-    allow_gaps: bool,
+    /// Exit 0, not 3, when nothing was found but something could not be read; with a list, only for those gaps
+    #[arg(long, value_name = "RESOURCE", num_args = 0..=1, require_equals = true, value_delimiter = ',')]
+    #[arg(default_missing_value = "*", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    allow_gaps: Vec<String>,
 }
+
+/// A repository can have hundreds of kustomizations, each with a line of its own.
+const MOST_LINES_ON_FILES: usize = 8;
 
 impl GapArgs {
     /// Names the gaps on stderr, and gives the status of a command that found something or nothing.
     pub fn conclude(&self, snapshot: &Snapshot, found: bool) -> Exit {
-        let gaps = &snapshot.coverage.gaps;
-        render::findings::gaps(gaps).iter().for_each(terminal::note);
+        let coverage = &snapshot.coverage;
+        let (of_files, others): (BTreeSet<Gap>, BTreeSet<Gap>) =
+            coverage.gaps.iter().cloned().partition(|gap| coverage.unread_files.contains(&gap.resource));
+        render::findings::gaps(&others).iter().for_each(terminal::note);
+        let lines = render::findings::gaps(&of_files);
+        lines.iter().take(MOST_LINES_ON_FILES).for_each(terminal::note);
+        if lines.len() > MOST_LINES_ON_FILES {
+            terminal::note(format!("That is not all: `check -o json` lists the {} gaps.", coverage.gaps.len()));
+        }
         if found {
             Exit::Failed
         } else if self.accepts(snapshot) {
@@ -55,8 +68,19 @@ impl GapArgs {
 
     /// Whether the snapshot has no gap that makes the status 3.
     pub fn accepts(&self, snapshot: &Snapshot) -> bool {
-        snapshot.coverage.gaps.is_empty() || self.allow_gaps || snapshot.coverage.origin != Origin::Cluster
+        let coverage = &snapshot.coverage;
+        coverage.gaps.iter().all(|gap| {
+            let counts = coverage.origin == Origin::Cluster || coverage.unread_files.contains(&gap.resource);
+            !counts || self.allow_gaps.iter().any(|name| names_gap(name, gap, &snapshot.catalog))
+        })
     }
+}
+
+/// A gap is named as the report names it, by a prefix and `*`, or by any of kubectl's names for its type.
+fn names_gap(name: &str, gap: &Gap, catalog: &Catalog) -> bool {
+    let name = name.trim();
+    matches_pattern(name.trim_start_matches("./"), gap.resource.trim_start_matches("./"))
+        || catalog.named(name).first().is_some_and(|resource| resource.qualified_plural() == gap.resource)
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -88,10 +112,14 @@ pub fn caveat(snapshot: &Snapshot) -> &'static str {
 pub fn fix_command(global: &GlobalArgs, input: &InputArgs, analysis: &AnalysisArgs) -> String {
     let mut words = command_words(global, "fix");
     let mut flag = |name: &str, value: String| words.extend([name.to_owned(), value]);
-    for (name, paths) in [("-f", &input.files), ("--with", &input.with), ("--pack", &global.packs)] {
+    for (name, paths) in
+        [("-f", &input.files), ("-k", &input.kustomizations), ("--with", &input.with), ("--pack", &global.packs)]
+    {
         paths.iter().for_each(|path| flag(name, path.display().to_string()));
     }
     input.release.iter().for_each(|release| flag("--release", release.to_string()));
+    input.exclude.iter().for_each(|pattern| flag("--exclude", pattern.clone()));
+    input.stdin_filename.iter().for_each(|path| flag("--stdin-filename", path.clone()));
     input.without.iter().for_each(|object| flag("--without", object.clone()));
     analysis.registries.iter().for_each(|registry| flag("--registry", registry.to_string()));
     if analysis.stuck_after != Options::default().stuck_after {

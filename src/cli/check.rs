@@ -3,13 +3,10 @@
 mod contexts;
 mod parallel;
 
-use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail};
 use clap::builder::PossibleValuesParser;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::analysis::{self, AnalysisArgs, FailOn, GapArgs};
 use super::selector::SelectorArgs;
@@ -17,11 +14,11 @@ use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, terminal};
 use crate::model::Snapshot;
 use crate::probe::{self, Prober, Via};
-use crate::render::{self, Detail, drawing, sarif};
+use crate::render::{self, Detail, drawing, markdown, sarif};
 use crate::report::baseline::Baseline;
 use crate::report::check::{self, Check, Selection};
 use crate::rules;
-use crate::source::Scope;
+use crate::source::{Scope, read_text};
 
 /// Find what is stuck now, and what will be at the next cold start
 #[derive(clap::Args)]
@@ -30,6 +27,7 @@ use crate::source::Scope;
   kubectl extguard check --all-contexts                    Check every cluster
   kubectl extguard check --demo                            Try it without a cluster
   kubectl extguard check -R -f manifests/                  Check files
+  kubectl extguard check -k overlays/prod                  Check what kustomize builds
   helm template ./chart | kubectl extguard check --with -  Preview an install
   kubectl extguard check -f manifests/ -o sarif            Annotate a pull request
   kubectl extguard check -o json > baseline.json           Accept today's findings,
@@ -60,7 +58,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Also make a TLS handshake with each webhook's backend, to check the certificate that it really serves
-    #[arg(long, conflicts_with_all = ["files", "demo"])]
+    #[arg(long, conflicts_with_all = ["stored", "demo"])]
     probe: bool,
     /// How --probe reaches a Service [default: direct inside the cluster, else port-forward]
     #[arg(long, value_enum, requires = "probe")]
@@ -92,6 +90,8 @@ enum Format {
     Mermaid,
     /// SARIF 2.1.0, for code scanning
     Sarif,
+    /// For a pull request or a post-mortem, with a drawing of each cycle
+    Markdown,
 }
 
 fn rule_name() -> PossibleValuesParser {
@@ -108,7 +108,7 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     if matches!(args.output, Format::Table | Format::Wide) {
         session.name_the_cluster();
     }
-    print(&report, args.output, &analysis::fix_command(global, &args.input, &args.analysis))?;
+    print(&report, &args, &session)?;
 
     let exit = args.gaps.conclude(&snapshot, args.fails_on(&report));
     // Freeing a large cluster object by object takes a tenth of the run, and the process is about to end.
@@ -152,12 +152,12 @@ fn selection(args: &Args, global: &GlobalArgs) -> Result<Selection> {
 }
 
 fn read_baseline(path: &Path) -> Result<Baseline> {
-    // PowerShell's `>` writes UTF-16.
-    let text = io::read_to_string(DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?))?;
-    Ok(Baseline::parse(&text)?)
+    Ok(Baseline::parse(&read_text(path)?)?)
 }
 
-fn print(report: &Check, format: Format, fix_command: &str) -> Result<()> {
+fn print(report: &Check, args: &Args, session: &Session) -> Result<()> {
+    let format = args.output;
+    let fix_command = &analysis::fix_command(session.global(), &args.input, &args.analysis);
     let is_for_people = matches!(format, Format::Table | Format::Wide);
     let write = if is_for_people { terminal::say } else { terminal::print };
     write(&match format {
@@ -168,7 +168,8 @@ fn print(report: &Check, format: Format, fix_command: &str) -> Result<()> {
         Format::Name => render::check::names(report),
         Format::Dot => drawing::dot(&render::check::arrows(report)),
         Format::Mermaid => drawing::mermaid(&render::check::arrows(report)),
-        Format::Sarif => sarif::log(report, &std::env::current_dir().unwrap_or_default()),
+        Format::Sarif => sarif::log(report, &std::env::current_dir().unwrap_or_default(), args.input.main_file()),
+        Format::Markdown => markdown::check(report, &session.notes, fix_command),
     })?;
     if is_for_people && !report.findings.is_empty() {
         terminal::show("\n");

@@ -160,7 +160,7 @@ async fn print_manifests(args: ManifestsArgs, global: &GlobalArgs) -> Result<()>
     }
     let namespace = global.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or(manifests::DEFAULT_NAMESPACE);
     let (resources, notes) = readable_resources(&args, global).await?;
-    let read = |path| std::fs::read_to_string(path).context("reading a pack");
+    let read = |path: &std::path::PathBuf| crate::source::read_text(path).context("reading a pack");
     let install = Install {
         namespace: namespace.to_owned(),
         creates_namespace: args.create_namespace && namespace != "default" && !namespace.starts_with("kube-"),

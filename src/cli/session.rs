@@ -14,12 +14,12 @@ use serde::Serialize;
 
 pub use connection::parse_duration;
 pub use contexts::Contexts;
-pub use flags::{GlobalArgs, InputArgs};
+pub use flags::{GlobalArgs, InputArgs, split_off_kustomizations};
 pub use progress::{ContextsBar, ReadingBar};
 
 use super::terminal;
 use crate::api::questions::Questions;
-use crate::model::prose::{age, listing};
+use crate::model::prose::age;
 use crate::model::{ObjectRef, Origin, Snapshot, Text, View};
 use crate::packs::Packs;
 use crate::render::{self, Format, printable};
@@ -31,6 +31,8 @@ pub struct Session {
     pub packs: Arc<Packs>,
     /// Reads and analyses as the session does, without the progress bar.
     pub source: Source,
+    /// What was said on stderr about the files.
+    pub notes: Vec<String>,
     connection: Option<Connection>,
     global: GlobalArgs,
     /// Others run beside it, and one bar stands for all of them.
@@ -48,30 +50,40 @@ impl Session {
         global.namespace.take_if(|name| name.is_empty());
         let packs = Arc::new(global.load_packs()?);
         let intake = Arc::new(Intake::new(Arc::clone(&packs)));
-        let overlay = read_overlay(&intake, input)?;
+        let overlay = read_overlay(&intake, input, &global)?;
+        let mut notes = Vec::new();
 
         let mut namespaces: Vec<Text> = global.namespace.iter().map(Text::from).collect();
         let mut connection = None;
         let base = if input.demo {
             Base::Stored(Box::new(Contents::parse(&intake, "demo", source::DEMO)?.into_snapshot("default", false)))
-        } else if input.files.is_empty() {
+        } else if !input.names_files() {
             let opened = Connection::open(&global.connection.options(), global.timeout).await?;
             let cluster = connection.insert(opened).cluster().clone();
             namespaces.push(cluster.default_namespace().into());
             Base::Live(cluster)
         } else {
             namespaces.extend(global.connection.options().context_namespace().map(Text::from));
-            let contents = noting_skipped(Contents::read(&intake, &input.files, input.recursive)?);
+            let contents = Contents::read(&intake, &input.inputs(&input.files, &input.kustomizations, &global))?;
             let namespace = namespaces.first().map_or("default", Text::as_str);
+            notes = contents.notes(&packs, namespace, global.names_in_notes());
+            notes.extend(contents.snapshot.as_ref().and_then(note_on_age));
+            if input.complete && !contents.gaps.is_empty() {
+                notes.push("--complete does not count, since some files could not be read.".into());
+            }
             Base::Stored(Box::new(contents.into_snapshot(namespace, input.complete)))
         };
         namespaces.dedup();
-        let without = named_in(&base, &input.without, namespaces.first().map_or("default", Text::as_str)).await?;
+        let namespace = namespaces.first().map_or("default", Text::as_str);
+        notes.extend(overlay.notes(&packs, namespace, global.names_in_notes()));
+        notes.iter().for_each(terminal::note);
+        let without = named_in(&base, &input.without, namespace).await?;
         let mut source = Source::new(base, intake, global.timeout);
         source.without = without;
+        source.overlay_gaps = overlay.gaps;
         (source.overlay, source.namespaces) = (overlay.objects, namespaces);
         source.release = input.release.as_ref().map(|it| it.owner(&packs, source.default_namespace())).transpose()?;
-        Ok(Session { packs, source, connection, global, is_one_of_many: false })
+        Ok(Session { packs, source, notes, connection, global, is_one_of_many: false })
     }
 
     pub fn global(&self) -> &GlobalArgs {
@@ -150,11 +162,12 @@ impl Session {
 }
 
 /// The manifests that `--with` names.
-fn read_overlay(intake: &Intake, input: &InputArgs) -> Result<Contents> {
+fn read_overlay(intake: &Intake, input: &InputArgs, global: &GlobalArgs) -> Result<Contents> {
     if input.with.is_empty() {
         return Ok(Contents::default());
     }
-    Ok(noting_skipped(Contents::read_manifests(intake, &input.with, input.recursive)?))
+    let (paths, kustomizations) = split_off_kustomizations(&input.with);
+    Ok(Contents::read_manifests(intake, &input.inputs(&paths, &kustomizations, global))?)
 }
 
 /// The objects that `--without` names.
@@ -190,17 +203,4 @@ fn note_on_age(snapshot: &Snapshot) -> Option<String> {
         Some(cluster) => format!("Snapshot of context {cluster}, {when}"),
         None => format!("Snapshot {when}"),
     })
-}
-
-fn noting_skipped(contents: Contents) -> Contents {
-    if !contents.skipped.is_empty() {
-        terminal::note(format!("Skipped what is not a Kubernetes object in {}", listing(&contents.skipped, 3)));
-    }
-    if let Some(note) = contents.snapshot.as_ref().and_then(note_on_age) {
-        terminal::note(note);
-    }
-    if let Some(note) = contents.snapshot.as_ref().and_then(|snapshot| snapshot.coverage.note_on_fields()) {
-        terminal::note(note);
-    }
-    contents
 }

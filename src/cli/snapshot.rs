@@ -1,6 +1,6 @@
 //! `snapshot`: saves what the rules need to know of a cluster, without its secrets.
 
-use std::fs::{self, OpenOptions};
+use std::fs::OpenOptions;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -76,12 +76,11 @@ fn save(file: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Re
         return write(&mut OpenOptions::new().write(true).open(file)?);
     }
     let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
-    let draft = file.with_added_extension(format!("{}.tmp", std::process::id()));
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut out = options.write(true).create_new(true).open(&draft)?;
-    let written = write(&mut out).and_then(|()| out.sync_all());
-    drop(out);
-    written.and_then(|()| fs::rename(&draft, &file)).inspect_err(|_| drop(fs::remove_file(&draft)))
+    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // It is created with mode 0600, and removed if it is dropped.
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    write(&mut draft)?;
+    draft.as_file().sync_all()?;
+    draft.persist(&file)?;
+    Ok(())
 }

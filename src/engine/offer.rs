@@ -3,6 +3,7 @@
 use super::trial::{self, Severities};
 use super::unattended::Judge;
 use super::{bypass_broken_admission, movement};
+use crate::model::Location;
 use crate::model::prose::listing;
 use crate::ownership;
 use crate::plan::secrecy::account_for_unsaved;
@@ -64,13 +65,20 @@ fn name_installers(context: &Context, fix: &mut Fix) {
         if object.deleted.is_some() || !departs_from_source(step) {
             continue;
         }
+        // A manifest is its own source, while a dump only shows what some source has led to.
+        let manifest = object.location.as_ref().filter(|_| !object.from_server);
+        if let Some(Location { file, line }) = manifest {
+            fix.proposal.source_patches.push(plan::source_patch(object, step, &format!("{file}:{line}")));
+        }
         let Some(installer) = ownership::managed_by(context.view, context.packs, object) else { continue };
         let note = format!("{installer} manages {} and may put this back: change it there too", step.target);
         if !fix.proposal.side_effects.contains(&note) {
             fix.proposal.side_effects.push(note);
         }
         fix.cost.fleeting = true;
-        fix.proposal.source_patches.push(plan::source_patch(object, step, &installer));
+        if manifest.is_none() {
+            fix.proposal.source_patches.push(plan::source_patch(object, step, &installer));
+        }
     }
 }
 

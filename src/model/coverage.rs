@@ -65,6 +65,8 @@ pub struct Coverage {
     /// Kinds that could not be read at a version that needs their conversion webhook, and how that failed.
     pub failed_conversions: BTreeMap<GroupKind, String>,
     pub gaps: BTreeSet<Gap>,
+    /// The resources of those gaps that are files. Other gaps in plain files leave the exit status alone.
+    pub unread_files: BTreeSet<String>,
     /// The first lasting failure of each kind. It steers the rest of the read, and is not saved.
     pub failures: BTreeMap<GroupKind, ReadFailure>,
     /// Fields that analyses read, and that a snapshot was saved without. They are no gaps, so that a snapshot of an
@@ -84,6 +86,11 @@ impl Coverage {
 
     pub fn record_gap(&mut self, resource: impl Into<String>, reason: impl Into<String>) {
         self.gaps.insert(Gap { resource: resource.into(), reason: reason.into() });
+    }
+
+    pub fn record_unread_files(&mut self, gaps: &BTreeSet<Gap>) {
+        self.gaps.extend(gaps.iter().cloned());
+        self.unread_files.extend(gaps.iter().map(|gap| gap.resource.clone()));
     }
 
     /// What to tell the reader of a snapshot that lacks fields.

@@ -19,18 +19,34 @@ impl Fault {
         Fault { line, cause: cause.to_string() }
     }
 
-    /// An error in `text`, the value of the field at `path`, which begins on `first_line`.
-    pub fn in_json(first_line: u64, path: &str, text: &str, error: &serde_json::Error) -> Fault {
-        Fault::new(first_line + (error.line() as u64).saturating_sub(1), describe(path, text, error))
+    /// An error in the JSON value at `path`. Its line counts from the start of that value.
+    pub fn in_json(path: &str, error: &serde_json::Error) -> Fault {
+        Fault::new(error.line() as u64, describe(path, error))
+    }
+
+    /// The same fault, in a text that begins on `first_line` of its file.
+    pub fn below(self, first_line: u64) -> Fault {
+        Fault { line: first_line + self.line.saturating_sub(1), ..self }
     }
 }
 
 /// Parses `text`, the value of the field at `path` (empty: the whole object).
 pub fn parse<'a, T: Deserialize<'a>>(path: &str, text: &'a str) -> Result<T, Malformed> {
-    serde_json::from_str(text).map_err(|error| describe(path, text, &error))
+    parse_with_line(path, text).map_err(|fault| Malformed(fault.cause))
 }
 
-pub fn describe(path: &str, text: &str, error: &serde_json::Error) -> Malformed {
+pub fn parse_with_line<'a, T: Deserialize<'a>>(path: &str, text: &'a str) -> Result<T, Fault> {
+    serde_json::from_str(text).map_err(|error| {
+        // Following the path copies every key, so it is left to a second pass over what has failed.
+        let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
+        let within = tracked.err().map(|error| error.path().to_string()).unwrap_or_default();
+        let separator = if within.starts_with('[') { "" } else { "." };
+        Fault::in_json(&format!("{path}{separator}{}", within.escape_debug()), &error)
+    })
+}
+
+/// `path` leads to the value that the error is about.
+pub fn describe(path: &str, error: &serde_json::Error) -> Malformed {
     let message = error.to_string();
     let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
     if message.starts_with("recursion limit") {
@@ -39,11 +55,7 @@ pub fn describe(path: &str, text: &str, error: &serde_json::Error) -> Malformed 
     if error.classify() != Category::Data {
         return Malformed(format!("not valid JSON: {message}"));
     }
-    let lines_before: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    // A missing field is noticed at the closing brace, and is the fault of the map that it closes.
-    let offset = lines_before + error.column() + usize::from(message.starts_with("missing field"));
-    let path = format!("{path}{}", path_at(text, offset));
-    let path = path.trim_start_matches('.');
+    let path = path.trim_matches('.');
     let path = if path.is_empty() { "the document" } else { path };
     Malformed(match (message.strip_prefix("invalid type: "), message.rsplit_once(", expected ")) {
         (Some(found), Some((_, expected))) => {
@@ -80,36 +92,4 @@ fn found_type(found: &str) -> &'static str {
         "map" => "a map",
         _ => "empty",
     }
-}
-
-/// The path, such as `.ports[1].name`, of the value that the JSON text has reached after `offset` bytes.
-fn path_at(text: &str, offset: usize) -> String {
-    enum Level {
-        Map { key: String, has_key: bool },
-        List(usize),
-    }
-    let mut levels = Vec::new();
-    let (mut in_string, mut escaped) = (false, false);
-    // The last byte is the end of a wrong scalar, or the start of a wrong map or list: it opens nothing.
-    for (_, c) in text.char_indices().take_while(|(at, _)| at + 1 < offset || text.as_bytes().get(*at) == Some(&b':')) {
-        match (c, levels.last_mut()) {
-            ('"', _) if !escaped => in_string = !in_string,
-            (_, Some(Level::Map { key, has_key: false })) if in_string => key.push(c),
-            _ if in_string => {}
-            ('{', _) => levels.push(Level::Map { key: String::new(), has_key: false }),
-            ('[', _) => levels.push(Level::List(0)),
-            ('}' | ']', _) => drop(levels.pop()),
-            (':', Some(Level::Map { has_key, .. })) => *has_key = true,
-            (',', Some(Level::List(index))) => *index += 1,
-            (',', Some(map)) => *map = Level::Map { key: String::new(), has_key: false },
-            _ => {}
-        }
-        escaped = in_string && !escaped && c == '\\';
-    }
-    let step = |level: &Level| match level {
-        Level::Map { key, has_key: true } => format!(".{}", key.escape_debug()),
-        Level::Map { .. } => String::new(),
-        Level::List(index) => format!("[{index}]"),
-    };
-    levels.iter().map(step).collect()
 }

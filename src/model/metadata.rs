@@ -68,7 +68,7 @@ impl<'a> Metadata<'a> {
             let value = if is_dropped && json.starts_with('"') {
                 OMITTED.to_owned()
             } else {
-                let wrong = |error| malformed::describe(&format!("metadata.annotations.{key}"), json, &error);
+                let wrong = |error| malformed::describe(&format!("metadata.annotations.{key}"), &error);
                 serde_json::from_str::<Option<String>>(json).map_err(wrong)?.unwrap_or_default()
             };
             annotations.insert(key.to_string(), value);

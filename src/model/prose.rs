@@ -53,12 +53,19 @@ pub fn gaps(gaps: &BTreeSet<Gap>) -> Vec<String> {
 
 /// A command line for a POSIX shell, in which every word stays one word.
 pub fn shell<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
-    let is_plain = |word: &str| {
-        !word.is_empty() && word.chars().all(|each| each.is_ascii_alphanumeric() || "-_./=:,@+".contains(each))
-    };
-    let quote =
-        |word: &str| if is_plain(word) { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) };
-    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<String>>().join(" ")
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    let mut quoted = Vec::new();
+    for word in words {
+        let word = word.as_ref();
+        // shlex would quote `--type=json` and `a,b` too, which no shell needs in an argument.
+        if !word.is_empty() && word.chars().all(|each| each.is_ascii_alphanumeric() || "-_./=:,@+".contains(each)) {
+            quoted.push(word.to_owned());
+        } else {
+            // Only a NUL can make it fail, and that is allowed.
+            quoted.push(quoter.quote(word).unwrap_or_default().into_owned());
+        }
+    }
+    quoted.join(" ")
 }
 
 /// `kubectl VERB TYPE/NAME -n NAMESPACE REST`. The verb may be several words, such as `extguard why`.

@@ -12,8 +12,8 @@ pub mod startup;
 
 use serde::Deserialize;
 
-use crate::model::API_VERSION;
 pub use crate::model::matches_pattern;
+use crate::model::{API_VERSION, GroupKind};
 
 /// One file. Every section is optional.
 #[derive(Debug, Deserialize)]
@@ -30,7 +30,9 @@ struct Pack {
     annotations: Vec<String>,
     /// Kinds whose objects could be mistaken for those of a kind of the same name in another group.
     #[serde(default, deserialize_with = "kinds::list")]
-    printed_with_group: Vec<crate::model::GroupKind>,
+    printed_with_group: Vec<GroupKind>,
+    #[serde(default, deserialize_with = "kinds::list")]
+    chart_kinds: Vec<GroupKind>,
     #[serde(default)]
     startup: startup::Startup,
     #[serde(default)]
@@ -60,6 +62,8 @@ pub struct Packs {
     pub fields: Vec<fields::Fields>,
     /// The annotations whose values snapshots keep; `*` ends a prefix.
     pub annotations: Vec<String>,
+    /// The kinds whose objects stand for a chart, or another source, that a controller renders.
+    pub chart_kinds: Vec<GroupKind>,
     pub startup: startup::Startup,
     pub deletion: deletion::Deletion,
     pub ownership: ownership::Ownership,
@@ -98,6 +102,7 @@ impl Packs {
             self.fields.extend(pack.fields);
             self.annotations.extend(pack.annotations);
             crate::model::namesakes::print_with_group(pack.printed_with_group);
+            self.chart_kinds.extend(pack.chart_kinds);
             self.startup.extend(pack.startup);
             self.fields.extend(pack.deletion.fields());
             self.annotations.extend(pack.deletion.annotations());

@@ -7,7 +7,7 @@ use super::{Action, FieldPath, Segment, Step};
 use crate::model::Object;
 
 /// A strategic merge patch in YAML, as Kustomize and Helm post-renderers take it.
-pub fn source_patch(object: &Object, step: &Step, installer: &str) -> String {
+pub fn source_patch(object: &Object, step: &Step, source: &str) -> String {
     let mut after = object.to_json();
     let mut patch =
         json!({"apiVersion": after["apiVersion"], "kind": object.id.kind, "metadata": {"name": object.id.name}});
@@ -24,7 +24,9 @@ pub fn source_patch(object: &Object, step: &Step, installer: &str) -> String {
         copy_path(&change.path.0, &after, &mut patch);
     }
     let patch = withhold(&object.id, &FieldPath::default(), &patch);
-    format!("# For {installer}\n{}", serde_saphyr::to_string(&patch).unwrap_or_else(|_| patch.to_string()))
+    // A line break in a name would end the comment.
+    let source = source.replace(char::is_control, " ");
+    format!("# For {source}\n{}", serde_saphyr::to_string(&patch).unwrap_or_else(|_| patch.to_string()))
 }
 
 /// Copies what the path leads to. A list without a merge key can only be given whole.

@@ -8,6 +8,7 @@ pub mod drawing;
 pub mod extensions;
 pub mod findings;
 pub mod history;
+pub mod markdown;
 pub mod owners;
 pub mod plan;
 pub mod roles;

@@ -15,12 +15,13 @@ const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os
 /// Viewers refuse a result with very many locations.
 const MAX_RELATED: usize = 100;
 
-/// Files under `root` get relative paths.
-pub fn log(check: &Check, root: &Path) -> String {
-    let mut results: Vec<Value> = check.findings.iter().map(|finding| result(check, finding, root)).collect();
+/// Files under `root` get relative paths. A finding with no object in any manifest is put at the start of `main_file`.
+pub fn log(check: &Check, root: &Path, main_file: &Path) -> String {
+    let start = Location { file: main_file.display().to_string().into(), line: 1 };
+    let mut results: Vec<Value> = check.findings.iter().map(|finding| result(check, finding, root, &start)).collect();
     // Code scanning takes a result that has left the log for one that is fixed, so those of the baseline stay.
     for known in check.suppressed.iter().filter(|each| each.by == Suppressor::Baseline) {
-        results.push(result(check, &known.finding, root));
+        results.push(result(check, &known.finding, root, &start));
     }
     let gaps: Vec<Value> = check.gaps.iter().map(notification).collect();
     let log = json!({
@@ -60,19 +61,22 @@ fn notification(gap: &Gap) -> Value {
     json!({"descriptor": {"id": "gap", "index": 0}, "level": "warning", "message": message([line])})
 }
 
-fn result(check: &Check, finding: &Finding, root: &Path) -> Value {
+fn result(check: &Check, finding: &Finding, root: &Path, start: &Location) -> Value {
     let mut objects: Vec<(&ObjectRef, &str)> = finding.objects.iter().map(|id| (id, "Cause")).collect();
     objects.extend(finding.affected.iter().map(|id| (id, "Affected")));
     // With --with, only some of them are in the files under review, and a result should point at one of those.
     objects.sort_by_key(|(id, _)| !check.locations.contains_key(id));
+    // GitHub refuses the whole log if one location has no file, so an object without one borrows that of the result.
+    let main = objects.first().and_then(|(id, _)| check.locations.get(id)).unwrap_or(start);
     let mut locations = objects.iter().enumerate().map(|(index, (id, role))| {
-        without_nulls(json!({
+        json!({
             "id": index,
             "message": message([format!("{role}: {id}")]),
-            "physicalLocation": check.locations.get(id).map(|at| physical(at, root)),
+            "physicalLocation": physical(check.locations.get(id).unwrap_or(main), root),
             "logicalLocations": [logical(id)],
-        }))
+        })
     });
+    let first = locations.next().unwrap_or_else(|| json!({"physicalLocation": physical(main, root)}));
     let mut lines = vec![finding.message.clone()];
     lines.extend(findings::body(finding, Detail::Brief, Styling::Plain));
     lines.extend(
@@ -87,7 +91,7 @@ fn result(check: &Check, finding: &Finding, root: &Path) -> Value {
             Severity::Info => "note",
         },
         "message": message(lines),
-        "locations": Vec::from_iter(locations.next()),
+        "locations": [first],
         "relatedLocations": Vec::from_iter(locations.take(MAX_RELATED)),
         "partialFingerprints": {"extguard/v1": finding.fingerprint},
         "baselineState": check.novelty.get(&finding.fingerprint).map(|novelty| match novelty {

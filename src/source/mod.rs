@@ -14,6 +14,7 @@ mod preview;
 mod vicinity;
 pub mod wire;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -24,7 +25,7 @@ use cluster::Timeouts;
 pub use cluster::{ApiError, Cluster, Connection, ErrorKind};
 #[cfg(feature = "cli")]
 pub use cluster::{ConnectionOptions, Kubeconfig, Login};
-pub use files::Contents;
+pub use files::{Contents, Inputs, read_text, settle};
 pub use intake::Intake;
 pub use inventory::gap as inventory_gap;
 use labelled::LabelledLists;
@@ -33,7 +34,9 @@ pub use live::{Progress, is_scanned, version_to_read};
 use needs::Rounds;
 pub use vicinity::Vicinity;
 
-use crate::model::{ClusterIdentity, Depth, Need, Object, ObjectRef, REREAD_SPAN, ReadFailure, Snapshot, Text, View};
+use crate::model::{
+    ClusterIdentity, Depth, Gap, Need, Object, ObjectRef, REREAD_SPAN, ReadFailure, Snapshot, Text, View,
+};
 use crate::ownership::Owner;
 
 pub const DEMO: &[u8] = include_bytes!("demo.json");
@@ -61,6 +64,8 @@ pub struct Source {
     pub progress: Progress,
     /// Manifests to lay over every snapshot, with their namespaces as written.
     pub overlay: Vec<Arc<Object>>,
+    /// What could not be read of those manifests.
+    pub overlay_gaps: BTreeSet<Gap>,
     /// The release that those manifests stand for.
     pub release: Option<Owner>,
     /// Objects to take out of every snapshot, with all that their deletion takes along.
@@ -81,6 +86,7 @@ impl Source {
             intake,
             progress: Progress::default(),
             overlay: Vec::new(),
+            overlay_gaps: BTreeSet::new(),
             release: None,
             without: Vec::new(),
             namespaces: Vec::new(),
@@ -145,6 +151,7 @@ impl Source {
             }
         };
         self.intake.record_omissions(&mut snapshot);
+        snapshot.coverage.record_unread_files(&self.overlay_gaps);
         *lock(&self.waited) += started.elapsed();
         if self.is_preview() {
             self.preview(&mut snapshot).await;
@@ -255,18 +262,6 @@ impl Source {
         let timeouts = Timeouts { request: cluster.request_timeout().unwrap_or(share), deadline };
         Live::new(cluster, &self.intake, timeouts, &self.progress).falling_back_to(&self.namespaces)
     }
-}
-
-/// The objects that files name, each in the namespace where the cluster with this catalog would have it.
-pub fn read_manifests(
-    intake: &Intake,
-    paths: &[std::path::PathBuf],
-    recursive: bool,
-    default_namespace: &str,
-    catalog: &crate::model::Catalog,
-) -> anyhow::Result<Vec<Arc<Object>>> {
-    let contents = Contents::read_manifests(intake, paths, recursive)?;
-    Ok(files::settle(contents.objects, &mut catalog.clone(), default_namespace))
 }
 
 /// The cluster gave no usable answer at all.

@@ -13,7 +13,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::intake::Intake;
-use crate::model::malformed::Fault;
+use crate::model::malformed::{self, Fault};
 use crate::model::redact::{self, Destination};
 use crate::model::{
     API_VERSION, Body, ClusterIdentity, Coverage, Depth, Gap, GroupKind, Manager, OMITTED, Object, ObjectRef, Origin,
@@ -60,6 +60,8 @@ struct StoredCoverage {
     absent: BTreeSet<ObjectRef>,
     #[serde(default)]
     failed_conversions: BTreeMap<GroupKind, String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    unread_files: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -91,8 +93,17 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn file(&self, snapshot: &Snapshot) -> serde_json::Result<File<Box<RawValue>>> {
         use serde_json::value::to_raw_value;
-        let Coverage { origin, mut listed, absent, discovered, stale_groups, gaps, failed_conversions, .. } =
-            snapshot.coverage.clone();
+        let Coverage {
+            origin,
+            mut listed,
+            absent,
+            discovered,
+            stale_groups,
+            gaps,
+            failed_conversions,
+            unread_files,
+            ..
+        } = snapshot.coverage.clone();
         listed.values_mut().flat_map(BTreeMap::values_mut).for_each(|depth| *depth = Depth::SelectedFields.min(*depth));
         Ok(File {
             api_version: API_VERSION.into(),
@@ -102,7 +113,15 @@ impl Writer<'_> {
             taken: snapshot.taken,
             server_minor: snapshot.server_minor,
             emptied_services: snapshot.emptied_services.clone(),
-            coverage: StoredCoverage { origin, discovered, stale_groups, listed, absent, failed_conversions },
+            coverage: StoredCoverage {
+                origin,
+                discovered,
+                stale_groups,
+                listed,
+                absent,
+                failed_conversions,
+                unread_files,
+            },
             gaps,
             catalog: snapshot.catalog.iter().map(to_raw_value).collect::<Result<_, _>>()?,
             objects: snapshot.objects().map(|object| to_raw_value(&self.object(object)?)).collect::<Result<_, _>>()?,
@@ -176,7 +195,7 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Parses `part`, a slice of `json` that holds the value at `path`.
     fn parse<T: Deserialize<'a>>(&self, path: &str, part: &'a str) -> Result<T, Fault> {
-        serde_json::from_str(part).map_err(|error| Fault::in_json(self.line_of(part), path, part, &error))
+        malformed::parse_with_line(path, part).map_err(|fault| fault.below(self.line_of(part)))
     }
 
     fn line_of(&self, part: &str) -> u64 {
@@ -204,7 +223,8 @@ fn restore(reader: &Reader<'_>) -> Result<Snapshot, Fault> {
     let resources = (file.catalog.iter().enumerate())
         .map(|(index, part)| reader.parse::<Resource>(&format!("catalog[{index}]"), part.get()));
     snapshot.catalog = Arc::new(resources.collect::<Result<_, _>>()?);
-    let StoredCoverage { origin, discovered, stale_groups, listed, absent, mut failed_conversions } = file.coverage;
+    let StoredCoverage { origin, discovered, stale_groups, listed, absent, mut failed_conversions, unread_files } =
+        file.coverage;
     for failure in failed_conversions.values_mut() {
         *failure = redact::message(failure);
     }
@@ -218,6 +238,7 @@ fn restore(reader: &Reader<'_>) -> Result<Snapshot, Fault> {
         gaps,
         failed_conversions,
         not_kept,
+        unread_files,
         ..Coverage::default()
     };
     snapshot.cluster = file.cluster.map(|saved| ClusterIdentity::new(&saved.context, &saved.server, saved.version));

@@ -10,7 +10,7 @@ use super::parallel::{self, Slot};
 use super::{Args, Format};
 use crate::cli::session::{Contexts, ContextsBar, GlobalArgs};
 use crate::cli::{Exit, analysis, terminal};
-use crate::render::{self, Detail, clusters};
+use crate::render::{self, Detail, clusters, markdown};
 use crate::report::check::Selection;
 use crate::report::clusters::{CheckList, ClusterCheck, KIND, Outcome};
 
@@ -18,10 +18,10 @@ use crate::report::clusters::{CheckList, ClusterCheck, KIND, Outcome};
 #[command(next_help_heading = "Many clusters")]
 pub struct ContextArgs {
     /// Check every context of the kubeconfig
-    #[arg(long, group = "many", conflicts_with_all = ["files", "demo"])]
+    #[arg(long, group = "many", conflicts_with_all = ["stored", "demo"])]
     all_contexts: bool,
     /// Check the contexts with these names or patterns, such as 'prod-*' (repeatable, or separated by commas)
-    #[arg(long, group = "many", conflicts_with_all = ["files", "demo"], value_name = "GLOB", value_delimiter = ',')]
+    #[arg(long, group = "many", conflicts_with_all = ["stored", "demo"], value_name = "GLOB", value_delimiter = ',')]
     contexts: Vec<String>,
     /// How many clusters to read at once
     #[arg(long, value_name = "NUMBER", default_value_t = 8, requires = "many")]
@@ -66,9 +66,11 @@ struct Job {
 }
 
 pub async fn run(args: Args, selection: Selection, global: &GlobalArgs) -> Result<Exit> {
-    if !matches!(args.output, Format::Table | Format::Wide | Format::Json | Format::Yaml) {
+    if !matches!(args.output, Format::Table | Format::Wide | Format::Json | Format::Yaml | Format::Markdown) {
         let format = args.output.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
-        bail!("-o {format} describes one cluster: choose it with --context, or use table, wide, json or yaml");
+        bail!(
+            "-o {format} describes one cluster: choose it with --context, or use table, wide, json, yaml or markdown"
+        );
     }
     let contexts = Contexts::load(global, &args.input)?;
     let names = args.many.choose(contexts.names())?;
@@ -93,7 +95,7 @@ pub async fn run(args: Args, selection: Selection, global: &GlobalArgs) -> Resul
     drop(bar);
 
     clusters.sort_by(|one, other| one.context.cmp(&other.context));
-    print(&CheckList { clusters }, &job.args, global)?;
+    print(&CheckList { clusters }, &job, global)?;
     Ok([Exit::Failed, Exit::Gaps].into_iter().find(|exit| exits.contains(exit)).unwrap_or(Exit::Done))
 }
 
@@ -114,12 +116,14 @@ impl Job {
     }
 }
 
-fn print(list: &CheckList, args: &Args, global: &GlobalArgs) -> Result<()> {
+fn print(list: &CheckList, job: &Job, global: &GlobalArgs) -> Result<()> {
+    let args = &job.args;
     let detail = if args.output == Format::Wide { Detail::Wide } else { Detail::Brief };
     let fix_command = |context: &str| analysis::fix_command(&global.for_context(context), &args.input, &args.analysis);
     match args.output {
         Format::Json => terminal::print(&render::document(render::Format::Json, KIND, list)?)?,
         Format::Yaml => terminal::print(&render::document(render::Format::Yaml, KIND, list)?)?,
+        Format::Markdown => terminal::print(&markdown::check_list(list, &job.contexts.notes, fix_command))?,
         _ => {
             terminal::say(&clusters::text(list, detail, fix_command))?;
             terminal::show("\n");

@@ -131,6 +131,7 @@ impl Reading {
                 name if name == source => "filename",
                 // A log of requests would garble the prompt.
                 "filename" | "complete" | "v" => return None,
+                "kustomize" if has_from => return None,
                 name => own.get_arguments().filter_map(Arg::get_long).find(|each| *each == name)?,
             };
             Some(format!("--{name}{}", value.map(|value| format!("={value}")).unwrap_or_default()))

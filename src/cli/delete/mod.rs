@@ -10,18 +10,18 @@ use console::style;
 
 use super::analysis::AnalysisArgs;
 use super::selector::SelectorArgs;
-use super::session::{GlobalArgs, InputArgs, Session};
+use super::session::{GlobalArgs, InputArgs, Session, split_off_kustomizations};
 use super::why::source_flags;
 use super::write::{Mode, WriteArgs, Writer};
 use super::{Exit, target, terminal};
 use crate::model::View;
-use crate::model::{Object, ObjectRef, Origin, Snapshot, kinds};
+use crate::model::{Catalog, Gap, Object, ObjectRef, Origin, Snapshot, kinds};
 use crate::ownership::Owner;
 use crate::packs::deletion::Uninstaller;
 use crate::render;
 use crate::report::why::Answer;
 use crate::rules::Context;
-use crate::source::{self, Scope};
+use crate::source::{self, Contents, Scope};
 use crate::waits::Explanation;
 use crate::waits::deletion::{Teardown, TeardownRequest};
 use crate::workflows::teardown::{self, Ending, Halt, Report};
@@ -38,16 +38,22 @@ use crate::workflows::{Outcome, Run};
 It has no undo. If it stops, running it again resumes.")]
 pub struct Args {
     /// The objects, or helm/[NAMESPACE/]NAME; without any, choose a namespace or a CRD
-    #[arg(value_name = "TYPE/NAME", conflicts_with = "files")]
+    #[arg(value_name = "TYPE/NAME", conflicts_with_all = ["files", "kustomizations"])]
     objects: Vec<String>,
     /// Delete the objects that these manifests name: a file, a folder, or - for stdin
     #[arg(short = 'f', long = "filename", value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Delete the objects that `kubectl kustomize` builds from this folder
+    #[arg(short = 'k', long = "kustomize", value_name = "DIR")]
+    kustomizations: Vec<PathBuf>,
     #[command(flatten)]
     selector: SelectorArgs,
     /// Read folders within folders too
     #[arg(short = 'R', long)]
     recursive: bool,
+    /// Leave the paths that end in this pattern out of folders and archives; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
     /// Also delete what must go first, or what an installer prunes, and was not named
     #[arg(long)]
     include_dependents: bool,
@@ -72,16 +78,28 @@ pub struct Args {
     analysis: AnalysisArgs,
 }
 
+impl Args {
+    fn names_manifests(&self) -> bool {
+        !self.files.is_empty() || !self.kustomizations.is_empty()
+    }
+
+    /// Where the cluster is read from.
+    fn input(&self) -> InputArgs {
+        let (files, kustomizations) = split_off_kustomizations(&self.from);
+        let Args { recursive, demo, complete, .. } = *self;
+        let exclude = self.exclude.clone();
+        InputArgs { files, kustomizations, recursive, exclude, demo, complete, ..InputArgs::default() }
+    }
+}
+
 pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
-    if args.objects.is_empty() && args.files.is_empty() && !terminal::is_interactive() {
-        bail!("name what to delete, as TYPE/NAME or with -f");
+    if args.objects.is_empty() && !args.names_manifests() && !terminal::is_interactive() {
+        bail!("name what to delete, as TYPE/NAME or with -f or -k");
     }
     if args.files.iter().chain(&args.from).filter(|path| path.as_os_str() == "-").count() > 1 {
         bail!("standard input can be read only once, and `-` is given twice");
     }
-    let Args { recursive, demo, complete, .. } = args;
-    let input = InputArgs { files: args.from.clone(), recursive, demo, complete, ..InputArgs::default() };
-    let session = Session::open(global, &input).await?;
+    let session = Session::open(global, &args.input()).await?;
     let mut writer = Writer::open(&session, &args.write).await?.without_report();
     let snapshot = session.read(Scope::Full).await?;
     let result = tear_down(&args, global, &session, &mut writer, snapshot).await;
@@ -112,7 +130,7 @@ async fn plan(args: &Args, session: &Session, run: &Run<'_>, snapshot: &mut Snap
         }
         return Ok(Some(plan));
     }
-    if args.files.is_empty() {
+    if !args.names_manifests() {
         let Some(objects) = named(args, session, snapshot)? else { return Ok(None) };
         request.objects = objects;
     } else {
@@ -144,8 +162,16 @@ fn release<'a>(args: &Args, session: &'a Session) -> Result<Option<(&'a Uninstal
 
 fn manifests(args: &Args, session: &Session, snapshot: &Snapshot) -> Result<Vec<Arc<Object>>> {
     let namespace = session.default_namespace();
-    let mut manifests =
-        source::read_manifests(&session.source.intake, &args.files, args.recursive, namespace, &snapshot.catalog)?;
+    let inputs = args.input().inputs(&args.files, &args.kustomizations, session.global());
+    let contents = Contents::read_manifests(&session.source.intake, &inputs)?;
+    // Without its kustomization, a manifest can name another object than the one that was installed.
+    if let Some(Gap { resource, reason }) = contents.gaps.first() {
+        bail!(
+            "cannot tell what to delete from {resource}: {reason}\n-k builds a kustomization, and --exclude leaves a file out"
+        );
+    }
+    contents.notes_on_files(session.global().names_in_notes()).iter().for_each(terminal::note);
+    let mut manifests = source::settle(contents.objects, &mut Catalog::clone(&snapshot.catalog), namespace);
     manifests.retain(|manifest| args.selector.matches(&manifest.labels));
     if manifests.is_empty() {
         bail!("the files name no object");

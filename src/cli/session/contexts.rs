@@ -5,11 +5,14 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::{GlobalArgs, InputArgs, Session, named_in, read_overlay};
+use crate::cli::terminal;
 use crate::model::Text;
 use crate::packs::Packs;
 use crate::source::{Base, Connection, Contents, Intake, Kubeconfig, Login, Source};
 
 pub struct Contexts {
+    /// What was said on stderr about the files of `--with`.
+    pub notes: Vec<String>,
     global: GlobalArgs,
     kubeconfig: Kubeconfig,
     packs: Arc<Packs>,
@@ -31,9 +34,11 @@ impl Contexts {
         global.namespace.take_if(|name| name.is_empty());
         let packs = Arc::new(global.load_packs()?);
         let intake = Arc::new(Intake::new(Arc::clone(&packs)));
-        let overlay = read_overlay(&intake, input)?;
+        let overlay = read_overlay(&intake, input, &global)?;
+        let notes = overlay.notes(&packs, global.namespace.as_deref().unwrap_or("default"), global.names_in_notes());
+        notes.iter().for_each(terminal::note);
         let kubeconfig = global.connection.options().load()?;
-        Ok(Contexts { global, kubeconfig, packs, intake, overlay, input: input.clone() })
+        Ok(Contexts { notes, global, kubeconfig, packs, intake, overlay, input: input.clone() })
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -53,12 +58,20 @@ impl Contexts {
         source.namespaces.push(cluster.default_namespace().into());
         source.namespaces.dedup();
         source.overlay.clone_from(&self.overlay.objects);
+        source.overlay_gaps.clone_from(&self.overlay.gaps);
         if let Some(release) = &self.input.release {
             source.release = Some(release.owner(&self.packs, source.default_namespace())?);
         }
         source.reach().await?;
         let packs = Arc::clone(&self.packs);
-        Ok(Reached(Session { packs, source, connection: Some(connection), global, is_one_of_many: true }))
+        Ok(Reached(Session {
+            packs,
+            source,
+            notes: Vec::new(),
+            connection: Some(connection),
+            global,
+            is_one_of_many: true,
+        }))
     }
 
     pub async fn open(&self, Reached(mut session): Reached) -> Result<Session> {

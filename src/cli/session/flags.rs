@@ -1,6 +1,6 @@
 //! The flags that say what to read.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -11,6 +11,7 @@ use tracing_subscriber::prelude::*;
 use super::connection::{ConnectionFlags, parse_duration};
 use super::release::ReleaseName;
 use crate::packs::Packs;
+use crate::source::{Inputs, read_text};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -36,8 +37,7 @@ impl GlobalArgs {
     pub fn load_packs(&self) -> Result<Packs> {
         let mut packs = Packs::builtin()?;
         for path in &self.packs {
-            let text =
-                std::fs::read_to_string(path).with_context(|| format!("cannot read the pack {}", path.display()))?;
+            let text = read_text(path).with_context(|| format!("cannot read the pack {}", path.display()))?;
             packs.add(&path.to_string_lossy(), &text)?;
         }
         Ok(packs)
@@ -48,6 +48,11 @@ impl GlobalArgs {
         let mut global = self.clone();
         global.connection.context = Some(context.to_owned());
         global
+    }
+
+    /// How many files or objects a note on the input names.
+    pub fn names_in_notes(&self) -> usize {
+        if self.verbosity > 0 { usize::MAX } else { 3 }
     }
 
     pub(super) fn start_logging(&self) {
@@ -63,17 +68,27 @@ impl GlobalArgs {
 
 /// The default is the live cluster.
 #[derive(Clone, Default, clap::Args)]
+#[command(group = clap::ArgGroup::new("stored").args(["files", "kustomizations"]).multiple(true))]
 pub struct InputArgs {
-    /// Read manifests, a dump or a snapshot instead of the cluster: a file, a folder, or - for stdin
+    /// Read manifests, a dump or a snapshot instead of the cluster: a file, a folder, a .tar.gz, or - for stdin
     #[arg(short = 'f', long = "filename", value_name = "FILE")]
     pub files: Vec<PathBuf>,
+    /// Read what `kubectl kustomize` builds from this folder, instead of the cluster
+    #[arg(short = 'k', long = "kustomize", value_name = "DIR")]
+    pub kustomizations: Vec<PathBuf>,
     /// Read folders within folders too
     #[arg(short = 'R', long)]
     pub recursive: bool,
+    /// Leave the paths that end in this pattern out of folders and archives; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// The path to report for what is read from stdin
+    #[arg(long, value_name = "PATH", hide_short_help = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub stdin_filename: Option<String>,
     /// Read a built-in snapshot of a troubled cluster
-    #[arg(long, conflicts_with = "files")]
+    #[arg(long, conflicts_with = "stored")]
     pub demo: bool,
-    /// Lay these manifests over what is read, as if they were applied
+    /// Lay these manifests over what is read, as if they were applied; a kustomization's folder is built
     #[arg(long, value_name = "FILE")]
     pub with: Vec<PathBuf>,
     /// The Helm release that the manifests of --with would be installed as
@@ -83,6 +98,39 @@ pub struct InputArgs {
     #[arg(long, value_name = "TYPE/NAME")]
     pub without: Vec<String>,
     /// The files hold the whole cluster, so what they lack does not exist
-    #[arg(long, requires = "files")]
+    #[arg(long, requires = "stored")]
     pub complete: bool,
+}
+
+impl InputArgs {
+    /// Whether `-f` or `-k` takes the place of the cluster.
+    pub fn names_files(&self) -> bool {
+        !self.files.is_empty() || !self.kustomizations.is_empty()
+    }
+
+    /// The file to report for an object that stands in no manifest: the snapshot, if one is read.
+    pub fn main_file(&self) -> &Path {
+        match self.files.first() {
+            Some(path) if path.as_os_str() == "-" => Path::new(self.stdin_filename.as_deref().unwrap_or("stdin")),
+            Some(path) if path.is_file() => path,
+            _ => Path::new("cluster"),
+        }
+    }
+
+    /// These paths, to be read as the other flags say.
+    pub fn inputs(&self, paths: &[PathBuf], kustomizations: &[PathBuf], global: &GlobalArgs) -> Inputs {
+        Inputs {
+            paths: paths.to_vec(),
+            kustomizations: kustomizations.to_vec(),
+            recursive: self.recursive,
+            exclude: self.exclude.clone(),
+            stdin_name: self.stdin_filename.clone(),
+            timeout: global.timeout,
+        }
+    }
+}
+
+/// For a flag that has no twin such as `-k`: the plain paths, and the folders that are to be built.
+pub fn split_off_kustomizations(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    paths.iter().cloned().partition(|path| !Inputs::is_kustomization(path))
 }

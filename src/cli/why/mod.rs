@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", conflicts_with_all = ["object", "question"], allow_hyphen_values = true)]
     error: Option<String>,
     /// Send a dry run of each DELETE and finalizer removal; this calls the webhooks, and stores nothing
-    #[arg(long, conflicts_with_all = ["files", "demo", "with"])]
+    #[arg(long, conflicts_with_all = ["stored", "demo", "with"])]
     probe: bool,
     /// The kubeconfig context of the Gardener seed, to follow a backup to its twin there
     #[arg(long, value_name = "NAME")]
@@ -116,8 +116,20 @@ pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
 
 pub fn source_flags(global: &GlobalArgs, input: &InputArgs, analysis: &AnalysisArgs) -> SourceFlags {
     let flags = |input| fix_command(global, input, analysis).trim_start_matches("kubectl extguard fix").to_owned();
-    let from = input.files.iter().map(|path| format!(" --from {}", shell([path.to_string_lossy()])));
-    let rest = InputArgs { files: Vec::new(), with: Vec::new(), release: None, without: Vec::new(), ..input.clone() };
+    let from = input
+        .files
+        .iter()
+        .chain(&input.kustomizations)
+        .map(|path| format!(" --from {}", shell([path.to_string_lossy()])));
+    let rest = InputArgs {
+        files: Vec::new(),
+        kustomizations: Vec::new(),
+        stdin_filename: None,
+        with: Vec::new(),
+        release: None,
+        without: Vec::new(),
+        ..input.clone()
+    };
     SourceFlags { reading: flags(input), deleting: from.collect::<String>() + &flags(&rest) }
 }
 

@@ -1,6 +1,7 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: argo-cd
+chartKinds: [Application.argoproj.io, ApplicationSet.argoproj.io]
 annotations: [argocd.argoproj.io/tracking-id]
 fields:
 - kinds: [Application.argoproj.io]

@@ -1,6 +1,7 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: flux
+chartKinds: [HelmRelease.helm.toolkit.fluxcd.io]
 annotations: [kustomize.toolkit.fluxcd.io/ssa]
 fields:
 - kinds: [Kustomization.kustomize.toolkit.fluxcd.io]

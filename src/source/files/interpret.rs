@@ -1,10 +1,9 @@
 //! Decides what a piece of input is: an object, a list, a snapshot, or nothing of Kubernetes.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::dumps::{self, Stored};
 use super::piece::{Piece, Syntax};
 use super::{schema, yaml};
 use crate::model::malformed::{self, Fault};
@@ -24,12 +23,24 @@ pub enum Found {
         json: String,
         line: u64,
     },
-    /// Ends a list. `item_type` is the `apiVersion` and `kind` of its items, where it implies them.
-    EndOfList {
-        item_type: Option<(String, String)>,
-    },
-    /// Something else, such as a chart's values: skipped in a folder, and an error in a file that was named.
+    /// Decides what becomes of the untyped items since the last one.
+    EndOfList(List),
+    /// Something else, such as a chart's values.
     Foreign(Fault),
+    Broken(Fault),
+    /// YAML that breaks at `{{` or the like.
+    Template(Fault),
+}
+
+pub enum List {
+    /// Such as a PodList, which gives its items their type.
+    Of { api_version: String, kind: String },
+    /// `kind: List`, in which everything must be an object.
+    Mixed,
+    /// A list without a kind, which could be a list of anything.
+    Bare,
+    /// The document has ended, and was no list.
+    NoList,
 }
 
 #[derive(Clone, Copy)]
@@ -41,15 +52,29 @@ pub struct Interpreter<'a> {
 
 impl Interpreter<'_> {
     pub fn piece(&self, piece: &Piece, found: &mut Vec<Found>) -> Result<(), Fault> {
-        // Bytes of another encoding can only stand in comments and free text, which decide nothing.
-        let text = str::from_utf8(&piece.text).map_or_else(|_| String::from_utf8_lossy(&piece.text), Cow::Borrowed);
+        let text = str::from_utf8(&piece.text).map_err(|error| {
+            let breaks = piece.text.iter().take(error.valid_up_to()).filter(|byte| **byte == b'\n').count();
+            Fault::new(piece.line + breaks as u64, "this is not valid UTF-8; save the file as UTF-8")
+        })?;
         let nesting = usize::from(piece.is_item);
         if piece.syntax == Syntax::Json {
-            return self.value(&text, piece.line, nesting, &[], found);
+            return self.value(text, piece.line, nesting, &[], found);
         }
-        for document in yaml::to_json(&text, piece.line)? {
-            let value = if piece.is_item { document.get(0).unwrap_or(&Value::Null) } else { &document };
-            self.value(&value.to_string(), piece.line, nesting, &piece.item_lines, found)?;
+        let mut documents = yaml::to_json(text, piece.line);
+        if documents.is_err() && text.contains(dumps::MASK) {
+            documents = yaml::to_json(&text.replace(dumps::MASK, "HIDDEN"), piece.line);
+        }
+        match documents {
+            Ok(documents) => {
+                for document in documents {
+                    let value = if piece.is_item { document.get(0).unwrap_or(&Value::Null) } else { &document };
+                    self.value(&value.to_string(), piece.line, nesting, &piece.item_lines, found)?;
+                }
+            }
+            Err(fault) if yaml::has_template_action(text, fault.line - piece.line) => {
+                found.push(Found::Template(fault))
+            }
+            Err(fault) => return Err(fault),
         }
         Ok(())
     }
@@ -65,25 +90,26 @@ impl Interpreter<'_> {
         if json == "null" || json == "{}" {
             return Ok(());
         }
+        if json.starts_with('[') && nesting == 0 {
+            return self.list(json, List::Bare, line, nesting, item_lines, found);
+        }
         if !json.starts_with('{') {
-            let what = if json.starts_with('[') { "a bare list" } else { "plain text" };
-            let fault = Fault::new(line, format!("this is {what}, not a Kubernetes object"));
+            let fault = Fault::new(line, "this is plain text, not a Kubernetes object");
             found.push(if nesting > 0 { Found::Untyped { json: json.into(), line } } else { Found::Foreign(fault) });
             return Ok(());
         }
-        let document = Document::parse(json).map_err(|error| Fault::in_json(line, "", json, &error))?;
+        let document = Document::parse(json).map_err(|error| Fault::in_json("", &error).below(line))?;
+        let items = document.field("items").unwrap_or("[]");
         match (document.string("apiVersion"), document.string("kind")) {
             (api_version, Some(kind)) if is_list(&kind, &document) => {
-                if nesting >= MAX_NESTED_LISTS {
-                    return Err(Fault::new(line, "lists are nested more than 8 deep"));
-                }
-                let items: Vec<&RawValue> = malformed::parse("items", document.field("items").unwrap_or("[]"))
-                    .map_err(|cause| Fault::new(line, cause))?;
-                for (index, item) in items.iter().enumerate() {
-                    self.value(item.get(), item_lines.get(index).copied().unwrap_or(line), nesting + 1, &[], found)?;
-                }
-                let item_kind = kind.strip_suffix("List").filter(|kind| !kind.is_empty()).map(str::to_owned);
-                found.push(Found::EndOfList { item_type: api_version.zip(item_kind) });
+                let list = match (api_version, kind.strip_suffix("List")) {
+                    (Some(api_version), Some(kind)) if !kind.is_empty() => List::Of { api_version, kind: kind.into() },
+                    _ => List::Mixed,
+                };
+                self.list(items, list, line, nesting, item_lines, found)?;
+            }
+            (None, None) if nesting == 0 && is_list_without_kind(&document) => {
+                self.list(items, List::Bare, line, nesting, item_lines, found)?;
             }
             (Some(api_version), Some(kind)) if wire::is_snapshot(&api_version, &kind) => {
                 found.push(Found::Snapshot(Box::new(wire::read(json, line)?), line));
@@ -96,12 +122,64 @@ impl Interpreter<'_> {
                 found.push(Found::Object(Box::new(self.object(&document, &api_version, &kind, line)?)));
             }
             _ if nesting > 0 => found.push(Found::Untyped { json: json.into(), line }),
+            (None, None) if Stored::of(&document).is_some() => found.push(Found::Untyped { json: json.into(), line }),
             (api_version, kind) => found.push(Found::Foreign(untyped(&document, api_version, kind, line)?)),
         }
         Ok(())
     }
 
-    pub fn object(&self, document: &Document<'_>, api_version: &str, kind: &str, line: u64) -> Result<Object, Fault> {
+    fn list(
+        &self,
+        items: &str,
+        list: List,
+        line: u64,
+        nesting: usize,
+        item_lines: &[u64],
+        found: &mut Vec<Found>,
+    ) -> Result<(), Fault> {
+        if nesting >= MAX_NESTED_LISTS {
+            return Err(Fault::new(line, "lists are nested more than 8 deep"));
+        }
+        let items: Vec<&RawValue> = malformed::parse("items", items).map_err(|cause| Fault::new(line, cause))?;
+        for (index, item) in items.iter().enumerate() {
+            let line = item_lines.get(index).copied().unwrap_or(line);
+            if let Err(fault) = self.value(item.get(), line, nesting + 1, &[], found) {
+                found.push(Found::Broken(fault));
+            }
+        }
+        found.push(Found::EndOfList(list));
+        Ok(())
+    }
+
+    /// What something without its own type is, now that its list is known. `None` if it is a part of its document.
+    pub fn untyped_item(&self, json: &str, line: u64, list: &List) -> Option<Found> {
+        let document = Document::parse(json).ok();
+        let object = match (list, &document) {
+            (List::Of { api_version, kind }, Some(document)) => self.object(document, api_version, kind, line),
+            (_, Some(document)) if let Some(stored) = Stored::of(document) => self.stored(document, &stored, line),
+            (List::NoList, _) => return None,
+            _ => {
+                let fault = Fault::new(line, "this item of the list is not an object with apiVersion and kind");
+                return Some(if matches!(list, List::Bare) { Found::Foreign(fault) } else { Found::Broken(fault) });
+            }
+        };
+        Some(object.map_or_else(Found::Broken, |object| Found::Object(Box::new(object))))
+    }
+
+    fn stored(&self, document: &Document<'_>, stored: &Stored, line: u64) -> Result<Object, Fault> {
+        let written_kind = document.string("kind");
+        let resource = stored.resource(self.file);
+        match resource.filter(|resource| written_kind.is_none_or(|kind| resource.kind.kind == kind.as_str())) {
+            Some(resource) => {
+                self.object(document, &resource.kind.api_version(resource.version()), &resource.kind.kind, line)
+            }
+            None => {
+                Err(Fault::new(line, "a stored object has no apiVersion and kind, and its path does not tell them"))
+            }
+        }
+    }
+
+    fn object(&self, document: &Document<'_>, api_version: &str, kind: &str, line: u64) -> Result<Object, Fault> {
         let version = api_version.split_once('/').map_or(api_version, |(_, version)| version);
         let is_word = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
         if !is_word(version) || !is_word(kind) {
@@ -133,12 +211,21 @@ fn is_list(kind: &str, document: &Document<'_>) -> bool {
     kind == "List" || (kind.ends_with("List") && !is_named())
 }
 
+/// As Go's typed clients give a list.
+fn is_list_without_kind(document: &Document<'_>) -> bool {
+    document.has_only(&["items", "metadata"]) && document.field("items").is_some_and(|items| items.starts_with('['))
+}
+
 /// Kustomizations, kubeconfigs and the like are written in the style of objects.
 fn configures_a_tool(api_version: &str, kind: &str, document: &Document<'_>) -> bool {
     let has = |key| document.field(key).is_some();
+    // An insights archive has excerpts of objects, with the name beside the spec.
+    let has_spec_of_object = has("spec") && !has("name");
     api_version.starts_with("kustomize.config.k8s.io/")
         || (api_version == API_VERSION && !has("metadata"))
-        || !(has("metadata") || has("spec") || schema::is_builtin(&GroupKind::from_api_version(api_version, kind)))
+        || !(has("metadata")
+            || has_spec_of_object
+            || schema::is_builtin(&GroupKind::from_api_version(api_version, kind)))
 }
 
 /// A document without its type. One that was surely meant as an object is an error wherever it stands.

@@ -1,7 +1,16 @@
-//! Manifests, dumps and snapshots, from files, folders and standard input, as kubectl reads them.
+//! Manifests, dumps and snapshots, from files, folders, archives, kustomizations and standard input.
 
+mod archive;
+mod collection;
+mod dumps;
+mod encoding;
+mod exclusions;
+mod folder;
 mod interpret;
 mod json;
+mod kustomization;
+mod kustomize;
+mod notes;
 mod piece;
 mod reader;
 mod schema;
@@ -10,12 +19,15 @@ mod yaml;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fs, io};
 
-use reader::Reader;
+use collection::Collection;
+pub use encoding::read_text;
+use exclusions::Exclusions;
 
 use super::{Intake, inventory};
-use crate::model::{Catalog, Object, Origin, Resource, Snapshot, Text, kinds, redact};
+use crate::model::{Catalog, Gap, Object, Origin, Resource, Snapshot, Text, kinds, prose, redact};
 
 #[derive(Debug, thiserror::Error)]
 pub enum InputError {
@@ -25,10 +37,55 @@ pub enum InputError {
     Unreadable { file: String, cause: io::Error },
     #[error("cannot read {0}: URLs are not fetched; pipe the file in, and name it as `-`")]
     Url(String),
+    #[error("cannot build {folder}: {cause}")]
+    Build { folder: String, cause: String },
+    #[error("--exclude {0}")]
+    Pattern(String),
     #[error("no Kubernetes objects in {files}{hint}")]
-    Empty { files: String, hint: &'static str },
+    Empty { files: String, hint: String },
     #[error("{0} holds a snapshot, where manifests are expected")]
     Snapshot(String),
+}
+
+impl InputError {
+    fn unreadable(path: &Path, cause: io::Error) -> InputError {
+        InputError::Unreadable { file: path.display().to_string(), cause }
+    }
+}
+
+/// What to read.
+#[derive(Default)]
+pub struct Inputs {
+    /// Files, folders and archives. `-` is standard input.
+    pub paths: Vec<PathBuf>,
+    /// Folders to build with `kubectl kustomize`.
+    pub kustomizations: Vec<PathBuf>,
+    pub recursive: bool,
+    /// Patterns for what to leave out of folders and archives.
+    pub exclude: Vec<String>,
+    /// What standard input is called in errors and locations.
+    pub stdin_name: Option<String>,
+    /// For each build.
+    pub timeout: Duration,
+}
+
+impl Inputs {
+    /// Whether the path is a folder that `kubectl kustomize` builds.
+    pub fn is_kustomization(path: &Path) -> bool {
+        kustomization::file_in(path).is_some()
+    }
+
+    fn stdin_name(&self) -> &str {
+        self.stdin_name.as_deref().unwrap_or("stdin")
+    }
+
+    fn names(&self) -> String {
+        let mut names = Vec::new();
+        for path in self.paths.iter().chain(&self.kustomizations) {
+            names.push(if path.as_os_str() == "-" { self.stdin_name().into() } else { path.display().to_string() });
+        }
+        names.join(", ")
+    }
 }
 
 /// What some files hold, with namespaces as they were written.
@@ -36,55 +93,81 @@ pub enum InputError {
 pub struct Contents {
     pub objects: Vec<Arc<Object>>,
     pub snapshot: Option<Snapshot>,
-    /// Files met in a folder that hold something other than Kubernetes objects.
-    pub skipped: BTreeSet<String>,
+    /// Files in folders that should have given objects and did not, and kustomizations that were not built.
+    pub gaps: BTreeSet<Gap>,
+    /// Files in folders that hold something other than Kubernetes objects.
+    skipped: BTreeSet<String>,
+    /// What `.gitignore` leaves out.
+    ignored: BTreeSet<String>,
+    /// Folders within those that were named.
+    not_entered: BTreeSet<String>,
 }
 
 impl Contents {
-    /// `-` is standard input. Input without any object is an error, since it must not pass for a healthy cluster.
-    pub fn read(intake: &Intake, paths: &[PathBuf], recursive: bool) -> Result<Contents, InputError> {
-        let paths: &[PathBuf] = &paths.iter().flat_map(|path| split_at_commas(path)).collect::<Vec<PathBuf>>();
-        let mut reader = Reader::new(intake);
-        for path in paths {
+    /// Input without any object is an error, since it must not pass for a healthy cluster.
+    pub fn read(intake: &Intake, inputs: &Inputs) -> Result<Contents, InputError> {
+        let mut collection = Collection::new(intake, Exclusions::new(&inputs.exclude)?);
+        for path in inputs.paths.iter().flat_map(|path| split_at_commas(path)) {
             match path.to_str() {
-                Some("-") => reader.read(io::stdin().lock(), "stdin", false)?,
+                Some("-") => collection.add_named(io::stdin().lock(), inputs.stdin_name())?,
                 Some(url) if url.starts_with("http://") || url.starts_with("https://") => {
                     return Err(InputError::Url(redact::url(url)));
                 }
-                _ if path.is_dir() => read_folder(&mut reader, path, recursive)?,
-                _ => read_file(&mut reader, path, false)?,
+                _ if path.is_dir() => collection.add_folder(&path, inputs.recursive)?,
+                _ => {
+                    let file = fs::File::open(&path).map_err(|cause| InputError::unreadable(&path, cause))?;
+                    collection.add_named(file, &path.to_string_lossy())?;
+                }
             }
         }
-        let contents = reader.finish();
+        for folder in &inputs.kustomizations {
+            if let Some(url) = folder.to_str().filter(|text| text.contains("://")) {
+                return Err(InputError::Url(redact::url(url)));
+            }
+            collection.add_build(folder, inputs.timeout)?;
+        }
+        let contents = collection.finish()?;
         if contents.objects.is_empty() && contents.snapshot.is_none() {
-            let may_lie_deeper = !recursive && paths.iter().any(|path| path.is_dir());
-            let hint = if may_lie_deeper { "; -R reads the folders within" } else { "" };
-            return Err(InputError::Empty { files: names(paths), hint });
+            return Err(InputError::Empty { files: inputs.names(), hint: contents.why_empty(inputs) });
         }
         Ok(contents)
     }
 
+    fn why_empty(&self, inputs: &Inputs) -> String {
+        let mut hint = String::new();
+        if !inputs.recursive && !self.not_entered.is_empty() {
+            hint += "; -R reads the folders within";
+        }
+        for line in prose::gaps(&self.gaps).into_iter().take(3).chain(self.notes_on_files(3)) {
+            hint += &format!("\n{line}");
+        }
+        hint
+    }
+
     /// As [`Contents::read`], where a snapshot makes no sense.
-    pub fn read_manifests(intake: &Intake, paths: &[PathBuf], recursive: bool) -> Result<Contents, InputError> {
-        let contents = Contents::read(intake, paths, recursive)?;
-        if contents.snapshot.is_some() { Err(InputError::Snapshot(names(paths))) } else { Ok(contents) }
+    pub fn read_manifests(intake: &Intake, inputs: &Inputs) -> Result<Contents, InputError> {
+        let contents = Contents::read(intake, inputs)?;
+        if contents.snapshot.is_some() { Err(InputError::Snapshot(inputs.names())) } else { Ok(contents) }
     }
 
     /// Reads YAML or JSON that is already in memory. `name` stands for the file in errors and locations.
     pub fn parse(intake: &Intake, name: &str, text: &[u8]) -> Result<Contents, InputError> {
-        let mut reader = Reader::new(intake);
-        reader.read(text, name, false)?;
-        Ok(reader.finish())
+        let mut collection = Collection::new(intake, Exclusions::new(&[])?);
+        collection.add_named(text, name)?;
+        collection.finish()
     }
 
     /// Of two objects with one name, the later stays. A snapshot keeps its own coverage, whatever `complete` says.
     pub fn into_snapshot(self, default_namespace: &str, complete: bool) -> Snapshot {
+        // What seems to be missing may be in a file that could not be read.
+        let complete = complete && self.gaps.is_empty();
         let mut snapshot = self.snapshot.unwrap_or_else(|| {
             let mut snapshot = Snapshot::default();
             snapshot.catalog = Arc::new(Catalog::builtin());
             snapshot.coverage.origin = if complete { Origin::CompleteFiles } else { Origin::Files };
             snapshot
         });
+        snapshot.coverage.record_unread_files(&self.gaps);
         for object in settle(self.objects, Arc::make_mut(&mut snapshot.catalog), default_namespace) {
             snapshot.coverage.gaps.extend(inventory::gap(&object));
             snapshot.insert(object);
@@ -124,38 +207,4 @@ fn split_at_commas(path: &Path) -> Vec<PathBuf> {
         Some(text) => text.split(',').map(PathBuf::from).collect(),
         None => vec![path.to_owned()],
     }
-}
-
-fn read_file(reader: &mut Reader<'_>, path: &Path, in_folder: bool) -> Result<(), InputError> {
-    let file = fs::File::open(path).map_err(|cause| unreadable(path, cause))?;
-    reader.read(file, &path.to_string_lossy(), in_folder)
-}
-
-fn read_folder(reader: &mut Reader<'_>, folder: &Path, recursive: bool) -> Result<(), InputError> {
-    let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.map_err(|cause| unreadable(folder, cause))?;
-    paths.sort();
-    for path in paths {
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        // macOS writes a binary `._NAME` beside each file that it archives.
-        let is_sidecar = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"));
-        if path.is_dir() {
-            // Links to folders are not followed, since they can form a loop.
-            if recursive && !path.is_symlink() {
-                read_folder(reader, &path, recursive)?;
-            }
-        } else if ["json", "yaml", "yml"].iter().any(|known| extension == *known) && !is_sidecar {
-            read_file(reader, &path, true)?;
-        }
-    }
-    Ok(())
-}
-
-fn unreadable(path: &Path, cause: io::Error) -> InputError {
-    InputError::Unreadable { file: path.display().to_string(), cause }
-}
-
-fn names(paths: &[PathBuf]) -> String {
-    let name = |path: &PathBuf| if path.as_os_str() == "-" { "stdin".into() } else { path.display().to_string() };
-    paths.iter().map(name).collect::<Vec<_>>().join(", ")
 }

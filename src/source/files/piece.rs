@@ -1,9 +1,6 @@
 //! Input is cut into pieces that each parse alone, so that a dump of any size is read in little memory.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read};
-
-use encoding_rs::{UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::io::{self, Cursor, Read};
 
 use crate::model::malformed::Fault;
 
@@ -32,20 +29,9 @@ impl Piece {
 
 pub type Sink<'a> = dyn FnMut(Piece) -> Result<(), Fault> + 'a;
 
-const BUFFER: usize = 256 << 10;
-
-/// The input as UTF-8 without a byte order mark, whether it was saved as that, as UTF-16, or compressed.
-pub fn decoded<'a>(input: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
+pub fn decompressed<'a>(input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     let (start, input) = peek(input, 2)?;
-    let input: Box<dyn Read + 'a> =
-        if start == [0x1f, 0x8b] { Box::new(flate2::read::MultiGzDecoder::new(input)) } else { Box::new(input) };
-    let unmarked = match start.as_slice() {
-        [1..0x80, 0] => Some(UTF_16LE),
-        [0, 1..0x80] => Some(UTF_16BE),
-        _ => None,
-    };
-    let text = DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(input);
-    Ok(BufReader::with_capacity(BUFFER, text))
+    Ok(if start == [0x1f, 0x8b] { Box::new(flate2::read::MultiGzDecoder::new(input)) } else { Box::new(input) })
 }
 
 type Rejoined<R> = io::Chain<Cursor<Vec<u8>>, R>;

@@ -41,6 +41,10 @@ const QUANTITIES: [&str; 5] = ["limits", "requests", "overhead", "sizeLimit", "d
 
 static BUILTIN: LazyLock<Catalog> = LazyLock::new(Catalog::builtin);
 
+pub fn builtin() -> &'static Catalog {
+    &BUILTIN
+}
+
 pub fn is_builtin(kind: &GroupKind) -> bool {
     BUILTIN.get(kind).is_some()
 }

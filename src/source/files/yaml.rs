@@ -6,6 +6,7 @@ use std::mem::take;
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, Error, NonFiniteFloatPolicy};
 
+use super::dumps;
 use super::piece::{Piece, Sink, Syntax};
 use crate::model::malformed::Fault;
 
@@ -35,7 +36,9 @@ pub fn split(input: &mut dyn BufRead, first_line: u64, sink: &mut Sink<'_>) -> R
     let mut document = Document::default();
     let (mut in_notes, mut after_notes) = (false, false);
     let mut buffer = Vec::new();
-    for number in first_line.. {
+    let mut number = first_line - 1;
+    loop {
+        number += 1;
         buffer.clear();
         let mut bounded = input.take(LARGEST_DOCUMENT as u64 + 1);
         if bounded.read_until(b'\n', &mut buffer).map_err(|error| Fault::new(number, error))? == 0 {
@@ -44,7 +47,7 @@ pub fn split(input: &mut dyn BufRead, first_line: u64, sink: &mut Sink<'_>) -> R
         // Files that were joined keep their byte order marks.
         let line = buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&buffer);
         if line.contains(&0) {
-            return Err(Fault::new(number, "this is binary data, not YAML or JSON"));
+            return Err(Fault::new(number, "this is binary data, not YAML or JSON; UTF-16 needs a byte order mark"));
         }
         if line.starts_with(b"#") && line.trim_ascii_end().contains(&b'\r') {
             return Err(Fault::new(number, "its lines end in CR alone; save it with LF or CRLF"));
@@ -61,6 +64,7 @@ pub fn split(input: &mut dyn BufRead, first_line: u64, sink: &mut Sink<'_>) -> R
                 take(&mut document).finish(after_notes, sink)?;
                 (in_notes, after_notes) = (true, true);
             }
+            _ if dumps::starts_a_log(line) => number = dumps::skip_log(input, line, number)?,
             b"HOOKS:" | b"MANIFEST:" => document.push(b"\n", number, sink)?,
             _ if in_notes => {}
             _ => document.push(line, number, sink)?,
@@ -106,6 +110,8 @@ impl Document {
     /// Notes where the top-level keys and the entries of `items` begin.
     fn follow(&mut self, content: &[u8], indent: usize, number: u64, sink: &mut Sink<'_>) -> Result<(), Fault> {
         let is_entry = content.strip_prefix(b"-").is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_whitespace));
+        // A document can be a list by itself.
+        self.in_items |= is_entry && self.text.is_empty();
         if self.in_items && is_entry && indent == *self.item_indent.get_or_insert(indent) {
             self.is_cut |= self.text.len() > LARGEST_UNCUT_LIST;
             self.lift_items(sink)?;
@@ -139,6 +145,9 @@ impl Document {
             return Ok(());
         }
         self.lift_items(sink)?;
+        if self.text.is_empty() {
+            self.text.extend_from_slice(b"[]");
+        }
         let item_lines = self.items.iter().map(|(_, line)| *line).collect();
         sink(Piece { item_lines, ..Piece::new(self.text, Syntax::Yaml, self.line, false) })
     }
@@ -162,15 +171,29 @@ pub fn to_json(text: &str, first_line: u64) -> Result<Vec<Value>, Fault> {
     };
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
         let line = error.location().map_or(0, |location| location.line().saturating_sub(1));
-        let nearby = text.lines().take(line as usize + 1).skip((line as usize).saturating_sub(1));
-        Fault::new(first_line + line, cause(&error) + nearby.filter_map(hint).last().unwrap_or_default())
+        let hint = lines_up_to(text, line).filter_map(hint).last().unwrap_or_default();
+        Fault::new(first_line + line, cause(&error, hint) + hint)
     })
+}
+
+/// The line with this index and the one before it: a parser can notice a fault a line late.
+fn lines_up_to(text: &str, index: u64) -> impl Iterator<Item = &str> {
+    text.lines().take(index as usize + 1).skip((index as usize).saturating_sub(1))
+}
+
+/// Whether a fault on the line with this index comes from an action of a Go or Jinja template.
+pub fn has_template_action(text: &str, index: u64) -> bool {
+    lines_up_to(text, index).any(is_templated)
+}
+
+fn is_templated(line: &str) -> bool {
+    line.contains("{{") || line.contains("{%")
 }
 
 /// The usual reasons why text that looks right does not parse.
 fn hint(line: &str) -> Option<&'static str> {
     match line.trim_start() {
-        line if line.contains("{{") => Some("; a template must be rendered first, as with `helm template`"),
+        line if is_templated(line) => Some("; a template must be rendered first, as with `helm template`"),
         line if line.starts_with("```") => Some("; remove the Markdown fence"),
         line if line.starts_with("//") => Some("; JSON has no comments"),
         _ if line.contains('\u{a0}') => Some("; it has no-break spaces, as text from a web page may"),
@@ -179,7 +202,7 @@ fn hint(line: &str) -> Option<&'static str> {
 }
 
 /// Only messages that quote nothing from the document are passed on: it may be a Secret.
-fn cause(error: &Error) -> String {
+fn cause(error: &Error, hint: &str) -> String {
     match error {
         Error::ExternalMessage { msg, .. } => {
             let general = msg.split_once("character").map_or(msg.clone(), |(start, _)| format!("{start}character"));
@@ -195,7 +218,7 @@ fn cause(error: &Error) -> String {
         | Error::AliasReplayStackDepthExceeded { .. } => {
             "the document is beyond the limits: 120 levels of nesting, 2 million values, 1 million from aliases".into()
         }
-        _ if error.to_string().contains("string") => {
+        _ if hint.is_empty() && error.to_string().contains("string") => {
             "not valid YAML: a key or tag cannot be read; a template ({{ }}) must be rendered first".into()
         }
         _ => "not valid YAML".into(),

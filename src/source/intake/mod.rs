@@ -43,6 +43,10 @@ impl<'a> Document<'a> {
         self.fields.get(&Str(key.into())).map(|value| value.get()).filter(|value| *value != "null")
     }
 
+    pub fn has_only(&self, keys: &[&str]) -> bool {
+        self.fields.keys().all(|Str(key)| keys.contains(&key.as_ref()))
+    }
+
     /// A field that is a string, and not empty.
     pub fn string(&self, key: &'static str) -> Option<String> {
         serde_json::from_str::<String>(self.field(key)?).ok().filter(|text| !text.is_empty())
@@ -120,7 +124,7 @@ impl Intake {
     }
 
     pub fn read(&self, json: &str, kind: &GroupKind, version: &str, depth: Depth) -> Result<Object, Malformed> {
-        let document = Document::parse(json).map_err(|error| malformed::describe("", json, &error))?;
+        let document = Document::parse(json).map_err(|error| malformed::describe("", &error))?;
         self.object(&document, kind, version, depth)
     }
 
@@ -180,7 +184,7 @@ fn body(document: &Document<'_>, selection: &Selection) -> Result<Map<String, Va
             OMITTED.into()
         } else {
             let parsed = cut.deserialize(&mut serde_json::Deserializer::from_str(json.get()));
-            parsed.map_err(|error| malformed::describe(key, json.get(), &error))?
+            parsed.map_err(|error| malformed::describe(key, &error))?
         };
         make_whole_numbers(&mut value);
         fields.insert(key.to_string(), value);

@@ -96,6 +96,9 @@ fn three_control_planes_and_a_dead_context_are_checked_in_one_run() {
     );
     assert_eq!(table.stdout.matches("webhook-unavailable").count(), 1);
 
+    let page = check("--contexts prod-*,dead -o markdown").exits(1).stdout;
+    assert!(page.contains("\n| dead | NotRead |") && page.contains("\nIn 2 clusters: prod-eu and prod-us\n"), "{page}");
+
     check("--contexts test,stranger").exits(3).says("stranger: Could not read");
     check("--contexts test,stranger --allow-gaps").exits(0);
     check("--contexts test,dead --allow-gaps").exits(3);

@@ -6,6 +6,7 @@ mod connection;
 mod faults;
 mod kubeconfig_forms;
 mod releases;
+mod repositories;
 mod scripted;
 mod snapshots;
 mod speed;

@@ -119,10 +119,44 @@ fn input_without_objects_is_never_healthy() {
 }
 
 #[test]
-fn a_faulty_object_is_an_error_in_a_folder_too() {
-    let folder =
-        Folder::with(&[("all/a.yaml", config_map("a")), ("all/b.yaml", config_map("b").replace("kind", "Kind"))]);
-    assert!(folder.run("snapshot -f all").exits(2).stderr.contains("b.yaml:1: kind is missing"));
+fn a_byte_order_mark_decides_the_encoding_of_manifests_baselines_and_packs_alike() {
+    let folder = Folder::with(&[("a.yaml", config_map("a"))]);
+    let inputs = [
+        ("-f", config_map("a") + "data: {a: café}\n"),
+        ("--baseline", folder.run("check -f a.yaml -o json").stdout.replacen('{', "{\"note\": \"café\",", 1)),
+        ("--pack", "apiVersion: extguard.dev/v1\nkind: Pack\nname: café\n".into()),
+    ];
+    for (flag, text) in inputs {
+        let marked = format!("\u{feff}{text}");
+        let forms: [(Vec<u8>, i32); 5] = [
+            (marked.clone().into(), 0),
+            (marked.encode_utf16().flat_map(u16::to_le_bytes).collect(), 0),
+            (marked.encode_utf16().flat_map(u16::to_be_bytes).collect(), 0),
+            (text.encode_utf16().flat_map(u16::to_le_bytes).collect(), 2),
+            // Latin-1.
+            (text.chars().map(|each| each as u8).collect(), 2),
+        ];
+        for (content, status) in forms {
+            folder.write("in", content);
+            folder.run(&format!("check -f a.yaml {flag} in")).exits(status);
+        }
+    }
+}
+
+#[test]
+fn the_values_of_one_json_object_are_limited_and_those_of_a_list_or_a_snapshot_are_not() {
+    let object = |name: &str, values: usize| {
+        let spec = format!("{{\"x\": [{}1]}}", "1,".repeat(values));
+        format!(r#"{{"apiVersion": "example.com/v1", "kind": "A", "metadata": {{"name": "{name}"}}, "spec": {spec}}}"#)
+    };
+    refused(object("a", 500_000), "in:1: one JSON object has more than the limit of 500,000 values");
+    refused(format!("[\n{}]", object("a", 500_000)), "in:2: one JSON object has more");
+    let folder = Folder::with(&[("in", format!("[{},{}]", object("a", 260_000), object("b", 260_000)))]);
+    let mut snapshot = folder.run("snapshot -f in").exits(0).json();
+    for index in [0, 1] {
+        snapshot["objects"][index]["object"]["spec"] = vec![1; 260_000].into();
+    }
+    assert_eq!(super::read(snapshot.to_string()).len(), 2);
 }
 
 #[test]

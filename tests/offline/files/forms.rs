@@ -31,9 +31,9 @@ fn every_way_of_saving_the_same_objects_reads_the_same() {
         ("CR", SHOP.replace('\n', "\r").into()),
         ("UTF-16LE", powershell.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("UTF-16BE", powershell.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-        ("UTF-16 without a BOM", SHOP.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        ("a bare JSON list", json!(shop_documents()).to_string().into()),
         ("joined files with BOMs", SHOP.replace("---\n", "\u{feff}---\n").into()),
-        ("a Latin-1 comment", [SHOP.as_bytes(), b"# caf\xe9\n"].concat()),
+        ("a bare YAML list", serde_saphyr::to_string(&shop_documents()).unwrap().into()),
         ("gzip", gzip.finish().unwrap()),
         (
             "empty documents",

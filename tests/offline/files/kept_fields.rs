@@ -7,6 +7,25 @@ use crate::program::{Folder, items};
 
 const IMAGE_VOLUME: &str = "cases/foresight/omitted-field-reads-as-unset";
 
+/// A snapshot does not know which file an object came from, so it has no patch for that file.
+fn forget_patches_for_files(from_file: &mut Value, from_snapshot: &mut Value) {
+    let mut pointers = Vec::new();
+    for (finding, each) in items(&from_file["findings"]).iter().enumerate() {
+        for (fix, each) in items(&each["fixes"]).iter().enumerate() {
+            if each["sourcePatches"].to_string().contains("# For in.yaml:") {
+                pointers.push(format!("/findings/{finding}/fixes/{fix}"));
+            }
+        }
+    }
+    for report in [from_file, from_snapshot] {
+        for pointer in &pointers {
+            if let Some(Value::Object(fix)) = report.pointer_mut(pointer) {
+                fix.remove("sourcePatches");
+            }
+        }
+    }
+}
+
 #[test]
 fn every_fixture_and_its_own_snapshot_give_the_same_findings() {
     let mut differences = Vec::new();
@@ -17,7 +36,8 @@ fn every_fixture_and_its_own_snapshot_give_the_same_findings() {
         let from_file = fixture.run("check -o json");
         let from_snapshot = fixture.folder().run("check -o json -f saved.json");
         assert!(!from_snapshot.stderr.contains("saved without"), "{}: {}", fixture.name, from_snapshot.stderr);
-        let (expected, found) = (from_file.json(), from_snapshot.json());
+        let (mut expected, mut found) = (from_file.json(), from_snapshot.json());
+        forget_patches_for_files(&mut expected, &mut found);
         compared += items(&expected["findings"]).len();
         if from_file.code != from_snapshot.code || expected != found {
             differences.push(format!("{}: {}", fixture.name, json_patch::diff(&expected, &found)));

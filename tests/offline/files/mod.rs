@@ -2,16 +2,20 @@
 
 mod bad_input;
 mod canaries;
+mod dumps;
 mod forms;
 mod kept_fields;
 mod no_panic;
 mod overlay;
+mod repositories;
 mod saved;
 
 use serde_json::Value;
 
 use crate::program::Folder;
 
+/// A webhook that guards the creation of its own pods.
+const GATE: &str = include_str!("gate.yaml");
 const SHOP: &str = include_str!("shop.yaml");
 
 impl Folder {

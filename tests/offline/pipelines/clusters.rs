@@ -29,6 +29,7 @@ fn what_cannot_be_meant_for_many_clusters_is_refused() {
     for format in ["name", "dot", "mermaid", "sarif"] {
         folder.run(&format!("check --all-contexts -o {format}")).exits(2).notes("describes one cluster");
     }
+    folder.run("check --all-contexts -o markdown").says(3, "\n| prod | NotRead |");
     let broken = folder.run("check --all-contexts -o json").exits(3).json();
     assert_eq!(
         broken["clusters"],

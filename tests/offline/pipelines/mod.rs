@@ -4,6 +4,7 @@
 mod baseline;
 mod clusters;
 mod hostile_text;
+mod markdown;
 mod no_panic;
 mod sarif;
 mod selection;

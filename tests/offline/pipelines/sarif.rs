@@ -42,10 +42,11 @@ fn every_location_is_the_line_where_its_object_starts() {
         assert_eq!(uri(result), "in.yaml");
         for location in items(&result["locations"]).iter().chain(items(&result["relatedLocations"])) {
             let object = &location["logicalLocations"][0];
-            let Some(line) = location["physicalLocation"]["region"]["startLine"].as_u64() else {
-                assert_eq!(object["fullyQualifiedName"], "kyverno/service/gone");
+            let line = location["physicalLocation"]["region"]["startLine"].as_u64().unwrap();
+            if object["fullyQualifiedName"] == "kyverno/service/gone" {
+                assert_eq!(location["physicalLocation"], result["locations"][0]["physicalLocation"]);
                 continue;
-            };
+            }
             let lines: Vec<&str> = manifests.lines().skip(line as usize - 1).take(3).collect();
             let kind = lines[1].strip_prefix("kind: ").unwrap_or_else(|| panic!("{location} points at {lines:?}"));
             assert!(object["fullyQualifiedName"].as_str().unwrap().contains(&kind.to_lowercase()), "{location}");
@@ -94,6 +95,7 @@ fn paths_are_uris_and_relative_to_the_working_folder() {
         format!("file://{}", elsewhere.path("in.yaml").display())
     );
     assert_eq!(first("-"), "stdin");
+    assert_eq!(uri(&run_of(&folder, "-f - --stdin-filename chart/Chart.yaml")["results"][0]), "chart/Chart.yaml");
 }
 
 #[test]
@@ -128,12 +130,21 @@ fn findings_of_the_baseline_stay_in_the_log_as_unchanged() {
 }
 
 #[test]
-fn an_object_of_a_cluster_is_named_without_a_file() {
-    let folder = folder_with(&seed());
-    add_gap(&folder);
-    let run = run_of(&folder, "-f in.yaml");
-    assert!(!items(&run["results"]).is_empty());
-    for location in items(&run["results"]).iter().map(|result| &result["locations"][0]) {
-        assert!(location["physicalLocation"].is_null() && location["logicalLocations"][0]["name"].is_string());
+fn objects_that_no_manifest_holds_still_have_a_file() {
+    let gate = include_str!("../files/gate.yaml");
+    let leases = gate.replace("[CREATE], apiGroups: [\"\"]", "['*'], apiGroups: ['*']").replace("[pods]", "[leases]");
+    let (manifests, snapshot) = (folder_with(&leases), folder_with(&seed()));
+    add_gap(&snapshot);
+    for (folder, flags, file) in
+        [(&manifests, "-f in.yaml", "in.yaml"), (&snapshot, "-f in.yaml", "in.yaml"), (&snapshot, "--demo", "cluster")]
+    {
+        let run = run_of(folder, flags);
+        assert!(!items(&run["results"]).is_empty());
+        for result in items(&run["results"]) {
+            for location in items(&result["locations"]).iter().chain(items(&result["relatedLocations"])) {
+                assert_eq!(location["physicalLocation"]["artifactLocation"]["uri"], file);
+                assert!(location["logicalLocations"][0]["name"].is_string());
+            }
+        }
     }
 }

@@ -96,3 +96,21 @@ fn hiding_every_finding_does_not_hide_the_gaps() {
         .notes("1 finding by the annotation")
         .notes("may hide more");
 }
+
+#[test]
+fn allow_gaps_with_a_list_accepts_only_those_gaps() {
+    let folder = folder_with(seed().split("# stage").next().unwrap());
+    add_gap(&folder);
+    let cases = [("", 0), ("=secrets", 0), ("=Secret", 0), ("=cm,secrets", 0), ("=configmaps", 3), ("=", 2)];
+    for (list, status) in cases {
+        folder.run(&format!("check -f in.yaml --allow-gaps{list}")).exits(status);
+    }
+    let mut snapshot = folder.run("snapshot -f in.yaml").json();
+    snapshot["gaps"]
+        .as_array_mut()
+        .unwrap()
+        .push(serde_json::json!({"resource": "deployments.apps", "reason": "slow"}));
+    folder.write("in.yaml", snapshot.to_string());
+    folder.run("check -f in.yaml --allow-gaps=secrets").exits(3);
+    folder.run("coldstart -f in.yaml --allow-gaps=secrets --allow-gaps=deploy").exits(0);
+}
