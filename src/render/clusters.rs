@@ -13,8 +13,8 @@ const MOST_CONTEXTS: usize = 8;
 
 pub const COLUMNS: [&str; 8] = ["CONTEXT", "STATUS", "ERRORS", "WARNINGS", "NOTES", "GAPS", "VERSION", "SERVER"];
 
-/// A row for each cluster, then each distinct finding. `fix_command` gives the command line for a context.
-pub fn text(list: &CheckList, detail: Detail, fix_command: impl Fn(&str) -> String) -> String {
+/// A row for each cluster.
+pub fn table(list: &CheckList, detail: Detail) -> Table {
     let mut table = Table::new(&COLUMNS);
     for cluster in &list.clusters {
         table.row(row(cluster));
@@ -22,9 +22,14 @@ pub fn text(list: &CheckList, detail: Detail, fix_command: impl Fn(&str) -> Stri
     if detail == Detail::Brief {
         table.hide(&["VERSION", "SERVER"]);
     }
+    table
+}
+
+/// What follows the table: each distinct finding. `fix_command` gives the command line for a context.
+pub fn text(list: &CheckList, detail: Detail, fix_command: impl Fn(&str) -> String) -> String {
     let distinct = list.distinct_findings();
     if distinct.is_empty() {
-        return table.render(true);
+        return String::new();
     }
     let gravest: Vec<&Finding> = distinct.iter().map(|shared| shared.gravest().1).collect();
     let by_fingerprint: HashMap<&str, &SharedFinding> =
@@ -39,7 +44,7 @@ pub fn text(list: &CheckList, detail: Detail, fix_command: impl Fn(&str) -> Stri
         let shared = by_fingerprint[finding.fingerprint.as_str()];
         format!("{}; in {}", printable(&finding.message), places(shared, detail))
     };
-    format!("{}\n{}", table.render(true), check::grouped(&gravest, detail, in_full, in_brief))
+    format!("\n{}", check::grouped(&gravest, detail, in_full, in_brief))
 }
 
 /// The cells under [`COLUMNS`].

@@ -41,6 +41,7 @@ pub fn log(check: &Check, root: &Path, main_file: &Path) -> String {
             }},
             "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": gaps}],
             "results": results,
+            "properties": without_nulls(json!({"cluster": check.cluster})),
         }],
     });
     format!("{log:#}\n")

@@ -125,6 +125,7 @@ fn print(list: &CheckList, job: &Job, global: &GlobalArgs) -> Result<()> {
         Format::Yaml => terminal::print(&render::document(render::Format::Yaml, KIND, list)?)?,
         Format::Markdown => terminal::print(&markdown::check_list(list, &job.contexts.notes, fix_command))?,
         _ => {
+            terminal::say(&terminal::table(&clusters::table(list, detail), true))?;
             terminal::say(&clusters::text(list, detail, fix_command))?;
             terminal::show("\n");
         }

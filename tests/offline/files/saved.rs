@@ -26,6 +26,8 @@ fn reports_name_the_snapshots_cluster_and_its_age_but_no_credential() {
         assert_eq!(run.json()["cluster"]["version"], "v1.34.3", "{command}");
         assert!(!run.stdout.contains("hunter2") && !run.stderr.contains("hunter2"), "{run:?}");
     }
+    let sarif = folder.run("check -f saved -o sarif").json();
+    assert_eq!(sarif["runs"][0]["properties"]["cluster"]["context"], "prod");
 }
 
 #[test]
