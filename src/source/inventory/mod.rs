@@ -90,7 +90,14 @@ impl Inventories {
 pub fn gap(object: &Object) -> Option<Gap> {
     let may_hold_one = object.id.is(&kinds::SECRET) || object.id.is(&kinds::CONFIG_MAP);
     let body = object.body.as_ref().filter(|_| may_hold_one)?.parse();
-    Some(Gap { resource: format!("the inventory in {}", object.id), reason: body.text("inventory.error")?.into() })
+    // People strip the data of Secrets from a dump before they share it.
+    let is_stripped = ["data", "stringData", "inventory"].iter().all(|field| body.at(field).is_null());
+    let reason = if is_stripped && matches!(Format::of(object, || None), Some(Format::HelmRelease)) {
+        "its data was left out"
+    } else {
+        body.text("inventory.error")?
+    };
+    Some(Gap { resource: format!("the inventory in {}", object.id), reason: reason.into() })
 }
 
 #[derive(Clone, Copy)]

@@ -29,8 +29,9 @@ fn a_release_that_argo_cd_has_adopted_still_deletes_its_objects() {
     assert!(files.check("")[0].starts_with("error ownership-conflict"));
     files.run("check -f cluster.json").says(1, "uninstalling release a deletes");
     // Without the data of its record, what the release lists is not known.
-    let captured = Fixture::named("captures/argo-adopts-helm-release").run("owners show deploy/mig -n mig -o json");
-    assert_eq!(captured.json()["verdict"], "unknown");
+    let captured = Fixture::named("captures/argo-adopts-helm-release");
+    assert_eq!(captured.run("owners show deploy/mig -n mig -o json").json()["verdict"], "unknown");
+    assert_eq!(captured.run("check -o json").exits(0).column("gaps", "reason"), ["its data was left out"]);
 }
 
 #[test]
