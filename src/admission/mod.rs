@@ -9,9 +9,11 @@ mod matching;
 mod membership;
 pub mod pod_security;
 mod policy;
+pub mod programs;
 pub mod quota;
 mod refusal;
 mod request;
+pub mod run_time;
 #[cfg(test)]
 mod tests;
 mod webhook;

@@ -5,13 +5,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use serde_json::{Value, json};
+
 use super::matching::{self, Condition, Filter};
+use super::run_time::{merge, written_entry};
 use super::{Match, Operation, Phase, Request, User};
 use crate::backends::certificate::{Bundle, Flaw};
 use crate::backends::serving::Serving;
 use crate::backends::{Endpoint, certificate_failure, health};
 use crate::kinds::{Kind, WebhookConfiguration, WebhookEntry};
-use crate::model::{Depth, GroupKind, Object, ObjectRef, Text, Truth, View, kinds};
+use crate::model::{AssumedWebhook, Assumption, Depth, GroupKind, Object, ObjectRef, Text, Truth, View, kinds};
 use crate::plan::{Change, FieldPath, Step};
 
 #[derive(Debug)]
@@ -27,6 +30,8 @@ pub struct Webhook {
     bundle: Bundle,
     /// False for a manifest.
     pub from_server: bool,
+    /// Set if it intercepts anything only once a program has registered it or filled it in.
+    pub assumption: Option<Assumption>,
 }
 
 impl Webhook {
@@ -47,7 +52,32 @@ impl Webhook {
             conditions: Condition::list(&entry.conditions, &BTreeMap::new()),
             bundle: Bundle::decode(&entry.client.ca_bundle),
             from_server: configuration.from_server,
+            assumption: None,
         }
+    }
+
+    /// One webhook after all that is assumed of it. `None` if that makes no valid entry.
+    fn assumed(view: &View, changes: &[&AssumedWebhook]) -> Option<Webhook> {
+        let AssumedWebhook { configuration, name, .. } = changes.first()?;
+        let written = view.snapshot.get(configuration).and_then(|object| written_entry(object, name));
+        let mut entry: Value = written.cloned().unwrap_or_else(|| json!({}));
+        for change in changes {
+            merge(&mut entry, &change.fields);
+        }
+        entry["name"] = json!(name);
+        let manifest = json!({"metadata": {"name": configuration.name}, "webhooks": [entry]});
+        let object = Object::from_item(&manifest, &configuration.group_kind(), "v1", Depth::Whole)?;
+        let webhook = Webhook::read(&object, WebhookConfiguration::parse(&object)?.webhooks.first()?);
+        Some(Webhook { assumption: changes.iter().find_map(|change| change.assumption.clone()), ..webhook })
+    }
+
+    /// Its configuration. `None` if that does not hold it yet, so that there is nothing to edit.
+    pub fn written_in<'a>(&self, view: &View<'a>) -> Option<&'a Arc<Object>> {
+        view.snapshot.get(&self.configuration).filter(|object| written_entry(object, &self.name).is_some())
+    }
+
+    pub fn condition_names(&self) -> Vec<Text> {
+        self.conditions.iter().map(|condition| condition.label.clone()).collect()
     }
 
     /// Where its entry lies in its configuration.
@@ -57,7 +87,7 @@ impl Webhook {
 
     /// The step that lets requests pass unchecked while a plan runs.
     pub fn opened(&self, view: &View) -> Option<Step> {
-        let configuration = view.snapshot.get(&self.configuration)?;
+        let configuration = self.written_in(view)?;
         Some(Step::open(configuration, Change::set(configuration, self.path().key("failurePolicy"), "Ignore")))
     }
 
@@ -93,8 +123,10 @@ type Shape = (Operation, GroupKind, Text, &'static str);
 type Selection = Rc<[Arc<Webhook>]>;
 
 pub struct Webhooks {
-    /// In the order in which the server calls them.
+    /// As they are written, in the order in which the server calls them.
     pub all: Vec<Arc<Webhook>>,
+    /// Those that requests are matched against: `all`, after what programs are assumed to do at run time.
+    pub called: Vec<Arc<Webhook>>,
     by_shape: RefCell<HashMap<Shape, Selection>>,
     by_namespace: RefCell<HashMap<(Shape, Text), Selection>>,
 }
@@ -108,12 +140,30 @@ impl Webhooks {
                     all.extend_from_slice(&configuration.typed(Webhook::all_in));
                 }
             }
-            Webhooks { all, by_shape: RefCell::default(), by_namespace: RefCell::default() }
+            let called = Webhooks::at_run_time(view, &all);
+            Webhooks { all, called, by_shape: RefCell::default(), by_namespace: RefCell::default() }
         })
     }
 
+    fn at_run_time(view: &View, written: &[Arc<Webhook>]) -> Vec<Arc<Webhook>> {
+        let mut changes: BTreeMap<(&ObjectRef, &Text), Vec<&AssumedWebhook>> = BTreeMap::new();
+        for change in view.snapshot.assumed_webhooks.iter() {
+            changes.entry((&change.configuration, &change.name)).or_default().push(change);
+        }
+        let mut called = Vec::new();
+        for webhook in written {
+            let own = changes.remove(&(&webhook.configuration, &webhook.name));
+            called.push(own.and_then(|own| Webhook::assumed(view, &own)).map_or_else(|| webhook.clone(), Arc::new));
+        }
+        let added = changes.values().filter_map(|own| Webhook::assumed(view, own));
+        // One without a backend was only to be filled in, and a fix has removed it since.
+        called.extend(added.filter(|webhook| webhook.endpoint.is_some()).map(Arc::new));
+        called.sort_by_key(|webhook| webhook.phase != Phase::Mutating);
+        called
+    }
+
     pub fn named(&self, configuration: &ObjectRef, name: &str) -> Option<&Arc<Webhook>> {
-        self.all.iter().find(|webhook| webhook.name == name && webhook.configuration == *configuration)
+        self.called.iter().find(|webhook| webhook.name == name && webhook.configuration == *configuration)
     }
 
     /// The webhooks that the request is, or may be, sent to, among those that `wanted` accepts.
@@ -127,6 +177,7 @@ impl Webhooks {
         let (mutating, validating) = (scope_in(Phase::Mutating), scope_in(Phase::Validating));
         let accepts = |webhook: &Arc<Webhook>| {
             let mut found = Match::default();
+            found.assumptions.extend(webhook.assumption.clone());
             webhook.filter.selects(view, request, &mut found)?;
             if !webhook.conditions.is_empty() {
                 let scope = if webhook.phase == Phase::Mutating { &mutating } else { &validating };
@@ -141,7 +192,7 @@ impl Webhooks {
     pub fn guarding_pods(&self, view: &View, namespace: &str) -> Vec<Arc<Webhook>> {
         let pod = Object::new(kinds::POD.object(namespace, ""), "v1".into());
         let candidates = self.candidates(view, &Request::create(&pod, User::Unknown));
-        candidates.iter().filter(|webhook| webhook.fails_closed).cloned().collect()
+        candidates.iter().filter(|webhook| webhook.fails_closed && webhook.assumption.is_none()).cloned().collect()
     }
 
     /// Those whose rules cover the request, and whose selector does not rule out the namespace that it is in.
@@ -162,7 +213,11 @@ impl Webhooks {
         let covering = by_shape.entry(shape).or_insert_with(|| {
             // The server never sends admission's own objects to a webhook, so that they can always be repaired.
             let (resource, exempt) = (request.resource(view), request.target.group == kinds::POLICY.group);
-            self.all.iter().filter(|webhook| !exempt && webhook.filter.includes(request, &resource)).cloned().collect()
+            self.called
+                .iter()
+                .filter(|webhook| !exempt && webhook.filter.includes(request, &resource))
+                .cloned()
+                .collect()
         });
         covering.clone()
     }

@@ -3,10 +3,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::{ClusterState, Error};
+use crate::admission::run_time::assumed_webhooks;
+use crate::model::View;
 use crate::packs::Packs;
 use crate::rules::Options;
 use crate::source::{Base, Cluster, Contents, Inputs, Intake, Scope, Source};
@@ -123,7 +125,9 @@ impl Reader {
     }
 
     fn hold(&self, contents: Contents, extent: Extent) -> ClusterState {
-        let snapshot = contents.into_snapshot(DEFAULT_NAMESPACE, extent == Extent::Complete);
+        let mut snapshot = contents.into_snapshot(DEFAULT_NAMESPACE, extent == Extent::Complete);
+        let assumed = assumed_webhooks(&View::new(&snapshot, Timestamp::now()), &self.packs);
+        snapshot.assumed_webhooks = Arc::new(assumed);
         let source = Source::new(Base::Stored(Box::new(snapshot.clone())), Arc::clone(&self.intake), self.timeout);
         ClusterState::new(source, snapshot, Arc::clone(&self.packs), self.options.clone())
     }

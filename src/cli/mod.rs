@@ -132,7 +132,7 @@ async fn run(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Roles(args) => roles::run(args, &global).await,
         Command::Webhooks(args) => webhooks::run(args, &global).await,
         Command::Snapshot(args) => snapshot::run(args, &global).await,
-        Command::Explain(args) => explain::run(&args),
+        Command::Explain(args) => explain::run(&args, &global),
         #[cfg(feature = "operator")]
         Command::Operator(args) => operator::run(args, &global).await,
         Command::Completion(args) => completion::run(&args),

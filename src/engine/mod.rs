@@ -2,6 +2,7 @@
 
 mod focus;
 mod ignore;
+mod lasting;
 mod movement;
 mod offer;
 mod order;

@@ -2,7 +2,7 @@
 
 use super::trial::{self, Severities};
 use super::unattended::Judge;
-use super::{bypass_broken_admission, movement};
+use super::{bypass_broken_admission, lasting, movement};
 use crate::model::Location;
 use crate::model::prose::listing;
 use crate::ownership;
@@ -30,6 +30,7 @@ pub fn keep_working_fixes(context: &Context, before: &Severities, finding: &mut 
         let Proposal { plan, safety, side_effects, .. } = &mut fix.proposal;
         plan.look_up_wakes(&context.packs.deletion);
         account_for_unsaved(context.view.snapshot, plan, safety, side_effects);
+        lasting::judge(context, &mut fix);
         // That kind removes the very marks that name an installer.
         if fix.id.kind != FixKind::RewriteMarks {
             name_installers(context, &mut fix);
@@ -46,6 +47,7 @@ pub fn keep_working_fixes(context: &Context, before: &Severities, finding: &mut 
     }
     fixes.sort_by_key(|fix| (fix.proposal.safety == Safety::Irreversible, fix.cost));
     fixes.truncate(MAX_FIXES);
+    advice.extend(lasting::advice(&fixes));
     finding.fixes = fixes;
     finding.advice.extend(advice);
 }
@@ -62,7 +64,8 @@ fn open_the_way(context: &Context, fix: &mut Fix) -> Result<(), String> {
 fn name_installers(context: &Context, fix: &mut Fix) {
     for step in &fix.proposal.plan.steps {
         let Some(object) = context.view.snapshot.get(&step.target) else { continue };
-        if object.deleted.is_some() || !departs_from_source(step) {
+        let is_put_back = fix.put_back.iter().any(|each| each.object == step.target);
+        if object.deleted.is_some() || is_put_back || !departs_from_source(step) {
             continue;
         }
         // A manifest is its own source, while a dump only shows what some source has led to.

@@ -3,6 +3,7 @@
 //! Files, a live cluster and the operator's cache all become one [`Snapshot`]. Analyses read it through a [`View`],
 //! which tells "absent" from "not seen" and collects what they would like to have fetched.
 
+mod assumed_webhook;
 mod assumption;
 mod builtin;
 mod catalog;
@@ -25,6 +26,7 @@ mod text;
 mod truth;
 mod view;
 
+pub use assumed_webhook::AssumedWebhook;
 pub use assumption::Assumption;
 pub use catalog::{Catalog, Resource};
 pub use coverage::{Coverage, Gap, Handshake, Origin, REREAD_SPAN, ReadFailure};

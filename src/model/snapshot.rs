@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Catalog, ClusterIdentity, Coverage, GroupKind, Object, ObjectRef, Text, kinds};
+use super::{AssumedWebhook, Catalog, ClusterIdentity, Coverage, GroupKind, Object, ObjectRef, Text, kinds};
 
 /// Keyed by namespace and name.
 type Shelf = BTreeMap<(Text, Text), Arc<Object>>;
@@ -14,6 +14,8 @@ type Shelf = BTreeMap<(Text, Text), Arc<Object>>;
 pub struct Snapshot {
     shelves: BTreeMap<GroupKind, Arc<Shelf>>,
     pub catalog: Arc<Catalog>,
+    /// What programs will make of the webhooks once the manifests are applied. It is not saved.
+    pub assumed_webhooks: Arc<Vec<AssumedWebhook>>,
     pub coverage: Coverage,
     /// `None` for plain files, and for a snapshot that an earlier release saved.
     pub cluster: Option<ClusterIdentity>,

@@ -21,6 +21,9 @@ pub struct Fields {
     /// Fields that are kept if they hold a string, and not if they hold a map: that could be a whole manifest.
     #[serde(skip)]
     pub keep_strings: Vec<Path>,
+    /// They are read only to judge manifests, so the operator needs no right to these kinds.
+    #[serde(skip)]
+    pub for_manifests: bool,
 }
 
 impl Fields {

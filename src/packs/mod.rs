@@ -4,11 +4,14 @@
 
 mod builtin;
 pub mod deletion;
+pub mod destroys;
 pub mod fields;
 pub mod installation;
 mod kinds;
 pub mod ownership;
 pub mod startup;
+pub mod summary;
+pub mod webhooks;
 
 use serde::Deserialize;
 
@@ -24,6 +27,12 @@ struct Pack {
     #[serde(rename = "kind")]
     _kind: Kind,
     name: String,
+    #[serde(default)]
+    sources: Vec<summary::Source>,
+    #[serde(default)]
+    webhooks: webhooks::Webhooks,
+    #[serde(default)]
+    destroys: Vec<destroys::Destruction>,
     #[serde(default)]
     fields: Vec<fields::Fields>,
     #[serde(default)]
@@ -57,8 +66,10 @@ enum Kind {
 /// The sections of all packs, joined.
 #[derive(Debug, Default)]
 pub struct Packs {
-    /// The name of each pack, in the order in which they were added.
-    pub names: Vec<String>,
+    /// One for each pack, in the order in which they were added.
+    pub summaries: Vec<summary::Summary>,
+    pub webhooks: webhooks::Webhooks,
+    pub destroys: Vec<destroys::Destruction>,
     pub fields: Vec<fields::Fields>,
     /// The annotations whose values snapshots keep; `*` ends a prefix.
     pub annotations: Vec<String>,
@@ -81,14 +92,19 @@ impl Packs {
     pub fn builtin() -> Result<Packs, PackError> {
         let mut packs = Packs::default();
         for text in builtin::FILES {
-            packs.add("built-in pack", text)?;
+            packs.add_from(None, text)?;
         }
         Ok(packs)
     }
 
     /// Adds the packs in one YAML text. `file` names it in errors.
     pub fn add(&mut self, file: &str, text: &str) -> Result<(), PackError> {
-        let error = |cause: String| PackError { file: file.to_owned(), cause };
+        self.add_from(Some(file), text)
+    }
+
+    /// `file` is `None` for a built-in pack.
+    fn add_from(&mut self, file: Option<&str>, text: &str) -> Result<(), PackError> {
+        let error = |cause: String| PackError { file: file.unwrap_or("built-in pack").to_owned(), cause };
         let options = serde_saphyr::options! { with_snippet: false };
         let packs: Vec<Pack> =
             serde_saphyr::from_multiple_with_options(text, options).map_err(|e| error(e.to_string()))?;
@@ -96,7 +112,11 @@ impl Packs {
             return Err(error("the file is empty".into()));
         }
         for pack in packs {
-            self.names.push(pack.name);
+            self.summaries.push(summary::Summary::of(&pack, file));
+            self.fields.extend(pack.webhooks.fields());
+            self.annotations.extend(pack.webhooks.enforcers.iter().filter_map(|enforcer| enforcer.unless.clone()));
+            self.webhooks.extend(pack.webhooks);
+            self.destroys.extend(pack.destroys);
             let kept = pack.fields.iter().flat_map(|fields| &fields.keep);
             self.annotations.extend(kept.filter_map(|path| path.annotation()).map(str::to_owned));
             self.fields.extend(pack.fields);
@@ -129,7 +149,7 @@ mod tests {
 
     #[test]
     fn every_builtin_file_is_listed_and_is_named_after_its_first_pack() {
-        let names = Packs::builtin().unwrap().names;
+        let names: Vec<String> = Packs::builtin().unwrap().summaries.into_iter().map(|pack| pack.name).collect();
         let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/packs/builtin")).unwrap();
         for file in folder.map(|entry| entry.unwrap().path()) {
             let vendor = file.file_stem().unwrap().to_str().unwrap();

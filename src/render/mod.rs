@@ -10,6 +10,7 @@ pub mod findings;
 pub mod history;
 pub mod markdown;
 pub mod owners;
+pub mod packs;
 pub mod plan;
 pub mod roles;
 pub mod sarif;

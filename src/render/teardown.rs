@@ -14,7 +14,8 @@ use crate::model::{GroupKind, ObjectRef, Snapshot, Text};
 use crate::plan::{Action, Plan, State, Step};
 use crate::waits::Root;
 use crate::waits::deletion::{
-    Denial, Departure, Dependent, Refusal, Sweep, Teardown, Uninstall, Unread, Unseen, Wave, WayOut,
+    Denial, Departure, Dependent, Destroyed, Expected, Refusal, Registered, Sweep, Teardown, Uninstall, Unread, Unseen,
+    Wave, WayOut,
 };
 use crate::workflows::teardown::{Ending, Halt};
 
@@ -43,6 +44,9 @@ pub struct Document<'a> {
     kept: Vec<&'a ObjectRef>,
     removed_webhooks: Vec<RemovedWebhook<'a>>,
     prunes: Vec<Prunes<'a>>,
+    destroys: &'a [Destroyed],
+    registered_webhooks: &'a [Registered],
+    expected_webhooks: &'a [Expected],
     #[serde(skip_serializing_if = "Option::is_none")]
     uninstall: Option<Afterwards<'a>>,
     unseen: Vec<NotRead<'a>>,
@@ -118,6 +122,9 @@ impl<'a> Document<'a> {
                 .map(|each| Afterwards { command: shell(&each.command), objects: &each.objects }),
             unseen: teardown.unseen.iter().map(NotRead::of).collect(),
             cycles: &teardown.cycles,
+            destroys: &teardown.destroyed,
+            registered_webhooks: &teardown.registered,
+            expected_webhooks: &teardown.expected,
             warnings: &teardown.hazards,
         }
     }
@@ -139,6 +146,7 @@ pub fn preview(teardown: &Teardown, detail: Detail) -> String {
         lines.push(heading("Included, because they must go first"));
         lines.extend(dependents(&teardown.dependents, detail == Detail::Wide));
     }
+    lines.extend(registered(teardown));
     for (index, each) in teardown.waves.iter().enumerate() {
         lines.push(heading(format!("Wave {}", index + 1)));
         lines.extend(indented(wave(teardown, each, detail)));
@@ -150,6 +158,37 @@ pub fn preview(teardown: &Teardown, detail: Detail) -> String {
     }
     lines.extend(left_alone_lines(teardown, detail));
     text(lines)
+}
+
+/// The webhook configurations that a doomed program makes itself.
+fn registered(teardown: &Teardown) -> Vec<String> {
+    let mut by_program: BTreeMap<&str, Vec<&ObjectRef>> = BTreeMap::new();
+    for each in &teardown.registered {
+        by_program.entry(&each.by).or_default().push(&each.object);
+    }
+    let mut lines = Vec::new();
+    for (program, ids) in by_program {
+        lines.push(heading(format!("Included, because {program} registered them at run time")));
+        lines.extend(indented(names(&ids, "", Detail::Brief)));
+    }
+    for Expected { by, configurations, .. } in &teardown.expected {
+        lines.push(heading(format!("Not in the files: {by} registers these at run time, and they must go first")));
+        lines.push(printable(format!("  {}", listing(configurations, usize::MAX))));
+    }
+    lines
+}
+
+fn destroyed(teardown: &Teardown, detail: Detail) -> Vec<String> {
+    let mut lines = Vec::new();
+    for Destroyed { what, certain, objects } in &teardown.destroyed {
+        let doubt = if *certain { "" } else { "perhaps, by fields that were not read, " };
+        lines.push(printable(format!("  {doubt}{what}, for")));
+        lines.extend(indented(indented(names(&Vec::from_iter(objects), "", detail))));
+    }
+    if !lines.is_empty() {
+        lines.insert(0, style("Destroyed outside the cluster").red().bold().to_string());
+    }
+    lines
 }
 
 fn wave(teardown: &Teardown, wave: &Wave, detail: Detail) -> Vec<String> {
@@ -222,6 +261,8 @@ fn left_alone_lines(teardown: &Teardown, detail: Detail) -> Vec<String> {
         lines.push(style("Not seen, so this preview may be incomplete").yellow().bold().to_string());
         lines.extend(indented(teardown.unseen.iter().map(unseen).map(printable).collect()));
     }
+    // Last, so that it is still on the screen when the question is asked.
+    lines.extend(destroyed(teardown, detail));
     lines
 }
 

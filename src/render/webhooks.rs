@@ -34,7 +34,7 @@ pub fn table(webhooks: &[WebhookSummary], detail: Detail) -> Table {
         let backend = webhook.backend.as_ref();
         let expires = webhook.certificate.expires.into_iter().chain(webhook.certificate.serving_expires).min();
         let cells: [String; COLUMNS.len()] = [
-            webhook.name.to_string(),
+            if webhook.assumed.is_some() { format!("{} (assumed)", webhook.name) } else { webhook.name.to_string() },
             format!("{:?}", webhook.failure_policy),
             format!("{}s", webhook.timeout_seconds),
             pods(webhook.pods).into(),
@@ -72,6 +72,9 @@ pub fn fields(webhook: &WebhookSummary, detail: Detail) -> String {
     let most = if detail == Detail::Wide { usize::MAX } else { MAX_NAMED };
     let mut text = field("Name", &webhook.name);
     text += &field("Configuration", &webhook.configuration.to_string());
+    if let Some(assumption) = &webhook.assumed {
+        text += &field("Assumed", assumption);
+    }
     text += &field("Failure policy", &format!("{:?}, after {} s", webhook.failure_policy, webhook.timeout_seconds));
     text += &field("Intercepts", &webhook.intercepts);
     text += &field("New pods", pods(webhook.pods));

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::admission::programs::{Installed, program_assumed_for};
 use crate::admission::{Phase, Request, User, Webhook, Webhooks};
 use crate::backends::certificate::Bundle;
 use crate::backends::serving::mounted_expiry;
@@ -49,6 +50,9 @@ pub struct WebhookSummary {
     pub certificate: Certificate,
     /// Who may put a change back, in words.
     pub installer: Option<String>,
+    /// What it rests on, if it is so only once a program has run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assumed: Option<Text>,
     pub findings: Vec<Finding>,
 }
 
@@ -100,8 +104,9 @@ impl WebhookList {
         let view = context.view;
         let findings = engine::findings(context);
         let mut webhooks = Vec::new();
-        for webhook in &Webhooks::of(view).all {
-            let Some(configuration) = view.snapshot.get(&webhook.configuration) else { continue };
+        for webhook in &Webhooks::of(view).called {
+            let yet_to_be_made = Object::new(webhook.configuration.clone(), Text::EMPTY);
+            let configuration = view.snapshot.get(&webhook.configuration).map_or(&yet_to_be_made, AsRef::as_ref);
             if labels.matches(&configuration.labels) && namespace.is_none_or(|name| concerns(view, webhook, name)) {
                 webhooks.push(WebhookSummary::of(context, webhook, configuration, &findings));
             }
@@ -122,8 +127,7 @@ impl WebhookSummary {
         let view = context.view;
         let entries = WebhookConfiguration::parse(configuration).map(|written| written.webhooks).unwrap_or_default();
         let entry: Option<&WebhookEntry> = entries.iter().find(|entry| entry.name == webhook.name);
-        let conditions = entry.iter().flat_map(|entry| &entry.conditions);
-        let match_conditions: Vec<Text> = conditions.filter_map(|condition| condition.name.clone()).collect();
+        let match_conditions: Vec<Text> = webhook.condition_names();
         let backend = webhook.endpoint.as_ref().map(|endpoint| Backend::of(view, endpoint));
         let service = backend.as_ref().and_then(|backend| backend.service.as_ref());
 
@@ -151,7 +155,8 @@ impl WebhookSummary {
                 serving_expires: webhook.endpoint.as_ref().and_then(|endpoint| mounted_expiry(view, endpoint)),
                 problem: webhook.certificate_flaw(view).map(|flaw| flaw.to_string()),
             },
-            installer: managed_by(view, context.packs, configuration),
+            installer: rewriter(context, webhook).or_else(|| managed_by(view, context.packs, configuration)),
+            assumed: webhook.assumption.as_ref().map(|assumption| assumption.text.clone()),
             findings: findings.iter().filter(|finding| is_about(finding, webhook, service)).cloned().collect(),
             backend,
         }
@@ -170,6 +175,13 @@ impl WebhookSummary {
         let replicas = self.backend.as_ref().and_then(|backend| backend.ready_replicas);
         (self.failure_policy, self.pods, replicas.unwrap_or(usize::MAX))
     }
+}
+
+/// The program that writes the whole of the webhook, and so comes before whoever installed that program.
+fn rewriter(context: &Context, webhook: &Webhook) -> Option<String> {
+    let installed = Installed::behind(context.view, context.packs, &webhook.configuration);
+    let program = installed.map(|each| each.program).or_else(|| program_assumed_for(context.packs, webhook))?;
+    program.registers.then(|| program.by.name.clone())
 }
 
 fn pod_reach(view: &View, webhook: &Webhook, match_conditions: &[Text]) -> PodReach {

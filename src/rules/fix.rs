@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::put_back::PutBack;
 use super::{Cost, Preference};
 use crate::model::ObjectRef;
 use crate::plan::{Action, FieldPath, Plan, Proposal, Safety};
@@ -111,6 +112,9 @@ pub struct Fix {
     pub needs_decision: Option<String>,
     /// False for first aid, which gets things moving and leaves the cause.
     pub cures: bool,
+    /// Its writes that a program will undo. The engine finds them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub put_back: Vec<PutBack>,
     #[serde(skip)]
     pub cost: Cost,
 }
@@ -126,7 +130,7 @@ impl Fix {
             cost.preference = Preference::LastResort;
         }
         let id = FixId::new(kind, &proposal.plan);
-        Fix { id, proposal, unattended: false, needs_decision: None, cures: true, cost }
+        Fix { id, proposal, unattended: false, needs_decision: None, cures: true, put_back: Vec::new(), cost }
     }
 
     pub fn noting(mut self, side_effect: impl Into<String>) -> Fix {

@@ -11,6 +11,7 @@ mod fix;
 mod installer_stuck;
 mod maintenance;
 mod ownership;
+pub mod put_back;
 mod unchecked;
 
 use std::collections::BTreeSet;

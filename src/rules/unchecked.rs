@@ -21,5 +21,6 @@ pub fn unchecked(context: &Context) -> Vec<String> {
         notes.push("Not checked: installer-stuck, where dependencies and syncs were not saved.".into());
     }
     notes.extend(maintenance::unchecked(view));
+    notes.extend(crate::admission::run_time::notes(view));
     notes
 }

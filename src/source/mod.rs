@@ -34,6 +34,7 @@ pub use live::{Progress, is_scanned, version_to_read};
 use needs::Rounds;
 pub use vicinity::Vicinity;
 
+use crate::admission::run_time::assumed_webhooks;
 use crate::model::{
     ClusterIdentity, Depth, Gap, Need, Object, ObjectRef, REREAD_SPAN, ReadFailure, Snapshot, Text, View,
 };
@@ -155,6 +156,10 @@ impl Source {
         *lock(&self.waited) += started.elapsed();
         if self.is_preview() {
             self.preview(&mut snapshot).await;
+        }
+        if self.is_preview() || self.cluster().is_none() {
+            let assumed = self.analyse(&mut snapshot, |view| assumed_webhooks(view, self.intake.packs())).await;
+            snapshot.assumed_webhooks = Arc::new(assumed);
         }
         Ok(snapshot)
     }

@@ -26,6 +26,7 @@ mod program;
 mod released;
 mod snapshots;
 mod startup;
+mod vendors;
 mod webhooks;
 mod whatif;
 mod why;

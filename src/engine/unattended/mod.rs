@@ -30,6 +30,8 @@ use crate::rules::{self, Context, Finding, Fix};
 pub enum Objection {
     Irreversible,
     LeavesTheCause,
+    /// This program will undo it.
+    PutBack(String),
     CallsExtensions,
     /// It lets requests past this webhook configuration or policy binding while it runs.
     Opens(Box<ObjectRef>),
@@ -49,6 +51,7 @@ impl fmt::Display for Objection {
         match self {
             Objection::Irreversible => write!(f, "undo cannot reverse it"),
             Objection::LeavesTheCause => write!(f, "it leaves the cause in place"),
+            Objection::PutBack(program) => write!(f, "{program} will put it back"),
             Objection::CallsExtensions => write!(f, "it calls extensions"),
             Objection::Opens(object) => write!(f, "it lets all requests past {object} while it runs"),
             Objection::Creates(object) => write!(f, "it creates {object}"),
@@ -82,6 +85,9 @@ impl<'a> Judge<'a> {
     pub fn allows(&self, fix: &Fix) -> Result<(), Objection> {
         if fix.proposal.safety == Safety::Irreversible {
             return Err(Objection::Irreversible);
+        }
+        if let Some(put_back) = fix.put_back.first() {
+            return Err(Objection::PutBack(put_back.by.clone()));
         }
         if !fix.cures {
             return Err(Objection::LeavesTheCause);

@@ -43,13 +43,15 @@ pub fn holds_secrets(kind: &GroupKind) -> bool {
     kind.kind.ends_with("Secret")
 }
 
-/// The built-in kinds, those that packs name, and those that a cluster was seen to serve.
+/// The built-in kinds, and those that a cluster was seen to serve. Where none was asked, the kinds that packs have the
+/// operator read stand in for the latter.
 pub fn known_resources(intake: &Intake, served: Option<&Catalog>) -> Vec<Resource> {
     let mut catalog = Catalog::builtin();
     let packs = intake.packs();
     let referring = packs.deletion.references.iter().flat_map(|rule| rule.from.iter().chain(&rule.to));
-    for kind in packs.fields.iter().flat_map(|fields| &fields.kinds).chain(referring) {
-        if catalog.get(kind).is_none() && kind.kind != "*" && kind.group != "*" {
+    let read = packs.fields.iter().filter(|fields| !fields.for_manifests).flat_map(|fields| &fields.kinds);
+    for kind in read.chain(referring) {
+        if served.is_none() && catalog.get(kind).is_none() && kind.kind != "*" && kind.group != "*" {
             catalog.insert(Resource::guessed_from(&Object::new(kind.object("", ""), Text::EMPTY)));
         }
     }

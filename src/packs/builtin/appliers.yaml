@@ -1,6 +1,9 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: appliers
+sources:
+- {from: carvel-dev/kapp, revision: 'a89576c5'}
+- {from: kubernetes/kubectl, revision: 'v1.34.3', note: as ApplySets were seen to behave}
 annotations: [kapp.k14s.io/identity]
 fields:
 # No such field exists on a server. Sources put there the names that they decode from an installer's data.

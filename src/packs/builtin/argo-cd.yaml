@@ -1,6 +1,8 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: argo-cd
+sources:
+- {from: argoproj/argo-cd, revision: '37ee0097'}
 chartKinds: [Application.argoproj.io, ApplicationSet.argoproj.io]
 annotations: [argocd.argoproj.io/tracking-id]
 fields:

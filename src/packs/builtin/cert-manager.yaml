@@ -1,6 +1,8 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: cert-manager
+sources:
+- {from: cert-manager/cert-manager, revision: '2d0d7f7f'}
 deletion:
   finalizers:
   - names: [acme.cert-manager.io/finalizer, finalizer.acme.cert-manager.io]
@@ -22,3 +24,12 @@ startup:
     source: Secret
     workloads: *workloads
     podLabels: *labels
+webhooks:
+  programs:
+  - by: {name: cert-manager's webhook, workloads: [cert-manager-webhook]}
+    configurations: {names: [cert-manager-webhook]}
+    settings:
+      namespaceSelector: >-
+        set namespaceSelector under the Helm values webhook.validatingWebhookConfiguration and
+        webhook.mutatingWebhookConfiguration
+      timeoutSeconds: set the Helm value webhook.timeoutSeconds

@@ -1,6 +1,11 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: cluster-api
+sources:
+- {from: kubernetes-sigs/cluster-api, revision: 'ae7ff047'}
+destroys:
+- {kinds: [Cluster.cluster.x-k8s.io], what: the workload cluster and its infrastructure}
+- {kinds: [Machine.cluster.x-k8s.io], what: the machine at the infrastructure provider}
 deletion:
   installLabels: [cluster.x-k8s.io/provider]
   finalizers:
@@ -129,6 +134,8 @@ deletion:
 apiVersion: extguard.dev/v1
 kind: Pack
 name: runtime-extensions
+sources:
+- {from: kubernetes-sigs/cluster-api, revision: 'ae7ff047'}
 annotations:
 - cluster.x-k8s.io/paused
 - runtime.cluster.x-k8s.io/inject-ca-from-secret

@@ -1,6 +1,30 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: crossplane
+sources:
+- {from: crossplane/crossplane, revision: '2d040d2d'}
+webhooks:
+  programs:
+  - by: {name: Crossplane, labels: [{app: crossplane, app.kubernetes.io/part-of: crossplane}]}
+    configurations: {names: [crossplane-no-usages]}
+    registers: true
+    rewrites: {when: atStart}
+    settings: {other: "set the Helm value webhooks.enabled to false, after which Usages protect nothing"}
+    assumes:
+    - type: validating
+      configuration: crossplane-no-usages
+      name: nousages.protection.crossplane.io
+      service: {name: crossplane-webhooks, port: 9443}
+      sets:
+        rules: [{operations: [DELETE], apiGroups: ["*"], resources: ["*"]}]
+        objectSelector: {matchLabels: {crossplane.io/in-use: "true"}}
+destroys:
+- kinds: ["*"]
+  finalizers: &managed [finalizer.managedresource.crossplane.io]
+  when: [&deletes {field: spec.deletionPolicy, isNot: Orphan}, {field: spec.managementPolicies, set: false}]
+  what: &external the external resource at the provider
+- {kinds: ["*"], finalizers: *managed, when: [*deletes, {field: spec.managementPolicies, is: "*"}], what: *external}
+- {kinds: ["*"], finalizers: *managed, when: [{field: spec.managementPolicies, is: Delete}], what: *external}
 deletion:
   finalizers:
   - names: [finalizer.managedresource.crossplane.io]

@@ -1,6 +1,8 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: external-secrets
+sources:
+- {from: external-secrets/external-secrets, revision: 'cc5bfbc2'}
 deletion:
   finalizers:
   - names: [externalsecrets.external-secrets.io/externalsecret-cleanup]
@@ -21,3 +23,16 @@ deletion:
   - names: [generatorstate.externalsecrets.io/finalizer]
     controller: *controller
     skips: what the generator made, such as a credential, is not cleaned up
+webhooks:
+  programs:
+  - by:
+      name: the certificate controller of External Secrets
+      labels: [{app.kubernetes.io/name: external-secrets-cert-controller}]
+    configurations: {labels: [{external-secrets.io/component: webhook}]}
+    servedByOthers: true
+    rewrites: {when: atOnce, fields: [clientConfig]}
+    settings: {failurePolicy: set the Helm value webhook.failurePolicy}
+destroys:
+- kinds: [PushSecret.external-secrets.io]
+  when: [{field: spec.deletionPolicy, is: Delete}]
+  what: the secrets that were pushed to the provider

@@ -1,6 +1,12 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: flux
+sources:
+- {from: fluxcd/kustomize-controller, revision: '186fb3b'}
+- {from: fluxcd/helm-controller, revision: '0f61a86'}
+- {from: fluxcd/image-reflector-controller, revision: 'debe2aaa'}
+- {from: fluxcd/image-automation-controller, revision: 'd36e2ea0'}
+- {from: fluxcd/notification-controller, revision: '2e46958a'}
 chartKinds: [HelmRelease.helm.toolkit.fluxcd.io]
 annotations: [kustomize.toolkit.fluxcd.io/ssa]
 fields:

@@ -1,6 +1,12 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: gardener
+sources:
+- {from: gardener/gardener, revision: 'b312835d'}
+destroys:
+- {kinds: [Shoot.core.gardener.cloud], what: "the shoot cluster, with its machines, disks and network"}
+- {kinds: [BackupBucket.core.gardener.cloud, BackupBucket.extensions.gardener.cloud], what: the bucket at the provider}
+- {kinds: [BackupEntry.core.gardener.cloud, BackupEntry.extensions.gardener.cloud], what: the etcd backups in the bucket}
 # Each has a twin of the same kind and name in the group core.gardener.cloud.
 printedWithGroup: [BackupBucket.extensions.gardener.cloud, BackupEntry.extensions.gardener.cloud]
 startup:
@@ -269,6 +275,8 @@ deletion:
 apiVersion: extguard.dev/v1
 kind: Pack
 name: gardener-resource-manager
+sources:
+- {from: gardener/gardener, revision: 'b312835d'}
 annotations: [resources.gardener.cloud/origin]
 fields:
 - kinds: [ManagedResource.resources.gardener.cloud]

@@ -1,6 +1,8 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: helm
+sources:
+- {from: helm/helm, revision: 'v4.2.0', note: as it was seen to behave}
 annotations:
 - meta.helm.sh/release-name
 - meta.helm.sh/release-namespace

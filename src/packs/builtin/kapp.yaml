@@ -1,6 +1,8 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: kapp-controller
+sources:
+- {from: carvel-dev/kapp-controller, revision: 'e4b48222'}
 deletion:
   prunes:
   - kinds: [App.kappctrl.k14s.io]

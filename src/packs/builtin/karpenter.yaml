@@ -1,6 +1,9 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: karpenter
+sources:
+- {from: kubernetes-sigs/karpenter, revision: '22664681'}
+- {from: aws/karpenter-provider-aws, revision: '1d927085'}
 startup:
   autoscalers:
   - workloads: [karpenter]
@@ -17,3 +20,7 @@ deletion:
     controller: *controller
     skips: its launch templates and instance profiles stay in AWS
     advice: An EC2NodeClass waits until no NodeClaim names it. Its Events list those that remain.
+destroys:
+- {kinds: [NodeClaim.karpenter.sh], what: &instance the cloud instance}
+- {kinds: [Node], finalizers: [karpenter.sh/termination], what: *instance}
+- {kinds: [NodePool.karpenter.sh], what: the cloud instances of all its nodes}

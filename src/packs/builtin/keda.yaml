@@ -1,6 +1,9 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: keda
+sources:
+- {from: kedacore/keda, revision: '121e3b40'}
+- {from: kedacore/charts, revision: '1444d00d'}
 deletion:
   finalizers:
   - names: [finalizer.keda.sh]
@@ -11,3 +14,10 @@ deletion:
     kinds: [ScaledObject.keda.sh]
     controller: *operator
     skips: the target does not get its original replica count back, even with restoreToOriginalReplicaCount
+webhooks:
+  programs:
+  - by: {name: KEDA's admission webhooks, labels: [{app.kubernetes.io/name: keda-admission-webhooks}]}
+    configurations: {names: [keda-admission]}
+    settings:
+      failurePolicy: set the Helm value webhooks.failurePolicy
+      timeoutSeconds: set the Helm value webhooks.timeoutSeconds

@@ -1,6 +1,15 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: kubernetes
+sources:
+- {from: kubernetes/kubernetes, revision: v1.34.3, note: as its API server and controller manager were seen to behave}
+destroys:
+- kinds: [PersistentVolume]
+  when: [{field: spec.persistentVolumeReclaimPolicy, is: Delete}]
+  what: the disk and its data
+- kinds: [Service]
+  when: [{field: spec.type, is: LoadBalancer}]
+  what: the load balancer and its address
 annotations:
 - extguard.dev/*
 - kubernetes.io/config.mirror

@@ -1,6 +1,8 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: kubevirt
+sources:
+- {from: kubevirt/kubevirt, revision: 'd923fdb8'}
 deletion:
   finalizers:
   # The names without a domain are those of older releases.
@@ -19,3 +21,12 @@ deletion:
     controller:
       name: KubeVirt's virt-controller
       labels: [{kubevirt.io: virt-controller}]
+webhooks:
+  programs:
+  # It makes their Services and virt-api too, so manifests hold nothing that an assumed webhook could lead to.
+  - by: *operator
+    configurations: {names: [virt-api-mutator, virt-api-validator, virt-launcher-pod-mutator, virt-operator-validator]}
+    registers: true
+    servedByOthers: true
+    rewrites: {when: atOnce}
+    settings: {other: add a patch to spec.customizeComponents of the KubeVirt object}

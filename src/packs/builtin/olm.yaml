@@ -1,6 +1,9 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: olm
+sources:
+- {from: operator-framework/operator-controller, revision: 'df2c201d'}
+- {from: operator-framework/operator-lifecycle-manager, revision: '992bb097'}
 fields:
 - kinds: [ClusterExtension.olm.operatorframework.io]
   keep: [spec.namespace]

@@ -1,6 +1,8 @@
 apiVersion: extguard.dev/v1
 kind: Pack
 name: openshift
+sources:
+- {from: openshift/cluster-version-operator, revision: '6e719331', note: for the webhooks}
 annotations: [service.beta.openshift.io/inject-cabundle]
 startup:
   caInjectors:
@@ -17,3 +19,11 @@ startup:
 deletion:
   aliases:
   - {kind: Project.project.openshift.io, of: Namespace}
+webhooks:
+  programs:
+  - by: {name: OpenShift's cluster version operator, external: true}
+    configurations: {annotations: [include.release.openshift.io/*]}
+    registers: true
+    servedByOthers: true
+    rewrites: {when: periodically}
+    settings: {other: "list it as unmanaged in spec.overrides of the ClusterVersion, which blocks upgrades"}

@@ -174,7 +174,7 @@ fn with_maker<'a>(view: &View<'a>, object: &'a Arc<Object>) -> Vec<ObjectRef> {
 }
 
 fn webhooks_named(view: &View, name: &str) -> Vec<Arc<Webhook>> {
-    let all = &Webhooks::of(view).all;
+    let all = &Webhooks::of(view).called;
     let by_own_name: Vec<Arc<Webhook>> = all.iter().filter(|webhook| webhook.name == name).cloned().collect();
     if !by_own_name.is_empty() {
         return by_own_name;

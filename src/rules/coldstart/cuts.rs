@@ -9,6 +9,7 @@ use crate::admission::Webhook;
 use crate::graph::{Cycle, EdgeId, Goal, NodeId, State};
 use crate::model::prose::listing;
 use crate::plan::{self, Action, Plan, Safety, Step};
+use crate::rules::put_back::PutBack;
 use crate::rules::{Context, Cost, Fix, FixKind, Preference};
 use crate::waits::Waits;
 use crate::waits::startup::Interception;
@@ -113,8 +114,11 @@ impl<'a> Deadlock<'a> {
         // The cheapest come first. The same edit may cut several edges, and is one choice.
         let mut choices: BTreeMap<(Cost, String), Choice<Fix>> = BTreeMap::new();
         for (edge, interception) in self.interceptions() {
-            for exemption in strategy(context, interception) {
+            for mut exemption in strategy(context, interception) {
                 let edit = exemption.proposal.plan.steps.first()?;
+                if PutBack::of(context, edit).is_some() {
+                    exemption.cost.preference = Preference::Fallback;
+                }
                 let key = (exemption.cost, format!("{} {:?}", edit.target, edit.changes()));
                 choices.entry(key).or_insert_with(|| Choice::of(exemption)).cuts.insert(edge);
             }

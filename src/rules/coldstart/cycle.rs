@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::cuts;
+use crate::admission::programs::program_assumed_for;
 use crate::backends::{Service, backing_workloads, conversion_endpoint};
 use crate::graph::{Cycle, EdgeId, Goal};
 use crate::kinds::ApiService;
 use crate::model::prose::{count, listing};
 use crate::model::{ObjectRef, View, kinds};
+use crate::packs::webhooks::Field;
 use crate::rules::{Context, Finding, Rule, Severity};
 use crate::waits::Waits;
 use crate::waits::startup::is_later_addition;
@@ -84,12 +86,13 @@ fn identity(start: &Waits, cycle: &Cycle) -> String {
 
 fn add_fixes(context: &Context, start: &Waits, cycle: &Cycle, finding: &mut Finding) {
     finding.fixes = cuts::fixes(context, start, cycle);
+    finding.advice.extend(settings_of_assumed_webhooks(context, start, cycle));
     if let Some(link) = finding.chain.iter().find(|link| link.to.goal == Goal::UNTAINTED) {
         let (workload, taint) = (&link.from.object, &link.to.part);
         finding
             .advice
             .push(format!("Let {workload} tolerate {taint}, or let what removes that taint start without it."));
-    } else if finding.fixes.is_empty() {
+    } else if finding.fixes.is_empty() && finding.advice.is_empty() {
         let advice = "No exemption from a webhook ends this. Serve the images on this cycle from outside the cluster, or \
                       put them on every node and set imagePullPolicy: Never.";
         finding.advice.push(advice.into());
@@ -102,6 +105,26 @@ fn add_fixes(context: &Context, start: &Waits, cycle: &Cycle, finding: &mut Find
             fix.proposal.plan.invalidates_status.clone_from(&invalidates_status);
         }
     }
+}
+
+/// A webhook that is yet to be registered cannot be edited. Its program's settings decide what it will intercept.
+fn settings_of_assumed_webhooks(context: &Context, start: &Waits, cycle: &Cycle) -> BTreeSet<String> {
+    let mut advice = BTreeSet::new();
+    for interception in cycle.edges.iter().filter_map(|edge| start.interceptions.get(edge)) {
+        let webhook = &interception.webhook;
+        if let Some(program) = program_assumed_for(context.packs, webhook)
+            && webhook.written_in(context.view).is_none()
+        {
+            let name = &program.by.name;
+            advice.insert(match program.setting(Field::NamespaceSelector) {
+                Some(setting) => format!("To exempt a namespace from the webhooks that {name} registers, {setting}."),
+                None => {
+                    format!("No setting is known that exempts a namespace from the webhooks that {name} registers.")
+                }
+            });
+        }
+    }
+    advice
 }
 
 /// The APIServices and CRDs that these Services and workloads serve, each with its Service. The failures that were

@@ -23,7 +23,7 @@ pub struct Narrowing {
 /// An exemption that changes the webhook itself.
 pub fn in_webhook(view: &View, webhook: &Webhook, narrowing: Narrowing) -> Option<Fix> {
     let Narrowing { kind, reach, path, value, exempted } = narrowing;
-    let configuration = view.snapshot.get(&webhook.configuration)?;
+    let configuration = webhook.written_in(view)?;
     let summary = format!("exempt {exempted} from webhook {}", webhook.name);
     let mut fix = edit(kind, summary, configuration, Change::set(configuration, path, value));
     fix.cost.loss = Loss { opted_in: usize::from(is_opt_in(webhook)), ..Loss::of(reach) };

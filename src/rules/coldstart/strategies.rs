@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::exemption::{self, Narrowing, stops_checking};
 use super::match_condition;
+use crate::admission::programs::is_reserved_label;
 use crate::admission::{NAME_LABEL, Relabelling, Webhook, namespace_labels};
 use crate::kinds::{Service, Workload, workloads};
 use crate::model::prose::{count, listing};
@@ -57,7 +58,7 @@ fn by_namespace_label(context: &Context, Interception { webhook, write, .. }: &I
     let mut fixes = Vec::new();
     for (key, value) in exempting_labels(&webhook.filter.namespaces) {
         // A label that is set already means something to someone.
-        if before.contains_key(key) {
+        if before.contains_key(key) || is_reserved_label(view, context.packs, &webhook.filter.namespaces, key, value) {
             continue;
         }
         let mut after = before.clone();

@@ -43,8 +43,8 @@ pub use obstacles::{Obstacles, Purpose, Requester, dependents, obstacles};
 pub use pruning::{deletes_only_marked, is_spared_by};
 pub use stranded::{freezes_stranded, is_frozen, is_stranded, stranded};
 pub use teardown::{
-    Agreement, Denial, Departure, Refusal, ReleaseError, Sweep, Teardown, TeardownRequest, Uninstall, Unread, Unseen,
-    Wave, WayOut,
+    Agreement, Denial, Departure, Destroyed, Expected, Refusal, Registered, ReleaseError, Sweep, Teardown,
+    TeardownRequest, Uninstall, Unread, Unseen, Wave, WayOut,
 };
 
 use crate::graph::NodeId;

@@ -49,7 +49,8 @@ pub fn is_later_addition(assumption: &Assumption) -> bool {
         workload_edges::NETWORK_WRITES_NODE,
         workload_edges::OLD_POD_REMAINS,
     ];
-    later.contains(assumption) || assumption.id == image_edges::INJECTED_AGAIN
+    later.contains(assumption)
+        || [image_edges::INJECTED_AGAIN, crate::admission::run_time::REGISTERED].contains(&assumption.id)
 }
 
 impl StartupSource<'_> {

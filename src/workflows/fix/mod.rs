@@ -288,7 +288,8 @@ impl Fixing<'_> {
 
     fn persists(&self, remedy: &Remedy) -> bool {
         let is_as_grave = |finding: &Finding| remedy.is_for(finding) && finding.severity >= remedy.finding.severity;
-        remedy.fix.cures && !self.wait.is_zero() && self.survey.findings.iter().any(is_as_grave)
+        let should_end_it = remedy.fix.cures || !remedy.fix.put_back.is_empty();
+        should_end_it && !self.wait.is_zero() && self.survey.findings.iter().any(is_as_grave)
     }
 
     fn reverted_of(&self, remedy: &Remedy) -> Vec<Reverted> {

@@ -7,6 +7,7 @@ mod helm;
 mod losses;
 mod operator;
 mod refusals;
+mod registered;
 mod scenarios;
 
 use std::sync::Arc;

@@ -7,13 +7,17 @@
 //! | `protections` | How an installer is made to keep that order itself |
 //! | `sweeps` | Which installers would prune more than was asked for |
 //! | `unseen` | What could not be read, and might go too |
+//! | `registered` | Which webhook configurations a doomed program has registered at run time |
+//! | `destroyed` | What is lost outside the cluster |
 //! | `refusal` | Why it must not be run |
 //! | `uninstall` | What must go before an installer's own uninstall |
 //! | `agreement` | Whether a later plan stays within what the user agreed to |
 
 mod agreement;
+mod destroyed;
 mod protections;
 mod refusal;
+mod registered;
 mod scope;
 mod sweeps;
 mod uninstall;
@@ -24,7 +28,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 pub use agreement::{Agreement, Departure};
+pub use destroyed::Destroyed;
 pub use refusal::{Denial, Refusal, WayOut};
+pub use registered::{Expected, Registered};
 pub use sweeps::Sweep;
 pub use uninstall::{ReleaseError, Uninstall};
 pub use unseen::{Unread, Unseen};
@@ -82,6 +88,12 @@ pub struct Teardown {
     /// What goes without having been named, by the namespace, CRD, owner or installer's object that takes it.
     pub taken: BTreeMap<ObjectRef, Vec<ObjectRef>>,
     pub kept: Vec<Kept>,
+    /// The webhook configurations that go with the manifests of the program that registered them.
+    pub registered: Vec<Registered>,
+    /// The configurations that a doomed program registers, and that the files do not show.
+    pub expected: Vec<Expected>,
+    /// What is lost outside the cluster.
+    pub destroyed: Vec<Destroyed>,
     /// What must go first and was not asked for.
     pub dependents: Vec<Dependent>,
     /// What may need something that goes. It is never deleted for that.
@@ -122,6 +134,9 @@ impl Teardown {
             recreated: arrangement.recreated,
             beyond_order: arrangement.beyond_order,
             taken: taken(cascade),
+            registered: scope.registered.clone(),
+            expected: registered::expected(context.view, context.packs, cascade),
+            destroyed: destroyed::find(context, cascade.all.iter().map(|removal| &removal.object.id)),
             sweeps: sweeps::find(&scope),
             unseen: unseen::find(&references, cascade),
             hazards: hazards(context, &scope.requested),

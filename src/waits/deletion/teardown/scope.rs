@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use super::registered::{self, Registered};
 use super::{Kept, TeardownRequest};
 use crate::admission::{Webhook, Webhooks};
 use crate::model::{Depth, Object, ObjectRef, Presence};
@@ -27,6 +28,7 @@ pub struct Scope<'a> {
     pub dependents: Vec<Dependent>,
     pub doubts: Vec<Dependent>,
     pub kept: Vec<Kept>,
+    pub registered: Vec<Registered>,
     pub absent: Vec<ObjectRef>,
     pub unreadable: Vec<ObjectRef>,
 }
@@ -42,6 +44,7 @@ impl<'a> Scope<'a> {
             dependents: Vec::new(),
             doubts: Vec::new(),
             kept: Vec::new(),
+            registered: Vec::new(),
             absent: Vec::new(),
             unreadable: Vec::new(),
         };
@@ -90,6 +93,30 @@ impl<'a> Scope<'a> {
         None
     }
 
+    /// The webhook configurations that belong to the manifests, though they are not in them.
+    fn include_registered(
+        &mut self,
+        references: &References<'a>,
+        request: &TeardownRequest,
+        cascade: &Cascade<'a>,
+        precedences: &[Dependent],
+    ) -> Vec<&'a Arc<Object>> {
+        if request.manifests.is_empty() {
+            return Vec::new();
+        }
+        let is_in_manifests = |id: &ObjectRef| cascade.contains(id) && request.manifests.iter().any(|it| it.id == *id);
+        let found = registered::left_behind(references.view, references.packs, cascade, precedences, is_in_manifests);
+        let mut objects = Vec::new();
+        for (object, registered) in found {
+            let is_spared = request.spared.contains(&object.id) || self.kept.iter().any(|it| it.object == object.id);
+            if !is_spared && !is_to_be_kept(references.packs, object) {
+                objects.push(object);
+                self.registered.push(registered);
+            }
+        }
+        objects
+    }
+
     /// Adds dependents and drops what would take a `marked` object along, until neither changes anything.
     fn settle(
         &mut self,
@@ -117,10 +144,16 @@ impl<'a> Scope<'a> {
                 // What was included so far may have been in the way only of what now stays.
                 included.clear();
                 self.dependents.clear();
+                self.registered.clear();
                 continue;
             }
 
             let mut precedences = precedences(references, controllers, &cascade);
+            let registered = self.include_registered(references, request, &cascade, &precedences);
+            if !registered.is_empty() {
+                included.extend(registered);
+                continue;
+            }
             let Obstacles { dependents, mut doubts, .. } = Obstacles::outside(&cascade, &precedences);
             let known = included.len();
             let mut webhooks = Vec::new();

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::agreement::is_registration;
 use super::scope::{Scope, is_to_be_kept};
-use super::{Kept, Refusal, Teardown, TeardownRequest, hazards, refusal, sweeps, unseen, waves};
+use super::{Kept, Refusal, Teardown, TeardownRequest, destroyed, hazards, refusal, sweeps, unseen, waves};
 use crate::kinds::Workload;
 use crate::model::{Catalog, Object, ObjectRef, Text, Truth, View};
 use crate::ownership::{Owner, Records};
@@ -55,6 +55,11 @@ impl Teardown {
 
         let mut request = TeardownRequest { spared: whole_request.spared, ..flags.clone() };
         request.objects = in_need_of_the_rest(&controllers, &whole);
+        for registered in &whole.registered {
+            if !request.objects.contains(&registered.object) {
+                request.objects.push(registered.object.clone());
+            }
+        }
         let (mut dependents, mut doubts) = (Vec::new(), whole.doubts.clone());
         for dependent in whole.dependents.iter().cloned() {
             if dependent.is_awaited {
@@ -70,6 +75,9 @@ impl Teardown {
 
         let mut teardown = Teardown::of(inputs, &request);
         teardown.dependents.extend(dependents);
+        teardown.registered.clone_from(&whole.registered);
+        let released = whole.cascade.all.iter().map(|removal| &removal.object.id);
+        teardown.destroyed = destroyed::find(inputs, released.chain(teardown.doomed.keys()));
         teardown.doubts.extend(doubts.into_iter().filter(|doubt| !teardown.doomed.contains_key(&doubt.object)));
         teardown.sweeps.extend(sweeps::find(&whole));
         let mut of_the_release = unseen::find(&references, &whole.cascade);
