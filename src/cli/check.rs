@@ -57,7 +57,7 @@ pub struct Args {
     /// Report only what is new, or graver, since this output of `check -o json`
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// Also make a TLS handshake with each webhook's backend, to check the certificate that it really serves
+    /// Also make a TLS handshake with the backend of each webhook and API, to check the certificate that it serves
     #[arg(long, conflicts_with_all = ["stored", "demo"])]
     probe: bool,
     /// How --probe reaches a Service [default: direct inside the cluster, else port-forward]

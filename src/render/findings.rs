@@ -24,6 +24,10 @@ pub fn headline(finding: &Finding) -> String {
 pub fn body(finding: &Finding, detail: Detail, styling: Styling) -> Vec<String> {
     let mut lines = tree::draw_with(&finding.chain, styling);
     lines.extend(finding.details.iter().map(printable));
+    for symptom in &finding.symptoms {
+        lines.push(printable(format!("Same cause, {} {}: {}", symptom.rule, symptom.id, symptom.message)));
+        lines.extend(symptom.details.iter().map(|detail| printable(format!("  {detail}"))));
+    }
     if !finding.affected.is_empty() {
         let most = if detail == Detail::Wide { usize::MAX } else { 5 };
         lines.push(printable(format!("Affected: {}", listing(&finding.affected, most))));
@@ -43,17 +47,26 @@ pub fn explanation(finding: &Finding, detail: Detail) -> String {
 
 /// The explanation, and how to get to the fixes. `fix_command` is the command line that takes a finding's id.
 pub fn finding(finding: &Finding, detail: Detail, fix_command: &str) -> String {
-    let mut text = explanation(finding, detail);
+    let mut text = explanation(finding, detail) + &fixes(finding, "", detail, fix_command);
+    for symptom in &finding.symptoms {
+        text += &fixes(symptom, &format!(" for {}", symptom.rule), detail, fix_command);
+    }
+    text
+}
+
+/// `whose` tells a symptom's fixes from those of the finding that it stands under.
+fn fixes(finding: &Finding, whose: &str, detail: Detail, fix_command: &str) -> String {
+    let mut text = String::new();
     let command = style(printable(format!("{fix_command} {}", finding.id))).green();
     if finding.fixes_untried {
-        text += &format!("  Its fixes were not tried, among so many findings:  {command}\n");
+        text += &format!("  Its fixes{whose} were not tried, among so many findings:  {command}\n");
     } else if !finding.fixes.is_empty() {
-        text += &format!("  {}{}:  {command}\n", count(finding.fixes.len(), "fix"), how_tried(&finding.fixes));
+        text += &format!("  {}{whose}{}:  {command}\n", count(finding.fixes.len(), "fix"), how_tried(&finding.fixes));
     }
     if detail == Detail::Wide {
         for (index, fix) in finding.fixes.iter().enumerate() {
-            text +=
-                &format!("    {}. {} ({})\n", index + 1, printable(&fix.proposal.summary), fix.proposal.safety.name());
+            let (summary, safety) = (&fix.proposal.summary, fix.proposal.safety.name());
+            text += &format!("    {}\n", printable(format!("{}. {summary} ({safety}{})", index + 1, put_back(fix))));
         }
     }
     text
@@ -61,8 +74,12 @@ pub fn finding(finding: &Finding, detail: Detail, fix_command: &str) -> String {
 
 /// A fix, as one of several to choose from.
 pub fn option(fix: &Fix) -> String {
-    let aid = if fix.cures { "" } else { ", first aid" };
+    let aid = if fix.cures || !fix.put_back.is_empty() { put_back(fix) } else { ", first aid".to_owned() };
     format!("({}{aid}) {}", fix.proposal.safety.name(), fix.proposal.summary)
+}
+
+fn put_back(fix: &Fix) -> String {
+    fix.put_back.first().map(|put_back| format!(", but {} puts it back", put_back.by)).unwrap_or_default()
 }
 
 /// First aid has no trial, since it leaves the finding.

@@ -99,7 +99,9 @@ impl Accepted {
         for list in ["findings", "suppressed"] {
             for (index, value) in report.list(list).iter().enumerate() {
                 if list == "findings" || value.text("by") == Some("baseline") {
-                    entries.push(Entry::read(value).map_err(|cause| bad(&format!("{list}[{index}]"), cause))?);
+                    for value in [value].into_iter().chain(value.list("symptoms")) {
+                        entries.push(Entry::read(value).map_err(|cause| bad(&format!("{list}[{index}]"), cause))?);
+                    }
                 }
             }
         }

@@ -97,7 +97,9 @@ impl Check {
             selection.scope.includes(snapshot, finding) && selection.suppressor(snapshot, finding).is_none()
         };
         let all = engine::unfiltered_with_fixes(context, engine::affordable(snapshot), is_reported);
-        Check::select(context, selection, all)
+        let mut check = Check::select(context, selection, all);
+        check.findings = super::symptoms::fold(check.findings);
+        check
     }
 
     pub fn without_fixes(context: &Context, selection: &Selection) -> Check {

@@ -8,6 +8,7 @@ pub mod extensions;
 pub mod known_roles;
 pub mod owners;
 pub mod roles;
+mod symptoms;
 pub mod webhooks;
 pub mod whatif;
 pub mod why;

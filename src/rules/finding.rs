@@ -67,6 +67,12 @@ pub struct Finding {
     pub fixes_untried: bool,
     /// What a person can do that extguard will not.
     pub advice: Vec<String>,
+    /// The Service whose absence or outage is all of its cause.
+    #[serde(skip)]
+    pub dead_service: Option<ObjectRef>,
+    /// In the report of `check`: what other rules found of the same dead Service.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub symptoms: Vec<Finding>,
 }
 
 impl Finding {
@@ -94,6 +100,8 @@ impl Finding {
             fixes: Vec::new(),
             fixes_untried: false,
             advice: Vec::new(),
+            dead_service: None,
+            symptoms: Vec::new(),
         }
     }
 

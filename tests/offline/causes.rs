@@ -18,6 +18,27 @@ fn the_apis_of_one_backend_share_a_finding_and_a_fix() {
 }
 
 #[test]
+fn a_dead_service_behind_a_webhook_and_an_api_is_one_finding_whose_symptom_keeps_its_id() {
+    let case = Fixture::named("cases/foresight/one-service-behind-webhook-and-api");
+    let report = case.run("check -o json").exits(1);
+    let json = report.json();
+    let [finding] = items(&json["findings"]) else { panic!("{json:#}") };
+    let [symptom] = items(&finding["symptoms"]) else { panic!("{json:#}") };
+    assert_eq!(items(&finding["objects"]).len(), 3);
+    for part in [finding, symptom] {
+        let (id, rule) = (part["id"].as_str().unwrap(), part["rule"].as_str().unwrap());
+        assert_eq!(case.run(&format!("check --rule {rule} -o json")).column("findings", "id"), [id]);
+        assert_eq!(case.run("check").stdout.lines().filter(|line| line.ends_with(id)).count(), 1);
+        case.run(&format!("fix {id} --allow-irreversible")).says(0, "kubectl delete");
+    }
+    case.folder().write("accepted.json", report.stdout);
+    case.run("check --baseline accepted.json").exits(0);
+
+    let apart = case.replacing("{name: meter, namespace: meter, port: 8443}", "{name: other, namespace: meter}");
+    assert_eq!(apart.run("check -o json").column("findings", "rule").len(), 2);
+}
+
+#[test]
 fn a_cause_is_printed_before_the_outage_that_it_holds() {
     let case = || Fixture::named("cases/foresight/policy-holds-webhook-backend");
     let run = case().run("check -o json").says(1, "Start with");

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::repoint::{self, Reference};
-use super::shared::{held_deletions, is_held_by_cycle, outage_advice, saved_first};
+use super::shared::{dead_service, held_deletions, is_held_by_cycle, outage_advice, saved_first};
 use crate::backends::{Breakage, Endpoint, Health, broken_api_service};
 use crate::model::prose::{count, listing};
 use crate::model::{Depth, Object, ObjectRef, kinds};
@@ -51,6 +51,7 @@ fn report(context: &Context, Down { breakage, apis }: &Down) -> Option<Finding> 
     finding.affected = apis.iter().flat_map(|api| held_deletions(context, &api.id)).collect();
     finding.affected.retain(|id| seen.insert(id.clone()));
     finding.advice = outage_advice(view, endpoint, *health);
+    finding.dead_service = dead_service(view, endpoint, *health);
     if *health == Health::Gone {
         let references: Vec<Reference> =
             apis.iter().map(|object| Reference { object, client_config: FieldPath::of("spec") }).collect();

@@ -6,11 +6,11 @@ use super::shared::{configurations, held_by_webhooks, requests_of};
 use super::{injector, reported_errors};
 use crate::admission::{Webhook, Webhooks};
 use crate::backends::certificate::Flaw;
-use crate::backends::health;
 use crate::backends::serving::{Defect, Fault, Serving};
-use crate::kinds::Endpoint;
+use crate::backends::{conversion_endpoint, health};
+use crate::kinds::{ApiService, Endpoint, Kind};
 use crate::model::prose::listing;
-use crate::model::{Handshake, ObjectRef, View};
+use crate::model::{Depth, Handshake, ObjectRef, View, kinds};
 use crate::plan::{Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity, accepted_rules};
 
@@ -89,6 +89,17 @@ fn in_use<'a>(view: &View, webhooks: &'a Webhooks) -> Vec<&'a Webhook> {
 
 /// The backends that `check --probe` makes a handshake with.
 pub fn backends_to_probe(view: &View) -> BTreeSet<Endpoint> {
+    let mut backends = backends_of_webhooks(view);
+    let apis = view.list(&kinds::API_SERVICE, "", Depth::SelectedFields).filter(|object| object.from_server);
+    let verified = apis.filter_map(|object| ApiService::of(object)).filter(|api| !api.skips_verification);
+    backends.extend(verified.filter_map(|api| api.client.endpoint()));
+    let definitions = view.list(&kinds::CRD, "", Depth::SelectedFields).filter(|object| object.from_server);
+    backends.extend(definitions.filter_map(|definition| conversion_endpoint(definition)));
+    backends.retain(|endpoint| !health(view, endpoint).is_dead());
+    backends
+}
+
+fn backends_of_webhooks(view: &View) -> BTreeSet<Endpoint> {
     let webhooks = Webhooks::of(view);
     let served = in_use(view, &webhooks).into_iter().filter(|webhook| webhook.from_server);
     served.filter_map(|webhook| webhook.endpoint.clone()).collect()
@@ -98,8 +109,13 @@ pub fn backends_to_probe(view: &View) -> BTreeSet<Endpoint> {
 pub fn unchecked_certificates(view: &View) -> Vec<String> {
     let mut notes = Vec::new();
     for (address, handshake) in &view.snapshot.coverage.handshakes {
-        if let Handshake::NotMade(reason) = handshake {
-            notes.push(format!("Not probed: {address}: {reason}."));
+        match handshake {
+            Handshake::NotMade(reason) => notes.push(format!("Not probed: {address}: {reason}.")),
+            // For a webhook that is a finding. Of an API or a conversion, the API server's own calls tell more.
+            Handshake::Failed(reason) if backends_of_webhooks(view).iter().all(|it| it.address() != *address) => {
+                notes.push(format!("Not checked: the certificate of {address}, which did not answer: {reason}."));
+            }
+            Handshake::Failed(_) | Handshake::Presented(_) => {}
         }
     }
     let mut secrets: BTreeSet<ObjectRef> = BTreeSet::new();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::repoint::{self, Reference};
-use super::shared::{held_deletions, is_held_by_cycle, outage_advice};
+use super::shared::{dead_service, held_deletions, is_held_by_cycle, outage_advice};
 use crate::backends::{Breakage, Endpoint, Health, broken_conversion};
 use crate::kinds::{Crd, Kind};
 use crate::model::prose::{listing, shell};
@@ -48,6 +48,7 @@ fn report(context: &Context, Breakage { endpoint, health, cause }: &Breakage, de
         }
     });
     finding.advice = outage_advice(view, endpoint, *health);
+    finding.dead_service = dead_service(view, endpoint, *health);
     finding.advice.extend(in_use.iter().take(3).filter_map(|each| backup_command(each)));
     if *health == Health::Gone {
         let path = FieldPath::of("spec.conversion.webhook.clientConfig");

@@ -73,6 +73,11 @@ pub fn is_held_by_cycle(context: &Context, endpoint: &Endpoint) -> bool {
     held.0.contains(&id) || (!workloads.is_empty() && workloads.iter().all(|each| held.0.contains(&each.id)))
 }
 
+/// The Service, if it answers on no port at all.
+pub fn dead_service(view: &View, endpoint: &Endpoint, health: Health) -> Option<ObjectRef> {
+    endpoint.service(view).filter(|_| matches!(health, Health::Gone | Health::NoEndpoints))
+}
+
 /// Where to look, for a backend that is down.
 pub fn outage_advice(view: &View, endpoint: &Endpoint, health: Health) -> Vec<String> {
     let Some(id) = endpoint.service(view) else { return Vec::new() };

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::repoint::{self, Reference};
-use super::shared::{configurations, held_by_webhooks, is_held_by_cycle, outage_advice, requests_of, saved_first};
+use super::shared::{
+    configurations, dead_service, held_by_webhooks, is_held_by_cycle, outage_advice, requests_of, saved_first,
+};
 use crate::admission::{Webhook, Webhooks};
 use crate::backends::{Endpoint, Health, health};
 use crate::graph::NodeId;
@@ -64,6 +66,7 @@ fn dead_backend(context: &Context, endpoint: &Endpoint, health: Health, webhooks
     finding.affected = held_by_webhooks(context, &closed);
     finding.details = closed.iter().map(|each| format!("{} blocks {}", each.name, requests_of(&each.filter))).collect();
     finding.advice = outage_advice(view, endpoint, health);
+    finding.dead_service = dead_service(view, endpoint, health);
     if health == Health::Gone {
         add_leftover_fixes(context, &mut finding, endpoint, webhooks);
     } else if !closed.is_empty() {

@@ -84,6 +84,39 @@ fn a_serving_certificate_is_judged_from_its_secret_or_by_a_handshake() {
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
+fn a_handshake_shows_the_certificates_of_an_aggregated_api_and_of_a_conversion() {
+    let lab = Lab::start();
+    lab.scenario("apiservice-service-gone");
+    let definition = |bundle: &str| {
+        let schema = json!({"openAPIV3Schema": {"type": "object"}});
+        let version = |name: &str| json!({"name": name, "served": true, "storage": name == "v1", "schema": schema});
+        let client = json!({"service": {"name": "meter", "namespace": "meter", "port": 8443}, "caBundle": bundle});
+        let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": client});
+        let spec = json!({
+            "group": "example.com", "scope": "Cluster", "names": {"kind": "Dial", "plural": "dials"},
+            "versions": [version("v1"), version("v2")], "conversion": {"strategy": "Webhook", "webhook": webhook},
+        });
+        let (api_version, metadata) = ("apiextensions.k8s.io/v1", json!({"name": "dials.example.com"}));
+        json!({"apiVersion": api_version, "kind": "CustomResourceDefinition", "metadata": metadata, "spec": spec})
+    };
+    let probe = || lab.extguard("check --probe --via direct --fail-on warning -o json");
+    let stranger = Authority::generate().bundle();
+    let api = "/apis/apiregistration.k8s.io/v1/apiservices/v1beta1.meter.example.com";
+
+    lab.patch(api, &json!({"spec": {"caBundle": stranger}}));
+    assert!(lab.extguard("check -o json").findings("apiservice-unavailable").is_empty());
+    probe().exits(1).says("that its backend serves is not signed").finding("apiservice-unavailable");
+
+    lab.delete(api);
+    lab.apply(&definition(&lab.ca().bundle()).to_string());
+    probe().exits(0);
+    lab.apply(&definition(&stranger).to_string());
+    assert_no_findings(&lab);
+    probe().exits(1).says("that its backend serves is not signed").finding("conversion-unavailable");
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
 fn a_fight_is_reported_while_it_lasts() {
     let lab = Lab::api_only();
     lab.apply(&app("shop"));
