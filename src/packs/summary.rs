@@ -47,6 +47,8 @@ pub struct Summary {
     /// The kinds whose deletion it orders, prunes, pauses or confirms.
     pub ordered_kinds: BTreeSet<GroupKind>,
     pub installers: Vec<String>,
+    /// Which of `locks`, `dependencies` and `orders` it knows an installer to wait for.
+    pub installation: Vec<&'static str>,
     pub webhooks: Vec<WebhookProgram>,
     pub enforcers: Vec<String>,
     pub destroys: Vec<Destroys>,
@@ -111,6 +113,7 @@ impl Summary {
             finalizers: deletion.finalizers.iter().flat_map(|each| &each.names).cloned().collect(),
             ordered_kinds,
             installers,
+            installation: installation(pack),
             webhooks: webhook_programs(pack),
             enforcers: pack.webhooks.enforcers.iter().map(|each| each.name.clone()).collect(),
             destroys,
@@ -156,12 +159,26 @@ fn webhook_programs(pack: &Pack) -> Vec<WebhookProgram> {
     programs
 }
 
+fn installation(pack: &Pack) -> Vec<&'static str> {
+    let section = &pack.installation;
+    let sizes = [
+        ("locks", section.locks.len()),
+        ("dependencies", section.dependencies.len()),
+        ("orders", section.orders.len()),
+    ];
+    sizes.into_iter().filter(|(_, size)| *size > 0).map(|(name, _)| name).collect()
+}
+
 fn startup(pack: &Pack) -> Vec<String> {
     let startup = &pack.startup;
     let mut known: Vec<String> = Vec::new();
     known.extend(startup.infrastructure.iter().flat_map(|each| &each.names).map(|name| format!("workload {name}")));
     known.extend(startup.ca_injectors.iter().map(|each| format!("annotation {}", each.annotation)));
     known.extend(startup.host_annotations.iter().map(|key| format!("annotation {key}")));
+    known.extend(startup.taints.iter().map(|taint| format!("taint {}", taint.key)));
+    known.extend(startup.csi_drivers.iter().map(|driver| format!("CSI driver {}", driver.name)));
+    let autoscalers = startup.node_autoscalers.iter().flat_map(|each| &each.names);
+    known.extend(autoscalers.map(|name| format!("node autoscaler {name}")));
     known.extend(startup.roles.iter().map(|role| format!("label {}={}", role.key, role.value)));
     known
 }

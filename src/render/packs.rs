@@ -26,6 +26,7 @@ fn topics(pack: &Summary) -> Vec<&'static str> {
         ("webhooks", !pack.webhooks.is_empty() || !pack.enforcers.is_empty()),
         ("deletion", deletes),
         ("ownership", !pack.installers.is_empty()),
+        ("installation", !pack.installation.is_empty()),
     ];
     let topics: Vec<&str> = all.into_iter().filter(|(_, is_known)| *is_known).map(|(topic, _)| topic).collect();
     if topics.is_empty() && !pack.read_kinds.is_empty() { vec!["fields"] } else { topics }
@@ -58,6 +59,7 @@ pub fn description(pack: &Summary) -> String {
     text += &section("Orders the deletion of", &pack.ordered_kinds);
     text += &section("Destroyed outside the cluster", &destroys);
     text += &section("Installers", &pack.installers);
+    text += &section("Installation", &pack.installation);
     text + &section("Keeps fields of", &pack.read_kinds)
 }
 
