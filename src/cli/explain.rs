@@ -74,7 +74,7 @@ fn packs(names: &[String], format: Format, global: &GlobalArgs) -> Result<Exit> 
             terminal::print(&lines.concat())?;
         }
         Format::Table | Format::Wide if names.is_empty() => {
-            terminal::say(&render::packs::table(&packs, format.detail()).render(true))?;
+            terminal::print(&terminal::table(&render::packs::table(&packs, format.detail()), true))?;
         }
         Format::Table | Format::Wide => {
             let descriptions: Vec<String> = packs.iter().map(|pack| render::packs::description(pack)).collect();
