@@ -177,7 +177,7 @@ fn startup(pack: &Pack) -> Vec<String> {
     known.extend(startup.host_annotations.iter().map(|key| format!("annotation {key}")));
     known.extend(startup.taints.iter().map(|taint| format!("taint {}", taint.key)));
     known.extend(startup.csi_drivers.iter().map(|driver| format!("CSI driver {}", driver.name)));
-    let autoscalers = startup.node_autoscalers.iter().flat_map(|each| &each.names);
+    let autoscalers = startup.autoscalers.iter().flat_map(|each| &each.workloads);
     known.extend(autoscalers.map(|name| format!("node autoscaler {name}")));
     known.extend(startup.roles.iter().map(|role| format!("label {}={}", role.key, role.value)));
     known
