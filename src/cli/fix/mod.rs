@@ -116,7 +116,10 @@ fn show(report: &Report, command: &str) {
             Left::OpenElsewhere => format!("Another run has its cause open for now. When that has ended: {command}"),
             Left::Unseen => format!("The cluster could not be read again in full. Try again: {command}"),
         }];
-        if *why == Left::NoFix {
+        // Where no fix would last, the advice has the setting that does.
+        let none_lasts =
+            finding.fixes.iter().any(|fix| !fix.put_back.is_empty()) && finding.fixes.iter().all(|fix| !fix.cures);
+        if *why == Left::NoFix || none_lasts {
             lines.extend_from_slice(&finding.advice);
         }
         let lines: String = lines.iter().map(|line| format!("  {}\n", printable(line))).collect();
