@@ -36,6 +36,7 @@ fn report(context: &Context, blockage: &Blockage) -> Option<Finding> {
     };
     let severity = Severity::error_if(!nodes.is_empty() && blockage.doubts.is_empty());
     let mut finding = Finding::new(&RULE, listing(&budgets, usize::MAX), severity, message);
+    finding.is_latent = nodes.is_empty();
     finding.objects = budgets;
     finding.affected = nodes.into_iter().chain(&blockage.workloads).cloned().collect();
     if let Some(held) = blockage.held.first() {

@@ -42,6 +42,7 @@ fn report(stall: &Stall) -> Finding {
     };
     let mut finding =
         Finding::new(&RULE, id, Severity::error_if(stall.pods.is_some() && stall.doubt.is_none()), message);
+    finding.is_latent = stall.pods.is_none();
     finding.objects.push(id.clone());
     if let Conflict::Volume { claim, .. } = &stall.conflict {
         finding.objects.push(claim.clone());
