@@ -1,17 +1,17 @@
 //! The predictions of `whatif` for random pools, compared with real drains and real losses.
 //!
-//! `EXTGUARD_SEED=7` draws other pools, `EXTGUARD_POOLS=120` more of them, and `EXTGUARD_ONLY=12,40` just those.
+//! `EXTGUARD_SEED=7` draws other pools, `EXTGUARD_CLUSTERS=120` more of them, and `EXTGUARD_ONLY=12,40` just those.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
-use std::time::Duration;
-use std::{env, fs};
+use std::time::{Duration, Instant};
+use std::fs;
 
 use serde_json::{Value, json};
 
 use super::pools::{DEDICATED, Maintenance, Mishap, Pool, generate};
-use crate::differential::create;
+use crate::differential::{create, numbers, seed};
 use crate::lab::{Lab, Process, has_condition, is_ready, items, names, text, wait_until};
 
 const POOLS: usize = 64;
@@ -31,6 +31,7 @@ struct Trial {
     /// The kubectl commands that have yet to run, and the one that runs.
     commands: VecDeque<String>,
     running: Option<Process>,
+    began: Instant,
     /// What kubectl said, if it gave up.
     failure: Option<String>,
 }
@@ -72,13 +73,7 @@ fn whatif_predicts_real_drains_and_losses() {
 }
 
 fn draw(lab: &Lab) -> Vec<Pool> {
-    let number = |name: &str| env::var(name).ok().map(|value| value.parse::<usize>().expect("a number"));
-    let numbers: Vec<usize> = match env::var("EXTGUARD_ONLY") {
-        Ok(list) => list.split(',').map(|each| each.parse().expect("EXTGUARD_ONLY lists numbers")).collect(),
-        Err(_) => (0..number("EXTGUARD_POOLS").unwrap_or(POOLS)).collect(),
-    };
-    let seed = number("EXTGUARD_SEED").unwrap_or(1) as u64;
-    numbers.into_iter().map(|number| generate(seed, number, &lab.ca().bundle())).collect()
+    numbers(POOLS).into_iter().map(|number| generate(seed(), number, &lab.ca().bundle())).collect()
 }
 
 fn install(lab: &Lab, pools: Vec<Pool>) -> Vec<Trial> {
@@ -143,18 +138,18 @@ fn maintain(lab: &Lab, trials: &mut [Trial]) {
     }
     lost.iter().for_each(|node| lab.lose_node(node));
     let mut is_noticed = false;
-    let mut last_step = std::time::Instant::now();
+    let mut last_step = Instant::now();
     wait_until("every pool is at rest", || {
         for trial in trials.iter_mut() {
             if trial.advance(lab) {
-                last_step = std::time::Instant::now();
+                last_step = Instant::now();
             }
         }
         if !is_noticed {
             is_noticed = lost.iter().all(|node| is_unreachable(&lab.get(&format!("/api/v1/nodes/{node}"))));
-            last_step = std::time::Instant::now();
+            last_step = Instant::now();
         }
-        lab.quiet_for("").min(last_step.elapsed()) > AT_REST
+        lab.quiet_for("").min(last_step.elapsed()) > AT_REST + BETWEEN_NODES
     });
     for node in lab.list("/api/v1/nodes") {
         let name = text(&node["metadata"]["name"]);
@@ -201,12 +196,17 @@ impl Trial {
         }
         let drain = |nodes: &str| format!("drain {nodes} --ignore-daemonsets --delete-emptydir-data");
         let commands: VecDeque<String> = match pool.maintenance {
-            Maintenance::Drain => [drain(&nodes.join(" "))].into(),
+            Maintenance::Drain if nodes.len() == 1 => [drain(&nodes[0])].into(),
+            // What kubectl does with several nodes, in steps, so that no timeout has to end a drain that hangs.
+            Maintenance::Drain => {
+                let cordon = format!("cordon {}", nodes.join(" "));
+                [cordon].into_iter().chain(nodes.iter().map(|node| drain(node))).collect()
+            }
             Maintenance::OneByOne => nodes.iter().map(|node| drain(node)).collect(),
             Maintenance::Replace => nodes.iter().flat_map(|node| [drain(node), format!("uncordon {node}")]).collect(),
             Maintenance::Lose => VecDeque::new(),
         };
-        Trial { pool, nodes, snapshot: String::new(), prediction: Value::Null, commands, running: None, failure: None }
+        Trial { pool, nodes, snapshot: String::new(), prediction: Value::Null, commands, running: None, began: Instant::now(), failure: None }
     }
 
     fn question(&self) -> String {
@@ -221,11 +221,16 @@ impl Trial {
 
     /// Returns whether a command has begun or ended.
     fn advance(&mut self, lab: &Lab) -> bool {
-        if let Some(ended) = self.running.take_if(|process| !process.is_running()) {
-            let run = ended.wait();
+        // After a node that fails or times out, kubectl goes on with the next, and an upgrade does not.
+        let goes_on = self.pool.maintenance == Maintenance::Drain && !self.commands.is_empty();
+        let has_hung = goes_on && self.began.elapsed().min(lab.quiet_for(&self.pool.name)) > AT_REST;
+        if let Some(mut ended) = self.running.take_if(|process| has_hung || !process.is_running()) {
+            let run = if ended.is_running() { ended.kill() } else { ended.wait() };
             if run.code != 0 {
                 self.failure = Some(run.stderr);
-                self.commands.clear();
+                if !goes_on {
+                    self.commands.clear();
+                }
             }
             return true;
         }
@@ -233,6 +238,7 @@ impl Trial {
             return false;
         }
         self.running = self.commands.pop_front().map(|command| Process::spawn(lab.tool_command("kubectl", command)));
+        self.began = Instant::now();
         self.running.is_some()
     }
 
@@ -271,8 +277,7 @@ impl Trial {
 
     /// Saves the snapshot, and what came of it, where they outlast the lab. Returns a line that says so.
     fn keep_evidence(&self, lab: &Lab, faults: &[String]) -> String {
-        let seed = env::var("EXTGUARD_SEED").unwrap_or("1".into());
-        let snapshot = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("seed{seed}-{}.json", self.pool.name));
+        let snapshot = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("seed{}-{}.json", seed(), self.pool.name));
         fs::copy(&self.snapshot, &snapshot).unwrap();
         let mut outcome = self.failure.clone().or(self.running.as_ref().map(Process::stderr)).unwrap_or_default();
         for namespace in &self.pool.namespaces {
