@@ -18,8 +18,6 @@ pub struct Startup {
     pub infrastructure: Vec<Infrastructure>,
     pub taints: Vec<StartupTaint>,
     pub csi_drivers: Vec<CsiDriver>,
-    /// The workloads that add nodes for pods that fit nowhere.
-    pub node_autoscalers: Vec<WorkloadSigns>,
     pub roles: Vec<Role>,
 }
 
@@ -33,7 +31,6 @@ impl Startup {
         self.infrastructure.extend(other.infrastructure);
         self.taints.extend(other.taints);
         self.csi_drivers.extend(other.csi_drivers);
-        self.node_autoscalers.extend(other.node_autoscalers);
         self.roles.extend(other.roles);
     }
 

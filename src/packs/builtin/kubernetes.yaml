@@ -124,9 +124,6 @@ startup:
   csiDrivers:
   - {name: ebs.csi.aws.com, attacher: {names: [ebs-csi-controller]}}
   - {name: nfs.csi.k8s.io, nodePlugin: {names: [csi-nfs-node]}}
-  nodeAutoscalers:
-  - names: [cluster-autoscaler*]
-    podLabels: [{app: cluster-autoscaler}, {app.kubernetes.io/name: aws-cluster-autoscaler}, {app.kubernetes.io/name: karpenter}]
   roles:
   - key: pod-security.kubernetes.io/enforce
     value: privileged

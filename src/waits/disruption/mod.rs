@@ -12,7 +12,7 @@
 //! | `trials` | On what do all trials agree? |
 //! | `edges` | Why? |
 
-mod autoscalers;
+pub(super) mod autoscalers;
 mod doubt;
 mod edges;
 mod movers;

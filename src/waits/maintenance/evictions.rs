@@ -115,9 +115,12 @@ fn of_budget(inputs: &Inputs, budgets: &Budgets, strength: &Strength) -> Option<
             }
         }
     }
-    let mut doubts: Vec<Assumption> = operator_doubt(strength).into_iter().collect();
+    let mut doubts: Vec<Assumption> = Vec::new();
     let fault = match (lasting, now) {
-        (Some(fault), _) => fault,
+        (Some(fault), _) => {
+            doubts.extend(operator_doubt(view, strength));
+            fault
+        }
         (None, Some(now)) if !held.is_empty() => {
             let unhealthy = unhealthy(inputs, budgets, strength);
             shortage(&now, at_best.healthy, unhealthy, &held, &mut doubts)
@@ -238,11 +241,14 @@ fn lifted_by(operator: String) -> Assumption {
 }
 
 /// Some operators keep a budget at zero on purpose, and give way once a node is cordoned.
-fn operator_doubt(strength: &Strength) -> Option<Assumption> {
+fn operator_doubt(view: &View, strength: &Strength) -> Option<Assumption> {
     if let Some(operator) = operator_of(&strength.budget.object) {
         return Some(lifted_by(operator));
     }
     for (id, member) in strength.members.iter().filter(|(_, member)| member.is_drained()) {
+        if let Some(operator) = view.snapshot.get(id).and_then(|workload| operator_of(workload)) {
+            return Some(lifted_by(operator));
+        }
         match member.scale {
             Scale::Unknown(_) => return Some(lifted_by(format!("the operator of {} {}", id.kind, id.name))),
             Scale::Replicas(..) if !member.by_template && !strength.budget.picks_by_generated_label() => {

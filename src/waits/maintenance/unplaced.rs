@@ -1,19 +1,18 @@
 //! Why a pod that the scheduler has turned down fits nowhere, and whether an uncordoned node would take it.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use jiff::SignedDuration;
 
 use super::{ready, standstill};
 use crate::disruption::placement::{Cluster, Layout, NewPod};
 use crate::graph::{Goal, Reason};
-use crate::kinds::{Kind, Pod, Scheduling, Volume, Workload, workloads};
+use crate::kinds::{Kind, Pod, Scheduling, Volume};
 use crate::model::prose::count;
 use crate::model::{Assumption, Object, ObjectRef, View};
 use crate::waits::cause::Cause;
+use crate::waits::disruption::autoscalers;
 use crate::waits::scenario::Inputs;
-use crate::waits::startup::is_recognised;
 
 /// An autoscaler that has added no node in this time is not going to.
 const SCALE_UP: SignedDuration = SignedDuration::from_mins(15);
@@ -97,8 +96,5 @@ pub fn doubt_of_new_nodes(inputs: &Inputs, pod: &Object) -> Option<Assumption> {
 struct HasAutoscaler(bool);
 
 pub fn has_autoscaler(inputs: &Inputs) -> bool {
-    let (view, known) = (inputs.view, &inputs.packs.startup.node_autoscalers);
-    let is_one =
-        |workload: &Arc<Workload>| workload.replicas > 0 && known.iter().any(|signs| is_recognised(signs, workload));
-    view.shared(|| HasAutoscaler(workloads(view, "").iter().any(is_one))).0
+    inputs.view.shared(|| HasAutoscaler(autoscalers::is_present(inputs))).0
 }

@@ -29,7 +29,7 @@ pub use images::{RegistryHost, registry_of, split_port};
 pub(super) use object_edges::subject_of;
 pub use pod::names_test;
 pub(super) use source::{StartupSource, port_of};
-pub use utilities::{is_recognised, utility_providers};
+pub use utilities::utility_providers;
 pub use writes::{Interception, LEADER_LEASES, Write};
 
 use self::workload_edges::Stage;

@@ -56,12 +56,12 @@ fn coldstart_predicts_what_stays_down_and_fix_brings_it_back() {
     assert_still_intercepted(&recovered, &intercepted, &earlier_calls, &calls(&lab, &clusters));
 }
 
-fn seed() -> u64 {
+pub fn seed() -> u64 {
     env::var("EXTGUARD_SEED").map_or(1, |seed| seed.parse().expect("EXTGUARD_SEED is a number"))
 }
 
 /// The numbers of the cases to draw.
-fn numbers(by_default: usize) -> Vec<usize> {
+pub fn numbers(by_default: usize) -> Vec<usize> {
     let count = env::var("EXTGUARD_CLUSTERS").map_or(by_default, |n| n.parse().expect("EXTGUARD_CLUSTERS is a number"));
     match env::var("EXTGUARD_ONLY") {
         Ok(list) => list.split(',').map(|number| number.parse().expect("EXTGUARD_ONLY lists numbers")).collect(),

@@ -4,9 +4,9 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, VecDeque};
+use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use std::fs;
 
 use serde_json::{Value, json};
 
@@ -206,7 +206,16 @@ impl Trial {
             Maintenance::Replace => nodes.iter().flat_map(|node| [drain(node), format!("uncordon {node}")]).collect(),
             Maintenance::Lose => VecDeque::new(),
         };
-        Trial { pool, nodes, snapshot: String::new(), prediction: Value::Null, commands, running: None, began: Instant::now(), failure: None }
+        Trial {
+            pool,
+            nodes,
+            snapshot: String::new(),
+            prediction: Value::Null,
+            commands,
+            running: None,
+            began: Instant::now(),
+            failure: None,
+        }
     }
 
     fn question(&self) -> String {

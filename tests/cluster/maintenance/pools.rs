@@ -96,12 +96,12 @@ impl Generator {
         if self.dice.chance(10) {
             self.stranger();
         }
-        if self.dice.chance(35) {
+        if self.dice.chance(45) {
             self.webhook(ca_bundle);
         }
         let app = self.dice.pick(&self.apps);
         for (percent, mishap) in
-            [(12, Mishap::Taint), (8, Mishap::Cordon), (12, Mishap::Unready(app.clone())), (4, Mishap::Finalizer(app))]
+            [(12, Mishap::Taint), (8, Mishap::Cordon), (12, Mishap::Unready(app.clone())), (7, Mishap::Finalizer(app))]
         {
             if self.dice.chance(percent) {
                 self.pool.mishaps.push(mishap);
@@ -123,7 +123,9 @@ impl Generator {
 
     fn application(&mut self, app: &str) {
         let namespace = self.pool.name.clone();
-        let kind = self.dice.pick(&["Deployment", "Deployment", "StatefulSet"]);
+        // A loss seldom keeps a Deployment down.
+        let stateful = if self.pool.maintenance == Maintenance::Lose { 55 } else { 33 };
+        let kind = if self.dice.chance(stateful) { "StatefulSet" } else { "Deployment" };
         let mut replicas = self.dice.between(1, 3);
         let mut spec = self.pod_spec();
         for _ in 0..self.dice.pick(&[0, 1, 1, 1, 2]) {
@@ -138,10 +140,10 @@ impl Generator {
         }
         self.pool.workloads.push(object);
         self.apps.push(app.to_owned());
-        if self.dice.chance(55) {
+        if self.dice.chance(80) {
             self.budget(&namespace, app, json!({"matchLabels": {"app": app}}));
         }
-        if self.dice.chance(4) {
+        if self.dice.chance(7) {
             self.budget(&namespace, &format!("{app}-all"), json!({}));
         }
     }
