@@ -8,27 +8,29 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::control_plane::HARNESS;
 use super::node::PODS;
 use super::routes::{is_running, key, workload_of};
+use super::servers::Servers;
 use super::{Api, Lab, Options, items, text, wait_until};
 
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
-/// So many heartbeats are sent side by side, so that a slow server does not lose a node.
-const HEARTS: usize = 4;
+/// So many heartbeats are sent side by side, each on a connection of its own, so that a busy server loses no node.
+const HEARTS: usize = 48;
 
 /// The nodes that have power.
 #[derive(Default)]
 pub struct Fleet(Mutex<BTreeSet<String>>);
 
 impl Fleet {
-    /// Renews the Lease of each node four times within `grace`, for as long as the result lives.
-    pub fn start(api: &Api, grace: Duration) -> Arc<Fleet> {
+    /// Renews the Lease of each node three times within `grace`, for as long as the result lives.
+    pub fn start(servers: &Servers, grace: Duration) -> Arc<Fleet> {
         let fleet = Arc::new(Fleet::default());
         for share in 0..HEARTS {
-            let (api, fleet) = (api.clone(), Arc::downgrade(&fleet));
-            thread::spawn(move || beat(&api, &fleet, share, grace / 4));
+            let (api, fleet) = (servers.api_as(HARNESS), Arc::downgrade(&fleet));
+            thread::spawn(move || beat(&api, &fleet, share, grace / 3));
         }
         fleet
     }
@@ -141,6 +143,8 @@ impl Lab {
                 let wanted = workload["spec"]["replicas"].as_u64().or(status["desiredNumberScheduled"].as_u64());
                 let is_complete = Some(pods.len() as u64) >= wanted || pods.iter().any(|pod| !is_ready(pod));
                 let reported = status["readyReplicas"].as_u64().or(status["numberReady"].as_u64()).unwrap_or(0);
+                // A DaemonSet's pod on a node that has been tainted since runs on, and is counted apart.
+                let reported = reported + status["numberMisscheduled"].as_u64().unwrap_or(0);
                 let is_current = status["observedGeneration"] == workload["metadata"]["generation"]
                     && reported == pods.iter().filter(|pod| is_ready(pod)).count() as u64;
                 if !(is_complete && is_current) {

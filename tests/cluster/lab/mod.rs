@@ -122,7 +122,7 @@ impl Lab {
         if options.controllers {
             plane.start_controllers();
         }
-        let fleet = options.node_grace.map(|grace| Fleet::start(&plane.api, grace));
+        let fleet = options.node_grace.map(|grace| Fleet::start(&plane.servers, grace));
         let node = options.node.then(|| Node::start(&plane, fleet.clone()));
         if options.controllers {
             let account = "/api/v1/namespaces/default/serviceaccounts/default";

@@ -16,7 +16,7 @@ use crate::lab::{Lab, Process, has_condition, is_ready, items, names, text, wait
 
 const POOLS: usize = 64;
 /// The drains run while the lost nodes are not noticed yet, so a long grace costs little.
-const NODE_GRACE: Duration = Duration::from_secs(30);
+const NODE_GRACE: Duration = Duration::from_secs(45);
 /// kubectl and the kubelet try again every five seconds. What has not moved in two rounds never will.
 const AT_REST: Duration = Duration::from_secs(12);
 /// How long an upgrade lets a pool's pods come to rest before it takes the next node.
