@@ -13,7 +13,7 @@ const GATE: &str = include_str!("../../offline/files/gate.yaml");
 const FAIL_CLOSED: &str = "resources: [../../base]
 patches:
 - target: {kind: ValidatingWebhookConfiguration}
-  patch: '[{op: replace, path: /webhooks/0/failurePolicy, value: Fail}]'
+  patch: '- {op: replace, path: /webhooks/0/failurePolicy, value: Fail}'
 ";
 
 fn write(root: &Path, name: &str, content: &str) {
