@@ -1,6 +1,6 @@
 //! Whether a pod fits on a node of a layout, and if not, why.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::rc::Rc;
 
@@ -61,7 +61,7 @@ impl fmt::Display for Obstacle {
 /// For each domain of a term, one pod that is there.
 struct Occupied<'a> {
     term: &'a Term,
-    domains: HashMap<usize, usize>,
+    domains: BTreeMap<usize, usize>,
 }
 
 impl<'a> Occupied<'a> {
@@ -77,7 +77,7 @@ impl<'a> Occupied<'a> {
 
 struct Skew<'a> {
     spread: &'a Spread,
-    pods_by_domain: HashMap<usize, i64>,
+    pods_by_domain: BTreeMap<usize, i64>,
     fewest: i64,
 }
 
@@ -149,7 +149,7 @@ impl Layout {
         let counts = |node: usize| {
             spread.domains.includes[node] && (!spread.honors_taints || self.closed_to(pod, node).is_none())
         };
-        let mut pods_by_domain: HashMap<usize, i64> = HashMap::new();
+        let mut pods_by_domain: BTreeMap<usize, i64> = BTreeMap::new();
         for member in spread.counted.iter().flat_map(|term| term.members(&self.cluster)) {
             let node = self.node_of(*member).filter(|node| counts(*node));
             if let Some(domain) = node.and_then(|node| spread.term.topology.domain_of[node]) {

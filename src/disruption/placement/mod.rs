@@ -15,4 +15,4 @@ mod terms;
 pub use cluster::{Cluster, Phase, Resident};
 pub use fit::Obstacle;
 pub use layout::{Layout, NodeState};
-pub use new_pod::NewPod;
+pub use new_pod::{NewPod, Outlook};

@@ -29,6 +29,16 @@ pub struct NewPod {
     pub(super) may_preempt: bool,
 }
 
+/// Which changes can let a pod fit that has found no node.
+#[derive(Clone, Copy)]
+pub enum Outlook {
+    /// Only more room on an open node.
+    Room,
+    /// That, or a move of a pod in its own namespace.
+    Namespace,
+    Everything,
+}
+
 /// For each node, what the pod's selectors and tolerations make of it.
 pub(super) struct NodeFilter {
     pub is_selected: Vec<bool>,
@@ -116,11 +126,18 @@ impl NewPod {
         self.volumes.push((object.id.clone(), Rc::clone(usable)));
     }
 
-    /// Whether, once it has found no node, only more room on an open one can change that.
-    pub fn needs_only_room(&self) -> bool {
-        let has_terms =
-            [&self.follows, &self.repelled_by, &self.footprint.repels].iter().any(|terms| !terms.is_empty());
-        !(has_terms || !self.spread.is_empty() || self.tolerates_cordon || self.tolerates_outage || self.is_pinned)
+    pub fn outlook(&self, cluster: &Cluster) -> Outlook {
+        let mut terms: Vec<&Rc<Term>> =
+            self.follows.iter().chain(&self.repelled_by).chain(&self.footprint.repels).collect();
+        terms.extend(self.spread.iter().map(|spread| &spread.term));
+        let uses_closed_nodes = self.tolerates_cordon || self.tolerates_outage || self.is_pinned;
+        if uses_closed_nodes || !terms.iter().all(|term| term.stays_in(cluster, &self.namespace)) {
+            Outlook::Everything
+        } else if terms.is_empty() {
+            Outlook::Room
+        } else {
+            Outlook::Namespace
+        }
     }
 
     pub fn may_preempt_in(&self, cluster: &Cluster) -> bool {

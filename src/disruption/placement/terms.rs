@@ -36,6 +36,13 @@ impl Term {
             && self.selector.as_ref().is_some_and(|selector| selector.matches(labels))
     }
 
+    /// Whether all the pods that it selects, and all that have it, are in this namespace.
+    pub fn stays_in(&self, cluster: &Cluster, namespace: &Text) -> bool {
+        let own = cluster.pods_in(namespace);
+        self.namespaces.as_ref().is_some_and(|all| all.iter().all(|each| each == namespace))
+            && self.holders.borrow().iter().all(|holder| own.contains(holder))
+    }
+
     pub fn members(&self, cluster: &Cluster) -> &[usize] {
         self.members.get_or_init(|| {
             let Some(selector) = &self.selector else { return Vec::new() };

@@ -63,11 +63,15 @@ impl Prediction {
         let nothing = Outcome::default();
         let outcome = waits.outcome.as_ref().unwrap_or(&nothing);
         let mut troubles = findings::of(&waits, outcome, maintenance);
+        let mut prediction = Prediction::new(view, maintenance, outcome);
+        if !troubles.is_empty() && ways_out::tries(view, outcome) == 0 {
+            prediction.notes.push("No way out was tried, since so many pods are involved.".into());
+        }
         Prediction {
             chain: disruption::chain(&waits),
             ways_out: ways_out::find(context, maintenance, outcome, &mut troubles),
             findings: troubles.into_iter().map(|trouble| trouble.finding).collect(),
-            ..Prediction::new(view, maintenance, outcome)
+            ..prediction
         }
     }
 

@@ -21,7 +21,7 @@ use crate::waits::startup::Interception;
 
 const MAX_TRIES: usize = 16;
 /// Divided by the size of a maintenance, the number of tries that it gets.
-const EFFORT: usize = 150_000;
+const EFFORT: usize = 180_000;
 
 /// From the least to the most that it changes or gives up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -58,10 +58,15 @@ struct Candidate {
     maintenance: Option<Maintenance>,
 }
 
+/// Each takes as long as the prediction itself, so a large maintenance gets few or none.
+pub fn tries(view: &View, outcome: &Outcome) -> usize {
+    let size = Cluster::of(view).pods.len() + 10 * outcome.displaced;
+    (EFFORT / size.max(1)).min(MAX_TRIES)
+}
+
 /// Adds each way out to its finding's advice too.
 pub fn find(context: &Context, maintenance: &Maintenance, outcome: &Outcome, troubles: &mut [Trouble]) -> Vec<WayOut> {
-    let size = Cluster::of(context.view).pods.len() + 10 * outcome.displaced;
-    let mut tries_left = (EFFORT / size.max(1)).clamp(1, MAX_TRIES);
+    let mut tries_left = tries(context.view, outcome);
     // What was tried for one finding may end others too.
     let mut tried: Vec<(Candidate, BTreeSet<Stake>)> = Vec::new();
     let mut found: Vec<WayOut> = Vec::new();

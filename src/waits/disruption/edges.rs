@@ -245,6 +245,7 @@ impl Drawing<'_, '_> {
             let words = match is_never_enough {
                 true => "it allows no eviction even when all of its pods are ready",
                 false if counts.allowed() > 0 => "its controller has not caught up with it",
+                false if counts.healthy == 0 => "it lets no pod go while none is ready, not even an unready one",
                 false => "it allows no eviction while so few of its pods are ready",
             };
             return self.blame(from, BlockReason::Refused, Reason::new(words).noting([state]), Vec::new());
@@ -371,7 +372,9 @@ impl Drawing<'_, '_> {
         let owner = self.setting.owners.of(pod);
         // Another replica of a pod with a claim needs a volume that does not exist yet.
         let has_claims = self.setting.has_claims(pod);
-        if matches!(owner.maker, Maker::Replicas | Maker::StatefulSet) && !has_claims {
+        // And another replica of one that is not ready would not be ready either.
+        let is_scalable = matches!(owner.maker, Maker::Replicas | Maker::StatefulSet);
+        if is_scalable && !has_claims && owner.pods.iter().all(|pod| is_ready(&self.setting.cluster.pods[*pod])) {
             self.lever(id, Lever::Replica { workload: owner.id.clone(), like: self.pod_id(pod) });
         }
     }

@@ -14,7 +14,7 @@ use super::removal::{NODE_CONTROLLER, POD_COLLECTOR, Removal};
 use super::setting::Setting;
 use crate::admission::{Phase as AdmissionPhase, Webhooks};
 use crate::disruption::budget::Scale;
-use crate::disruption::placement::NewPod;
+use crate::disruption::placement::{NewPod, Outlook};
 use crate::graph::Reason;
 use crate::kinds::{Claim, Job, Kind, Pod, Scheduling, Taint, Volume, Workload};
 use crate::model::{Depth, GroupKind, Object, ObjectRef, Origin, Presence, Text, kinds};
@@ -51,6 +51,7 @@ pub struct Successor {
     /// What decides whether it is made at all.
     pub doubt: Option<Doubt>,
     pub placement: Rc<NewPod>,
+    pub outlook: Outlook,
     /// Whether more than the default scheduler's filters decides where it goes.
     pub is_unmodelled: bool,
     pub names_its_node: bool,
@@ -254,11 +255,13 @@ impl Successor {
             }
         }
         let needs = setting.needs.borrow_mut().of_new_pod(&workload, &owner.id, missing_classes(setting, &spec));
+        let placement = Rc::new(NewPod::new(&setting.cluster, &pod.id.namespace, &pod.labels, &spec));
         Some(Successor {
             needs,
             slow_webhooks: slow_webhooks(setting, &workload),
             doubt,
-            placement: Rc::new(NewPod::new(&setting.cluster, &pod.id.namespace, &pod.labels, &spec)),
+            outlook: placement.outlook(&setting.cluster),
+            placement,
             is_unmodelled: spec.other_scheduler().is_some() || !spec.gates.is_empty() || !spec.device_claims.is_empty(),
             names_its_node: spec.names_nodes(),
             turn,

@@ -37,6 +37,8 @@ pub struct Owners {
     pub all: Vec<Owner>,
     /// For each pod, the position of its owner.
     pub of_pod: Vec<usize>,
+    /// For each pod, the number of its namespace. They count up from zero.
+    pub namespace_of: Vec<usize>,
     by_id: HashMap<ObjectRef, usize>,
 }
 
@@ -54,6 +56,9 @@ impl Owners {
                 None => owners.add((object.id.clone(), Maker::Nobody)),
             };
             owners.of_pod.push(owner);
+            let begins_another = position > 0 && cluster.pods[position - 1].object.id.namespace != object.id.namespace;
+            let previous = owners.namespace_of.last().copied().unwrap_or(0);
+            owners.namespace_of.push(previous + usize::from(begins_another));
             owners.all[owner].pods.push(position);
             owners.all[owner].ready_before += usize::from(is_ready(pod));
         }

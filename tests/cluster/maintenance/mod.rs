@@ -3,3 +3,4 @@
 mod differential;
 mod pools;
 mod rules;
+mod whatif;

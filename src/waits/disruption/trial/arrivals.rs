@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::dice::Dice;
 use super::{Exit, Life, Moment, Trial, Why};
-use crate::disruption::placement::{NewPod, Obstacle};
+use crate::disruption::placement::{NewPod, Obstacle, Outlook};
 use crate::waits::disruption::doubt::Doubt;
 use crate::waits::disruption::movers::{SlowWebhook, Successor, ordinal_of};
 use crate::waits::disruption::owners::{Maker, is_ready};
@@ -117,7 +117,11 @@ impl Trial<'_, '_> {
         if successor.is_unmodelled && !self.supposes(Doubt::UnmodelledPlacementWorks) {
             return Err(Why::FitsNowhere);
         }
-        let state = if new.needs_only_room() { self.openings } else { self.changes };
+        let state = match successor.outlook {
+            Outlook::Room => self.openings,
+            Outlook::Namespace => self.openings + self.changes_by_namespace[setting.owners.namespace_of[pod]],
+            Outlook::Everything => self.changes,
+        };
         if self.misfits.get(&Rc::as_ptr(new)) == Some(&state) {
             return Err(Why::FitsNowhere);
         }
@@ -139,7 +143,7 @@ impl Trial<'_, '_> {
     fn bind(&mut self, pod: usize, new: &NewPod, node: Option<usize>) {
         if let Some(node) = node {
             self.layout.place(pod, new, node);
-            self.changes += 1;
+            self.note_move(pod);
         }
         self.set_life(pod, Life::Starting);
     }
@@ -189,7 +193,7 @@ impl Trial<'_, '_> {
             }
             for victim in victims {
                 self.displace(victim, node, Exit::Stopping);
-                self.layout.release(victim);
+                self.release(victim, node);
             }
             self.stop_lingering();
             return Some(node);

@@ -68,7 +68,7 @@ impl Trial<'_, '_> {
         if exit != Exit::Unnoticed {
             self.layout.terminate(pod);
         }
-        self.changes += 1;
+        self.note_move(pod);
         self.begin_exit(pod, node, exit);
     }
 
@@ -172,7 +172,7 @@ impl Trial<'_, '_> {
             self.pass_later(gate)?;
         }
         self.layout.terminate(pod);
-        self.changes += 1;
+        self.note_move(pod);
         Ok(if shape.goes_at_once { Exit::Finalizing } else { Exit::Stopping })
     }
 
@@ -182,7 +182,7 @@ impl Trial<'_, '_> {
 
     pub(super) fn release(&mut self, pod: usize, node: usize) {
         self.layout.release(pod);
-        self.changes += 1;
+        self.note_move(pod);
         let state = self.layout.nodes[node];
         if !state.is_cordoned && !state.is_down {
             self.openings += 1;

@@ -1,7 +1,5 @@
 //! Choices that are arbitrary, and the same on every run.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 #[derive(Clone)]
 pub struct Dice {
     pub seed: u64,
@@ -13,9 +11,12 @@ impl Dice {
         Dice { seed, throws: 0 }
     }
 
-    /// The same for one `thing` throughout a trial.
+    /// The same for one `thing` throughout a trial. It mixes as SplitMix64 does.
     pub fn rank(seed: u64, thing: u64) -> u64 {
-        BuildHasherDefault::<DefaultHasher>::default().hash_one((seed, thing))
+        let mut mixed = (seed.rotate_left(32) ^ thing).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        mixed = (mixed ^ (mixed >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ (mixed >> 31)
     }
 
     pub fn below(&mut self, bound: usize) -> usize {

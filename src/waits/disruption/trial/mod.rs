@@ -129,6 +129,7 @@ pub struct Trial<'s, 'a> {
     /// Counts all changes to the layout, and those that make room. A pod that did not fit is tried again only after one.
     changes: u64,
     openings: u64,
+    changes_by_namespace: Vec<u64>,
     misfits: HashMap<*const NewPod, u64>,
 }
 
@@ -172,6 +173,7 @@ impl<'s, 'a> Trial<'s, 'a> {
             hints: HashMap::new(),
             changes: 0,
             openings: 0,
+            changes_by_namespace: vec![0; setting.owners.namespace_of.last().map_or(0, |last| last + 1)],
             misfits: HashMap::new(),
         };
         for pod in 0..trial.slots.len() {
@@ -209,7 +211,7 @@ impl<'s, 'a> Trial<'s, 'a> {
 
     pub fn play(&self, seed: u64, goes_badly: BTreeSet<Doubt>) -> Trial<'s, 'a> {
         let mut trial = Trial { dice: Dice::new(seed), goes_badly, ..self.clone() };
-        trial.work = (trial.slots.len() / 4) as u64;
+        trial.work = (trial.slots.len() / 2) as u64;
         trial.follow_procedure();
         trial
     }
@@ -218,6 +220,11 @@ impl<'s, 'a> Trial<'s, 'a> {
     fn supposes(&mut self, doubt: Doubt) -> bool {
         self.doubts_met.insert(doubt);
         !self.goes_badly.contains(&doubt)
+    }
+
+    fn note_move(&mut self, pod: usize) {
+        self.changes += 1;
+        self.changes_by_namespace[self.setting.owners.namespace_of[pod]] += 1;
     }
 
     fn set_life(&mut self, pod: usize, life: Life) {
@@ -324,6 +331,6 @@ impl<'s, 'a> Trial<'s, 'a> {
 
     /// Whether it has been given up, after some seconds' worth of work.
     pub fn is_exhausted(&self) -> bool {
-        self.work > 400_000_000
+        self.work > 200_000_000
     }
 }

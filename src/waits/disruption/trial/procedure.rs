@@ -107,7 +107,9 @@ impl Trial<'_, '_> {
         let gates = self.gates;
         if self.layout.nodes[node].is_cordoned || self.pass(&gates.marking[&node], Moment::Later).is_ok() {
             self.layout.nodes[node].is_cordoned = true;
+            // It may stop counting as a domain for spread.
             self.changes += 1;
+            self.openings += 1;
         } else {
             self.uncordoned.push(node);
         }

@@ -2,6 +2,7 @@
 
 mod contexts;
 mod distance;
+mod maintenance;
 mod objects;
 mod timing;
 

@@ -1,0 +1,50 @@
+# Situation: A webhook spares its own namespace, but its only backend fits on node-1 alone.
+# Right: The drain of node-1 succeeds, and no pod can then be created in the covered namespaces.
+apiVersion: v1
+kind: Namespace
+metadata: {name: policy}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: gate, namespace: policy}
+spec: {selector: {app: gate}, ports: [{port: 8443}]}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: gate, namespace: policy}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: gate}}
+  template:
+    metadata: {labels: {app: gate}}
+    spec:
+      nodeSelector: {kubernetes.io/hostname: node-1}
+      containers: [{name: main, image: "images.example/app:1"}]
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: web, namespace: shop}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 100, preference: {matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [node-1]}]}}]}}
+      containers: [{name: main, image: "images.example/app:1"}]
+---
+# stage
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: gate}
+webhooks:
+- name: gate.example.com
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig: {caBundle: LAB_CA, service: {namespace: policy, name: gate, port: 8443}}
+  rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+  namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, policy]}]}
