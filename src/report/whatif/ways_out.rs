@@ -120,7 +120,11 @@ fn judge(trouble: &Trouble, before: &Outcome, after: &BTreeSet<Stake>) -> Option
     }
     // A drain that gets further may meet the next budget, which is no fault of the change.
     let was_stuck = before.sticks_at.is_some();
-    let is_harm = |stake: &Stake| matches!(stake, Stake::Down(_)) || (!was_stuck && matches!(stake, Stake::Held(_)));
+    let is_harm = |stake: &Stake| match stake {
+        Stake::Down(id) => !before.already_down.contains(id),
+        Stake::Held(_) => !was_stuck,
+        Stake::Short(_) => false,
+    };
     if after.difference(&before.stakes).any(is_harm) {
         return None;
     }
