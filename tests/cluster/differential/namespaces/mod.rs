@@ -68,9 +68,9 @@ fn delete_finishes_every_namespace_that_it_accepts() {
     let (refused, wrong) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
     for turn in turns(&cases) {
         let _api = Registered::for_turn(&lab, &turn);
-        in_parallel(&turn, 10, |case| {
+        in_parallel(&turn, 8, |case| {
             let run =
-                extguard(&lab, &format!("delete namespace/{} --include-dependents --yes -o json", case.namespace));
+                extguard(&lab, &format!("delete namespace/{} --include-dependents --yes --wait 5m -o json", case.namespace));
             let is_refused = run.json()["refused"] == true;
             let is_right = if is_refused {
                 refused.lock().unwrap().push(&case.namespace);
