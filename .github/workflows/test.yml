@@ -24,7 +24,11 @@ jobs:
           rustup toolchain install "$version" --profile minimal --component clippy,rustfmt --no-self-update
           rustup default "$version"
           sudo apt-get update && sudo apt-get install --yes zsh fish
+      - name: Keep the dependencies' builds and the control plane between runs
+        uses: Swatinem/rust-cache@v2
+        with:
+          cache-directories: ~/.cache/extguard
       - run: .ci/run
-      - name: Compare more clusters with real cold starts
+      - name: Compare more clusters with real cold starts and deletions
         if: github.event_name == 'schedule'
         run: EXTGUARD_CLUSTERS=120 tests/run --test cluster differential

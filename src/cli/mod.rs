@@ -10,6 +10,7 @@ mod examples;
 mod explain;
 mod extensions;
 mod fix;
+mod help;
 mod history;
 mod menu;
 #[cfg(feature = "operator")]
@@ -31,13 +32,13 @@ mod write;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use session::GlobalArgs;
 
 /// Finds the deadlocks that extensions cause in a Kubernetes cluster, explains them, and ends them safely.
 #[derive(Parser)]
-#[command(name = "kubectl-extguard", bin_name = "kubectl extguard", version, max_term_width = 120)]
+#[command(name = "kubectl-extguard", bin_name = "kubectl extguard", version)]
 #[command(after_help = "Examples:
   kubectl extguard                Open the menu, on a terminal
   kubectl extguard check --demo   See what it finds, without a cluster
@@ -98,9 +99,13 @@ pub fn main() -> ExitCode {
         completion::answer(Cli::command(), &words);
         return ExitCode::SUCCESS;
     }
-    let start = match Cli::try_parse() {
+    let parsed = help::laid_out(Cli::command()).try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    let start = match parsed {
         Ok(cli) => Start::Command(Box::new(cli)),
-        Err(error) => Start::Menu(Box::new(menu::Request::instead_of(&error).unwrap_or_else(|| error.exit()))),
+        Err(error) => match menu::Request::instead_of(&error) {
+            Some(request) => Start::Menu(Box::new(request)),
+            None => help::exit_with(&error),
+        },
     };
     let ended = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
         let ended = match start {

@@ -48,7 +48,7 @@ struct RunArgs {
     #[arg(long, value_name = "ADDRESS", requires = "guard")]
     guard_listen: Option<Address>,
     /// How long a certificate of the guard is valid; it is renewed well before its end
-    #[arg(long, value_name = "DURATION", default_value = "168h", value_parser = interval, hide_short_help = true)]
+    #[arg(long, value_name = "DURATION", default_value = "168h", value_parser = interval)]
     guard_certificate_lifetime: Duration,
     #[command(flatten)]
     watch: WatchArgs,

@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
     /// A snapshot is always JSON
-    #[arg(short, long = "output", value_name = "FORMAT", value_parser = ["json"], hide_short_help = true)]
+    #[arg(short, long = "output", value_name = "FORMAT", value_parser = ["json"])]
     output: Option<String>,
     #[command(flatten)]
     input: InputArgs,

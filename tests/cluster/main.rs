@@ -14,3 +14,4 @@ mod operator;
 mod owners;
 mod reading;
 mod shipping;
+mod walkthrough;

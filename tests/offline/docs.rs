@@ -54,3 +54,14 @@ fn every_link_within_the_project_has_a_target() {
     }
     assert_eq!(broken, []);
 }
+
+#[test]
+fn help_has_the_examples_first_a_line_for_each_flag_and_the_connection_last() {
+    let help = run("check --help").exits(0).stdout;
+    let places = ["Examples:", "--fail-on <", "--timeout <", "--kubeconfig <"].map(|text| help.find(text).unwrap());
+    assert!(places.is_sorted(), "{help}");
+    let flags = help.split_once("\nOptions:\n").unwrap().1.lines().filter(|line| line.starts_with(' '));
+    for line in flags {
+        assert!(line.trim_start().starts_with('-'), "{line}");
+    }
+}

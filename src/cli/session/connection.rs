@@ -14,56 +14,56 @@ pub struct ConnectionFlags {
     #[arg(long, global = true, value_name = "FILE", value_parser = OsStringValueParser::new().map(PathBuf::from))]
     pub kubeconfig: Option<PathBuf>,
     /// The preferences that say which credential plugins may run, instead of KUBERC or ~/.kube/kuberc
-    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "FILE")]
     pub kuberc: Option<PathBuf>,
     /// The kubeconfig context to use
     #[arg(long, global = true, value_name = "NAME")]
     pub context: Option<String>,
     /// The kubeconfig cluster to use
-    #[arg(id = "kubeconfig-cluster", long = "cluster", global = true, value_name = "NAME", hide_short_help = true)]
+    #[arg(id = "kubeconfig-cluster", long = "cluster", global = true, value_name = "NAME")]
     pub cluster: Option<String>,
     /// The kubeconfig user to use
-    #[arg(id = "kubeconfig-user", long = "user", global = true, value_name = "NAME", hide_short_help = true)]
+    #[arg(id = "kubeconfig-user", long = "user", global = true, value_name = "NAME")]
     pub user: Option<String>,
     /// The address of the API server
-    #[arg(short, long, global = true, value_name = "URL", hide_short_help = true)]
+    #[arg(short, long, global = true, value_name = "URL")]
     pub server: Option<String>,
     /// A bearer token for the API server
-    #[arg(long, global = true, hide_short_help = true)]
+    #[arg(long, global = true)]
     pub token: Option<String>,
     /// The user to impersonate
-    #[arg(long = "as", global = true, value_name = "USER", hide_short_help = true)]
+    #[arg(long = "as", global = true, value_name = "USER")]
     pub as_user: Option<String>,
     /// A group to impersonate; can be repeated
-    #[arg(long, global = true, value_name = "GROUP", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "GROUP")]
     pub as_group: Vec<String>,
     /// The UID to impersonate
-    #[arg(long, global = true, value_name = "UID", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "UID")]
     pub as_uid: Option<String>,
     /// An extra of the user to impersonate; can be repeated
-    #[arg(long, global = true, value_name = "KEY=VALUE", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "KEY=VALUE")]
     pub as_user_extra: Vec<String>,
     /// The certificate of the server's authority
-    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "FILE")]
     pub certificate_authority: Option<String>,
     /// A client certificate for TLS
-    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "FILE")]
     pub client_certificate: Option<String>,
     /// The client certificate's key
-    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "FILE")]
     pub client_key: Option<String>,
     /// Do not check the server's certificate
-    #[arg(long, global = true, value_name = "BOOL", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "BOOL")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
     pub insecure_skip_tls_verify: Option<bool>,
     /// The name to check the server's certificate against
-    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "NAME")]
     pub tls_server_name: Option<String>,
     /// How long to wait for one request, such as 5s or 1m
-    #[arg(long, global = true, value_name = "DURATION", value_parser = parse_duration, hide_short_help = true)]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = parse_duration)]
     pub request_timeout: Option<Duration>,
     /// Do not ask for compressed answers
-    #[arg(long, global = true, value_name = "BOOL", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "BOOL")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
     pub disable_compression: Option<bool>,
     /// Accepted for kubectl's sake; nothing is cached

@@ -26,7 +26,7 @@ pub struct GlobalArgs {
     #[arg(long = "pack", global = true, value_name = "FILE")]
     pub packs: Vec<PathBuf>,
     /// From 1 up, log each request on stderr
-    #[arg(short = 'v', long = "v", global = true, value_name = "LEVEL", hide_short_help = true)]
+    #[arg(short = 'v', long = "v", global = true, value_name = "LEVEL")]
     #[arg(num_args = 0..=1, default_value = "0", default_missing_value = "1", hide_default_value = true)]
     pub verbosity: u8,
     #[command(flatten)]

@@ -69,8 +69,10 @@ fn delete_finishes_every_namespace_that_it_accepts() {
     for turn in turns(&cases) {
         let _api = Registered::for_turn(&lab, &turn);
         in_parallel(&turn, 8, |case| {
-            let run =
-                extguard(&lab, &format!("delete namespace/{} --include-dependents --yes --wait 5m -o json", case.namespace));
+            let run = extguard(
+                &lab,
+                &format!("delete namespace/{} --include-dependents --yes --wait 5m -o json", case.namespace),
+            );
             let is_refused = run.json()["refused"] == true;
             let is_right = if is_refused {
                 refused.lock().unwrap().push(&case.namespace);
