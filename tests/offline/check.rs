@@ -13,14 +13,20 @@ fn run(args: &[&str]) -> (i32, String) {
 
 #[test]
 #[ignore = "needs the folder in EXTGUARD_UPSTREAM: use tests/run"]
-fn real_installs_give_no_finding_alone_or_together_on_upstream_files() {
+fn real_installs_give_no_false_finding_alone_or_together_on_upstream_files() {
     let folder = fixtures::upstream().join("installs");
     let installs: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(installs.len() >= 5);
     for path in installs.iter().chain([&folder]).map(|path| path.to_str().unwrap()) {
         for more in [&[][..], &["--complete"]] {
-            let (code, report) = run(&[&["check", "--fail-on", "warning", "-f", path], more].concat());
-            assert_eq!(code, 0, "{path} {more:?}\n{report}");
+            let (code, report) = run(&[&["check", "-o", "json", "-f", path], more].concat());
+            let findings = serde_json::from_str::<Value>(&report).unwrap()["findings"].take();
+            // OLM really ships two budgets that need the only replica of their Deployments.
+            let is_true = |finding: &Value| {
+                let is_olms = finding["objects"][0]["namespace"] == "olmv1-system";
+                finding["severity"] == "info" || (finding["rule"] == "eviction-blocked" && is_olms)
+            };
+            assert!(code == 0 && program::items(&findings).iter().all(is_true), "{path} {more:?}\n{report}");
         }
     }
 }
