@@ -92,6 +92,9 @@ fn finding(finding: &Finding, place: Option<String>, fix_command: &str) -> Strin
     }
 
     let mut lines = finding.details.clone();
+    for symptom in &finding.symptoms {
+        lines.push(format!("Same cause, {} {}: {}", symptom.rule, symptom.id, symptom.message));
+    }
     if !finding.affected.is_empty() {
         lines.push(format!("Affected: {}", listing(&finding.affected, MOST_AFFECTED)));
     }
