@@ -232,7 +232,8 @@ impl Trial {
     fn advance(&mut self, lab: &Lab) -> bool {
         // After a node that fails or times out, kubectl goes on with the next, and an upgrade does not.
         let goes_on = self.pool.maintenance == Maintenance::Drain && !self.commands.is_empty();
-        let has_hung = goes_on && self.began.elapsed().min(lab.quiet_for(&self.pool.name)) > AT_REST;
+        // While other pools keep the server busy, a drain that does nothing may only be slow.
+        let has_hung = goes_on && self.began.elapsed().min(lab.quiet_for("")) > AT_REST;
         if let Some(mut ended) = self.running.take_if(|process| has_hung || !process.is_running()) {
             let run = if ended.is_running() { ended.kill() } else { ended.wait() };
             if run.code != 0 {
