@@ -1,10 +1,8 @@
 //! The filters that webhooks and policies share: rules, selectors and match conditions.
 
-use std::collections::BTreeMap;
-
 use kube::core::{Expression as Requirement, SelectorExt};
 
-use super::cel::{Expression, Scope, Verdict};
+use super::cel::{Expression, Memo, Scope, Verdict};
 use super::{Operation, Phase, Request};
 use crate::kinds::{self as written, MatchResources, Rule};
 use crate::model::{Assumption, Depth, LabelSelector, Labels, Presence, Resource, Text, Truth, View, kinds};
@@ -47,8 +45,13 @@ impl ResourceRule {
     pub fn covers(&self, request: &Request, resource: &Resource, equivalent: bool) -> bool {
         let has = |list: &[Text], wanted: &str| list.iter().any(|each| each == "*" || each == wanted);
         let names_resource = |entry: &Text| {
-            let (plural, subresource) = entry.split_once('/').unwrap_or((entry, ""));
-            (plural == "*" || resource.plural == plural) && (subresource == "*" || subresource == request.subresource)
+            let Some(rest) = entry.strip_prefix('*').or_else(|| entry.strip_prefix(resource.plural.as_str())) else {
+                return false;
+            };
+            match rest.strip_prefix('/') {
+                Some(subresource) => subresource == "*" || subresource == request.subresource,
+                None => rest.is_empty() && request.subresource.is_empty(),
+            }
         };
         has(&self.operations, request.operation.name())
             && has(&self.groups, &request.target.group)
@@ -91,7 +94,7 @@ impl Filter {
 
     /// Applies both selectors, noting in `found` what it assumes. `None` when they rule the request out.
     pub fn selects(&self, view: &View, request: &Request, found: &mut Match) -> Option<()> {
-        if !request.labels.iter().any(|labels| self.objects.matches(labels)) {
+        if !self.selects_object(request) {
             return None;
         }
         let is_itself_written = request.target.is(&kinds::NAMESPACE) && request.operation != Operation::Delete;
@@ -108,6 +111,10 @@ impl Filter {
             found.assumptions.push(Assumption::new("namespace-matches", text));
         }
         (truth != Truth::False).then_some(())
+    }
+
+    pub fn selects_object(&self, request: &Request) -> bool {
+        request.labels.iter().any(|labels| self.objects.matches(labels))
     }
 
     pub fn selects_namespace(&self, view: &View, namespace: &str) -> Truth {
@@ -146,11 +153,11 @@ pub struct Condition {
 }
 
 impl Condition {
-    pub fn list(entries: &[written::Expression], variables: &BTreeMap<String, Expression>) -> Vec<Condition> {
+    pub fn list(entries: &[written::Expression], parse: impl Fn(&Text) -> Expression) -> Vec<Condition> {
         let mut conditions = Vec::new();
         for entry in entries {
             let label = entry.name.as_ref().or(entry.message.as_ref()).unwrap_or(&entry.source).clone();
-            conditions.push(Condition { label, expression: Expression::parse(&entry.source, variables) });
+            conditions.push(Condition { label, expression: parse(&entry.source) });
         }
         conditions
     }
@@ -169,11 +176,8 @@ impl Condition {
 
 pub fn scope(view: &View, request: &Request, phase: Phase) -> Scope {
     let payload = (request.payload)(phase);
-    Scope::from([
-        ("request", request.to_json(view, &payload)),
-        ("object", payload.object),
-        ("oldObject", payload.old_object),
-    ])
+    let request = request.to_json(view, &payload);
+    Scope::new(Memo::of(view), [("request", request), ("object", payload.object), ("oldObject", payload.old_object)])
 }
 
 /// One false condition rules a request out, even when another fails.

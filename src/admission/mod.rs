@@ -4,6 +4,7 @@
 //! as it was sent.
 
 pub mod answer;
+mod candidates;
 mod cel;
 mod matching;
 mod membership;

@@ -37,8 +37,8 @@ impl Policy {
             fails_closed: written.failure_policy.as_deref() != Some("Ignore"),
             parameter_kind: written.parameter_kind.map(|it| GroupKind::from_api_version(&it.api_version, &it.kind)),
             filter: Filter::of(&written.rules, &written.matches),
-            conditions: Condition::list(&written.conditions, &variables),
-            validations: Condition::list(&written.validations, &variables),
+            conditions: Condition::list(&written.conditions, |source| Expression::parse(source, &variables)),
+            validations: Condition::list(&written.validations, |source| Expression::parse(source, &variables)),
         }))
     }
 

@@ -1,12 +1,14 @@
 //! What would refuse a request now. A working webhook may refuse it too, but only a dry run can show that.
 
+use std::cell::{LazyCell, OnceCell, RefCell};
+
 use serde_json::Value;
 
-use super::cel::Verdict;
+use super::cel::{Scope, Verdict};
 use super::matching::{self, Match};
 use super::request::as_shown_to_cel;
 use super::{Binding, Parameters, Phase, Policy, Request, Webhooks, bindings};
-use crate::model::{Assumption, Depth, OMITTED, Object, ObjectRef, Text, View, kinds};
+use crate::model::{Assumption, Depth, OMITTED, Object, ObjectRef, Resource, Text, View, kinds};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
@@ -57,20 +59,33 @@ pub fn refusals(view: &View, request: &Request) -> Vec<Refusal> {
 /// The refusals by bindings that lack their parameter and, if `validate` is set, by working policies.
 pub fn policy_refusals(view: &View, request: &Request, validate: bool) -> Vec<Refusal> {
     let bindings = bindings(view);
-    let relevant = bindings.iter().filter(|(_, policy)| validate || policy.parameter_kind.is_some());
-    relevant.filter_map(|(binding, policy)| refusal_by(view, binding, policy, request, validate)).collect()
+    let resource = LazyCell::new(|| request.resource(view));
+    // Many policies judge one request, and its variables are costly to make.
+    let scope: OnceCell<RefCell<Scope>> = OnceCell::new();
+    let mut refusals = Vec::new();
+    for (binding, policy) in bindings.iter() {
+        if (validate || policy.parameter_kind.is_some()) && policy.includes(request, &resource) {
+            refusals.extend(refusal_by(view, binding, policy, request, &resource, validate.then_some(&scope)));
+        }
+    }
+    refusals
 }
 
-fn refusal_by(view: &View, binding: &Binding, policy: &Policy, request: &Request, validate: bool) -> Option<Refusal> {
-    let (resource, mut matched) = (request.resource(view), Match::default());
-    if !policy.includes(request, &resource) {
-        return None;
-    }
+/// Validations are judged if there is a place for their `scope`.
+fn refusal_by(
+    view: &View,
+    binding: &Binding,
+    policy: &Policy,
+    request: &Request,
+    resource: &Resource,
+    scope: Option<&OnceCell<RefCell<Scope>>>,
+) -> Option<Refusal> {
+    let mut matched = Match::default();
     policy.filter.selects(view, request, &mut matched)?;
     let parameters = binding.parameters(view, policy, request.target.home());
     // A policy that cannot be set up fails before its bindings are looked at.
     if !matches!(parameters, Parameters::NoSuchKind(_) | Parameters::NoSuchVersion(..)) {
-        if !binding.includes(request, &resource) {
+        if !binding.includes(request, resource) {
             return None;
         }
         binding.filter.selects(view, request, &mut matched)?;
@@ -81,7 +96,9 @@ fn refusal_by(view: &View, binding: &Binding, policy: &Policy, request: &Request
         policy.fails_closed.then(|| Refusal { by: binding.id.clone(), cause, reason, assumptions })
     };
     let denial = |parameter: Option<&Object>, shown: Value| {
-        let (message, assumptions) = denial(view, policy, request, parameter, shown, matched.clone())?;
+        let mut scope = scope?.get_or_init(|| RefCell::new(policy_scope(view, request))).borrow_mut();
+        scope.insert("params", shown);
+        let (message, assumptions) = denial(view, policy, request, parameter, &scope, matched.clone())?;
         let reason = format!("policy {} denies it through binding {}: {message}", policy.id.name, binding.id.name);
         Some(Refusal {
             by: binding.id.clone(),
@@ -98,7 +115,7 @@ fn refusal_by(view: &View, binding: &Binding, policy: &Policy, request: &Request
             missing(format!("since it looks for a {kind} in the namespace of an object that has none"), false)
         }
         Parameters::NamespaceNotAllowed(kind) => missing(format!("since it looks for a {kind} in a namespace"), false),
-        _ if !validate || !binding.denies => None,
+        _ if scope.is_none() || !binding.denies => None,
         Parameters::Unused => denial(None, Value::Null),
         Parameters::Unknown => denial(None, OMITTED.into()),
         Parameters::Found(found) => {
@@ -108,31 +125,34 @@ fn refusal_by(view: &View, binding: &Binding, policy: &Policy, request: &Request
     }
 }
 
+fn policy_scope(view: &View, request: &Request) -> Scope {
+    let mut scope = matching::scope(view, request, Phase::Validating);
+    let namespace = view.snapshot.get(&kinds::NAMESPACE.object("", &request.target.namespace));
+    scope.insert("namespaceObject", namespace.map_or(OMITTED.into(), |each| as_shown_to_cel(each)));
+    scope
+}
+
 /// The message of the validation that denies the request, or may, and what that assumes.
 fn denial(
     view: &View,
     policy: &Policy,
     request: &Request,
     parameter: Option<&Object>,
-    shown: Value,
+    scope: &Scope,
     mut matched: Match,
 ) -> Option<(Text, Vec<Assumption>)> {
-    let mut scope = matching::scope(view, request, Phase::Validating);
-    let namespace = view.snapshot.get(&kinds::NAMESPACE.object("", &request.target.namespace));
-    scope.insert("namespaceObject", namespace.map_or(OMITTED.into(), |each| as_shown_to_cel(each)));
-    scope.insert("params", shown);
     if let Some(parameter) = parameter
-        && policy.conditions.iter().chain(&policy.validations).any(|each| each.expression.misses("params", &scope))
+        && policy.conditions.iter().chain(&policy.validations).any(|each| each.expression.misses("params", scope))
     {
         view.find(&parameter.id, Depth::Whole);
     }
-    matching::meets(view, &policy.conditions, request, &scope, &mut matched)?;
+    matching::meets(view, &policy.conditions, request, scope, &mut matched)?;
     if let Some(label) = matched.faulty_condition {
         return policy.fails_closed.then(|| (format!("its match condition {label} fails").into(), matched.assumptions));
     }
     let mut undecided: Option<Text> = None;
     for validation in &policy.validations {
-        match validation.evaluate(view, request, &scope) {
+        match validation.evaluate(view, request, scope) {
             Verdict::False => return Some((validation.label.clone(), matched.assumptions)),
             Verdict::Error if policy.fails_closed => return Some((validation.label.clone(), matched.assumptions)),
             Verdict::Unknown => undecided = undecided.or(Some(validation.label.clone())),

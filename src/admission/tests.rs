@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use serde_json::json;
 
-use super::cel::{Expression, Scope, Verdict};
+use super::cel::{Expression, Memo, Scope, Verdict};
 use super::*;
 use crate::fixture;
 use crate::model::{OMITTED, kinds};
@@ -12,8 +13,8 @@ fn verdict(source: &str) -> Verdict {
         "metadata": {"labels": {"app": "web"}, "annotations": {"hidden": OMITTED, "city": "Zürich"}},
         "spec": {"replicas": 3, "containers": [{"image": "a.example/web", "env": OMITTED}]},
     });
-    let scope =
-        Scope::from([("object", object), ("oldObject", json!(null)), ("request", json!({"userInfo": OMITTED}))]);
+    let request = json!({"userInfo": OMITTED});
+    let scope = Scope::new(Rc::default(), [("object", object), ("oldObject", json!(null)), ("request", request)]);
     let none = BTreeMap::new();
     let variables =
         BTreeMap::from([("app".to_owned(), Expression::parse("object.metadata.?labels[?'app'].orValue('')", &none))]);
@@ -77,6 +78,31 @@ fn what_the_crate_answers_differently_from_the_server_is_unknown() {
     for source in ["object.metadata.annotations.city.startsWith('Zü')", "size(object.metadata.annotations) == 2"] {
         assert_eq!(verdict(source), Verdict::True, "{source}");
     }
+}
+
+#[test]
+fn a_remembered_verdict_is_not_given_to_an_object_that_differs_in_what_is_read() {
+    let memo: Rc<Memo> = Rc::default();
+    let verdicts = |source: &str, specs: [serde_json::Value; 2]| {
+        let expression = memo.parse(&source.into());
+        specs.map(|spec| expression.evaluate(&Scope::new(Rc::clone(&memo), [("object", json!({"spec": spec}))])))
+    };
+    for (source, holds, fails) in [
+        ("'a' in object.spec", json!({"a": 1}), json!({"b": 1})),
+        ("'a' in object.spec", json!(["a"]), json!(["b"])),
+        ("size(object.spec) == 1", json!("a"), json!("ab")),
+        ("size(object.spec) == 1", json!([1]), json!([1, 2])),
+        ("object.spec[1].a == 1", json!([{"a": 0}, {"a": 1}]), json!([{"a": 1}, {"a": 0}])),
+        ("object.spec.all(key, object.spec[key] == 1)", json!({"a": 1}), json!({"a": 2})),
+        ("object.spec.exists(key, key.matches('^a'))", json!({"a": 1}), json!({"b": 1})),
+        ("object.spec.filter(c, c.a == 1)[0].b == 1", json!([{"a": 1, "b": 1}]), json!([{"a": 1, "b": 2}])),
+        ("object.spec.?a.orValue(null) == 'x'", json!({"a": "x"}), json!({"a": "y"})),
+        ("object.spec.a != null", json!({"a": "x"}), json!({"a": null})),
+    ] {
+        assert_eq!(verdicts(source, [holds, fails]), [Verdict::True, Verdict::False], "{source}");
+    }
+    let partly_known = [json!({}), open_ended(json!({}))];
+    assert_eq!(verdicts("has(object.spec.a)", partly_known), [Verdict::False, Verdict::Unknown]);
 }
 
 #[test]

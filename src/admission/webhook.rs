@@ -1,20 +1,22 @@
 //! Admission webhooks, with the server's defaults applied.
 
-use std::cell::{LazyCell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::candidates::Candidates;
+use super::cel::Memo;
 use super::matching::{self, Condition, Filter};
 use super::run_time::{merge, written_entry};
-use super::{Match, Operation, Phase, Request, User};
+use super::{Match, Phase, Request, User};
 use crate::backends::certificate::{Bundle, Flaw};
 use crate::backends::serving::Serving;
 use crate::backends::{Endpoint, certificate_failure, health};
 use crate::kinds::{Kind, WebhookConfiguration, WebhookEntry};
-use crate::model::{AssumedWebhook, Assumption, Depth, GroupKind, Object, ObjectRef, Text, Truth, View, kinds};
+use crate::model::{AssumedWebhook, Assumption, Depth, Object, ObjectRef, Text, View, kinds};
 use crate::plan::{Change, FieldPath, Step};
 
 #[derive(Debug)]
@@ -35,12 +37,12 @@ pub struct Webhook {
 }
 
 impl Webhook {
-    fn all_in(configuration: &Object) -> Vec<Arc<Webhook>> {
+    fn all_in(configuration: &Object, memo: &Memo) -> Vec<Arc<Webhook>> {
         let entries = WebhookConfiguration::parse(configuration).map(|written| written.webhooks);
-        entries.iter().flatten().map(|entry| Arc::new(Webhook::read(configuration, entry))).collect()
+        entries.iter().flatten().map(|entry| Arc::new(Webhook::read(configuration, entry, memo))).collect()
     }
 
-    fn read(configuration: &Object, entry: &WebhookEntry) -> Webhook {
+    fn read(configuration: &Object, entry: &WebhookEntry, memo: &Memo) -> Webhook {
         Webhook {
             configuration: configuration.id.clone(),
             name: entry.name.clone(),
@@ -49,7 +51,7 @@ impl Webhook {
             timeout_seconds: entry.timeout_seconds.unwrap_or(10).clamp(1, 30),
             endpoint: entry.client.endpoint(),
             filter: Filter::of(&entry.rules, &entry.matches),
-            conditions: Condition::list(&entry.conditions, &BTreeMap::new()),
+            conditions: Condition::list(&entry.conditions, |source| memo.parse(source)),
             bundle: Bundle::decode(&entry.client.ca_bundle),
             from_server: configuration.from_server,
             assumption: None,
@@ -67,7 +69,7 @@ impl Webhook {
         entry["name"] = json!(name);
         let manifest = json!({"metadata": {"name": configuration.name}, "webhooks": [entry]});
         let object = Object::from_item(&manifest, &configuration.group_kind(), "v1", Depth::Whole)?;
-        let webhook = Webhook::read(&object, WebhookConfiguration::parse(&object)?.webhooks.first()?);
+        let webhook = Webhook::read(&object, WebhookConfiguration::parse(&object)?.webhooks.first()?, &Memo::of(view));
         Some(Webhook { assumption: changes.iter().find_map(|change| change.assumption.clone()), ..webhook })
     }
 
@@ -118,30 +120,26 @@ impl Webhook {
     }
 }
 
-/// All that rules look at in a request.
-type Shape = (Operation, GroupKind, Text, &'static str);
-type Selection = Rc<[Arc<Webhook>]>;
-
 pub struct Webhooks {
     /// As they are written, in the order in which the server calls them.
     pub all: Vec<Arc<Webhook>>,
     /// Those that requests are matched against: `all`, after what programs are assumed to do at run time.
     pub called: Vec<Arc<Webhook>>,
-    by_shape: RefCell<HashMap<Shape, Selection>>,
-    by_namespace: RefCell<HashMap<(Shape, Text), Selection>>,
+    candidates: Candidates,
 }
 
 impl Webhooks {
     pub fn of(view: &View) -> Rc<Webhooks> {
         view.shared(|| {
+            let memo = Memo::of(view);
             let mut all = Vec::new();
             for kind in [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS] {
                 for configuration in view.list(&kind, "", Depth::SelectedFields) {
-                    all.extend_from_slice(&configuration.typed(Webhook::all_in));
+                    all.extend_from_slice(&configuration.typed(|object| Webhook::all_in(object, &memo)));
                 }
             }
             let called = Webhooks::at_run_time(view, &all);
-            Webhooks { all, called, by_shape: RefCell::default(), by_namespace: RefCell::default() }
+            Webhooks { all, called, candidates: Candidates::default() }
         })
     }
 
@@ -163,7 +161,17 @@ impl Webhooks {
     }
 
     pub fn named(&self, configuration: &ObjectRef, name: &str) -> Option<&Arc<Webhook>> {
-        self.called.iter().find(|webhook| webhook.name == name && webhook.configuration == *configuration)
+        // `called` has the order of `all`, unless it has webhooks that are not written.
+        let start = self.all.partition_point(|webhook| webhook.configuration < *configuration);
+        let (before, likely) = self.called.split_at(start.min(self.called.len()));
+        likely.iter().chain(before).find(|webhook| webhook.name == name && webhook.configuration == *configuration)
+    }
+
+    /// As they are written. Empty for anything but a webhook configuration.
+    pub fn in_configuration(&self, configuration: &ObjectRef) -> &[Arc<Webhook>] {
+        // The server's order is that of the configurations' kinds and names.
+        let (_, rest) = self.all.split_at(self.all.partition_point(|webhook| webhook.configuration < *configuration));
+        rest.split_at(rest.partition_point(|webhook| webhook.configuration == *configuration)).0
     }
 
     /// The webhooks that the request is, or may be, sent to, among those that `wanted` accepts.
@@ -175,50 +183,37 @@ impl Webhooks {
     ) -> Vec<(Arc<Webhook>, Match)> {
         let scope_in = |phase: Phase| LazyCell::new(move || matching::scope(view, request, phase));
         let (mutating, validating) = (scope_in(Phase::Mutating), scope_in(Phase::Validating));
-        let accepts = |webhook: &Arc<Webhook>| {
+        let mut intercepting = Vec::new();
+        for candidate in self.candidates.of(view, &self.called, request).iter() {
+            let webhook = &candidate.webhook;
+            if !wanted(webhook) {
+                continue;
+            }
             let mut found = Match::default();
             found.assumptions.extend(webhook.assumption.clone());
-            webhook.filter.selects(view, request, &mut found)?;
-            if !webhook.conditions.is_empty() {
-                let scope = if webhook.phase == Phase::Mutating { &mutating } else { &validating };
-                matching::meets(view, &webhook.conditions, request, scope, &mut found)?;
+            let is_selected = if candidate.selects_namespace {
+                webhook.filter.selects_object(request)
+            } else {
+                webhook.filter.selects(view, request, &mut found).is_some()
+            };
+            if !is_selected {
+                continue;
             }
-            Some((webhook.clone(), found))
-        };
-        self.candidates(view, request).iter().filter(|webhook| wanted(webhook)).filter_map(accepts).collect()
+            let scope = if webhook.phase == Phase::Mutating { &mutating } else { &validating };
+            if webhook.conditions.is_empty()
+                || matching::meets(view, &webhook.conditions, request, scope, &mut found).is_some()
+            {
+                intercepting.push((Arc::clone(webhook), found));
+            }
+        }
+        intercepting
     }
 
     /// The fail-closed webhooks on the creation of pods in a namespace, though their other filters may let some by.
     pub fn guarding_pods(&self, view: &View, namespace: &str) -> Vec<Arc<Webhook>> {
         let pod = Object::new(kinds::POD.object(namespace, ""), "v1".into());
-        let candidates = self.candidates(view, &Request::create(&pod, User::Unknown));
-        candidates.iter().filter(|webhook| webhook.fails_closed && webhook.assumption.is_none()).cloned().collect()
-    }
-
-    /// Those whose rules cover the request, and whose selector does not rule out the namespace that it is in.
-    fn candidates(&self, view: &View, request: &Request) -> Selection {
-        let shape = (request.operation, request.target.group_kind(), request.version.clone(), request.subresource);
-        let (covering, namespace) = (self.covering(view, request, shape.clone()), &request.target.namespace);
-        if covering.is_empty() || namespace.is_empty() {
-            return covering;
-        }
-        let may_select = |webhook: &&Arc<Webhook>| webhook.filter.selects_namespace(view, namespace) != Truth::False;
-        let mut by_namespace = self.by_namespace.borrow_mut();
-        let entry = by_namespace.entry((shape, namespace.clone()));
-        entry.or_insert_with(|| covering.iter().filter(may_select).cloned().collect()).clone()
-    }
-
-    fn covering(&self, view: &View, request: &Request, shape: Shape) -> Selection {
-        let mut by_shape = self.by_shape.borrow_mut();
-        let covering = by_shape.entry(shape).or_insert_with(|| {
-            // The server never sends admission's own objects to a webhook, so that they can always be repaired.
-            let (resource, exempt) = (request.resource(view), request.target.group == kinds::POLICY.group);
-            self.called
-                .iter()
-                .filter(|webhook| !exempt && webhook.filter.includes(request, &resource))
-                .cloned()
-                .collect()
-        });
-        covering.clone()
+        let candidates = self.candidates.of(view, &self.called, &Request::create(&pod, User::Unknown));
+        let webhooks = candidates.iter().map(|each| &each.webhook);
+        webhooks.filter(|webhook| webhook.fails_closed && webhook.assumption.is_none()).cloned().collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::kinds::{Ingress, IngressBackend, Kind, Node, Service, service_named_by};
@@ -26,6 +27,14 @@ pub struct Hosts {
 }
 
 impl Hosts {
+    pub fn of(view: &View, packs: &Packs) -> Rc<Hosts> {
+        let read = [kinds::SERVICE, kinds::INGRESS];
+        for kind in &read {
+            view.ask_for_list(kind, "", Depth::SelectedFields);
+        }
+        view.derived(&read, || Hosts::read(view, packs))
+    }
+
     pub fn read(view: &View, packs: &Packs) -> Hosts {
         let mut hosts = Hosts { services: HashMap::new(), node_ports: HashMap::new(), ingresses: HashMap::new() };
         for object in view.list(&kinds::SERVICE, "", Depth::SelectedFields) {

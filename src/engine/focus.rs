@@ -21,6 +21,7 @@ pub fn of(context: &Context, finding: &Finding, plan: &Plan) -> Focus {
             focus.objects.insert(victim.clone());
         }
     }
+    focus.homes = focus.objects.iter().chain(&plan.invalidates_status).map(|id| id.home().clone()).collect();
     focus
 }
 

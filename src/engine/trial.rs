@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::{focus, movement};
-use crate::model::{ObjectRef, kinds};
-use crate::plan::{self, Plan, Until};
+use crate::model::{FastMap, ObjectRef, kinds};
+use crate::plan::{self, Plan, State, Until};
 use crate::rules::{Context, Finding, Fix, Focus, Severity};
 
 /// The severity of each finding, by fingerprint.
@@ -77,12 +77,19 @@ pub fn passes(context: &Context, before: &Severities, finding: &Finding, fix: &m
             fix.proposal.side_effects.push(format!("leaves a {} warning: {}", other.rule, other.message));
         }
     }
-    for until in expects {
-        if !fix.proposal.plan.expects.contains(&until) {
-            fix.proposal.plan.expects.push(until);
+    add_expectations(&mut fix.proposal.plan, expects);
+    true
+}
+
+fn add_expectations(plan: &mut Plan, expects: Vec<Until>) {
+    let mut known: FastMap<ObjectRef, Vec<State>> = FastMap::default();
+    for until in std::mem::take(&mut plan.expects).into_iter().chain(expects) {
+        let states = known.entry(until.object.clone()).or_default();
+        if !states.contains(&until.state) {
+            states.push(until.state.clone());
+            plan.expects.push(until);
         }
     }
-    true
 }
 
 /// Whether `new` is a victim's own trouble, which was there all along behind the cause that the plan ends.

@@ -1,12 +1,11 @@
 //! The cycles that are root causes.
 
-use std::collections::HashMap;
-
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::solve::Nodes;
+use super::solve::{Lookup, Nodes, lookup};
 use super::{EdgeId, EdgeKind, Graph, NodeId};
+use crate::model::FastMap;
 
 /// Nodes that would hold each other even if everything else were free. Loops that share a node are one cycle.
 #[derive(Clone, Debug)]
@@ -32,11 +31,13 @@ impl Graph {
     fn cycles_among(&self, stuck: &Nodes, certain: bool) -> Vec<Cycle> {
         let counts = |edge: EdgeId| !certain || self.edge(edge).reason.is_certain();
         let mut cycles: Vec<Cycle> = Vec::new();
+        let held = lookup(stuck);
         for members in self.deadlocks(stuck, &counts) {
-            let edges = members.iter().flat_map(|id| self.holding(*id, &members, &counts)).collect();
-            cycles.push(Cycle { victims: self.victims(&members, stuck, &counts), members, edges, certain });
+            let within = lookup(&members);
+            let edges = members.iter().flat_map(|id| self.holding(*id, &within, &counts)).collect();
+            cycles.push(Cycle { victims: self.victims(&members, &held, &counts), members, edges, certain });
         }
-        cycles.sort_by_key(|cycle| cycle.members.iter().map(|id| self.node(*id)).min());
+        cycles.sort_by_cached_key(|cycle| cycle.members.iter().map(|id| self.node(*id)).min());
         cycles
     }
 
@@ -44,7 +45,11 @@ impl Graph {
     pub fn deadlocks(&self, among: &Nodes, counts: &dyn Fn(EdgeId) -> bool) -> Vec<Nodes> {
         let (mut found, mut pending) = (Vec::new(), vec![among.clone()]);
         while let Some(nodes) = pending.pop() {
-            for group in self.components(&nodes, |id| self.holding(id, &nodes, counts)) {
+            let within = lookup(&nodes);
+            for group in self.components(&nodes, |id| self.holding(id, &within, counts)) {
+                if group.len() == 1 && !group.iter().any(|id| self.waits_for_itself(*id)) {
+                    continue;
+                }
                 // A loop through one alternative is no cause of its own: it opens once another alternative does.
                 let held = self.stuck(&group, counts);
                 if held.len() == nodes.len() {
@@ -57,10 +62,14 @@ impl Graph {
         found
     }
 
+    fn waits_for_itself(&self, id: NodeId) -> bool {
+        self.outgoing(id).iter().any(|edge| self.edge(*edge).to == id)
+    }
+
     /// Strongly connected components, by the iterative algorithm.
     pub(super) fn components(&self, nodes: &Nodes, edges: impl Fn(NodeId) -> Vec<EdgeId>) -> Vec<Nodes> {
         let mut copy: DiGraph<NodeId, ()> = DiGraph::new();
-        let index: HashMap<NodeId, NodeIndex> = nodes.iter().map(|id| (*id, copy.add_node(*id))).collect();
+        let index: FastMap<NodeId, NodeIndex> = nodes.iter().map(|id| (*id, copy.add_node(*id))).collect();
         for edge in nodes.iter().flat_map(|id| edges(*id)).map(|edge| self.edge(edge)) {
             if let (Some(from), Some(to)) = (index.get(&edge.from), index.get(&edge.to)) {
                 copy.add_edge(*from, *to, ());
@@ -69,22 +78,26 @@ impl Graph {
         kosaraju_scc(&copy).into_iter().map(|group| group.into_iter().map(|each| copy[each]).collect()).collect()
     }
 
-    pub(super) fn victims(&self, causes: &Nodes, stuck: &Nodes, counts: &dyn Fn(EdgeId) -> bool) -> Vec<NodeId> {
-        let (mut victims, mut pending) = (Nodes::new(), Vec::from_iter(causes.iter().copied()));
+    pub(super) fn victims(&self, causes: &Nodes, stuck: &Lookup, counts: &dyn Fn(EdgeId) -> bool) -> Vec<NodeId> {
+        let (mut victims, mut pending) = (Lookup::default(), Vec::from_iter(causes.iter().copied()));
         while let Some(id) = pending.pop() {
             for &edge in self.incoming(id) {
                 let from = self.edge(edge).from;
                 let holds = || match self.edge(edge).kind {
                     EdgeKind::Required => counts(edge),
-                    EdgeKind::AnyOf => self.holding(from, stuck, counts).contains(&edge),
+                    EdgeKind::AnyOf => {
+                        counts(edge) && stuck.contains(&id) && self.lacks_alternatives(from, stuck, counts)
+                    }
                     EdgeKind::Ordering => false,
                 };
-                if stuck.contains(&from) && !causes.contains(&from) && !victims.contains(&from) && holds() {
+                if stuck.contains(&from) && !victims.contains(&from) && !causes.contains(&from) && holds() {
                     victims.insert(from);
                     pending.push(from);
                 }
             }
         }
-        victims.into_iter().collect()
+        let mut victims = Vec::from_iter(victims);
+        victims.sort_unstable();
+        victims
     }
 }

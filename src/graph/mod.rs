@@ -6,6 +6,7 @@
 //! alone hold it for good, and *at risk* if it takes an assumed one. Nothing here recurses, so a chain may be of any
 //! length.
 
+mod cut;
 mod cycles;
 mod reason;
 mod solve;
@@ -13,8 +14,8 @@ mod solve;
 mod tests;
 mod waves;
 
-use std::collections::HashMap;
 use std::fmt;
+use std::rc::Rc;
 
 use serde::Serialize;
 use serde::ser::SerializeMap;
@@ -23,7 +24,7 @@ pub use cycles::Cycle;
 pub use reason::{Clause, Ending, Reason};
 pub use solve::{Solution, State};
 
-use crate::model::{ObjectRef, Text};
+use crate::model::{FastMap, ObjectRef, Text};
 
 /// What an object is waited for to be. Packs add their own, for state gates.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -100,7 +101,8 @@ pub struct Edge {
     pub from: NodeId,
     pub to: NodeId,
     pub kind: EdgeKind,
-    pub reason: Reason,
+    /// Shared, since thousands of workloads wait for one webhook for the same reason.
+    pub reason: Rc<Reason>,
 }
 
 /// An edge that stands on its own. Serialised, it is the EDGE of the JSON output.
@@ -141,7 +143,7 @@ struct Vertex {
 pub struct Graph {
     vertices: Vec<Vertex>,
     edges: Vec<Edge>,
-    ids: HashMap<Node, NodeId>,
+    ids: FastMap<Node, NodeId>,
 }
 
 impl Graph {
@@ -161,9 +163,9 @@ impl Graph {
         })
     }
 
-    pub fn connect(&mut self, from: NodeId, kind: EdgeKind, to: NodeId, reason: Reason) -> EdgeId {
+    pub fn connect(&mut self, from: NodeId, kind: EdgeKind, to: NodeId, reason: impl Into<Rc<Reason>>) -> EdgeId {
         let id = EdgeId(self.edges.len());
-        self.edges.push(Edge { from, to, kind, reason });
+        self.edges.push(Edge { from, to, kind, reason: reason.into() });
         self.vertices[from.0].outgoing.push(id);
         self.vertices[to.0].incoming.push(id);
         id
@@ -223,12 +225,17 @@ impl Graph {
     pub fn link(&self, id: EdgeId) -> Link {
         let edge = self.edge(id);
         let (from, to) = (self.node(edge.from).clone(), self.node(edge.to).clone());
-        Link { from, to, kind: edge.kind, reason: edge.reason.clone() }
+        Link { from, to, kind: edge.kind, reason: Reason::clone(&edge.reason) }
     }
 
     /// The distinct objects of these nodes, in order.
     pub fn objects(&self, ids: impl IntoIterator<Item = NodeId>) -> Vec<ObjectRef> {
-        let objects: std::collections::BTreeSet<&ObjectRef> = ids.into_iter().map(|id| &self.node(id).object).collect();
+        let mut ids: Vec<NodeId> = ids.into_iter().collect();
+        ids.sort_unstable();
+        ids.dedup();
+        let mut objects: Vec<&ObjectRef> = ids.into_iter().map(|id| &self.node(id).object).collect();
+        objects.sort();
+        objects.dedup();
         objects.into_iter().cloned().collect()
     }
 }

@@ -1,10 +1,17 @@
 //! Which nodes never reach their goal.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use super::{Certainty, Cycle, EdgeId, EdgeKind, Graph, NodeId};
+use crate::model::{FastMap, FastSet};
 
 pub(super) type Nodes = BTreeSet<NodeId>;
+/// The same, for asking once for each edge whether a node is among them.
+pub(super) type Lookup = FastSet<NodeId>;
+
+pub(super) fn lookup(nodes: &Nodes) -> Lookup {
+    nodes.iter().copied().collect()
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
@@ -16,9 +23,9 @@ pub enum State {
 
 #[derive(Debug, Default)]
 pub struct Solution {
-    blocked: Nodes,
+    blocked: Lookup,
     /// Includes the blocked ones.
-    at_risk: Nodes,
+    at_risk: Lookup,
     /// Certain ones first.
     pub cycles: Vec<Cycle>,
 }
@@ -42,7 +49,7 @@ impl Graph {
         let at_risk = self.stuck_with(&all, &|_| true, Some(Certainty::Assumed));
         let blocked = self.stuck_with(&at_risk, &|edge| self.edge(edge).reason.is_certain(), Some(Certainty::Certain));
         let cycles = self.cycles(&blocked, &at_risk);
-        Solution { blocked, at_risk, cycles }
+        Solution { blocked: lookup(&blocked), at_risk: lookup(&at_risk), cycles }
     }
 
     /// The nodes of `among` that hold each other for good through the edges that `counts` accepts, if every other
@@ -54,10 +61,11 @@ impl Graph {
     /// Frees each node that lacks nothing, then those that waited for it, and so on. What is left is stuck.
     /// Dead ends count from the given certainty up, or not at all.
     fn stuck_with(&self, among: &Nodes, counts: &dyn Fn(EdgeId) -> bool, dead_ends: Option<Certainty>) -> Nodes {
-        let mut held: HashMap<NodeId, Lacking> = HashMap::with_capacity(among.len());
+        let members = lookup(among);
+        let mut held: FastMap<NodeId, Lacking> = FastMap::default();
         let mut freed: Vec<NodeId> = Vec::new();
         for &id in among {
-            let mut lacking = self.lacking(id, among, counts);
+            let mut lacking = self.lacking(id, &members, counts);
             if dead_ends.is_some() && self.dead_end(id) >= dead_ends {
                 lacking.waits += 1;
             }
@@ -67,13 +75,12 @@ impl Graph {
                 held.insert(id, lacking);
             }
         }
-        while let Some(id) = freed.pop() {
-            for &edge in self.incoming(id) {
-                if !counts(edge) {
-                    continue;
-                }
-                let edge = self.edge(edge);
-                let Some(lacking) = held.get_mut(&edge.from) else { continue };
+        while !held.is_empty()
+            && let Some(id) = freed.pop()
+        {
+            for &incoming in self.incoming(id) {
+                let edge = self.edge(incoming);
+                let Some(lacking) = held.get_mut(&edge.from).filter(|_| counts(incoming)) else { continue };
                 match edge.kind {
                     EdgeKind::Required => lacking.waits -= 1,
                     EdgeKind::AnyOf => lacking.alternatives = lacking.alternatives.saturating_sub(1),
@@ -88,10 +95,15 @@ impl Graph {
         held.into_keys().collect()
     }
 
-    fn lacking(&self, id: NodeId, stuck: &Nodes, counts: &dyn Fn(EdgeId) -> bool) -> Lacking {
+    /// Whether the node has fewer free alternatives than it needs.
+    pub(super) fn lacks_alternatives(&self, id: NodeId, stuck: &Lookup, counts: &dyn Fn(EdgeId) -> bool) -> bool {
+        self.lacking(id, stuck, counts).alternatives > 0
+    }
+
+    fn lacking(&self, id: NodeId, stuck: &Lookup, counts: &dyn Fn(EdgeId) -> bool) -> Lacking {
         let mut lacking = Lacking { waits: 0, alternatives: self.quorum(id) };
         for &edge in self.outgoing(id) {
-            let is_unmet = counts(edge) && stuck.contains(&self.edge(edge).to);
+            let is_unmet = stuck.contains(&self.edge(edge).to) && counts(edge);
             match self.edge(edge).kind {
                 EdgeKind::Required if is_unmet => lacking.waits += 1,
                 EdgeKind::AnyOf if !is_unmet => lacking.alternatives = lacking.alternatives.saturating_sub(1),
@@ -102,8 +114,8 @@ impl Graph {
     }
 
     /// The edges by which `stuck` nodes hold this one. Alternatives hold only when too few of them are free.
-    pub(super) fn holding(&self, id: NodeId, stuck: &Nodes, counts: &dyn Fn(EdgeId) -> bool) -> Vec<EdgeId> {
-        let lacks_alternatives = self.lacking(id, stuck, counts).alternatives > 0;
+    pub(super) fn holding(&self, id: NodeId, stuck: &Lookup, counts: &dyn Fn(EdgeId) -> bool) -> Vec<EdgeId> {
+        let lacks_alternatives = self.lacks_alternatives(id, stuck, counts);
         let mut holding: Vec<EdgeId> = Vec::new();
         for &edge in self.outgoing(id) {
             let may_hold = match self.edge(edge).kind {
@@ -111,7 +123,7 @@ impl Graph {
                 EdgeKind::AnyOf => lacks_alternatives,
                 EdgeKind::Ordering => false,
             };
-            if may_hold && counts(edge) && stuck.contains(&self.edge(edge).to) {
+            if may_hold && stuck.contains(&self.edge(edge).to) && counts(edge) {
                 holding.push(edge);
             }
         }

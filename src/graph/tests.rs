@@ -144,3 +144,39 @@ proptest! {
         }
     }
 }
+
+/// What [`Graph::smallest_cut`] promises, by solving the whole graph for each question.
+fn smallest_cut_by_definition(graph: &Graph, choices: &[&[EdgeId]]) -> Option<Vec<usize>> {
+    let is_enough = |chosen: &[usize]| {
+        let remains = |edge: EdgeId| !chosen.iter().any(|position| choices[*position].contains(&edge));
+        graph.stuck(&graph.ids().collect(), &remains).is_empty()
+    };
+    let mut chosen: Vec<usize> = (0..choices.len()).collect();
+    if let Some(single) = chosen.iter().find(|position| is_enough(&[**position])) {
+        return Some(vec![*single]);
+    }
+    for position in (0..choices.len()).rev() {
+        let others: Vec<usize> = chosen.iter().copied().filter(|other| *other != position).collect();
+        if is_enough(&others) {
+            chosen = others;
+        }
+    }
+    is_enough(&chosen).then_some(chosen)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_search_for_a_cut_chooses_as_its_definition_does(
+        edges in prop::collection::vec((0..6usize, any::<bool>(), 0..6usize), 14),
+        choices in prop::collection::vec(prop::collection::btree_set(0..14usize, 1..3), 0..20),
+    ) {
+        let kind = |is_required| if is_required { EdgeKind::Required } else { EdgeKind::AnyOf };
+        let graph = graph(6, &Vec::from_iter(edges.into_iter().map(|(from, firm, to)| (from, kind(firm), to, true))));
+        let choices: Vec<Vec<EdgeId>> = choices.into_iter().map(|edges| edges.into_iter().map(EdgeId).collect()).collect();
+        let choices: Vec<&[EdgeId]> = choices.iter().map(Vec::as_slice).collect();
+        let found = graph.smallest_cut(&graph.ids().collect(), &|_| true, &choices);
+        prop_assert_eq!(found, smallest_cut_by_definition(&graph, &choices));
+    }
+}

@@ -33,7 +33,7 @@ impl ClientConfig {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Endpoint {
     Service { service: ObjectRef, port: i64 },
     Url { host: String, port: i64 },

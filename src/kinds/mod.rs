@@ -32,6 +32,7 @@ mod service;
 mod status;
 mod volume;
 mod workload;
+mod workload_list;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -63,7 +64,8 @@ pub use scheduling::{HOST_NAME, HostPort, NodeScheduling, NodeTerm, PodTerm, Sch
 pub use service::{Service, backing_workloads};
 pub use status::{Event, Status};
 pub use volume::{Claim, Volume};
-pub use workload::{Workload, workloads};
+pub use workload::Workload;
+pub use workload_list::{WorkloadList, workloads};
 
 use crate::model::{GroupKind, Object};
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::network::LoadBalancer;
-use super::{EndpointSlice, Kind, Workload, fields, workloads};
+use super::{EndpointSlice, Kind, Workload, WorkloadList, fields};
 use crate::model::{Depth, GroupKind, Labels, Object, ObjectRef, Text, View, kinds};
 
 fields! {
@@ -67,8 +67,8 @@ impl Service {
     }
 
     pub fn slices<'a>(&self, view: &View<'a>) -> Vec<&'a Arc<Object>> {
-        let all = view.list(&kinds::ENDPOINT_SLICE, &self.id.namespace, Depth::SelectedFields);
-        all.filter(|slice| slice.label(EndpointSlice::SERVICE_LABEL) == Some(&self.id.name)).collect()
+        let label = (EndpointSlice::SERVICE_LABEL, self.id.name.as_str());
+        view.labelled(&kinds::ENDPOINT_SLICE, &self.id.namespace, Depth::SelectedFields, &[label])
     }
 
     /// Whether a cluster holds the Service and no EndpointSlice for it. A dump often leaves slices out.
@@ -86,7 +86,5 @@ impl Service {
 
 /// The workloads whose pods the Service selects, those scaled to zero included.
 pub fn backing_workloads(view: &View, service: &Service) -> Vec<Arc<Workload>> {
-    let mut found = workloads(view, &service.id.namespace);
-    found.retain(|workload| workload.is_selected_by(&service.selector));
-    found
+    WorkloadList::of(view, &service.id.namespace).selected_by(&service.selector)
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::pod::PodSpec;
 use super::{Conditions, Kind, Known, Pod, PodShape, fields};
 use crate::model::json::string_map;
-use crate::model::{Depth, GroupKind, LabelSelector, Labels, Object, ObjectRef, Text, View, kinds};
+use crate::model::{GroupKind, LabelSelector, Labels, Object, ObjectRef, Text, kinds};
 
 /// Stands for the hashes and random suffixes that controllers generate.
 const GENERATED: &str = "7d9c5b6f84";
@@ -233,22 +233,4 @@ impl Workload {
         };
         !selector.is_empty() && selector.iter().all(matches)
     }
-}
-
-/// The workloads in `namespace` (empty: everywhere), those scaled to zero included. A Deployment stands for its
-/// ReplicaSets; a ReplicaSet of any other owner, such as a rollout controller, stands for itself.
-pub fn workloads(view: &View, namespace: &str) -> Vec<Arc<Workload>> {
-    let mut found: Vec<Arc<Workload>> = Vec::new();
-    for kind in &Workload::KINDS {
-        let depth = if *kind == kinds::REPLICA_SET { Depth::Metadata } else { Depth::SelectedFields };
-        for object in view.list(kind, namespace, depth).filter(|object| object.deleted.is_none()) {
-            if object.controller().is_none_or(|owner| *kind != kinds::REPLICA_SET || owner.kind != "Deployment") {
-                if object.depth < Depth::SelectedFields {
-                    view.find(&object.id, Depth::SelectedFields);
-                }
-                found.extend(Workload::of(object));
-            }
-        }
-    }
-    found
 }

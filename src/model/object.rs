@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::redact::{self, Destination};
@@ -86,6 +87,13 @@ pub struct Body {
 impl Body {
     pub fn new(fields: &Map<String, Value>) -> Arc<Body> {
         Arc::new(Body { text: serde_json::to_string(fields).unwrap_or_default().into(), tree: OnceLock::new() })
+    }
+
+    /// A copy that lacks one top-level field.
+    pub fn without(&self, field: &str) -> Arc<Body> {
+        let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(&self.text).unwrap_or_default();
+        fields.remove(field);
+        Arc::new(Body { text: serde_json::to_string(&fields).unwrap_or_default().into(), tree: OnceLock::new() })
     }
 
     /// Whether this top-level field belongs to the body.

@@ -31,7 +31,24 @@ pub struct Snapshot {
     pub emptied_services: BTreeSet<ObjectRef>,
 }
 
+/// What a snapshot holds of some kinds, for telling whether a copy still holds the very same.
+pub(super) struct Holdings {
+    shelves: Vec<Option<Arc<Shelf>>>,
+    catalog: Arc<Catalog>,
+}
+
 impl Snapshot {
+    pub(super) fn holdings(&self, kinds: &[GroupKind]) -> Holdings {
+        let shelves = kinds.iter().map(|kind| self.shelves.get(kind).cloned()).collect();
+        Holdings { shelves, catalog: Arc::clone(&self.catalog) }
+    }
+
+    pub(super) fn still_has(&self, kinds: &[GroupKind], holdings: &Holdings) -> bool {
+        let now = kinds.iter().map(|kind| self.shelves.get(kind).map(Arc::as_ptr));
+        let then = holdings.shelves.iter().map(|shelf| shelf.as_ref().map(Arc::as_ptr));
+        now.eq(then) && Arc::ptr_eq(&self.catalog, &holdings.catalog)
+    }
+
     pub fn insert(&mut self, object: impl Into<Arc<Object>>) {
         let object: Arc<Object> = object.into();
         self.coverage.absent.remove(&object.id);

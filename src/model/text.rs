@@ -100,6 +100,10 @@ impl PartialOrd for Text {
 
 impl Ord for Text {
     fn cmp(&self, other: &Text) -> Ordering {
+        // Kinds and namespaces are shared among objects.
+        if std::ptr::eq(self.as_str(), other.as_str()) {
+            return Ordering::Equal;
+        }
         match (self.as_bytes().first(), other.as_bytes().first()) {
             (Some(a), Some(b)) if a == b => self.as_str().cmp(other.as_str()),
             (a, b) => a.cmp(&b),

@@ -6,13 +6,14 @@
 
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Depth, GroupKind, Object, ObjectRef, Origin, OwnerReference, Snapshot, Text};
+use super::snapshot::Holdings;
+use super::{Depth, FastMap, GroupKind, Object, ObjectRef, Origin, OwnerReference, Snapshot, Text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
@@ -46,7 +47,19 @@ pub struct View<'a> {
     pub now: Timestamp,
     needs: RefCell<Needs>,
     optional_needs: RefCell<Needs>,
-    indexes: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
+    indexes: RefCell<FastMap<TypeId, Rc<dyn Any>>>,
+    derived: RefCell<FastMap<DerivedKey, Rc<dyn Any>>>,
+    /// What this view shares with the views of its copies.
+    inherited: Rc<RefCell<FastMap<DerivedKey, Derived>>>,
+    is_of_copy: bool,
+}
+
+/// The type of an index, and the first of the kinds that it is made from.
+type DerivedKey = (TypeId, Option<GroupKind>);
+
+struct Derived {
+    from: Holdings,
+    index: Rc<dyn Any>,
 }
 
 impl<'a> View<'a> {
@@ -57,6 +70,9 @@ impl<'a> View<'a> {
             needs: RefCell::default(),
             optional_needs: RefCell::default(),
             indexes: RefCell::default(),
+            derived: RefCell::default(),
+            inherited: Rc::default(),
+            is_of_copy: false,
         }
     }
 
@@ -87,10 +103,15 @@ impl<'a> View<'a> {
         namespace: &str,
         depth: Depth,
     ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+        self.ask_for_list(kind, namespace, depth);
+        self.snapshot.list(kind, namespace)
+    }
+
+    /// Notes the need that [`View::list`] would.
+    pub fn ask_for_list(&self, kind: &GroupKind, namespace: &str, depth: Depth) {
         if self.snapshot.coverage.depth(kind, namespace) < Some(depth) && !self.snapshot.lacks_kind(kind) {
             self.need(Need::List { kind: kind.clone(), namespace: namespace.into(), depth });
         }
-        self.snapshot.list(kind, namespace)
     }
 
     /// The object that an owner reference of `dependent` names.
@@ -112,7 +133,7 @@ impl<'a> View<'a> {
     /// Analyses a changed copy of the snapshot, as of the same time. What the analysis would like fetched becomes a
     /// need of this view, since the copy is made anew from the fuller snapshot.
     pub fn on_copy<T>(&self, copy: &Snapshot, analysis: impl FnOnce(&View) -> T) -> T {
-        let view = View::new(copy, self.now);
+        let view = View { inherited: Rc::clone(&self.inherited), is_of_copy: true, ..View::new(copy, self.now) };
         let result = analysis(&view);
         self.adopt_optional_needs(&view);
         self.needs.borrow_mut().extend(view.into_needs());
@@ -148,5 +169,28 @@ impl<'a> View<'a> {
             self.indexes.borrow_mut().insert(TypeId::of::<T>(), index.clone());
             index
         })
+    }
+
+    /// As [`View::shared`], for an index that is made from the objects of `kinds` alone. A copy of the snapshot that has
+    /// left those kinds as they were takes the index over, so a trial builds only what it has changed.
+    pub fn derived<T: Any>(&self, kinds: &[GroupKind], build: impl FnOnce() -> T) -> Rc<T> {
+        let key: DerivedKey = (TypeId::of::<T>(), kinds.first().cloned());
+        if let Some(index) = self.derived.borrow().get(&key).and_then(|index| Rc::clone(index).downcast().ok()) {
+            return index;
+        }
+        let index: Rc<T> = self.inherit(&key, kinds).unwrap_or_else(|| Rc::new(build()));
+        let mut inherited = self.inherited.borrow_mut();
+        // Every copy starts from the original, so that one's index is the likeliest to fit the next.
+        if !self.is_of_copy || !inherited.contains_key(&key) {
+            inherited.insert(key.clone(), Derived { from: self.snapshot.holdings(kinds), index: index.clone() });
+        }
+        self.derived.borrow_mut().insert(key, index.clone());
+        index
+    }
+
+    fn inherit<T: Any>(&self, key: &DerivedKey, kinds: &[GroupKind]) -> Option<Rc<T>> {
+        let inherited = self.inherited.borrow();
+        let derived = inherited.get(key).filter(|derived| self.snapshot.still_has(kinds, &derived.from))?;
+        Rc::clone(&derived.index).downcast().ok()
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::Object;
+use crate::model::{Body, Object};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -68,6 +68,11 @@ impl FieldPath {
         self
     }
 
+    /// Whether it leads to one of the object's finalizers.
+    pub(super) fn is_in_finalizers(&self) -> bool {
+        matches!(self.0.as_slice(), [Segment::Key(meta), Segment::Key(list), _] if meta == "metadata" && list == "finalizers")
+    }
+
     pub fn get<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         self.0.iter().try_fold(root, |value, segment| segment.get(value))
     }
@@ -77,6 +82,11 @@ impl FieldPath {
     pub fn set(&self, root: &mut Value, value: Option<Value>) -> bool {
         write(root, &self.0, value)
     }
+}
+
+/// The object with nothing but its finalizers. Thousands of objects may lose one at once.
+fn finalizers_of(object: &Object) -> Value {
+    serde_json::json!({"metadata": {"finalizers": object.finalizers}})
 }
 
 fn write(parent: &mut Value, path: &[Segment], value: Option<Value>) -> bool {
@@ -132,7 +142,20 @@ impl Change {
     }
 
     pub fn remove(object: &Object, path: FieldPath) -> Change {
-        Change { before: path.get(&object.to_json()).cloned(), after: None, path }
+        let before = match path.0.first() {
+            Some(Segment::Key(key)) if Body::has_field(key) => path.get(object.json()).cloned(),
+            _ if path.is_in_finalizers() => path.get(&finalizers_of(object)).cloned(),
+            _ => path.get(&object.to_json()).cloned(),
+        };
+        Change { before, after: None, path }
+    }
+
+    /// The finalizer that it removes, if that is all it does.
+    pub(super) fn removed_finalizer(&self) -> Option<&str> {
+        match self.path.0.last() {
+            Some(Segment::Member(name)) if self.after.is_none() && self.path.is_in_finalizers() => name.as_str(),
+            _ => None,
+        }
     }
 
     /// Whether this sets the time of a pod template's last restart.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Action, Plan, RESOURCE_VERSION, Step};
-use crate::model::{Body, Depth, Object, Snapshot};
+use crate::model::{Depth, Object, Snapshot};
 
 /// A copy with the plan's lasting changes made, and without the status that they outdate. Controllers do not run.
 pub fn simulate(snapshot: &Snapshot, plan: &Plan, now: Timestamp) -> Snapshot {
@@ -18,10 +18,9 @@ pub fn simulate(snapshot: &Snapshot, plan: &Plan, now: Timestamp) -> Snapshot {
     }
     for id in &plan.invalidates_status {
         if let Some(object) = copy.get(id) {
-            let mut body = object.json().as_object().cloned();
-            body.iter_mut().for_each(|fields| drop(fields.remove("status")));
+            let body = object.body.as_ref().map(|body| body.without("status"));
             let mut object = Object::clone(object);
-            (object.body, object.from_server) = (body.as_ref().map(Body::new), false);
+            (object.body, object.from_server) = (body, false);
             copy.insert(object);
         }
     }
@@ -34,6 +33,15 @@ pub fn outcome(snapshot: &Snapshot, step: &Step, now: Timestamp) -> Option<Objec
         Action::Create(body) => Object::from_json(body, Depth::Whole),
         Action::Edit(edit) => {
             let object = snapshot.get(&step.target)?;
+            if let [only] = edit.changes.as_slice()
+                && let Some(name) = only.removed_finalizer()
+            {
+                let mut released = Object::clone(object);
+                if let Some(position) = released.finalizers.iter().position(|each| each == name) {
+                    released.finalizers.remove(position);
+                }
+                return Some(released);
+            }
             let mut value = object.to_json();
             for change in &edit.changes {
                 let stamp = |text: &str| text.replace(RESOURCE_VERSION, &object.resource_version).into();

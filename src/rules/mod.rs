@@ -81,6 +81,8 @@ pub struct Focus {
     pub objects: BTreeSet<ObjectRef>,
     /// Namespaces whose labels the plan changes.
     pub namespaces: BTreeSet<Text>,
+    /// The namespaces of `objects`, and of those whose status the plan outdates.
+    pub homes: BTreeSet<Text>,
     /// Whether the plan may make admission intercept a request that it did not intercept before.
     pub widens_admission: bool,
 }

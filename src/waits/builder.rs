@@ -3,7 +3,6 @@
 //! The graph grows from its start, so a cluster in which nothing is being deleted costs one pass over its objects.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use jiff::SignedDuration;
@@ -17,11 +16,22 @@ use super::subject::Subject;
 use super::{advice, cluster_api, disruption, installation, maintenance};
 
 /// Tells apart the models of one view. A view that a trial has made has only one focus.
-#[derive(PartialEq, Eq, Hash)]
 struct Key {
     scenario: Scenario,
     stuck_after: SignedDuration,
     is_focused: bool,
+    has_registries: bool,
+}
+
+impl Key {
+    fn is_answered_by(&self, other: &Key, inputs: &Inputs) -> bool {
+        let limits_agree = self.stuck_after == other.stuck_after
+            || (self.scenario == Scenario::Now && inputs.has_judged_as(other.stuck_after));
+        limits_agree
+            && self.has_registries == other.has_registries
+            && self.is_focused == other.is_focused
+            && self.scenario == other.scenario
+    }
 }
 
 impl Waits {
@@ -31,13 +41,14 @@ impl Waits {
             return Rc::new(with_advice(inputs, scenario, start));
         }
         let is_focused = matches!(start, Start::Around { .. });
-        let key = Key { scenario: scenario.clone(), stuck_after: inputs.stuck_after, is_focused };
-        let built = inputs.view.shared(RefCell::<HashMap<Key, Rc<Waits>>>::default);
-        if let Some(waits) = built.borrow().get(&key) {
+        let has_registries = !inputs.registries.is_empty();
+        let key = Key { scenario: scenario.clone(), stuck_after: inputs.stuck_after, is_focused, has_registries };
+        let built = inputs.view.shared(RefCell::<Vec<(Key, Rc<Waits>)>>::default);
+        if let Some((_, waits)) = built.borrow().iter().find(|(other, _)| key.is_answered_by(other, inputs)) {
             return Rc::clone(waits);
         }
         let waits = Rc::new(with_advice(inputs, scenario, start));
-        built.borrow_mut().insert(key, Rc::clone(&waits));
+        built.borrow_mut().push((key, Rc::clone(&waits)));
         waits
     }
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::cause::{BlockReason, Cause, Weight};
 use super::disruption::Outcome;
-use super::startup::Interception;
+use super::startup::Interceptions;
 use crate::graph::{Certainty, Cycle, EdgeId, Goal, Graph, Link, Node, NodeId, Solution};
-use crate::model::{ObjectRef, Text};
+use crate::model::{FastSet, ObjectRef, Text};
 use crate::plan::Change;
 
 /// What an edge between two deletions rests on, for a fix to undo.
@@ -33,7 +33,7 @@ pub struct Waits {
     dead_ends: BTreeMap<NodeId, usize>,
     /// The workloads that want pods.
     pub workloads: BTreeSet<NodeId>,
-    pub interceptions: HashMap<EdgeId, Interception>,
+    pub interceptions: Interceptions,
     /// Edges of kinds that the first release lacked. A cycle that it found keeps its id, whatever members they add.
     pub later_edges: HashSet<EdgeId>,
     pub holds: HashMap<EdgeId, Hold>,
@@ -94,7 +94,7 @@ impl Waits {
 
     /// These nodes and all that wait for them, directly or not. Nearest first.
     pub fn behind(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<Waiter> {
-        let mut seen: HashSet<NodeId> = HashSet::new();
+        let mut seen: FastSet<NodeId> = FastSet::default();
         let mut found: Vec<Waiter> = Vec::new();
         for node in nodes {
             if seen.insert(node) {
@@ -150,7 +150,10 @@ impl Waits {
 
     /// The causes, less those that only say that an object is slow or down where more is known of why.
     pub fn telling_causes(&self) -> Vec<&Cause> {
-        let mut explained: HashSet<&Node> = HashSet::new();
+        if !self.causes.iter().any(Cause::is_symptom) {
+            return self.causes.iter().collect();
+        }
+        let mut explained: FastSet<&Node> = FastSet::default();
         for cause in &self.causes {
             if cause.weight() > Weight::Passing && !cause.is_symptom() {
                 explained.insert(&cause.held);

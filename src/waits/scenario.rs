@@ -1,5 +1,6 @@
 //! What the model is asked about, and what it works from.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
@@ -53,7 +54,24 @@ pub struct Inputs<'a> {
     pub probes: &'a Probes,
 }
 
+/// The shortest time that has been compared with a `stuck_after`.
+#[derive(Default)]
+struct ShortestWait(Cell<Option<SignedDuration>>);
+
 impl<'a> Inputs<'a> {
+    /// Whether a wait is as long as `stuck_after`. Sources of edges compare only through this, so that two limits
+    /// which no wait lies between can share one model.
+    pub fn has_lasted(&self, wait: SignedDuration) -> bool {
+        let shortest = &self.view.shared(ShortestWait::default).0;
+        shortest.set(Some(shortest.get().map_or(wait, |shortest| shortest.min(wait))));
+        wait >= self.stuck_after
+    }
+
+    /// Whether every wait that was judged so far would have fared the same under this limit and under the other.
+    pub(super) fn has_judged_as(&self, other: SignedDuration) -> bool {
+        self.view.shared(ShortestWait::default).0.get().is_none_or(|wait| wait > self.stuck_after.max(other))
+    }
+
     /// With nothing from the user, so that a deletion of any age counts as overdue.
     pub fn new(view: &'a View<'a>, packs: &'a Packs) -> Inputs<'a> {
         Inputs { view, packs, registries: &[], stuck_after: SignedDuration::ZERO, probes: &NO_PROBES }

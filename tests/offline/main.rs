@@ -14,6 +14,7 @@ mod files;
 mod fixes;
 mod fixtures;
 mod foresight;
+mod growth;
 mod install_tools;
 mod installers;
 mod library;

@@ -4,16 +4,21 @@
 //! `&&`, `||`, `!` and `?:` is unknown if it reads such a field, and the operators combine what is left.
 
 mod differences;
+mod excerpt;
+mod memo;
+mod operand;
 mod reads;
 mod tree;
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use kube_cel::KubeCelExt;
 use kube_cel::cel::common::ast::{Expr, IdedExpr, operators};
-use kube_cel::cel::{self, Context, ExecutionError};
 use serde_json::Value;
+
+pub use memo::{Memo, Scope};
+use operand::Operand;
+use reads::Read;
 
 use super::FieldsRead;
 use crate::model::OMITTED;
@@ -28,8 +33,7 @@ pub enum Verdict {
     Unknown,
 }
 
-/// The variables, by name.
-pub type Scope = BTreeMap<&'static str, Value>;
+type Variables = BTreeMap<&'static str, Value>;
 
 /// Marks a map as possibly having more keys than it shows.
 pub fn open_ended(mut map: Value) -> Value {
@@ -39,115 +43,105 @@ pub fn open_ended(mut map: Value) -> Value {
     map
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Expression {
     /// `None` when it cannot be evaluated here.
-    tree: Option<IdedExpr>,
+    parsed: Option<Arc<Parsed>>,
+}
+
+#[derive(Debug)]
+struct Parsed {
+    tree: IdedExpr,
+    logic: Logic,
+    reads: Vec<Read>,
 }
 
 impl Expression {
     /// `variables` are a policy's, which are put in place of their names.
     pub fn parse(source: &str, variables: &BTreeMap<String, Expression>) -> Expression {
-        Expression { tree: tree::parse(source, variables) }
+        Expression::of(tree::parse(source, variables))
+    }
+
+    fn of(tree: Option<IdedExpr>) -> Expression {
+        Expression {
+            parsed: tree.map(|tree| Arc::new(Parsed { logic: Logic::of(&tree), reads: reads::of(&tree), tree })),
+        }
     }
 
     pub fn evaluate(&self, scope: &Scope) -> Verdict {
-        self.tree.as_ref().map_or(Verdict::Unknown, |tree| evaluate(tree, scope))
+        self.parsed.as_ref().map_or(Verdict::Unknown, |parsed| parsed.logic.evaluate(scope))
     }
 
     /// Whether it reads an omitted part of this variable, so that a fuller object might decide it.
     pub fn misses(&self, variable: &str, scope: &Scope) -> bool {
-        let mut reads = self.tree.iter().flat_map(reads::of).filter(|read| read.variable == variable);
-        reads.any(|read| read.is_hidden(scope))
+        let mut reads = self.parsed.iter().flat_map(|parsed| &parsed.reads);
+        reads.any(|read| read.variable == variable && read.is_hidden(scope.variables()))
     }
 
     pub fn note_reads(&self, noted: &mut FieldsRead) {
-        let Some(tree) = &self.tree else { return };
-        let of_objects = reads::of(tree).into_iter().filter(|read| read.variable != "request");
-        noted.paths.extend(of_objects.filter_map(|read| read.path_to_keep()));
+        let Some(Parsed { tree, reads, .. }) = self.parsed.as_deref() else { return };
+        let of_objects = reads.iter().filter(|read| read.variable != "request");
+        noted.paths.extend(of_objects.filter_map(|read| read.clone().path_to_keep()));
         noted.literals.extend(tree::descendants(tree).into_iter().filter_map(tree::string_literal).map(str::to_owned));
     }
 }
 
-fn evaluate(tree: &IdedExpr, scope: &Scope) -> Verdict {
-    use Verdict::{Error, False, True, Unknown};
-    let Expr::Call(call) = &tree.expr else { return evaluate_operand(tree, scope) };
-    let joined = |decisive: Verdict, otherwise: Verdict| {
-        let verdicts: Vec<Verdict> = call.args.iter().map(|each| evaluate(each, scope)).collect();
-        [decisive, Unknown, Error].into_iter().find(|each| verdicts.contains(each)).unwrap_or(otherwise)
-    };
-    match (call.func_name.as_str(), call.args.as_slice()) {
-        (operators::LOGICAL_AND, _) => joined(False, True),
-        (operators::LOGICAL_OR, _) => joined(True, False),
-        (operators::LOGICAL_NOT, [operand]) => match evaluate(operand, scope) {
-            True => False,
-            False => True,
-            other => other,
-        },
-        (operators::CONDITIONAL, [test, then, otherwise]) => match evaluate(test, scope) {
-            True => evaluate(then, scope),
-            False => evaluate(otherwise, scope),
-            other => other,
-        },
-        _ => evaluate_operand(tree, scope),
+/// The operators at the top of an expression, which can give an answer though some operands are unknown.
+#[derive(Debug)]
+enum Logic {
+    And(Vec<Logic>),
+    Or(Vec<Logic>),
+    Not(Box<Logic>),
+    Conditional { test: Box<Logic>, then: Box<Logic>, otherwise: Box<Logic> },
+    Operand(Arc<Operand>),
+}
+
+impl Logic {
+    fn of(tree: &IdedExpr) -> Logic {
+        let boxed = |tree: &IdedExpr| Box::new(Logic::of(tree));
+        if let Expr::Call(call) = &tree.expr {
+            match (call.func_name.as_str(), call.args.as_slice()) {
+                (operators::LOGICAL_AND, parts) => return Logic::And(parts.iter().map(Logic::of).collect()),
+                (operators::LOGICAL_OR, parts) => return Logic::Or(parts.iter().map(Logic::of).collect()),
+                (operators::LOGICAL_NOT, [part]) => return Logic::Not(boxed(part)),
+                (operators::CONDITIONAL, [test, then, otherwise]) => {
+                    return Logic::Conditional { test: boxed(test), then: boxed(then), otherwise: boxed(otherwise) };
+                }
+                _ => {}
+            }
+        }
+        Logic::Operand(Arc::new(Operand::of(tree)))
+    }
+
+    fn evaluate(&self, scope: &Scope) -> Verdict {
+        match self {
+            Logic::And(parts) => join(parts, scope, Verdict::False, Verdict::True),
+            Logic::Or(parts) => join(parts, scope, Verdict::True, Verdict::False),
+            Logic::Not(part) => match part.evaluate(scope) {
+                Verdict::True => Verdict::False,
+                Verdict::False => Verdict::True,
+                other => other,
+            },
+            Logic::Conditional { test, then, otherwise } => match test.evaluate(scope) {
+                Verdict::True => then.evaluate(scope),
+                Verdict::False => otherwise.evaluate(scope),
+                other => other,
+            },
+            Logic::Operand(operand) => scope.verdict_of(operand),
+        }
     }
 }
 
-fn evaluate_operand(tree: &IdedExpr, scope: &Scope) -> Verdict {
-    thread_local!(static FUNCTIONS: Context<'static> = Context::default().with_all());
-    let reads = reads::of(tree);
-    if reads.iter().any(|read| read.is_of_no_object(scope)) && !tree::descendants(tree).into_iter().any(may_skip_a_part)
-    {
-        return Verdict::Error;
-    }
-    if reads.iter().any(|read| read.is_hidden(scope)) || differences::may_arise(tree, &reads, scope) {
-        return Verdict::Unknown;
-    }
-    let result = FUNCTIONS.with(|functions| {
-        let mut context = functions.new_inner_scope();
-        for (name, value) in scope.iter().filter(|(name, _)| reads.iter().any(|read| read.variable == **name)) {
-            context.add_variable_from_value(*name, to_cel(value));
-        }
-        // The crate panics on some inputs that it does not support.
-        catch_unwind(AssertUnwindSafe(|| context.resolve(tree)))
-    });
-    // Elsewhere a missing key may be one that the server defaults, and macros may absorb the error.
-    let is_exact = || {
-        reads.iter().all(|read| read.is_of_exact_data(scope))
-            && !tree::descendants(tree).iter().any(|each| matches!(each.expr, Expr::Comprehension(_)))
-    };
-    match result {
-        Ok(Ok(cel::Value::Bool(true))) => Verdict::True,
-        Ok(Ok(cel::Value::Bool(false))) => Verdict::False,
-        Ok(Err(ExecutionError::NoSuchKey(_))) if is_exact() => Verdict::Error,
-        _ => Verdict::Unknown,
-    }
-}
-
-/// Whether a failing part of this expression might never be evaluated, or be forgiven.
-fn may_skip_a_part(tree: &IdedExpr) -> bool {
-    use operators::{CONDITIONAL, LOGICAL_AND, LOGICAL_OR, OPT_INDEX};
-    match &tree.expr {
-        Expr::Call(call) => {
-            [LOGICAL_AND, LOGICAL_OR, CONDITIONAL, OPT_INDEX, "or", "orValue"].contains(&&*call.func_name)
-        }
-        other => matches!(other, Expr::Comprehension(_)),
-    }
-}
-
-/// Unlike the crate's own conversion, this makes whole numbers `int`, as the server does.
-fn to_cel(value: &Value) -> cel::Value {
-    match value {
-        Value::Null => cel::Value::Null,
-        Value::Bool(value) => cel::Value::Bool(*value),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| cel::Value::Float(number.as_f64().unwrap_or_default()), cel::Value::Int)
-        }
-        Value::String(text) => text.as_str().into(),
-        Value::Array(items) => items.iter().map(to_cel).collect::<Vec<cel::Value>>().into(),
-        Value::Object(fields) => {
-            let fields = fields.iter().map(|(key, value)| (key.clone(), to_cel(value)));
-            fields.collect::<std::collections::HashMap<String, cel::Value>>().into()
+/// One decisive part settles it. Failing that, a part that is unknown might, which counts for more than an error.
+fn join(parts: &[Logic], scope: &Scope, decisive: Verdict, otherwise: Verdict) -> Verdict {
+    let mut joined = otherwise;
+    for part in parts {
+        match part.evaluate(scope) {
+            verdict if verdict == decisive => return decisive,
+            Verdict::Unknown => joined = Verdict::Unknown,
+            Verdict::Error if joined != Verdict::Unknown => joined = Verdict::Error,
+            _ => {}
         }
     }
+    joined
 }

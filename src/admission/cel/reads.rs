@@ -3,17 +3,19 @@
 use kube_cel::cel::common::ast::{Expr, IdedExpr, operators};
 use serde_json::Value;
 
-use super::Scope;
+use super::Variables;
 use super::tree::{children, string_literal};
 use crate::model::OMITTED;
 use crate::model::json::has_omissions;
 
 /// In a path: each item of a list.
-const EACH: &str = "*";
+pub const EACH: &str = "*";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Extent {
+/// Each includes the one before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Extent {
     /// Whether the field is set.
+    #[default]
     Presence,
     /// A map's keys, or a list's length.
     Shape,
@@ -25,8 +27,8 @@ enum Extent {
 #[derive(Clone, Debug)]
 pub struct Read {
     pub variable: String,
-    path: Vec<String>,
-    extent: Extent,
+    pub path: Vec<String>,
+    pub extent: Extent,
 }
 
 /// The variables of the enclosing macros, each with what it stands for if that is a path.
@@ -55,11 +57,15 @@ fn collect(tree: &IdedExpr, extent: Extent, bound: &mut Bound, reads: &mut Vec<R
             Expr::Call(call) if call.func_name == operators::IN && position == 1 => Extent::Members,
             Expr::Call(call) if call.func_name == "size" => Extent::Shape,
             Expr::Call(call) if call.func_name == "hasValue" => Extent::Presence,
-            Expr::Call(call) if call.args.iter().any(is_null) => Extent::Presence,
+            Expr::Call(call) if is_comparison(&call.func_name) && call.args.iter().any(is_null) => Extent::Presence,
             _ => Extent::Value,
         };
         collect(child, extent, bound, reads);
     }
+}
+
+fn is_comparison(function: &str) -> bool {
+    function == operators::EQUALS || function == operators::NOT_EQUALS
 }
 
 fn is_null(tree: &IdedExpr) -> bool {
@@ -90,12 +96,12 @@ impl Read {
     }
 
     /// Whether the answer would rest on something that the scope does not hold.
-    pub fn is_hidden(&self, scope: &Scope) -> bool {
+    pub fn is_hidden(&self, scope: &Variables) -> bool {
         scope.get(self.variable.as_str()).is_none_or(|value| value == OMITTED || hides(value, &self.path, self.extent))
     }
 
     /// The strings, keys included, whose content the answer may rest on.
-    pub fn texts<'a>(&self, scope: &'a Scope) -> Vec<&'a str> {
+    pub fn texts<'a>(&self, scope: &'a Variables) -> Vec<&'a str> {
         let mut texts = Vec::new();
         if let Some(value) = scope.get(self.variable.as_str())
             && self.extent != Extent::Presence
@@ -106,7 +112,7 @@ impl Read {
     }
 
     /// Whether a key that is missing here is certainly missing on the server too.
-    pub fn is_of_exact_data(&self, scope: &Scope) -> bool {
+    pub fn is_of_exact_data(&self, scope: &Variables) -> bool {
         const NEVER_DEFAULTED: [&str; 9] = [
             "hostNetwork",
             "hostPID",
@@ -131,7 +137,7 @@ impl Read {
     }
 
     /// Whether it selects from the object that a creation or a deletion does not have.
-    pub fn is_of_no_object(&self, scope: &Scope) -> bool {
+    pub fn is_of_no_object(&self, scope: &Variables) -> bool {
         // The last step of a presence test may be on anything.
         let selections = self.path.len().saturating_sub(usize::from(self.extent == Extent::Presence));
         matches!(self.variable.as_str(), "object" | "oldObject")

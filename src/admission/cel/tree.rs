@@ -34,9 +34,9 @@ fn prepare(tree: &mut IdedExpr, variables: &BTreeMap<String, Expression>, depth:
     if let Expr::Select(select) = &tree.expr
         && !select.test
         && matches!(&select.operand.expr, Expr::Ident(name) if name == "variables")
-        && let Some(definition) = variables.get(&select.field).and_then(|each| each.tree.as_ref())
+        && let Some(definition) = variables.get(&select.field).and_then(|each| each.parsed.as_ref())
     {
-        *tree = definition.clone();
+        *tree = definition.tree.clone();
     }
     select_by_index(tree);
     *budget = budget.saturating_sub(1);

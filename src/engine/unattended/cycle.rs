@@ -9,6 +9,7 @@
 //! - the cluster bears the claim out: the cycle is closed, no other namespace claims the same host, and pods that are
 //!   trusted already fail to pull from it, or the calls to the webhook at that host fail.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use super::Objection;
@@ -17,19 +18,42 @@ use crate::backends::{Endpoint, Hosts, Service, Workload, workloads};
 use crate::cluster_api;
 use crate::graph::{Cycle, EdgeId, Node, NodeId, State};
 use crate::kinds::{Kind, Known, Pod};
-use crate::model::{Depth, Object, ObjectRef, Text, kinds};
+use crate::model::{Depth, FastMap, Object, ObjectRef, Text, kinds};
 use crate::plan::Change;
 use crate::rules::{self, Context, Finding};
 use crate::waits::Waits;
-use crate::waits::startup::{registry_of, split_port};
+use crate::waits::startup::{Interception, registry_of, split_port};
 
 /// Whoever may create pods here can act as the control plane already.
 const SYSTEM_NAMESPACE: &str = "kube-system";
 
-/// Each change with the webhook configuration that it is for. None for a finding that is no cold-start cycle.
-pub fn earned_exemptions(context: &Context, finding: &Finding) -> Result<Vec<(ObjectRef, Change)>, Objection> {
+/// The changes to webhook configurations that a cycle has earned.
+#[derive(Default)]
+pub struct Earned {
+    by_configuration: FastMap<ObjectRef, Exemptions>,
+}
+
+#[derive(Default)]
+struct Exemptions {
+    interceptions: Vec<Interception>,
+    /// Made when they are first asked for, since a long cycle has many webhooks and a fix changes few.
+    changes: OnceCell<Vec<(ObjectRef, Change)>>,
+}
+
+impl Earned {
+    pub fn includes(&self, context: &Context, configuration: &ObjectRef, change: &Change) -> bool {
+        let Some(Exemptions { interceptions, changes }) = self.by_configuration.get(configuration) else {
+            return false;
+        };
+        let make = || interceptions.iter().flat_map(|each| rules::narrow_exemptions(context, each)).collect();
+        changes.get_or_init(make).iter().any(|(target, earned)| earned == change && target == configuration)
+    }
+}
+
+/// Nothing for a finding that is no cold-start cycle.
+pub fn earned_exemptions(context: &Context, finding: &Finding) -> Result<Earned, Objection> {
     let start = context.cold_start();
-    let Some(cycle) = cycle_of(&start, finding) else { return Ok(Vec::new()) };
+    let Some(cycle) = cycle_of(&start, finding) else { return Ok(Earned::default()) };
     let mut trust = Trust { context, is_closed: finding.closed_now == Some(true), proven_hosts: BTreeSet::new() };
     let trusted = trust.edges_from_webhooks(&start, cycle);
 
@@ -41,8 +65,12 @@ pub fn earned_exemptions(context: &Context, finding: &Finding) -> Result<Vec<(Ob
     if let Some(object) = doubtful.first() {
         return Err(Objection::Unproven((*object).clone().into()));
     }
-    let interceptions = trusted.iter().filter_map(|edge| start.interceptions.get(edge));
-    Ok(interceptions.flat_map(|interception| rules::narrow_exemptions(context, interception)).collect())
+    let mut earned = Earned::default();
+    for interception in trusted.iter().filter_map(|edge| start.interceptions.get(edge)) {
+        let exemptions = earned.by_configuration.entry(interception.webhook.configuration.clone()).or_default();
+        exemptions.interceptions.push(interception.clone());
+    }
+    Ok(earned)
 }
 
 fn cycle_of<'a>(start: &'a Waits, finding: &Finding) -> Option<&'a Cycle> {
@@ -164,7 +192,7 @@ impl Trust<'_> {
             return named == *service;
         }
 
-        let hosts = view.shared(|| Hosts::read(view, packs));
+        let hosts = Hosts::of(view, packs);
         let routes = hosts.routes(view, &host, call.port, path);
         if !routes.iter().any(|route| route.service == *service) {
             return false;

@@ -73,7 +73,7 @@ pub struct Judge<'a> {
     context: &'a Context<'a>,
     finding: &'a Finding,
     /// The changes to webhook configurations that the finding's cycle has earned. Few fixes need them.
-    exemptions: OnceCell<Result<Vec<(ObjectRef, Change)>, Objection>>,
+    exemptions: OnceCell<Result<cycle::Earned, Objection>>,
 }
 
 impl<'a> Judge<'a> {
@@ -136,7 +136,7 @@ impl<'a> Judge<'a> {
         if !webhooks.is_empty() {
             let earned = self.exemptions.get_or_init(|| cycle::earned_exemptions(self.context, self.finding));
             let earned = earned.as_ref().map_err(Objection::clone)?;
-            if earned.iter().any(|(configuration, exemption)| configuration == target && exemption == change) {
+            if earned.includes(self.context, target, change) {
                 return Ok(());
             }
         }
@@ -166,7 +166,7 @@ impl<'a> Judge<'a> {
         let unblocks_owner = change.path.0.starts_with(&FieldPath::of("metadata.ownerReferences").0)
             && change.path.0.last() == Some(&Segment::Key("blockOwnerDeletion".into()))
             && change.after == Some(false.into());
-        self.finding.objects.contains(target) && ((is_deleted && edit.status) || unblocks_owner)
+        ((is_deleted && edit.status) || unblocks_owner) && self.finding.objects.contains(target)
     }
 
     fn is_placeholder(&self, target: &ObjectRef) -> bool {
@@ -176,7 +176,6 @@ impl<'a> Judge<'a> {
 
     /// Empty for anything but a webhook configuration.
     fn webhooks_of(&self, target: &ObjectRef) -> Vec<Arc<Webhook>> {
-        let webhooks = Webhooks::of(self.context.view);
-        webhooks.all.iter().filter(|webhook| webhook.configuration == *target).cloned().collect()
+        Webhooks::of(self.context.view).in_configuration(target).to_vec()
     }
 }

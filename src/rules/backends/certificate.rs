@@ -1,6 +1,7 @@
 //! `webhook-certificate`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::shared::{configurations, held_by_webhooks, requests_of};
 use super::{injector, reported_errors};
@@ -58,9 +59,9 @@ struct Flawed<'a> {
 }
 
 fn check(context: &Context) -> Vec<Finding> {
-    let (view, webhooks) = (context.view, Webhooks::of(context.view));
+    let (view, webhooks) = (context.view, super::in_focus::webhooks(context));
     let mut by_configuration: BTreeMap<&ObjectRef, Vec<&Webhook>> = BTreeMap::new();
-    for webhook in in_use(view, &webhooks) {
+    for webhook in in_use(view, &webhooks.0) {
         by_configuration.entry(&webhook.configuration).or_default().push(webhook);
     }
     let mut findings = Vec::new();
@@ -80,8 +81,8 @@ fn check(context: &Context) -> Vec<Finding> {
 }
 
 /// A backend that is down is the cause to report; it often injects the bundle itself.
-fn in_use<'a>(view: &View, webhooks: &'a Webhooks) -> Vec<&'a Webhook> {
-    let mut found: Vec<&Webhook> = webhooks.all.iter().map(AsRef::as_ref).collect();
+fn in_use<'a>(view: &View, webhooks: &'a [Arc<Webhook>]) -> Vec<&'a Webhook> {
+    let mut found: Vec<&Webhook> = webhooks.iter().map(AsRef::as_ref).collect();
     found.retain(|webhook| !webhook.filter.rules.is_empty());
     found.retain(|webhook| webhook.endpoint.as_ref().is_some_and(|endpoint| !health(view, endpoint).is_dead()));
     found
@@ -101,7 +102,7 @@ pub fn backends_to_probe(view: &View) -> BTreeSet<Endpoint> {
 
 fn backends_of_webhooks(view: &View) -> BTreeSet<Endpoint> {
     let webhooks = Webhooks::of(view);
-    let served = in_use(view, &webhooks).into_iter().filter(|webhook| webhook.from_server);
+    let served = in_use(view, &webhooks.all).into_iter().filter(|webhook| webhook.from_server);
     served.filter_map(|webhook| webhook.endpoint.clone()).collect()
 }
 
@@ -119,7 +120,7 @@ pub fn unchecked_certificates(view: &View) -> Vec<String> {
         }
     }
     let mut secrets: BTreeSet<ObjectRef> = BTreeSet::new();
-    for webhook in in_use(view, &Webhooks::of(view)) {
+    for webhook in in_use(view, &Webhooks::of(view).all) {
         if let Serving::Unread(secret) = webhook.serving_certificate(view) {
             secrets.insert(secret);
         }

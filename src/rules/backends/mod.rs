@@ -3,6 +3,7 @@
 mod api_service;
 mod certificate;
 mod conversion;
+mod in_focus;
 mod injector;
 mod latent_failure;
 mod parameter;

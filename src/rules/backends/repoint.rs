@@ -5,7 +5,7 @@ use crate::backends::certificate::Bundle;
 use crate::backends::{Endpoint, conversion_endpoint, service_health};
 use crate::kinds::ApiService;
 use crate::model::prose::listing;
-use crate::model::{Depth, Json, Object, ObjectRef, View, kinds};
+use crate::model::{Depth, FastMap, Json, Object, ObjectRef, Text, View, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind};
 
@@ -19,11 +19,20 @@ pub struct Reference<'a> {
     pub client_config: FieldPath,
 }
 
+struct ServicesByName(FastMap<Text, Vec<ObjectRef>>);
+
 /// The Services in other namespaces that have the name of the endpoint's.
 pub fn namesakes(view: &View, endpoint: &Endpoint) -> Vec<ObjectRef> {
     let Endpoint::Service { service, .. } = endpoint else { return Vec::new() };
-    let all = view.list(&kinds::SERVICE, "", Depth::SelectedFields).map(|each| &each.id);
-    all.filter(|each| each.name == service.name && *each != service).cloned().collect()
+    view.ask_for_list(&kinds::SERVICE, "", Depth::SelectedFields);
+    let index = view.derived(&[kinds::SERVICE], || {
+        let mut by_name: FastMap<Text, Vec<ObjectRef>> = FastMap::default();
+        for each in view.snapshot.list(&kinds::SERVICE, "") {
+            by_name.entry(each.id.name.clone()).or_default().push(each.id.clone());
+        }
+        ServicesByName(by_name)
+    });
+    index.0.get(&service.name).into_iter().flatten().filter(|each| *each != service).cloned().collect()
 }
 
 /// A webhook configuration, APIService or CRD that has the API server call this Service.

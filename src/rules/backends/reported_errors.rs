@@ -2,7 +2,7 @@
 
 use crate::admission::Webhook;
 use crate::backends::workloads;
-use crate::kinds::{Kind, Namespace};
+use crate::kinds::{Kind, Namespace, Workload};
 use crate::model::{Depth, ObjectRef, View, kinds};
 
 const MARK: &str = "failed calling webhook";
@@ -11,7 +11,10 @@ struct Reports(Vec<(ObjectRef, String)>);
 
 /// An object that reports a failed call to this webhook, and the cause that it gives.
 pub fn failed_call(view: &View, webhook: &Webhook) -> Option<(ObjectRef, String)> {
-    let reports = view.shared(|| read(view));
+    let reports = view.shared(|| view.derived(&[&Workload::KINDS[..], &[kinds::NAMESPACE]].concat(), || read(view)));
+    if reports.0.is_empty() {
+        return None;
+    }
     let mark = format!("{MARK} \"{}\": ", webhook.name);
     let (witness, error) = reports.0.iter().find_map(|(id, message)| Some((id, message.split_once(&mark)?.1)))?;
     // A Service that was missing or empty then has just been looked at, and is so no longer.

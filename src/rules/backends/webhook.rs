@@ -1,12 +1,13 @@
 //! `webhook-unavailable`.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::repoint::{self, Reference};
 use super::shared::{
     configurations, dead_service, held_by_webhooks, is_held_by_cycle, outage_advice, requests_of, saved_first,
 };
-use crate::admission::{Webhook, Webhooks};
+use crate::admission::Webhook;
 use crate::backends::{Endpoint, Health, health};
 use crate::graph::NodeId;
 use crate::kinds::{Kind, WebhookConfiguration};
@@ -20,9 +21,9 @@ pub const RULE: Rule =
     Rule { name: "webhook-unavailable", manual: include_str!("../../../docs/rules/webhook-unavailable.md"), check };
 
 fn check(context: &Context) -> Vec<Finding> {
-    let (view, webhooks) = (context.view, Webhooks::of(context.view));
+    let (view, webhooks) = (context.view, super::in_focus::webhooks(context));
     let mut by_backend: BTreeMap<&Endpoint, Vec<&Webhook>> = BTreeMap::new();
-    for webhook in webhooks.all.iter().filter(|webhook| !webhook.filter.rules.is_empty()) {
+    for webhook in webhooks.0.iter().filter(|webhook| !webhook.filter.rules.is_empty()) {
         if let Some(endpoint) = &webhook.endpoint {
             by_backend.entry(endpoint).or_default().push(webhook);
         }
@@ -159,9 +160,9 @@ struct Refused {
 /// A match condition that fails on a write refuses it without any call, however well the backend runs.
 fn faulty_conditions(context: &Context) -> Vec<Finding> {
     let start = context.cold_start();
-    let in_cycles: BTreeSet<_> = start.solution.cycles.iter().flat_map(|cycle| &cycle.edges).collect();
+    let in_cycles = LazyCell::new(|| BTreeSet::from_iter(start.solution.cycles.iter().flat_map(|cycle| &cycle.edges)));
     let mut faults: BTreeMap<(&ObjectRef, &Text, &Text), Refused> = BTreeMap::new();
-    for (edge, Interception { webhook, write, faulty_condition }) in &start.interceptions {
+    for (edge, Interception { webhook, write, faulty_condition }) in start.interceptions.iter() {
         let Some(condition) = faulty_condition.as_ref().filter(|_| !in_cycles.contains(edge)) else { continue };
         let Refused { held, writes, certain } =
             faults.entry((&webhook.configuration, &webhook.name, condition)).or_default();

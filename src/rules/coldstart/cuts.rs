@@ -2,12 +2,14 @@
 //! result on a copy of the snapshot.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::strategies::{ExemptionStrategy, STRATEGIES};
 use super::{exemption, match_condition};
 use crate::admission::Webhook;
 use crate::graph::{Cycle, EdgeId, Goal, NodeId, State};
 use crate::model::prose::listing;
+use crate::model::{FastMap, View};
 use crate::plan::{self, Action, Plan, Safety, Step};
 use crate::rules::put_back::PutBack;
 use crate::rules::{Context, Cost, Fix, FixKind, Preference};
@@ -21,7 +23,7 @@ pub fn fixes(context: &Context, start: &Waits, cycle: &Cycle) -> Vec<Fix> {
     // A webhook that blocks its own pod often blocks the pod network too, and then freeing the pod is not enough.
     if cycle.certain
         && !fixes.is_empty()
-        && let Some(wider) = Deadlock::around(start, cycle)
+        && let Some(wider) = Deadlock::around(context.view, start, cycle)
         && let Some(thorough) = wider.fix(context, match_condition::by_condition)
         && fixes.iter().all(|fix| fix.id != thorough.id)
     {
@@ -36,7 +38,7 @@ pub fn first_aid(context: &Context, start: &Waits, cycle: &Cycle) -> Option<Fix>
     let deadlock = Deadlock::of(start, cycle);
     let mut choices: BTreeMap<NodeId, Choice<&Webhook>> = BTreeMap::new();
     for (edge, interception) in deadlock.interceptions() {
-        choices.entry(graph.edge(edge).to).or_insert_with(|| Choice::of(&*interception.webhook)).cuts.insert(edge);
+        choices.entry(graph.edge(edge).to).or_insert_with(|| Choice::of(&*interception.webhook)).cut(edge);
     }
     let opened = deadlock.smallest_cut(choices.into_values().collect())?;
 
@@ -62,12 +64,18 @@ pub fn first_aid(context: &Context, start: &Waits, cycle: &Cycle) -> Option<Fix>
 /// Something that could be done, and the edges that it would take out of the graph.
 struct Choice<T> {
     action: T,
-    cuts: BTreeSet<EdgeId>,
+    cuts: Vec<EdgeId>,
 }
 
 impl<T> Choice<T> {
     fn of(action: T) -> Choice<T> {
-        Choice { action, cuts: BTreeSet::new() }
+        Choice { action, cuts: Vec::new() }
+    }
+
+    fn cut(&mut self, edge: EdgeId) {
+        if self.cuts.last() != Some(&edge) {
+            self.cuts.push(edge);
+        }
     }
 }
 
@@ -83,12 +91,23 @@ impl<'a> Deadlock<'a> {
         Deadlock { start, nodes: cycle.members.clone(), counts_assumed_edges: !cycle.certain }
     }
 
-    /// The cycle with all that joins it if every assumed edge is real.
-    fn around(start: &'a Waits, cycle: &Cycle) -> Option<Deadlock<'a>> {
-        let held = start.graph.ids().filter(|id| start.solution.state(*id) != State::Free).collect();
-        let nodes =
-            start.graph.deadlocks(&held, &|_| true).into_iter().find(|each| each.is_superset(&cycle.members))?;
-        Some(Deadlock { start, nodes, counts_assumed_edges: true })
+    /// The cycle with all that joins it if every assumed edge is real. `None` if nothing does.
+    fn around(view: &View, start: &'a Waits, cycle: &Cycle) -> Option<Deadlock<'a>> {
+        /// The deadlock of each node that is in one.
+        struct Widest(FastMap<NodeId, Rc<BTreeSet<NodeId>>>);
+        let widest = view.shared(|| {
+            let held = start.graph.ids().filter(|id| start.solution.state(*id) != State::Free).collect();
+            let mut by_node = FastMap::default();
+            for nodes in start.graph.deadlocks(&held, &|_| true).into_iter().map(Rc::new) {
+                by_node.extend(nodes.iter().map(|id| (*id, Rc::clone(&nodes))));
+            }
+            Widest(by_node)
+        });
+        let nodes = widest.0.get(cycle.members.first()?).filter(|nodes| nodes.is_superset(&cycle.members))?;
+        let wider = Deadlock { start, nodes: BTreeSet::clone(nodes), counts_assumed_edges: true };
+        let edges = nodes.iter().flat_map(|id| start.graph.outgoing(*id)).map(|edge| start.graph.edge(*edge));
+        let mut assumed = edges.filter(|edge| !edge.reason.is_certain());
+        (nodes.len() > cycle.members.len() || assumed.any(|edge| nodes.contains(&edge.to))).then_some(wider)
     }
 
     fn counts(&self, edge: EdgeId) -> bool {
@@ -120,31 +139,18 @@ impl<'a> Deadlock<'a> {
                     exemption.cost.preference = Preference::Fallback;
                 }
                 let key = (exemption.cost, format!("{} {:?}", edit.target, edit.changes()));
-                choices.entry(key).or_insert_with(|| Choice::of(exemption)).cuts.insert(edge);
+                choices.entry(key).or_insert_with(|| Choice::of(exemption)).cut(edge);
             }
         }
-        exemption::join(&self.smallest_cut(choices.into_values().collect())?)
+        let fix = exemption::join(&self.smallest_cut(choices.into_values().collect())?)?;
+        (fix.id.kind != FixKind::ExemptWrite || match_condition::fit(context.view, &fix.proposal.plan)).then_some(fix)
     }
 
     /// The first choice that is enough alone; else a set from which none can be dropped, sparing the later ones first.
-    fn smallest_cut<T>(&self, mut choices: Vec<Choice<T>>) -> Option<Vec<T>> {
-        if !self.is_ended_by(&choices) {
-            return None;
-        }
-        if let Some(index) = choices.iter().position(|choice| self.is_ended_by(std::slice::from_ref(choice))) {
-            return Some(vec![choices.swap_remove(index).action]);
-        }
-        for index in (0..choices.len()).rev() {
-            let dropped = choices.remove(index);
-            if !self.is_ended_by(&choices) {
-                choices.insert(index, dropped);
-            }
-        }
-        Some(choices.into_iter().map(|choice| choice.action).collect())
-    }
-
-    fn is_ended_by<T>(&self, choices: &[Choice<T>]) -> bool {
-        let cut: BTreeSet<&EdgeId> = choices.iter().flat_map(|choice| &choice.cuts).collect();
-        self.start.graph.stuck(&self.nodes, &|edge| self.counts(edge) && !cut.contains(&edge)).is_empty()
+    fn smallest_cut<T>(&self, choices: Vec<Choice<T>>) -> Option<Vec<T>> {
+        let cuts: Vec<&[EdgeId]> = choices.iter().map(|choice| choice.cuts.as_slice()).collect();
+        let chosen = self.start.graph.smallest_cut(&self.nodes, &|edge| self.counts(edge), &cuts)?;
+        let choices = choices.into_iter().enumerate().filter(|(position, _)| chosen.binary_search(position).is_ok());
+        Some(choices.map(|(_, choice)| choice.action).collect())
     }
 }

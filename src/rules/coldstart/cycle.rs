@@ -1,5 +1,6 @@
 //! `cold-start-cycle`.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::cuts;
@@ -8,7 +9,7 @@ use crate::backends::{Service, backing_workloads, conversion_endpoint};
 use crate::graph::{Cycle, EdgeId, Goal};
 use crate::kinds::ApiService;
 use crate::model::prose::{count, listing};
-use crate::model::{ObjectRef, View, kinds};
+use crate::model::{FastSet, ObjectRef, View, kinds};
 use crate::packs::webhooks::Field;
 use crate::rules::{Context, Finding, Rule, Severity};
 use crate::waits::Waits;
@@ -132,6 +133,7 @@ fn settings_of_assumed_webhooks(context: &Context, start: &Waits, cycle: &Cycle)
 pub fn apis_served_by(view: &View, held: &[ObjectRef]) -> Vec<ObjectRef> {
     let apis = view.snapshot.list(&kinds::API_SERVICE, "").map(|api| (api, ApiService::endpoint_of(api)));
     let definitions = view.snapshot.list(&kinds::CRD, "").map(|each| (each, conversion_endpoint(each)));
+    let held: LazyCell<FastSet<&ObjectRef>, _> = LazyCell::new(|| held.iter().collect());
     let mut served = Vec::new();
     for (object, endpoint) in apis.chain(definitions) {
         let Some(id) = endpoint.and_then(|endpoint| endpoint.service(view)) else { continue };

@@ -6,7 +6,7 @@ use kube::core::Expression as Requirement;
 use serde_json::Value;
 
 use crate::admission::Webhook;
-use crate::model::{Object, ObjectRef, View, kinds};
+use crate::model::{FastSet, Object, ObjectRef, View, kinds};
 use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
 use crate::rules::{Fix, FixKind, Loss, Reach};
 
@@ -47,8 +47,9 @@ pub fn join(exemptions: &[Fix]) -> Option<Fix> {
     let summaries: Vec<&str> = exemptions.iter().map(|each| each.proposal.summary.as_str()).collect();
     let kind = exemptions.first()?.id.kind;
     let mut fix = Fix::new(kind, Safety::Reversible, summaries.join("; "), Plan::of(steps.into_values()));
+    let mut noted: FastSet<&String> = FastSet::default();
     for each in exemptions {
-        fix.proposal.note(each.proposal.side_effects.iter().cloned());
+        fix.proposal.side_effects.extend(each.proposal.side_effects.iter().filter(|note| noted.insert(note)).cloned());
         fix.cost.add(each.cost);
     }
     Some(fix)

@@ -8,6 +8,7 @@ use crate::admission::{Operation, User, Webhook};
 use crate::backends::Workload;
 use crate::model::prose::listing;
 use crate::model::{Json, View, kinds};
+use crate::plan::{self, Plan};
 use crate::rules::{Context, Fix, FixKind, Reach};
 use crate::waits::startup::{Interception, LEADER_LEASES, Write, names_test};
 
@@ -36,6 +37,15 @@ pub fn exempt(view: &View, webhook: &Webhook, write: &Write) -> Option<Fix> {
     let mut fix = exemption::in_webhook(view, webhook, narrowing)?;
     fix.proposal.note(who_could_use(write));
     Some(fix)
+}
+
+/// Whether the plan leaves every webhook with no more conditions than the server accepts.
+pub fn fit(view: &View, plan: &Plan) -> bool {
+    let several = plan.steps.iter().filter(|step| step.changes().len() > 1);
+    several.filter_map(|step| plan::outcome(view.snapshot, step, view.now)).all(|configuration| {
+        let webhooks = configuration.json().list("webhooks");
+        webhooks.iter().all(|webhook| webhook.list("matchConditions").len() <= MAX_CONDITIONS)
+    })
 }
 
 /// `None` where the condition tests for the identity of a component.

@@ -7,7 +7,7 @@ use super::exemption::{self, Narrowing, stops_checking};
 use super::match_condition;
 use crate::admission::programs::is_reserved_label;
 use crate::admission::{NAME_LABEL, Relabelling, Webhook, namespace_labels};
-use crate::kinds::{Service, Workload, workloads};
+use crate::kinds::{Service, Workload, WorkloadList};
 use crate::model::prose::{count, listing};
 use crate::model::{Depth, Json, LabelSelector, ObjectRef, View, kinds};
 use crate::plan::{Change, FieldPath};
@@ -46,17 +46,21 @@ fn by_namespace_selector(context: &Context, Interception { webhook, write, .. }:
     let exempted = format!("everything in namespace {namespace}");
     let narrowing = Narrowing { kind: FixKind::ExemptNamespace, reach: Reach::Namespace, path, value, exempted };
     let Some(mut fix) = exemption::in_webhook(context.view, webhook, narrowing) else { return Vec::new() };
-    fix.cost.loss.workloads = workloads(context.view, &namespace).len();
+    fix.cost.loss.workloads = WorkloadList::of(context.view, &namespace).all.len();
     vec![fix.noting(open_to_editors(&namespace))]
 }
 
 fn by_namespace_label(context: &Context, Interception { webhook, write, .. }: &Interception) -> Vec<Fix> {
     let view = context.view;
+    let labels = exempting_labels(&webhook.filter.namespaces);
+    if labels.is_empty() {
+        return Vec::new();
+    }
     let name = write.request(view).target.namespace;
     let Some(namespace) = view.snapshot.get(&kinds::NAMESPACE.object("", &name)) else { return Vec::new() };
     let before = namespace_labels(view, &name).0;
     let mut fixes = Vec::new();
-    for (key, value) in exempting_labels(&webhook.filter.namespaces) {
+    for (key, value) in labels {
         // A label that is set already means something to someone.
         if before.contains_key(key) || is_reserved_label(view, context.packs, &webhook.filter.namespaces, key, value) {
             continue;
@@ -75,7 +79,7 @@ fn by_namespace_label(context: &Context, Interception { webhook, write, .. }: &I
         fix.cost.side_effects = side_effects.len();
         fix.cost.loss = Loss {
             exemptions: moves.leaves.len(),
-            workloads: moves.leaves.len() * workloads(view, &name).len(),
+            workloads: moves.leaves.len() * WorkloadList::of(view, &name).all.len(),
             ..Loss::of(Reach::Namespace)
         };
         fix.proposal.note(side_effects);
@@ -114,7 +118,7 @@ fn by_object_selector(context: &Context, Interception { webhook, write, .. }: &I
     let mut fixes = Vec::new();
     for (key, label) in match_condition::identifying_labels(workload) {
         let exempted = format!("objects labelled {key}={label}, in any namespace,");
-        let alike = workloads(context.view, "").iter().filter(|each| each.pod_labels.get(key) == Some(label)).count();
+        let alike = WorkloadList::of(context.view, "").count_labelled(key, label);
         let effect = format!(
             "{} which now means the pods of {}, and anyone can set that label",
             stops_checking(webhook, &exempted),
@@ -140,6 +144,10 @@ fn by_rule(context: &Context, Interception { webhook, write, .. }: &Interception
         "" => resource.plural.to_string(),
         subresource => format!("{}/{subresource}", resource.plural),
     };
+    // Without pods the webhook would be as good as removed.
+    if name == "pods" {
+        return Vec::new();
+    }
     let path = webhook.path().key("rules");
     let written = view.snapshot.get(&webhook.configuration).and_then(|object| path.get(object.json())?.as_array());
     let mut rules: Vec<Value> = Vec::new();
@@ -156,8 +164,7 @@ fn by_rule(context: &Context, Interception { webhook, write, .. }: &Interception
             rules.push(rule);
         }
     }
-    // Without pods, or without any rule, the webhook would be as good as removed.
-    if rules.is_empty() || name == "pods" {
+    if rules.is_empty() {
         return Vec::new();
     }
     let narrowing = Narrowing {
@@ -208,7 +215,7 @@ fn is_selected_on(view: &View, namespace: &str, key: &str) -> bool {
     let mut services =
         view.list(&kinds::SERVICE, namespace, Depth::SelectedFields).filter_map(|each| Service::of(each));
     services.any(|service| service.selector.contains_key(key))
-        || workloads(view, namespace).iter().any(|each| each.selects_on.iter().any(|used| used == key))
+        || WorkloadList::of(view, namespace).all.iter().any(|each| each.selects_on.iter().any(|used| used == key))
 }
 
 fn open_to_editors(namespace: &str) -> String {

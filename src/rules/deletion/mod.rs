@@ -8,12 +8,11 @@ mod stranded;
 mod strip;
 mod waiting;
 
-use std::collections::HashSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Context, Finding, Rule, Severity};
-use crate::model::{Object, ObjectRef};
+use crate::model::{FastSet, Object, ObjectRef};
 use crate::waits::{Cause, Waits};
 
 pub const RULES: &[Rule] = &[cycle::RULE, refused::RULE, orphaned::RULE, stranded::RULE, waiting::RULE];
@@ -45,7 +44,7 @@ fn finding(
     let mut finding =
         Finding::new(rule, key, severity, format!("{}{others} {state}: {}", first.held.object, first.reason));
     finding.objects = distinct([first].into_iter().chain(causes).flat_map(|cause| cause.objects()));
-    let listed: HashSet<&ObjectRef> = finding.objects.iter().collect();
+    let listed: FastSet<&ObjectRef> = finding.objects.iter().collect();
     let victims = waits.victims(causes);
     finding.affected = distinct(held.iter().filter(|id| held.len() > 1 || !listed.contains(id)).chain(&victims));
     finding.chain = waits.story(first);
@@ -60,6 +59,6 @@ fn terminating<'a>(context: &Context<'a>, cause: &Cause) -> Option<&'a Arc<Objec
 }
 
 fn distinct<'a>(ids: impl IntoIterator<Item = &'a ObjectRef>) -> Vec<ObjectRef> {
-    let mut seen = HashSet::new();
+    let mut seen = FastSet::default();
     ids.into_iter().filter(|id| seen.insert(*id)).cloned().collect()
 }

@@ -33,8 +33,8 @@ pub fn command(object: &Object, finalizer: &str) -> Option<String> {
 
 /// The error is advice against it.
 pub fn fix(context: &Context, objects: &[&Arc<Object>], finalizer: &str) -> Result<Fix, String> {
-    let mut skipped =
-        objects.iter().map(|each| consequence(context, each, finalizer)).collect::<Result<Vec<_>, _>>()?;
+    let kinds = objects.chunk_by(|a, b| a.id.kind == b.id.kind && a.id.group == b.id.group).filter_map(<[_]>::first);
+    let mut skipped = kinds.map(|each| consequence(context, each, finalizer)).collect::<Result<Vec<_>, _>>()?;
     skipped.dedup();
     if let Some(namespace) = objects.iter().find(|object| !object.finalizers.iter().any(|name| name == finalizer)) {
         return Err(removal_from_spec(namespace, finalizer));

@@ -2,7 +2,6 @@
 //! claims under a retention policy, what controllers delete or reclaim, and what installers prune.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -10,7 +9,7 @@ use jiff::Timestamp;
 use super::pruning::{Installers, Pruning};
 use super::references::References;
 use crate::kinds::Workload;
-use crate::model::{Depth, GroupKind, Object, ObjectRef, OwnerReference, Resource, View, kinds};
+use crate::model::{Depth, FastMap, GroupKind, Object, ObjectRef, OwnerReference, Resource, View, kinds};
 use crate::packs::Packs;
 use crate::packs::installation::wave_of;
 
@@ -76,9 +75,9 @@ pub struct Cascade<'a> {
     view: &'a View<'a>,
     /// In the order in which they were found.
     pub all: Vec<Removal<'a>>,
-    positions: HashMap<&'a ObjectRef, usize>,
-    prunings: HashMap<&'a ObjectRef, Pruning<'a>>,
-    by_owner: OnceCell<HashMap<&'a str, Vec<&'a Arc<Object>>>>,
+    positions: FastMap<&'a ObjectRef, usize>,
+    prunings: FastMap<&'a ObjectRef, Pruning<'a>>,
+    by_owner: OnceCell<FastMap<&'a str, Vec<&'a Arc<Object>>>>,
 }
 
 impl<'a> Cascade<'a> {
@@ -105,8 +104,8 @@ impl<'a> Cascade<'a> {
         let mut cascade = Cascade {
             view,
             all: Vec::new(),
-            positions: HashMap::new(),
-            prunings: HashMap::new(),
+            positions: FastMap::default(),
+            prunings: FastMap::default(),
             by_owner: OnceCell::new(),
         };
         for object in seeds {
@@ -162,7 +161,7 @@ impl<'a> Cascade<'a> {
     /// The objects that name this one as an owner.
     pub fn dependents(&self, owner: &Object) -> &[&'a Arc<Object>] {
         let index = self.by_owner.get_or_init(|| {
-            let mut index: HashMap<&str, Vec<&Arc<Object>>> = HashMap::new();
+            let mut index: FastMap<&str, Vec<&Arc<Object>>> = FastMap::default();
             for object in self.view.snapshot.objects() {
                 for owner in object.owners.iter().filter(|owner| !owner.uid.is_empty()) {
                     index.entry(&owner.uid).or_default().push(object);

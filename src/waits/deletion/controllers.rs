@@ -1,16 +1,17 @@
 //! From a finalizer to the controller that clears it. Nothing in a cluster records that, so it is taken from packs or
 //! weighed from evidence; see [`super::evidence`].
 
+use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::attribution::Attribution;
 use super::drivers;
 use super::evidence::{self, Question};
 use super::rights::{self, Grants};
-use crate::model::{Depth, GroupKind, Object, Resource, Text};
-use crate::packs::deletion::Driver;
+use super::tie::Tie;
+use crate::model::{Depth, FastMap, GroupKind, Object, Resource, Text};
+use crate::packs::deletion::{Driver, Finalizer};
 use crate::waits::Inputs;
 
 /// Kind, namespace, finalizer, and the field manager that added it.
@@ -18,25 +19,38 @@ type Key = (GroupKind, Text, Text, Text);
 
 pub struct Controllers<'a> {
     inputs: Inputs<'a>,
-    grants: RefCell<HashMap<(GroupKind, Text), Rc<Grants>>>,
-    answers: RefCell<HashMap<Key, Rc<Attribution>>>,
+    /// By the address of an answer below.
+    ties: RefCell<FastMap<*const Attribution, Option<Rc<Tie>>>>,
+    entries: RefCell<FastMap<(GroupKind, Text), Option<&'a Finalizer>>>,
+    grants: RefCell<FastMap<(GroupKind, Text), Rc<Grants>>>,
+    answers: RefCell<FastMap<Key, Rc<Attribution>>>,
     /// By the names of the driver and of its sidecar.
-    drivers: RefCell<HashMap<(String, String), Rc<Attribution>>>,
+    drivers: RefCell<FastMap<(String, String), Rc<Attribution>>>,
 }
 
 impl<'a> Controllers<'a> {
     pub fn new(inputs: &Inputs<'a>) -> Controllers<'a> {
         Controllers {
             inputs: *inputs,
+            ties: RefCell::default(),
+            entries: RefCell::default(),
             grants: RefCell::default(),
             answers: RefCell::default(),
             drivers: RefCell::default(),
         }
     }
 
+    /// What the packs say of the finalizer.
+    pub fn entry(&self, object: &Object, finalizer: &Text) -> Option<&'a Finalizer> {
+        let packs = self.inputs.packs;
+        let mut entries = self.entries.borrow_mut();
+        let entry = entries.entry((object.id.group_kind(), finalizer.clone()));
+        *entry.or_insert_with_key(|(kind, finalizer)| packs.deletion.finalizer(kind, finalizer))
+    }
+
     pub fn of(&self, object: &Object, finalizer: &Text) -> Rc<Attribution> {
         let (view, kind) = (self.inputs.view, object.id.group_kind());
-        let entry = self.inputs.packs.deletion.finalizer(&kind, finalizer);
+        let entry = self.entry(object, finalizer);
         if let Some(answer) = entry.and_then(|entry| self.driver_of(object, entry.driver.as_ref()?)) {
             return answer;
         }
@@ -44,7 +58,8 @@ impl<'a> Controllers<'a> {
         if let Some(known) = known.filter(|known| known.external) {
             return Rc::new(Attribution::External(known.name.clone()));
         }
-        let resource = view.snapshot.catalog.get(&kind).cloned().unwrap_or_else(|| Resource::guessed_from(object));
+        let resource =
+            view.snapshot.catalog.get(&kind).map_or_else(|| Cow::Owned(Resource::guessed_from(object)), Cow::Borrowed);
         let local = Some(&object.id.namespace).filter(|namespace| !namespace.is_empty());
         let local = local.map(|namespace| self.grants_in(&resource, namespace));
         // Most namespaces grant nothing of their own, and share one answer.
@@ -62,11 +77,18 @@ impl<'a> Controllers<'a> {
             let question = Question { resource: &resource, finalizer, manager: &manager, known, grants: &grants };
             let answer = evidence::weigh(&self.inputs, &question);
             if matches!(answer, Attribution::Unknown { .. }) && resource.namespaced {
-                return Rc::new(evidence::bound_elsewhere(&self.inputs, &question).unwrap_or(answer));
+                return evidence::bound_elsewhere(&self.inputs, &question).unwrap_or_else(|| Rc::new(answer));
             }
             Rc::new(answer)
         });
         Rc::clone(answer)
+    }
+
+    /// `answer` is one that [`Controllers::of`] has given.
+    pub fn tie(&self, answer: &Rc<Attribution>) -> Option<Rc<Tie>> {
+        let Attribution::Found { controllers, .. } = answer.as_ref() else { return None };
+        let mut ties = self.ties.borrow_mut();
+        ties.entry(Rc::as_ptr(answer)).or_insert_with(|| Tie::among(controllers).map(Rc::new)).clone()
     }
 
     /// The controller of the object's kind, whatever its finalizers.

@@ -3,17 +3,18 @@
 //! Rights on a kind point at the controller of that kind, and so at a finalizer only if it has the kind's domain.
 //! Many may write a ConfigMap, and whoever put a finalizer on one must be told by other signs.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
-use super::attribution::{
-    Attribution, Condition, Controller, account_of, all_workloads, condition_of, without_workload,
-};
+use super::attribution::{Attribution, Condition, Controller, account_of, condition_of, without_workload};
 use super::drivers::program_of;
 use super::rights::{self, Grant, Grants};
+use super::suspects::Suspects;
 use crate::backends::{self, Service, Workload};
 use crate::kinds::{Crd, Kind, Lease};
-use crate::model::{Depth, Object, ObjectRef, Resource, Text, View, kinds};
+use crate::model::{Depth, GroupKind, Object, ObjectRef, Resource, Text, View, kinds};
 use crate::packs::{deletion, matches_pattern};
 use crate::waits::Inputs;
 
@@ -122,18 +123,39 @@ pub fn weigh(inputs: &Inputs, question: &Question) -> Attribution {
 
 /// A running workload that has a role for the kind in other namespaces, and none here. A namespace's RoleBindings go
 /// with the rest of its content, so an operator that is bound in each namespace can lose its rights too early.
-pub fn bound_elsewhere(inputs: &Inputs, question: &Question) -> Option<Attribution> {
+pub fn bound_elsewhere(inputs: &Inputs, question: &Question) -> Option<Rc<Attribution>> {
+    /// The answer does not depend on the namespace that is asked about.
+    #[derive(Default)]
+    struct ByKind(RefCell<BTreeMap<GroupKind, Option<Rc<Attribution>>>>);
+
     let view = inputs.view;
     let has_rights_here = question.grants.found.iter().any(|grant| grant.specific);
     if !is_native(view, question) || !question.grants.complete || has_rights_here {
         return None;
     }
-    let grants: Vec<Grant> = rights::grants_across_namespaces(view, question.resource);
+    let answers = view.shared(ByKind::default);
+    let mut answers = answers.0.borrow_mut();
+    let answer = answers.entry(question.resource.kind.clone());
+    answer.or_insert_with(|| bound_across_namespaces(view, question.resource).map(Rc::new)).clone()
+}
+
+fn by_account(grants: &[Grant]) -> BTreeMap<&ObjectRef, Vec<&Grant>> {
+    let mut by_account: BTreeMap<&ObjectRef, Vec<&Grant>> = BTreeMap::new();
+    for grant in grants {
+        by_account.entry(&grant.account).or_default().push(grant);
+    }
+    by_account
+}
+
+fn bound_across_namespaces(view: &View, resource: &Resource) -> Option<Attribution> {
+    let mut grants: Vec<Grant> = rights::grants_across_namespaces(view, resource);
+    grants.retain(|grant| grant.specific);
+    let by_account = by_account(&grants);
     let mut controllers: Vec<Controller> = Vec::new();
-    for workload in all_workloads(view).iter() {
+    for workload in Suspects::of(view).running_as(by_account.keys().copied()) {
         let account = account_of(workload);
-        let Some(grant) = grants.iter().find(|grant| grant.specific && grant.account == account) else { continue };
-        let plural = question.resource.qualified_plural();
+        let Some(grant) = by_account.get(&account).and_then(|grants| grants.first()) else { continue };
+        let plural = resource.qualified_plural();
         let evidence = vec![format!("{} lets {account} update {plural} in that namespace only", grant.binding)];
         let condition = condition_of(view, workload, true).max(Condition::LacksRights);
         let runner = Some(workload.id.clone());
@@ -182,12 +204,15 @@ impl ControllerScorer<'_> {
 
     fn candidates(&self) -> Vec<(Evidence, Controller)> {
         let (view, grants) = (self.inputs.view, self.question.grants);
+        let by_account = by_account(&grants.found);
         let grants_of = |account: &ObjectRef| -> Vec<Grant> {
-            grants.found.iter().filter(|grant| grant.account == *account).cloned().collect()
+            by_account.get(account).into_iter().flatten().map(|grant| Grant::clone(grant)).collect()
         };
-        let mut unused: BTreeSet<&ObjectRef> = grants.found.iter().map(|grant| &grant.account).collect();
+        let mut unused: BTreeSet<&ObjectRef> = by_account.keys().copied().collect();
         let mut found = Vec::new();
-        for workload in all_workloads(view).iter() {
+        let suspects = Suspects::of(view);
+        let Question { manager, known, .. } = *self.question;
+        for workload in suspects.with_any_sign(view, by_account.keys().copied(), manager, known) {
             let account = account_of(workload);
             let own = grants_of(&account);
             unused.remove(&account);
@@ -221,7 +246,7 @@ impl ControllerScorer<'_> {
         let general: BTreeSet<&ObjectRef> =
             self.question.grants.found.iter().filter(|grant| !grant.specific).map(|grant| &grant.account).collect();
         let runs = |workload: &Workload| condition_of(view, workload, false) == Condition::Running;
-        all_workloads(view).iter().any(|workload| general.contains(&account_of(workload)) && runs(workload))
+        Suspects::of(view).running_as(general).iter().any(|workload| runs(workload))
     }
 
     fn signs_of_rights(&self, grants: &[Grant]) -> Evidence {

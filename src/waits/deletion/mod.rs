@@ -25,9 +25,11 @@ mod references;
 mod rights;
 
 mod stranded;
+mod suspects;
 mod teardown;
 #[cfg(test)]
 mod tests;
+mod tie;
 
 use std::collections::{BTreeSet, HashSet};
 

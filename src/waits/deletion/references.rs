@@ -1,13 +1,13 @@
 //! Follows the references that packs describe, in both directions. [`super::effects`] says what they mean.
 
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::{Depth, GroupKind, Json, OMITTED, Object, ObjectRef, Text, Truth, View};
+use crate::model::{Depth, FastMap, GroupKind, Json, OMITTED, Object, ObjectRef, Text, Truth, View};
 use crate::packs::Packs;
 use crate::packs::deletion::{Effect, Path, Reference, Test, any_matches};
 use crate::waits::Inputs;
@@ -29,29 +29,56 @@ pub struct Ties<'a> {
 
 /// The referrers of one rule and one kind, by target.
 struct Index<'a> {
-    referrers: HashMap<ObjectRef, Vec<&'a Arc<Object>>>,
+    referrers: FastMap<ObjectRef, Vec<&'a Arc<Object>>>,
     complete: bool,
+}
+
+/// The rules that concern one kind.
+struct Rules<'a> {
+    from: Vec<&'a Reference>,
+    to: Vec<Incoming<'a>>,
+}
+
+struct Incoming<'a> {
+    number: usize,
+    rule: &'a Reference,
+    referring_kinds: OnceCell<Vec<GroupKind>>,
 }
 
 pub struct References<'a> {
     pub view: &'a View<'a>,
     pub packs: &'a Packs,
+    rules: RefCell<FastMap<GroupKind, Rc<Rules<'a>>>>,
     /// By rule, kind and namespace.
-    indexes: RefCell<HashMap<(usize, GroupKind, Text), Rc<Index<'a>>>>,
+    indexes: RefCell<FastMap<(usize, GroupKind, Text), Rc<Index<'a>>>>,
 }
 
 impl<'a> References<'a> {
     pub fn new(inputs: &Inputs<'a>) -> References<'a> {
-        References { view: inputs.view, packs: inputs.packs, indexes: RefCell::default() }
+        References { view: inputs.view, packs: inputs.packs, rules: RefCell::default(), indexes: RefCell::default() }
+    }
+
+    fn rules_for(&self, kind: &GroupKind) -> Rc<Rules<'a>> {
+        if let Some(rules) = self.rules.borrow().get(kind) {
+            return Rc::clone(rules);
+        }
+        let mut rules = Rules { from: Vec::new(), to: Vec::new() };
+        for (number, rule) in self.packs.deletion.references.iter().enumerate() {
+            if any_matches(&rule.from, kind) {
+                rules.from.push(rule);
+            }
+            if any_matches(&rule.to, kind) {
+                rules.to.push(Incoming { number, rule, referring_kinds: OnceCell::new() });
+            }
+        }
+        Rc::clone(self.rules.borrow_mut().entry(kind.clone()).or_insert(Rc::new(rules)))
     }
 
     /// What the object names, under the rules that have an effect on it which `wanted` accepts.
     pub fn from(&self, referrer: &'a Arc<Object>, wanted: impl Fn(Effect) -> bool) -> Ties<'a> {
         let (mut ties, kind) = (Ties::default(), referrer.id.group_kind());
-        let applies = |rule: &&Reference| {
-            rule.referrer.on(referrer).is_some_and(|(effect, _)| wanted(effect)) && any_matches(&rule.from, &kind)
-        };
-        for rule in self.packs.deletion.references.iter().filter(applies) {
+        let applies = |rule: &&Reference| rule.referrer.on(referrer).is_some_and(|(effect, _)| wanted(effect));
+        for rule in self.rules_for(&kind).from.iter().copied().filter(applies) {
             self.view.find(&referrer.id, depth_of(rule));
             match self.targets(rule, referrer) {
                 Some(targets) => {
@@ -66,17 +93,11 @@ impl<'a> References<'a> {
     /// What names the object, under the rules that `wanted` accepts.
     pub fn to(&self, target: &ObjectRef, wanted: impl Fn(&Reference) -> bool) -> Ties<'a> {
         let (mut ties, kind) = (Ties::default(), target.group_kind());
-        let rules = self
-            .packs
-            .deletion
-            .references
-            .iter()
-            .enumerate()
-            .filter(|(_, rule)| any_matches(&rule.to, &kind) && wanted(rule));
-        for (number, rule) in rules {
+        for incoming in self.rules_for(&kind).to.iter().filter(|incoming| wanted(incoming.rule)) {
+            let rule = incoming.rule;
             let scope = if rule.same_namespace { target.namespace.clone() } else { Text::EMPTY };
-            for from in self.referring_kinds(rule, &kind) {
-                let index = self.index(number, rule, &from, &scope);
+            for from in incoming.referring_kinds.get_or_init(|| self.referring_kinds(rule, &kind)) {
+                let index = self.index(incoming.number, rule, from, &scope);
                 let referrers = index.referrers.get(target).into_iter().flatten();
                 ties.found.extend(referrers.map(|referrer| ResolvedReference {
                     rule,
@@ -84,7 +105,7 @@ impl<'a> References<'a> {
                     target: target.clone(),
                 }));
                 if !index.complete {
-                    ties.unseen.insert(from);
+                    ties.unseen.insert(from.clone());
                 }
             }
         }
@@ -104,7 +125,8 @@ impl<'a> References<'a> {
         let key = (number, kind.clone(), namespace.clone());
         let mut indexes = self.indexes.borrow_mut();
         let index = indexes.entry(key).or_insert_with(|| {
-            let mut index = Index { referrers: HashMap::new(), complete: self.view.snapshot.covers(kind, namespace) };
+            let mut index =
+                Index { referrers: FastMap::default(), complete: self.view.snapshot.covers(kind, namespace) };
             for referrer in self.view.list(kind, namespace, depth_of(rule)) {
                 let targets = self.targets(rule, referrer);
                 index.complete &= targets.is_some();

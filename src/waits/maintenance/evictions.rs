@@ -201,7 +201,7 @@ fn unhealthy(inputs: &Inputs, budgets: &Budgets, strength: &Strength) -> Vec<Unh
 /// Whether a StatefulSet has a pod that should have gone by now, whose name its next one needs.
 fn has_overdue_pod(inputs: &Inputs, pods: &[Arc<Object>], set: &ObjectRef) -> bool {
     pods.iter().any(|pod| {
-        pod.deleted.is_some_and(|due| inputs.view.now.duration_since(due) >= inputs.stuck_after)
+        pod.deleted.is_some_and(|due| inputs.has_lasted(inputs.view.now.duration_since(due)))
             && pod.controller().is_some_and(|owner| owner.kind == "StatefulSet" && owner.name == set.name)
     })
 }

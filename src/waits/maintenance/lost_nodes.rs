@@ -95,7 +95,7 @@ fn find(inputs: &Inputs) -> Vec<Loss> {
         }
     }
     let is_holding = |loss: &Loss| {
-        let is_overdue = loss.since.is_none_or(|since| view.now.duration_since(since) >= inputs.stuck_after);
+        let is_overdue = loss.since.is_none_or(|since| inputs.has_lasted(view.now.duration_since(since)));
         !loss.pods.is_empty() || (is_overdue && loss.volumes.iter().any(|volume| volume.wanted_by.is_some()))
     };
     losses.into_values().filter(is_holding).collect()
@@ -143,7 +143,7 @@ impl Loss {
         let view = inputs.view;
         let is_held = match pod.deleted {
             // With finalizers it is held by those as well, which other rules report.
-            Some(due) => pod.finalizers.is_empty() && view.now.duration_since(due) >= inputs.stuck_after,
+            Some(due) => pod.finalizers.is_empty() && inputs.has_lasted(view.now.duration_since(due)),
             None => is_drained(pod) && Pod::is_active(pod) == Truth::True && self.is_never_evicted(inputs, pod),
         };
         if !is_held {
@@ -166,8 +166,8 @@ impl Loss {
         let limits = spec.tolerations.iter().filter(|toleration| toleration.covers(&EVICTING));
         // Without a limit, it is given the time that other pods have by default.
         let seconds = limits.filter_map(|toleration| toleration.seconds).min().unwrap_or(300);
-        let tolerated = SignedDuration::from_secs(seconds.max(0)).saturating_add(inputs.stuck_after);
-        inputs.view.now.duration_since(since) >= tolerated
+        let tolerated = SignedDuration::from_secs(seconds.max(0));
+        inputs.has_lasted(inputs.view.now.duration_since(since).saturating_sub(tolerated))
     }
 
     /// Whether more than the leftover objects wait for the node.

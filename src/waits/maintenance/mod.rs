@@ -129,7 +129,7 @@ pub(super) fn stateful_set(inputs: &Inputs, draft: &mut Draft, set: &Workload) {
 
 /// Whether the object has existed for longer than a start may take.
 fn is_overdue(inputs: &Inputs, object: &Object) -> bool {
-    object.created.is_some_and(|created| inputs.view.now.duration_since(created) >= inputs.stuck_after)
+    object.created.is_some_and(|created| inputs.has_lasted(inputs.view.now.duration_since(created)))
 }
 
 fn node_of(pod: &Object) -> Option<ObjectRef> {

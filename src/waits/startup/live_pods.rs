@@ -13,6 +13,18 @@ use crate::model::{Depth, GroupKind, Object, ObjectRef, Text, View, kinds};
 const MUTATING_POLICY_BINDING: GroupKind =
     GroupKind::of("admissionregistration.k8s.io", "MutatingAdmissionPolicyBinding");
 
+/// All that [`maker`] looks at.
+const MAKERS_AND_PODS: [GroupKind; 8] = [
+    kinds::POD,
+    kinds::REPLICA_SET,
+    kinds::DEPLOYMENT,
+    kinds::STATEFUL_SET,
+    kinds::DAEMON_SET,
+    kinds::REPLICATION_CONTROLLER,
+    kinds::JOB,
+    kinds::CRON_JOB,
+];
+
 /// Each pod is listed under its controller, and under the Deployment above that.
 type PodsByMaker = HashMap<ObjectRef, Vec<Arc<Object>>>;
 
@@ -21,7 +33,7 @@ struct Index(RefCell<HashMap<Text, Rc<PodsByMaker>>>);
 
 /// Those of the workload's pods that are held. Nothing is fetched.
 pub fn held(view: &View, workload: &Workload) -> Vec<Arc<Object>> {
-    let index = view.shared(Index::default);
+    let index = view.derived(&MAKERS_AND_PODS, Index::default);
     let mut namespaces = index.0.borrow_mut();
     let namespace = &workload.id.namespace;
     let by_maker = namespaces.entry(namespace.clone()).or_insert_with(|| Rc::new(by_maker(view, namespace)));

@@ -15,6 +15,7 @@ mod queries;
 mod refusals;
 mod replacements;
 mod revisions;
+mod roster;
 mod service_edges;
 mod services;
 mod source;
@@ -30,7 +31,7 @@ pub(super) use object_edges::subject_of;
 pub use pod::names_test;
 pub(super) use source::{StartupSource, port_of};
 pub use utilities::utility_providers;
-pub use writes::{Interception, LEADER_LEASES, Write};
+pub use writes::{Interception, Interceptions, LEADER_LEASES, Write};
 
 use self::workload_edges::Stage;
 use super::draft::Draft;

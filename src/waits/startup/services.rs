@@ -73,8 +73,9 @@ pub fn backing(view: &View, service: &Service, target_port: &str) -> Backing {
 }
 
 pub fn selected_pods<'a>(view: &View<'a>, service: &Service) -> Vec<&'a Arc<Object>> {
-    let pods = view.list(&kinds::POD, &service.id.namespace, Depth::Metadata);
-    pods.filter(|pod| service.selector.iter().all(|(key, value)| pod.label(key) == Some(value))).collect()
+    let labels: Vec<(&str, &str)> =
+        service.selector.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+    view.labelled(&kinds::POD, &service.id.namespace, Depth::Metadata, &labels)
 }
 
 /// The pods that the slices of a Service without a selector lead to. None if any endpoint is something else.

@@ -1,20 +1,19 @@
 //! What the edges of starts are made from, read once for each model, and the edges that many subjects share.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::images::{RegistryHost, registry_of, split_port};
 use super::node_edges::NodeSetUp;
-use super::services::wants_pods;
-use super::utilities;
+use super::roster::Roster;
 use super::writes::{Interception, Write};
-use crate::admission::{Webhook, Webhooks, policy_refusals};
-use crate::backends::{Hosts, Route, Service, Workload, backing_workloads, workloads};
+use crate::admission::{Match, Webhook, Webhooks, policy_refusals};
+use crate::backends::{Hosts, Route, Service, backing_workloads};
 use crate::graph::{Clause, EdgeKind, NodeId, Reason};
-use crate::model::{Assumption, ObjectRef, Text, View};
+use crate::model::{Assumption, FastMap, ObjectRef, Text, View};
 use crate::packs::startup::Utility;
 use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::cluster_api::{self, WarmUp};
@@ -34,46 +33,48 @@ pub struct StartupSource<'a> {
     /// Whether what runs now is lost too.
     pub(super) is_cold_start: bool,
     registries: &'a [RegistryHost],
-    /// Those that want pods.
-    workloads: Vec<Arc<Workload>>,
+    roster: Rc<Roster>,
     webhooks: Rc<Webhooks>,
-    pub(super) hosts: Hosts,
+    pub(super) hosts: Rc<Hosts>,
     routes_by_registry: RefCell<HashMap<Text, Rc<[Route]>>>,
-    providers: BTreeMap<Utility, Vec<Arc<Workload>>>,
+    /// The edge of a write that a webhook is sure to intercept, by the webhook and the words for the write.
+    plain_edges: RefCell<FastMap<(*const Webhook, &'static str), PlainEdge>>,
     backends: OnceCell<BTreeSet<ObjectRef>>,
-    node_set_up: OnceCell<NodeSetUp>,
+    node_set_up: OnceCell<Rc<NodeSetUp>>,
     pub(super) warm_ups: Vec<WarmUp>,
+}
+
+struct PlainEdge {
+    to: NodeId,
+    reason: Rc<Reason>,
 }
 
 impl<'a> StartupSource<'a> {
     pub fn new(inputs: &Inputs<'a>, scenario: &Scenario) -> StartupSource<'a> {
         let view = inputs.view;
-        let mut workloads = workloads(view, "");
-        workloads.retain(|workload| wants_pods(view, workload));
         StartupSource {
             inputs: *inputs,
             view,
             is_cold_start: *scenario == Scenario::ColdStart,
             registries: inputs.registries,
             webhooks: Webhooks::of(view),
-            hosts: Hosts::read(view, inputs.packs),
+            hosts: Hosts::of(view, inputs.packs),
             routes_by_registry: RefCell::default(),
-            providers: utilities::providers(inputs.packs, &workloads),
+            plain_edges: RefCell::default(),
             backends: OnceCell::new(),
             node_set_up: OnceCell::new(),
             warm_ups: cluster_api::warm_ups(view),
-            workloads,
+            roster: Roster::of(view, inputs.packs),
         }
     }
 
     /// What has to come back after a cold start.
     pub fn subjects(&self, start: Start) -> Vec<Subject> {
-        let mut subjects: Vec<Subject> = Vec::new();
-        for workload in &self.workloads {
-            if is_wanted(start, &workload.id) {
-                subjects.push(Subject::Workload(Arc::clone(workload)));
-            }
-        }
+        let workloads = match start {
+            Start::Around { objects, namespaces } => self.roster.around(self.view, objects, namespaces),
+            Start::Everywhere | Start::At(_) => self.roster.workloads.clone(),
+        };
+        let mut subjects: Vec<Subject> = workloads.into_iter().map(Subject::Workload).collect();
         // A webhook can hold its own Service without any workload being involved.
         for webhook in self.webhooks.all.iter().filter(|webhook| webhook.fails_closed) {
             let service = webhook.endpoint.as_ref().and_then(|endpoint| endpoint.service(self.view));
@@ -85,11 +86,12 @@ impl<'a> StartupSource<'a> {
     }
 
     pub(super) fn node_set_up(&self) -> &NodeSetUp {
-        self.node_set_up.get_or_init(|| NodeSetUp::read(self.view, self.inputs.packs, &self.workloads))
+        let read = || NodeSetUp::read(self.view, self.inputs.packs, &self.roster.workloads);
+        self.node_set_up.get_or_init(|| self.view.derived(&Roster::kinds(), read))
     }
 
     pub(super) fn provides(&self, workload: &ObjectRef, utility: Utility) -> bool {
-        self.providers.get(&utility).is_some_and(|all| all.iter().any(|provider| provider.id == *workload))
+        self.roster.providers.get(&utility).is_some_and(|all| all.iter().any(|provider| provider.id == *workload))
     }
 
     /// Makes the node wait for a workload that others take for granted. No object proves that it does.
@@ -108,7 +110,7 @@ impl<'a> StartupSource<'a> {
                 ("it is routed by", Assumption::of("service-proxy", "the nodes lose their routing rules too"))
             }
         };
-        for provider in self.providers.get(&utility).into_iter().flatten() {
+        for provider in self.roster.providers.get(&utility).into_iter().flatten() {
             let reason = Reason::naming(Text::Static(words), &provider.id).assuming(assumption.clone());
             draft.wait(id, EdgeKind::Required, Subject::Workload(Arc::clone(provider)), reason);
         }
@@ -132,7 +134,7 @@ impl<'a> StartupSource<'a> {
 
     /// Whether to fetch one of the workload's pods, to see what admission made of its template.
     pub(super) fn is_worth_a_request(&self, workload: &ObjectRef) -> bool {
-        self.workloads.len() <= MAX_SAMPLED_WORKLOADS
+        self.roster.workloads.len() <= MAX_SAMPLED_WORKLOADS
             || self.backends.get_or_init(|| self.backends()).contains(workload)
     }
 
@@ -142,7 +144,7 @@ impl<'a> StartupSource<'a> {
         for webhook in self.webhooks.all.iter().filter(|webhook| webhook.fails_closed) {
             services.extend(webhook.endpoint.as_ref().and_then(|endpoint| endpoint.service(self.view)));
         }
-        for image in self.workloads.iter().flat_map(|workload| workload.pod.images.iter().flatten()) {
+        for image in self.roster.workloads.iter().flat_map(|workload| workload.pod.images.iter().flatten()) {
             services.extend(self.routes_to(registry_of(image)).iter().map(|route| route.service.clone()));
         }
         let services = services.iter().filter_map(|id| Service::of(self.view.snapshot.get(id)?));
@@ -176,18 +178,22 @@ impl<'a> StartupSource<'a> {
         let request = write.request(self.view);
         let what = write.describe();
         for (webhook, found) in self.webhooks.intercepting(self.view, &request, |webhook| webhook.fails_closed) {
-            let words = match &found.faulty_condition {
-                Some(condition) => format!("{what} fails on match condition {condition} of"),
-                None => format!("{what} needs"),
+            let edge = if found == Match::default() && doubt.is_none() {
+                let mut plain_edges = self.plain_edges.borrow_mut();
+                let plain = plain_edges.entry((Arc::as_ptr(&webhook), what)).or_insert_with(|| PlainEdge {
+                    to: draft.add(Subject::Webhook(Arc::clone(&webhook))),
+                    reason: Rc::new(reason_to_wait(what, &webhook, &found)),
+                });
+                draft.waits.graph.connect(id, EdgeKind::Required, plain.to, Rc::clone(&plain.reason))
+            } else {
+                let reason = reason_to_wait(what, &webhook, &found).assuming_all(doubt.clone());
+                if found.faulty_condition.is_some() {
+                    blame(draft, id, BlockReason::Broken, reason.clone());
+                }
+                draft.wait(id, EdgeKind::Required, Subject::Webhook(Arc::clone(&webhook)), reason)
             };
-            let clause = Clause::naming_part(words, "webhook", &webhook.name);
-            let reason = Reason::new(clause).assuming_all(found.assumptions).assuming_all(doubt.clone());
-            if found.faulty_condition.is_some() {
-                blame(draft, id, BlockReason::Broken, reason.clone());
-            }
-            let edge = draft.wait(id, EdgeKind::Required, Subject::Webhook(Arc::clone(&webhook)), reason);
             let interception = Interception { webhook, write: write.clone(), faulty_condition: found.faulty_condition };
-            draft.waits.interceptions.insert(edge, interception);
+            draft.waits.interceptions.push(edge, interception);
         }
         for refusal in policy_refusals(self.view, &request, false) {
             let reason = Reason::new(format!("{what} is refused: {}", refusal.reason));
@@ -196,6 +202,14 @@ impl<'a> StartupSource<'a> {
             draft.blame(Cause { related_objects: vec![refusal.by], ..cause });
         }
     }
+}
+
+fn reason_to_wait(what: &str, webhook: &Webhook, found: &Match) -> Reason {
+    let words = match &found.faulty_condition {
+        Some(condition) => format!("{what} fails on match condition {condition} of"),
+        None => format!("{what} needs"),
+    };
+    Reason::new(Clause::naming_part(words, "webhook", &webhook.name)).assuming_all(found.assumptions.iter().cloned())
 }
 
 fn is_wanted(start: Start, id: &ObjectRef) -> bool {

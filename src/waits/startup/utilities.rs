@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::kinds::{Workload, workloads};
+use crate::kinds::{Workload, WorkloadList};
 use crate::model::{Labels, ObjectRef, View, kinds};
 use crate::packs::startup::{Infrastructure, Utility, WorkloadSigns};
 use crate::packs::{Packs, matches_pattern};
@@ -30,8 +30,10 @@ pub fn providers(packs: &Packs, workloads: &[Arc<Workload>]) -> BTreeMap<Utility
 
 /// The workloads that provide any utility.
 pub fn utility_providers(view: &View, packs: &Packs) -> Vec<ObjectRef> {
-    let providers = providers(packs, &workloads(view, ""));
-    providers.values().flatten().map(|workload| workload.id.clone()).collect()
+    struct Providers(Vec<ObjectRef>);
+    let workloads = WorkloadList::of(view, "");
+    let find = || Providers(providers(packs, &workloads.all).values().flatten().map(|each| each.id.clone()).collect());
+    view.derived(&Workload::KINDS, find).0.clone()
 }
 
 pub fn is_recognised(signs: &WorkloadSigns, workload: &Workload) -> bool {

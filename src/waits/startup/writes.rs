@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::pod;
 use crate::admission::{Operation, Payload, Phase, Request, User, Webhook, as_shown_to_cel, open_ended};
 use crate::backends::{PodShape, Service, Workload};
+use crate::graph::EdgeId;
 use crate::model::{Depth, GroupKind, Labels, OMITTED, ObjectRef, Text, View, kinds};
 
 pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
@@ -46,6 +47,26 @@ pub struct Interception {
     pub write: Write,
     /// A match condition that fails on this write, so that it is refused even while the webhook runs.
     pub faulty_condition: Option<Text>,
+}
+
+/// The edges that lead to webhooks, in the order of their ids. There can be a million.
+#[derive(Default)]
+pub struct Interceptions(Vec<(EdgeId, Interception)>);
+
+impl Interceptions {
+    /// For the edge that was added last.
+    pub(super) fn push(&mut self, edge: EdgeId, interception: Interception) {
+        self.0.push((edge, interception));
+    }
+
+    pub fn get(&self, edge: &EdgeId) -> Option<&Interception> {
+        let position = self.0.binary_search_by_key(edge, |(edge, _)| *edge).ok()?;
+        self.0.get(position).map(|(_, interception)| interception)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(EdgeId, Interception)> {
+        self.0.iter()
+    }
 }
 
 impl Write {

@@ -144,7 +144,7 @@ impl<'a> Edges<'a, '_> {
         if pod.id.is(&kinds::POD) && pod.deleted.is_some() && self.final_delete_is_refused(pod) {
             return;
         }
-        let late = pod.deleted.is_some_and(|due| self.view.now.duration_since(due) >= self.inputs.stuck_after);
+        let late = pod.deleted.is_some_and(|due| self.inputs.has_lasted(self.view.now.duration_since(due)));
         if !late || !pod.id.is(&kinds::POD) {
             return;
         }

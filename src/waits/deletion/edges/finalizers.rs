@@ -7,18 +7,22 @@ use super::Edges;
 use crate::backends::Workload;
 use crate::graph::{Clause, Goal};
 use crate::model::prose::{kubectl, listing};
-use crate::model::{Assumption, Depth, Object, ObjectRef, Text, Truth, kinds, redact};
+use crate::model::{Assumption, Depth, Object, Text, Truth, kinds, redact};
 use crate::packs::deletion::Finalizer;
 use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::deletion::attribution::{Attribution, Condition, Controller};
+use crate::waits::deletion::tie::Tie;
 use crate::waits::subject::Subject;
 
 const IS_THE_CONTROLLER: &str = "controller-is-this";
+/// Of more workloads with equal signs, the rest are only counted. Each held object lists them.
+const MAX_TIED: usize = 20;
 
 impl<'a> Edges<'a, '_> {
     pub(super) fn finalizer(&mut self, object: &'a Arc<Object>, name: &Text) {
-        let known = self.inputs.packs.deletion.finalizer(&object.id.group_kind(), name);
-        let cause = match self.controllers.of(object, name).as_ref() {
+        let known = self.controllers.entry(object, name);
+        let attribution = self.controllers.of(object, name);
+        let cause = match attribution.as_ref() {
             Attribution::External(controller) => {
                 let clause = format!("finalizer {name} is cleared by {controller}");
                 let doubts = self.doubts_of_service(object, known);
@@ -38,16 +42,20 @@ impl<'a> Edges<'a, '_> {
                 ))
             }
             Attribution::Found { controllers, certain } => {
+                let tie = self.controllers.tie(&attribution);
                 let is_named = known.and_then(|known| known.controller.as_ref()).is_some_and(|named| {
                     let mut workloads = controllers.iter().filter_map(|each| self.view.snapshot.get(each.id()));
                     workloads.any(|workload| named.runs_as(workload))
                 });
                 // Any of the workloads that a pack names would do. Of others with equal signs, only one may.
-                let tied = if is_named { Vec::new() } else { tied(controllers) };
-                let stopped = tied.iter().find(|each| each.condition != Condition::Running);
-                let suspects = stopped.map_or(controllers.as_slice(), |stopped| std::slice::from_ref(*stopped));
+                let tie = tie.as_ref().filter(|_| !is_named);
+                let stopped = tie.and_then(|tie| controllers.get(tie.first_stopped?));
+                let suspects = stopped.map_or(controllers.as_slice(), std::slice::from_ref);
                 let Some(cause) = self.attended(object, name, suspects, *certain) else { return };
-                stating_tie(cause, &tied)
+                match tie {
+                    Some(tie) => stating_tie(cause, tie),
+                    None => cause,
+                }
             }
         };
         let advice = known.and_then(|known| known.advice.clone()).filter(|_| object.deleted.is_some());
@@ -154,7 +162,7 @@ impl<'a> Edges<'a, '_> {
 
     /// What the controller last said of the object.
     pub(super) fn progress(&self, object: &Object, finalizer: &str) -> Vec<String> {
-        let known = self.inputs.packs.deletion.finalizer(&object.id.group_kind(), finalizer);
+        let known = self.controllers.entry(object, &finalizer.into());
         let paths = known.map_or(&[][..], |known| &known.progress);
         if !paths.is_empty() {
             self.view.find(&object.id, Depth::SelectedFields);
@@ -170,33 +178,12 @@ impl<'a> Edges<'a, '_> {
     }
 }
 
-/// The workloads that the signs point to equally, if there are several.
-fn tied(controllers: &[Controller]) -> Vec<&Controller> {
-    let mut tied: Vec<&Controller> = Vec::new();
-    for controller in controllers {
-        let Some(runner) = &controller.runner else { continue };
-        // A DaemonSet that wants no pod is meant for nodes of another sort.
-        if !runner.is(&kinds::DAEMON_SET) || controller.condition != Condition::ScaledToZero {
-            tied.push(controller);
-        }
-    }
-    if tied.len() > 1 { tied } else { Vec::new() }
-}
-
-fn stating_tie(mut cause: Cause, tied: &[&Controller]) -> Cause {
-    let Some(named) = cause.culprit().filter(|_| !tied.is_empty()).cloned() else { return cause };
-    let all = listing(tied.iter().map(|each| each.id()), 4);
-    let down: Vec<&ObjectRef> =
-        tied.iter().filter(|each| each.condition != Condition::Running).map(|each| each.id()).collect();
-    let state = match down.len() {
-        0 => "all of them run".to_owned(),
-        1 => format!("{} is down", listing(&down, 1)),
-        _ => format!("{} are down", listing(&down, 4)),
-    };
-    cause.reason.evidence.insert(0, format!("A tie: the signs point to {all} alike, and {state}"));
-    cause.related_objects.extend(tied.iter().map(|each| each.id().clone()).filter(|id| *id != named));
+fn stating_tie(mut cause: Cause, tie: &Tie) -> Cause {
+    let Some(named) = cause.culprit().cloned() else { return cause };
+    cause.reason.evidence.insert(0, tie.evidence.clone());
+    cause.related_objects.extend(tie.workloads.iter().filter(|id| **id != named).take(MAX_TIED).cloned());
     // Where all fare alike badly, it does not matter which one it is.
-    let all_fail = down.len() == tied.len() || cause.trouble == BlockReason::Race;
+    let all_fail = tie.all_are_down || cause.trouble == BlockReason::Race;
     if all_fail || cause.reason.assumptions.iter().any(|assumption| assumption.id == IS_THE_CONTROLLER) {
         return cause;
     }

@@ -261,7 +261,7 @@ impl<'a> Edges<'a, '_> {
         };
         let advice = pause.advice.clone().into_iter().chain(command_that_ends(pause, tested));
         match until {
-            Some(end) if self.view.now.duration_since(end) > self.inputs.stuck_after => {
+            Some(end) if self.view.now > end && self.inputs.has_lasted(self.view.now.duration_since(end)) => {
                 paused(format!(", which ended at {end}")).assuming(Assumption::of(
                     "controller-idle",
                     "its controller is not acting, since it should have gone on by now",

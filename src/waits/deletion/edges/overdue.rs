@@ -33,17 +33,17 @@ impl<'a> Edges<'a, '_> {
         let limit = self.inputs.stuck_after;
         // With no limit, a server whose clock runs ahead must not hide anything. A pod's time lies ahead on purpose.
         let at_once = limit.is_zero() && !id.is(&kinds::POD);
-        self.age(id).is_some_and(|age| at_once || age >= limit)
+        self.age(id).is_some_and(|age| self.inputs.has_lasted(age) || at_once)
     }
 
     pub(super) fn is_long_overdue(&self, id: &ObjectRef) -> bool {
-        self.age(id).is_some_and(|age| age >= PATIENCE.max(self.inputs.stuck_after))
+        self.age(id).is_some_and(|age| age >= PATIENCE && self.inputs.has_lasted(age))
     }
 
     /// Blames whoever creates a dependent long after its owner's foreground deletion began.
     pub(super) fn recreated(&mut self, owner: &'a Arc<Object>, dependent: &'a Arc<Object>) {
         let (Some(began), Some(created)) = (owner.deleted, dependent.created) else { return };
-        let is_late = created > began && created.duration_since(began) >= self.inputs.stuck_after;
+        let is_late = created > began && self.inputs.has_lasted(created.duration_since(began));
         // One that lingers in its own deletion, or cannot be deleted, has a cause of its own.
         let lingers = dependent.deleted.is_some() && self.is_overdue(&dependent.id);
         if !is_late || lingers || self.is_refused(dependent) {
