@@ -4,6 +4,7 @@ mod contexts;
 mod distance;
 mod maintenance;
 mod objects;
+mod shapes;
 mod timing;
 
 use std::fs::File;
@@ -107,6 +108,52 @@ fn growth_to_ten_times_the_objects() {
     println!("with every webhook broken, times the time: {:.2}", broken.seconds / small.seconds);
     at_most("growth of the time", large.seconds / small.seconds, 12.0);
     at_most("growth of the memory", large.megabytes / small.megabytes, 12.0);
+}
+
+#[test]
+#[ignore = "a benchmark: use tests/benchmark"]
+fn shapes_that_are_hard_to_analyse() {
+    let program = release_build();
+    let folder = tempfile::tempdir().unwrap();
+    let (dir, ca_bundle) = (folder.path(), Authority::generate().bundle());
+    // The last of each row is the number of findings.
+    let inputs: [(&str, shapes::Shape, usize, usize); 12] = [
+        ("flat", shapes::flat, 3000, 1),
+        ("cel", shapes::cel, 3, 0),
+        ("cel", shapes::cel, 30, 0),
+        ("stuckdown", shapes::stuckdown, 2000, 1),
+        ("stuckdown", shapes::stuckdown, 20_000, 1),
+        ("ring", shapes::ring, 300, 1),
+        ("ring", shapes::ring, 3000, 1),
+        ("selves", shapes::selves, 30, 30),
+        ("selves", shapes::selves, 300, 300),
+        ("dense", shapes::dense, 60, 1),
+        ("cel", shapes::cel, 300, 0),
+        ("nodes", shapes::nodes, 5000, 1),
+    ];
+    let jobs = inputs.map(|(name, shape, size, findings)| {
+        let name = format!("{name}-{size}");
+        shapes::write(&dir.join(format!("{name}.json")), &ca_bundle, shape, size);
+        Job::new(&name, &program, &format!("check -o json --complete -f {name}.json")).exiting(i32::from(findings > 0))
+    });
+    let [plain, pairs @ .., dense, cel, nodes] = measure(dir, 7, jobs.each_ref());
+    for (name, _, size, expected) in inputs {
+        let report = output(dir, &format!("{name}-{size}"));
+        let errors: Vec<&Value> =
+            items(&report["findings"]).iter().filter(|each| each["severity"] == "error").collect();
+        assert_eq!(errors.len(), expected, "{name} {size}");
+        assert!(errors.iter().all(|each| !items(&each["fixes"]).is_empty()), "trials are part of the measure");
+    }
+
+    for (pair, name) in pairs.chunks(2).zip(["cel 30", "stuckdown 20,000", "ring 3,000", "selves 300"]) {
+        let (small, large) = (pair[0].cpu_seconds, pair[1].cpu_seconds);
+        at_most(&format!("{name}, in times a tenth of it"), large / small, 12.0);
+        at_most(&format!("{name}, in times plain"), large / plain.cpu_seconds, 3.0);
+    }
+    at_most("dense 60, in times plain", dense.cpu_seconds / plain.cpu_seconds, 3.0);
+    at_most("cel 300, in times plain", cel.cpu_seconds / plain.cpu_seconds, 15.0);
+    at_most("nodes 5,000, in times plain", nodes.cpu_seconds / plain.cpu_seconds, 6.0);
+    at_most("nodes 5,000, MB", nodes.megabytes, 500.0);
 }
 
 fn output(dir: &Path, job: &str) -> Value {
