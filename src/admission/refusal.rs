@@ -2,10 +2,11 @@
 
 use std::cell::{LazyCell, OnceCell, RefCell};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::cel::{Scope, Verdict};
 use super::matching::{self, Match};
+use super::open_ended;
 use super::request::as_shown_to_cel;
 use super::{Binding, Parameters, Phase, Policy, Request, Webhooks, bindings};
 use crate::model::{Assumption, Depth, OMITTED, Object, ObjectRef, Resource, Text, View, kinds};
@@ -128,7 +129,12 @@ fn refusal_by(
 fn policy_scope(view: &View, request: &Request) -> Scope {
     let mut scope = matching::scope(view, request, Phase::Validating);
     let namespace = view.snapshot.get(&kinds::NAMESPACE.object("", &request.target.namespace));
-    scope.insert("namespaceObject", namespace.map_or(OMITTED.into(), |each| as_shown_to_cel(each)));
+    let mut shown: Value = namespace.map_or(OMITTED.into(), |each| as_shown_to_cel(each));
+    if request.namespace_terminates && namespace.is_some_and(|each| each.deleted.is_none()) {
+        shown["metadata"]["deletionTimestamp"] = view.now.to_string().into();
+        shown["status"] = open_ended(json!({"phase": "Terminating"}));
+    }
+    scope.insert("namespaceObject", shown);
     scope
 }
 

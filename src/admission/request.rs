@@ -97,6 +97,8 @@ pub struct Request<'a> {
     pub payload: Rc<dyn Fn(Phase) -> Payload + 'a>,
     /// The object whose whole body would fill in what the payload omits.
     pub source: Option<ObjectRef>,
+    /// Set for a write that is foreseen, and sent only once its namespace is being deleted.
+    pub namespace_terminates: bool,
 }
 
 impl<'a> Request<'a> {
@@ -126,6 +128,7 @@ impl<'a> Request<'a> {
             labels: vec![Labels::new()],
             payload: Rc::new(move |_| Payload { user: User::Unknown, object: object.clone(), old_object: Value::Null }),
             source: None,
+            namespace_terminates: false,
         }
     }
 
@@ -145,6 +148,7 @@ impl<'a> Request<'a> {
             labels: new.iter().chain(&old).map(|object| object.labels.clone()).collect(),
             payload: Rc::new(move |_| Payload { user: user.clone(), object: shown(new), old_object: shown(old) }),
             source: old.map(|object| object.id.clone()),
+            namespace_terminates: false,
         }
     }
 

@@ -49,7 +49,7 @@ pub fn advice(fixes: &[Fix]) -> Vec<String> {
         advice.push(if settings.is_empty() {
             format!("{lead}.")
         } else {
-            format!("{lead}. Instead, {}.", settings.join("; or "))
+            format!("{lead}. It can end an outage for now; to make the change last, {}.", settings.join("; or "))
         });
     }
     advice

@@ -10,6 +10,7 @@ fields! {
         conditions: Conditions = "status.conditions",
         backoff_limit: Known<Option<i64>> = "spec.backoffLimit",
         failed: Known<i64> = "status.failed",
+        ready: Known<i64> = "status.ready",
     }
 
     pub struct CronJob {
@@ -39,6 +40,10 @@ impl Job {
 
     pub fn has_succeeded(&self) -> bool {
         self.has("Complete")
+    }
+
+    pub fn has_ready_pod(&self) -> bool {
+        self.ready.is_ok_and(|ready| ready > 0)
     }
 
     /// Whether it should have a pod now.

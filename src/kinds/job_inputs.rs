@@ -14,6 +14,7 @@ fields! {
     }
 
     struct Volume {
+        name: Text = "name",
         claim: Text = "persistentVolumeClaim.claimName",
         config_map: Source = "configMap",
         secret: Text = "secret.secretName",
@@ -29,6 +30,11 @@ fields! {
     struct Container {
         imports: Vec<Import> = "envFrom",
         variables: Vec<Variable> = "env",
+        mounts: Vec<Mount> = "volumeMounts",
+    }
+
+    struct Mount {
+        name: Text = "name",
     }
 
     struct Import {
@@ -62,6 +68,11 @@ impl JobInputs {
         );
         for volume in inputs.volumes.iter().flatten() {
             named.push((kinds::PERSISTENT_VOLUME_CLAIM, &volume.claim));
+            // The scheduler waits for every claim, but the kubelet skips a volume that no container mounts.
+            let containers = inputs.init_containers.iter().chain(&inputs.containers).flatten();
+            if !containers.flat_map(|container| &container.mounts).any(|mount| mount.name == volume.name) {
+                continue;
+            }
             if !volume.secret_is_optional {
                 named.push((kinds::SECRET, &volume.secret));
             }

@@ -1,4 +1,4 @@
-//! The snapshot file. `docs/reading.md` describes the format, and `tests/formats` holds a frozen sample.
+//! The snapshot file. `docs/formats.md` describes the format, and `tests/formats` holds a frozen sample.
 //!
 //! A snapshot is meant to be passed around, so it holds less than memory does: see [`Extra`].
 

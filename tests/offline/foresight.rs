@@ -58,3 +58,15 @@ fn a_server_that_updates_stranded_objects_leaves_them_free_to_go() {
     on_version(&fixture, 36, "check").says(1, "cannot be updated");
     on_version(&fixture, 37, "check").says(0, "can be updated and deleted");
 }
+
+#[test]
+fn a_policy_sees_the_namespace_as_terminating_when_its_content_goes() {
+    let is_terminating = "has(namespaceObject.metadata.deletionTimestamp)";
+    let fixture = || Fixture::named("cases/foresight/policy-reads-terminating-namespace");
+    assert_eq!(answer(&fixture(), "namespace/shop").0, "free");
+    assert_eq!(answer(&fixture(), "configmap/settings -n shop").0, "stuck");
+    assert_eq!(
+        answer(&fixture().replacing(is_terminating, &format!("!{is_terminating}")), "namespace/shop").0,
+        "stuck"
+    );
+}

@@ -1,4 +1,4 @@
-//! The journal: one append-only file of JSON lines for each run. `docs/fixing.md` describes the format.
+//! The journal: one append-only file of JSON lines for each run. `docs/formats.md` describes the format.
 //!
 //! An intent is on disk before its write is sent. So after a kill the journal names every write that may have
 //! reached the server, and the live object says whether it did.

@@ -114,7 +114,12 @@ installation:
     advice: One entry of spec.dependsOn can be taken out, in the source.
   - kinds: *kustomization
     field: spec.healthChecks
-    when: [*active, {field: spec.wait, isNot: true}]
+    when:
+    - *active
+    - {field: spec.wait, isNot: true}
+    # With a kubeconfig, the checks name objects of another cluster.
+    - {field: spec.kubeConfig.secretRef.name, set: false}
+    - {field: spec.kubeConfig.configMapRef.name, set: false}
     reason: its health check waits for
     ready: *is-ready
     advice: The entry of spec.healthChecks can be taken out, in the source.

@@ -40,7 +40,7 @@ pub enum List {
     /// A list without a kind, which could be a list of anything.
     Bare,
     /// The document has ended, and was no list.
-    NoList,
+    Absent,
 }
 
 #[derive(Clone, Copy)]
@@ -157,7 +157,7 @@ impl Interpreter<'_> {
         let object = match (list, &document) {
             (List::Of { api_version, kind }, Some(document)) => self.object(document, api_version, kind, line),
             (_, Some(document)) if let Some(stored) = Stored::of(document) => self.stored(document, &stored, line),
-            (List::NoList, _) => return None,
+            (List::Absent, _) => return None,
             _ => {
                 let fault = Fault::new(line, "this item of the list is not an object with apiVersion and kind");
                 return Some(if matches!(list, List::Bare) { Found::Foreign(fault) } else { Found::Broken(fault) });

@@ -230,7 +230,7 @@ impl<'scope, 'env: 'scope, 'a: 'env> Stream<'scope, 'env, 'a> {
                     }
                 }
                 if !piece.is_item {
-                    found.push(Found::EndOfList(List::NoList));
+                    found.push(Found::EndOfList(List::Absent));
                 }
             }
             (depth, found)

@@ -130,7 +130,8 @@ fn in_sync(view: &View, order: &Order, sync: &SyncStatus, object: &Arc<Object>) 
         // A Job that is not here belongs to a sync into another cluster, or has been cleaned up.
         let Some(job) = id.and_then(|id| view.snapshot.get(&id)) else { continue };
         view.find(&job.id, Depth::SelectedFields);
-        let is_unfinished = Job::of(job).is_some_and(|job| !job.has_succeeded());
+        // A pod that has started has all that it needs.
+        let is_unfinished = Job::of(job).is_some_and(|job| !job.has_succeeded() && !job.has_ready_pod());
         let Some(own) = order.step_of(job).filter(|_| is_unfinished) else { continue };
         for id in JobInputs::needed_by(job) {
             let steps: &HashMap<ObjectRef, Step> = unapplied.get_or_init(|| unapplied_by(view, sync, object));

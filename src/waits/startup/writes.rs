@@ -121,7 +121,16 @@ impl Write {
                 Operation::Delete => Payload { user, object: Value::Null, old_object: object },
             }
         });
-        Request { operation, target, version: Text::Static("v1"), subresource, labels: vec![labels], payload, source }
+        Request {
+            operation,
+            target,
+            version: Text::Static("v1"),
+            subresource,
+            labels: vec![labels],
+            payload,
+            source,
+            namespace_terminates: false,
+        }
     }
 
     fn address(&self, view: &View) -> (Operation, ObjectRef, &'static str) {

@@ -61,7 +61,7 @@ impl<'a> Edges<'a, '_> {
     fn refused_deletion(&self, after: &View, removal: &Removal) -> Vec<Cause> {
         let is_awaited = matches!(removal.deleted_by, DeletedBy::Namespace | DeletedBy::Foreground);
         let Some(parent) = removal.parent.filter(|_| is_awaited) else { return Vec::new() };
-        let request = Request::delete(removal.object, self.deleter(removal.deleted_by));
+        let request = self.in_its_turn(Request::delete(removal.object, self.deleter(removal.deleted_by)));
         let refusals = new_refusals(admission::refusals(after, &request), || admission::refusals(self.view, &request));
         let write = RefusedWrite::ContentDelete;
         refusals.into_iter().map(|refusal| self.would_be_refused(parent, removal.object, write, refusal)).collect()

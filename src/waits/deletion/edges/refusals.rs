@@ -112,7 +112,8 @@ impl<'a> Edges<'a, '_> {
         let deleted_by = self.cascade.get(&object.id).map_or(DeletedBy::User, |removal| removal.deleted_by);
         // The API server clears out a CRD's instances itself, past admission.
         if object.deleted.is_none() && deleted_by != DeletedBy::Definition {
-            let refusals = admission::refusals(view, &Request::delete(object, self.deleter(deleted_by)));
+            let refusals =
+                admission::refusals(view, &self.in_its_turn(Request::delete(object, self.deleter(deleted_by))));
             causes.extend(refusals.into_iter().map(|refusal| refused(object, RefusedWrite::Delete, refusal)));
             if let Some((definition, why)) = self.unconvertible().get(&object.id.group_kind()) {
                 let reason = Clause::naming("its DELETE needs the conversion webhook of", definition);
@@ -182,7 +183,14 @@ impl<'a> Edges<'a, '_> {
             None => Request::update(&before, &after, User::controller(self.view, "namespace-controller"))
                 .through("finalize"),
         };
-        admission::refusals(view, &request)
+        admission::refusals(view, &self.in_its_turn(request))
+    }
+
+    /// What a namespace takes with it is written to only once that namespace is terminating, which policies can see.
+    pub(super) fn in_its_turn<'r>(&self, request: Request<'r>) -> Request<'r> {
+        let removal = self.cascade.get(&request.target);
+        let namespace_terminates = removal.is_some_and(|removal| removal.deleted_by == DeletedBy::Namespace);
+        Request { namespace_terminates, ..request }
     }
 
     fn unconfirmed(&self, object: &'a Arc<Object>) -> Option<Cause> {

@@ -173,6 +173,12 @@ impl Teardown {
         if self.dependents.iter().any(is_about) {
             return true;
         }
+        // A webhook, a binding or an API is in nobody's way once it has gone.
+        let is_refusal = matches!(hazard.trouble, Some(BlockReason::Broken | BlockReason::Refused));
+        let refuser = hazard.objects.first().filter(|id| is_refusal && !hazard.holds.contains(id));
+        if refuser.is_some_and(|id| self.goes_early(id)) {
+            return true;
+        }
         // An order helps only if it has some party to the hazard go ahead of the rest.
         hazard.is_cured_by_order() && hazard.holds.iter().chain(&hazard.objects).any(|id| self.goes_early(id))
     }
