@@ -15,6 +15,8 @@ pub struct WorkloadList {
     /// The workloads of which only the metadata is held.
     unread: Vec<ObjectRef>,
     by_pod_label: OnceCell<LabelIndex>,
+    /// Thousands of workloads may share one label, and each asks how many do.
+    counts: RefCell<FastMap<(Text, Text), usize>>,
 }
 
 #[derive(Default)]
@@ -72,7 +74,8 @@ impl WorkloadList {
     /// How many have pods with this label.
     pub fn count_labelled(&self, key: &str, value: &str) -> usize {
         let has_label = |workload: &&Arc<Workload>| workload.pod_labels.get(key).is_some_and(|own| own == value);
-        self.candidates([(key, value)]).into_iter().filter(has_label).count()
+        let count = || self.candidates([(key, value)]).into_iter().filter(has_label).count();
+        *self.counts.borrow_mut().entry((key.into(), value.into())).or_insert_with(count)
     }
 
     /// At least those whose pods have all of these labels.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::images::registry_of;
 use super::services::wants_pods;
 use super::utilities;
 use crate::kinds::{Workload, WorkloadList, workloads};
@@ -16,6 +17,7 @@ pub struct Roster {
     pub workloads: Vec<Arc<Workload>>,
     pub providers: BTreeMap<Utility, Vec<Arc<Workload>>>,
     positions: OnceCell<FastMap<ObjectRef, usize>>,
+    registries: OnceCell<BTreeSet<Text>>,
 }
 
 impl Roster {
@@ -28,7 +30,20 @@ impl Roster {
         view.derived(&Roster::kinds(), || {
             let mut workloads = workloads(view, "");
             workloads.retain(|workload| wants_pods(view, workload));
-            Roster { providers: utilities::providers(packs, &workloads), workloads, positions: OnceCell::new() }
+            Roster {
+                providers: utilities::providers(packs, &workloads),
+                workloads,
+                positions: OnceCell::new(),
+                registries: OnceCell::new(),
+            }
+        })
+    }
+
+    /// Those that the workloads' templates name.
+    pub fn registries(&self) -> &BTreeSet<Text> {
+        self.registries.get_or_init(|| {
+            let images = self.workloads.iter().flat_map(|workload| workload.pod.images.iter().flatten());
+            images.map(|image| registry_of(image).into()).collect()
         })
     }
 

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::images::{RegistryHost, registry_of, split_port};
+use super::images::{RegistryHost, split_port};
 use super::node_edges::NodeSetUp;
 use super::roster::Roster;
 use super::writes::{Interception, Write};
@@ -39,7 +39,9 @@ pub struct StartupSource<'a> {
     routes_by_registry: RefCell<HashMap<Text, Rc<[Route]>>>,
     /// The edge of a write that a webhook is sure to intercept, by the webhook and the words for the write.
     plain_edges: RefCell<FastMap<(*const Webhook, &'static str), PlainEdge>>,
-    backends: OnceCell<BTreeSet<ObjectRef>>,
+    awaited_services: OnceCell<FastMap<Text, Vec<ObjectRef>>>,
+    /// The workloads behind those, for the namespaces that were asked about.
+    backends: RefCell<FastMap<Text, BTreeSet<ObjectRef>>>,
     node_set_up: OnceCell<Rc<NodeSetUp>>,
     pub(super) warm_ups: Vec<WarmUp>,
 }
@@ -61,7 +63,8 @@ impl<'a> StartupSource<'a> {
             hosts: Hosts::of(view, inputs.packs),
             routes_by_registry: RefCell::default(),
             plain_edges: RefCell::default(),
-            backends: OnceCell::new(),
+            awaited_services: OnceCell::new(),
+            backends: RefCell::default(),
             node_set_up: OnceCell::new(),
             warm_ups: cluster_api::warm_ups(view),
             roster: Roster::of(view, inputs.packs),
@@ -134,21 +137,35 @@ impl<'a> StartupSource<'a> {
 
     /// Whether to fetch one of the workload's pods, to see what admission made of its template.
     pub(super) fn is_worth_a_request(&self, workload: &ObjectRef) -> bool {
-        self.roster.workloads.len() <= MAX_SAMPLED_WORKLOADS
-            || self.backends.get_or_init(|| self.backends()).contains(workload)
+        if self.roster.workloads.len() <= MAX_SAMPLED_WORKLOADS {
+            return true;
+        }
+        let mut backends = self.backends.borrow_mut();
+        let backends =
+            backends.entry(workload.namespace.clone()).or_insert_with(|| self.backends_in(&workload.namespace));
+        backends.contains(workload)
     }
 
-    /// The workloads behind fail-closed webhooks, and behind the registries that templates name.
-    fn backends(&self) -> BTreeSet<ObjectRef> {
-        let mut services: BTreeSet<ObjectRef> = BTreeSet::new();
+    fn backends_in(&self, namespace: &Text) -> BTreeSet<ObjectRef> {
+        let services = self.awaited_services.get_or_init(|| self.awaited_services()).get(namespace);
+        let services = services.into_iter().flatten().filter_map(|id| Service::of(self.view.snapshot.get(id)?));
+        services.flat_map(|service| backing_workloads(self.view, &service)).map(|each| each.id.clone()).collect()
+    }
+
+    /// The Services of fail-closed webhooks, and of the registries that templates name, by namespace.
+    fn awaited_services(&self) -> FastMap<Text, Vec<ObjectRef>> {
+        let mut services: Vec<ObjectRef> = Vec::new();
         for webhook in self.webhooks.all.iter().filter(|webhook| webhook.fails_closed) {
             services.extend(webhook.endpoint.as_ref().and_then(|endpoint| endpoint.service(self.view)));
         }
-        for image in self.roster.workloads.iter().flat_map(|workload| workload.pod.images.iter().flatten()) {
-            services.extend(self.routes_to(registry_of(image)).iter().map(|route| route.service.clone()));
+        for registry in self.roster.registries() {
+            services.extend(self.routes_to(registry).iter().map(|route| route.service.clone()));
         }
-        let services = services.iter().filter_map(|id| Service::of(self.view.snapshot.get(id)?));
-        services.flat_map(|service| backing_workloads(self.view, &service)).map(|each| each.id.clone()).collect()
+        let mut by_namespace: FastMap<Text, Vec<ObjectRef>> = FastMap::default();
+        for service in services {
+            by_namespace.entry(service.namespace.clone()).or_default().push(service);
+        }
+        by_namespace
     }
 
     /// As [`Self::admit`], for writes that stand for each other: a webhook on several of them gets one edge.
