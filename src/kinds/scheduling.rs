@@ -241,6 +241,16 @@ impl Scheduling {
         self.volumes.iter().filter(|volume| volume.empty_dir.is_some()).map(|volume| volume.name.clone()).collect()
     }
 
+    /// This template, with these requests for each container that states neither a request nor a limit.
+    pub fn with_default_requests(mut self, defaults: &Quantities) -> Scheduling {
+        for container in self.init_containers.iter_mut().chain(&mut self.containers) {
+            let mut requests = defaults.clone();
+            requests.0.extend(container.requested().0);
+            container.requests = requests;
+        }
+        self
+    }
+
     /// This template, with what admission gave to a pod that was made from it.
     pub fn admitted_like(mut self, pod: &Scheduling) -> Scheduling {
         for (key, value) in &pod.node_selector {

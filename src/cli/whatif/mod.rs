@@ -5,9 +5,9 @@ pub mod nodes;
 use anyhow::Result;
 
 use super::analysis::{AnalysisArgs, FailOn, GapArgs};
-use super::selector::SelectorArgs;
 use super::session::{GlobalArgs, InputArgs, Session};
-use super::{Exit, terminal};
+use super::{Exit, selector, terminal};
+use crate::model::LabelSelector;
 use crate::render::{self, Format};
 use crate::report::whatif::Prediction;
 use crate::rules::{Context, Severity};
@@ -53,8 +53,9 @@ struct Shared {
     /// The nodes, in their order; on a terminal, leave them out to choose
     #[arg(value_name = "NODE", conflicts_with = "selector")]
     nodes: Vec<String>,
-    #[command(flatten)]
-    selector: SelectorArgs,
+    /// The nodes with these labels, such as pool=web,zone!=a
+    #[arg(short = 'l', long, value_name = "SELECTOR", value_parser = node_selector)]
+    selector: Option<LabelSelector>,
     /// Each node comes back empty, with the same labels and taints
     #[arg(long)]
     replace: bool,
@@ -72,20 +73,29 @@ struct Shared {
     analysis: AnalysisArgs,
 }
 
+/// An empty selector is most often a variable that was not set, and would select every node.
+fn node_selector(text: &str) -> Result<LabelSelector, String> {
+    let selector = LabelSelector::parse(&selector::parse(text)?)?;
+    if selector.selects_all() {
+        return Err("the selector is empty; for every node, use -l kubernetes.io/hostname".into());
+    }
+    Ok(selector)
+}
+
 pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let (action, args) = match args.command {
         Command::Drain { one_by_one: true, shared } => (Action::DrainOneByOne, shared),
         Command::Drain { shared, .. } => (Action::Drain, shared),
         Command::Lose(shared) => (Action::Lose, shared),
     };
-    if args.nodes.is_empty() && !args.selector.is_given() {
+    if args.nodes.is_empty() && args.selector.is_none() {
         terminal::require_for("NODE or -l SELECTOR")?;
     }
     let session = Session::open(global, &args.input).await?;
     let mut snapshot = session.read(Scope::AsNeeded).await?;
     let all = nodes::read(&session, &mut snapshot).await?;
-    let nodes = match args.selector.get() {
-        Some(selector) => nodes::selected(&all, &selector)?,
+    let nodes = match &args.selector {
+        Some(selector) => nodes::selected(&all, selector)?,
         None if args.nodes.is_empty() => match nodes::pick(&all, &session.packs)? {
             Some(choice) => choice.nodes,
             None => return Ok(Exit::Done),

@@ -57,7 +57,7 @@ impl Prediction {
         let loses_all = maintenance.action == Action::Lose && maintenance.nodes.len() == cluster.nodes.len();
         if loses_all && maintenance.replaces && cluster.unseen.is_empty() {
             let outcome = disruption::predict(&context.inputs(), maintenance, cluster);
-            return Prediction::new(view, maintenance, &outcome).as_cold_start(context);
+            return Prediction::new(view, maintenance, &outcome).into_cold_start(context);
         }
         let waits = Waits::of(&context.inputs(), &Scenario::Maintenance(maintenance.clone()), Start::Everywhere);
         let nothing = Outcome::default();
@@ -124,7 +124,7 @@ impl Prediction {
     }
 
     /// When every node is lost and replaced, the control plane restarts too and every workload starts from nothing.
-    fn as_cold_start(mut self, context: &Context) -> Prediction {
+    fn into_cold_start(mut self, context: &Context) -> Prediction {
         let forecast = Forecast::of(context, None);
         self.findings = forecast.findings;
         self.findings.extend(forecast.dead_ends.iter().map(findings::of_dead_end));

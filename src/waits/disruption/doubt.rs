@@ -20,6 +20,7 @@ pub enum Doubt {
     NodeControllerEvicts,
     NodeKeepsItsName,
     CallsFailAtOnce,
+    NewPodAsksForLess,
 }
 
 /// For what differs between trials that took every doubt alike.
@@ -52,6 +53,9 @@ impl Doubt {
                 ("evictions-stop", "the node controller stops evicting first, as it does when most of a zone is down")
             }
             Doubt::NodeKeepsItsName => ("node-renamed", "the fresh node has another name, and none of the old disks"),
+            Doubt::NewPodAsksForLess => {
+                ("resize-stays", "the new pod is given as much as the old one, which may have been resized in place")
+            }
             Doubt::CallsFailAtOnce => {
                 ("calls-hang", "calls to backends that are down hang, and are not refused at once")
             }

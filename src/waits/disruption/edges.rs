@@ -233,6 +233,9 @@ impl Drawing<'_, '_> {
                 return self.lack(from, Reason::new(format!("its counts rest on the unknown scale of {controller}")));
             }
         };
+        if counts.allowed() > 0 && setting.fails_unexplained(position) {
+            return self.lack(from, Reason::new("it reports SyncFailed, and nothing that was seen explains that"));
+        }
         self.lever(from.id, Lever::Budget(id.clone(), limit, counts.expected));
         let state = format!(
             "With {limit} it needs {} ready, and has {}",

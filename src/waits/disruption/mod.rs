@@ -8,6 +8,7 @@
 //! | --- | --- |
 //! | `owners`, `movers` | Who would replace this pod, and with what? |
 //! | `needs` | Which pods must be ready for this write to pass? It asks `startup` and admission |
+//! | `hindrances` | What may keep a new pod from starting, though the old one runs? |
 //! | `trial` | What happens in one order of events, with one choice for each `doubt`? |
 //! | `trials` | On what do all trials agree? |
 //! | `edges` | Why? |
@@ -15,6 +16,7 @@
 pub(super) mod autoscalers;
 mod doubt;
 mod edges;
+mod hindrances;
 mod movers;
 mod needs;
 mod outcome;

@@ -6,18 +6,18 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Action;
 use super::doubt::Doubt;
 use super::needs::Gate;
 use super::owners::{Maker, Owner};
 use super::removal::{NODE_CONTROLLER, POD_COLLECTOR, Removal};
 use super::setting::Setting;
+use super::{Action, hindrances};
 use crate::admission::{Phase as AdmissionPhase, Webhooks};
 use crate::disruption::budget::Scale;
 use crate::disruption::placement::{NewPod, Outlook};
 use crate::graph::Reason;
 use crate::kinds::{Claim, Job, Kind, Pod, Scheduling, Taint, Volume, Workload};
-use crate::model::{Depth, GroupKind, Object, ObjectRef, Origin, Presence, Text, kinds};
+use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, Origin, Presence, Text, kinds};
 use crate::waits::deletion::{Attribution, Condition};
 use crate::waits::startup::Write;
 use crate::waits::subject::Subject;
@@ -54,6 +54,8 @@ pub struct Successor {
     pub outlook: Outlook,
     /// Whether more than the default scheduler's filters decides where it goes.
     pub is_unmodelled: bool,
+    /// Whether the old pod, whose requests it is given, may have been resized beyond its template.
+    pub may_ask_for_less: bool,
     pub names_its_node: bool,
     /// The ordinal of a StatefulSet's pod, if those before it must be ready first.
     pub turn: Option<i64>,
@@ -243,18 +245,28 @@ impl Successor {
             live.node_name = Text::EMPTY;
         }
         let mut spec = live;
+        let mut may_ask_for_less = false;
         if doubt.is_none()
             && owner.maker != Maker::Job
             && let Some(holder) = view.snapshot.get(&workload.template_in)
+            && !keeps_its_revision(&workload, holder, pod)
         {
             let is_outdated = holder.replaces.is_some() || workload.has_outgrown(pod);
-            match Scheduling::of(holder) {
+            let defaults = hindrances::default_requests(view, &pod.id.namespace);
+            match Scheduling::of(holder).map(|template| template.with_default_requests(&defaults)) {
                 Some(template) if is_outdated => spec = template.with_priority_of(&spec),
-                Some(template) => spec = template.admitted_like(&spec),
+                Some(template) => {
+                    let stated = template.requests();
+                    spec = template.admitted_like(&spec);
+                    // A resize raises the pod's generation.
+                    may_ask_for_less = pod.generation > Some(1) && spec.requests() != stated;
+                }
                 None => setting.miss(holder.id.group_kind()),
             }
         }
-        let needs = setting.needs.borrow_mut().of_new_pod(&workload, &owner.id, missing_classes(setting, &spec));
+        let missing = missing_classes(setting, &spec);
+        let hindrances = hindrances::of_new_pod(view, &workload, &spec.requests());
+        let needs = setting.needs.borrow_mut().of_new_pod(&workload, &owner.id, missing, hindrances);
         let placement = Rc::new(NewPod::new(&setting.cluster, &pod.id.namespace, &pod.labels, &spec));
         Some(Successor {
             needs,
@@ -263,10 +275,22 @@ impl Successor {
             outlook: placement.outlook(&setting.cluster),
             placement,
             is_unmodelled: spec.other_scheduler().is_some() || !spec.gates.is_empty() || !spec.device_claims.is_empty(),
+            may_ask_for_less,
             names_its_node: spec.names_nodes(),
             turn,
         })
     }
+}
+
+/// Below its partition, a StatefulSet makes a pod from the current revision and not from its template.
+fn keeps_its_revision(workload: &Workload, set: &Object, pod: &Object) -> bool {
+    if !workload.is_mid_rollout || !set.id.is(&kinds::STATEFUL_SET) {
+        return false;
+    }
+    let set = set.json();
+    let partition = set.at("spec.updateStrategy.rollingUpdate.partition").as_i64().unwrap_or(0);
+    let is_below = ordinal_of(&pod.id).is_some_and(|own| own < workload.ordinals.start.saturating_add(partition));
+    is_below && pod.label("controller-revision-hash") == set.at("status.currentRevision").as_str()
 }
 
 pub fn ordinal_of(pod: &ObjectRef) -> Option<i64> {
@@ -334,7 +358,7 @@ fn slow_webhooks(setting: &Setting, workload: &Arc<Workload>) -> Vec<SlowWebhook
 }
 
 fn finalizer(setting: &Setting, pod: &Object, name: &Text) -> Finalizer {
-    let mut needs = setting.needs.borrow_mut().of_removal(Removal::FinalizerRemoval, pod, "");
+    let mut needs = setting.needs.borrow_mut().of_removal(Removal::Release, pod, "");
     let is_all_seen = setting.view.snapshot.coverage.gaps.is_empty();
     let removal = match &*setting.controllers.of(pod, name) {
         Attribution::External(_) => FinalizerRemoval::Certain,

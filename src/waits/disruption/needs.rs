@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::hindrances::Hindrance;
 use super::owners::{Owners, is_ready};
 use super::removal::Removal;
 use crate::admission::{self, Operation, Request, Webhook, Webhooks, policy_refusals};
@@ -59,6 +60,8 @@ pub struct Needs<'a> {
     /// The webhooks that an eviction is sent to.
     pub eviction_webhooks: BTreeSet<Text>,
     ends: HashMap<NodeId, Vec<End>>,
+    /// The positions of the causes that are hindrances, and so in doubt.
+    hindrances: HashSet<usize>,
     causes_indexed: usize,
     writes: usize,
 }
@@ -75,13 +78,20 @@ impl<'a> Needs<'a> {
             calls: HashMap::new(),
             eviction_webhooks: BTreeSet::new(),
             ends: HashMap::new(),
+            hindrances: HashSet::new(),
             causes_indexed: 0,
             writes: 0,
         }
     }
 
     /// `missing` are objects that admission looks up for such a pod, and that do not exist.
-    pub fn of_new_pod(&mut self, workload: &Arc<Workload>, owner: &ObjectRef, missing: Vec<ObjectRef>) -> Gate {
+    pub fn of_new_pod(
+        &mut self,
+        workload: &Arc<Workload>,
+        owner: &ObjectRef,
+        missing: Vec<ObjectRef>,
+        hindrances: Vec<Hindrance>,
+    ) -> Gate {
         let id = self.begin(owner);
         self.startup.new_pod(&mut self.draft, id, workload, owner);
         for object in missing {
@@ -89,6 +99,12 @@ impl<'a> Needs<'a> {
             let cause = Cause::of(self.draft.waits.graph.node(id).clone(), BlockReason::Lacking, reason);
             self.draft.blame(Cause { related_objects: vec![object], ..cause });
         }
+        let first = self.draft.waits.causes.len();
+        for Hindrance { object, reason } in hindrances {
+            let cause = Cause::of(self.draft.waits.graph.node(id).clone(), BlockReason::Lacking, reason);
+            self.draft.blame(Cause { related_objects: vec![object], ..cause });
+        }
+        self.hindrances.extend(first..self.draft.waits.causes.len());
         self.gate(id)
     }
 
@@ -202,7 +218,12 @@ impl<'a> Needs<'a> {
                 continue;
             }
             for &end in self.ends.get(&node).into_iter().flatten() {
-                let is_doubtful = matches!(end, End::Cause(cause) if waits.causes[cause].weight() < Weight::Stuck);
+                let is_doubtful = match end {
+                    End::Cause(cause) => {
+                        waits.causes[cause].weight() < Weight::Stuck || self.hindrances.contains(&cause)
+                    }
+                    End::Pool(_) => false,
+                };
                 let is_certain = is_certain && !is_doubtful;
                 gate.push(Rc::new(Need { path: path.clone(), end, is_certain, is_for_creation }));
             }

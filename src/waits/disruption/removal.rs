@@ -14,7 +14,8 @@ pub enum Removal {
     Condemnation(&'static str),
     /// That controller's DELETE.
     Collection(&'static str),
-    FinalizerRemoval,
+    /// The update that takes a finalizer off the pod.
+    Release,
     Cordon,
     /// The node controller's report that a node is silent, and then its taint.
     Silence,
@@ -29,7 +30,7 @@ impl Removal {
             Removal::Stop => "reporting it stopped",
             Removal::Condemnation(_) => "reporting it lost",
             Removal::Deletion | Removal::Collection(_) => "deleting it",
-            Removal::FinalizerRemoval => "removing its finalizer",
+            Removal::Release => "removing its finalizer",
             Removal::Cordon => "cordoning it",
             Removal::Silence => "reporting its node lost",
             Removal::Taint => "tainting its node",
@@ -46,7 +47,7 @@ impl Removal {
             Removal::Deletion => Request::delete(object, kubelet()),
             Removal::Condemnation(controller) => update(User::controller(view, controller)).through("status"),
             Removal::Collection(controller) => Request::delete(object, User::controller(view, controller)),
-            Removal::FinalizerRemoval | Removal::Cordon => update(User::Unknown),
+            Removal::Release | Removal::Cordon => update(User::Unknown),
             Removal::Silence => update(User::controller(view, NODE_CONTROLLER)).through("status"),
             Removal::Taint => update(User::controller(view, NODE_CONTROLLER)),
         }

@@ -115,6 +115,14 @@ impl<'a> Setting<'a> {
         })
     }
 
+    /// Whether the budget reports that it cannot be computed, and nothing that was seen says why.
+    pub fn fails_unexplained(&self, budget: usize) -> bool {
+        let tally = &self.tallies.borrow()[budget];
+        let Some(message) = tally.budget.fields.status.failure() else { return false };
+        // That failure ends with the pod that caused it, and the counts show that there is no such pod any more.
+        !message.contains("does not implement the scale subresource") && tally.counts().is_ok()
+    }
+
     pub fn scale_of(&self, pod: usize) -> Scale {
         match self.owners.of(pod) {
             owner if owner.is_workload() => Scale::of_controller(self.view, owner.id.clone()),

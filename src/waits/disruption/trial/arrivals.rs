@@ -129,6 +129,7 @@ impl Trial<'_, '_> {
         if let Some(node) = self.choose_node(new, shuns_fresh).or_else(|| self.preempt(new)) {
             self.bind(pod, new, Some(node));
         } else if (successor.is_unmodelled && self.has_open_candidate(new))
+            || (successor.may_ask_for_less && self.has_open_candidate(new) && self.supposes(Doubt::NewPodAsksForLess))
             || (!mover.names_its_node && self.is_given_a_node(new))
         {
             self.bind(pod, new, None);

@@ -34,12 +34,13 @@ impl Trial<'_, '_> {
         let owner = self.setting.owners.of(pod);
         let workload = self.setting.view.snapshot.get(&owner.id);
         let has_operator = owner.maker == Maker::Unknown || workload.is_some_and(|object| has_custom_owner(object));
+        let may_have_failed = state == PodState::Ready && self.setting.fails_unexplained(budget);
         let tally = self.tally(budget);
         // A budget that waits for a replacement is doing its job. One that never allows anything may be a signal.
         let is_for_good = tally.counts().is_ok_and(|counts| counts.desired >= counts.expected);
         let is_managed = has_operator || has_custom_owner(&tally.budget.object);
         match tally.eviction(state) {
-            Eviction::Allowed => true,
+            Eviction::Allowed => !may_have_failed || self.supposes(Doubt::UnknownBudgetAllows),
             Eviction::Refused => is_for_good && is_managed && self.supposes(Doubt::OperatorLiftsBudget),
             Eviction::Unknown => self.supposes(Doubt::UnknownBudgetAllows),
         }
