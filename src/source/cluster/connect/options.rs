@@ -71,17 +71,23 @@ impl ConnectionOptions {
         let cluster = self.override_cluster(self.chosen_cluster(kubeconfig, &context)?);
         let address = cluster.server.as_deref().context("the kubeconfig's cluster has no server")?;
         let server = server_url(address)?;
+        let proxy = proxy::choose(cluster.proxy_url.as_deref(), &server)?;
         let user = if server.scheme_str() == Some("https") {
             self.override_user(self.chosen_user(kubeconfig, &context)?)?
         } else {
-            // As with kubectl, credentials are never sent in the clear.
             let user = self.override_user(self.chosen_user(kubeconfig, &context).unwrap_or_default())?;
-            UserEntry { impersonation: user.impersonation, ..UserEntry::default() }
+            let anonymous = UserEntry { impersonation: user.impersonation, ..UserEntry::default() };
+            // No credential crosses a network in the clear. A relay on this machine may need the token to pass on.
+            if proxy.is_none() && proxy::is_this_machine(&server) {
+                UserEntry { token: user.token, token_file: user.token_file, ..anonymous }
+            } else {
+                anonymous
+            }
         };
         Ok(Target {
             context: name.unwrap_or_else(|| redact::link(address)),
             namespace: context.namespace.unwrap_or_else(|| "default".into()),
-            proxy: proxy::choose(cluster.proxy_url.as_deref(), &server)?,
+            proxy,
             server,
             cluster,
             user,
