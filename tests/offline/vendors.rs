@@ -358,15 +358,20 @@ fn every_workload_and_shipped_webhook_that_a_pack_names_is_in_its_install_on_ups
 
 #[test]
 #[ignore = "needs EXTGUARD_UPSTREAM"]
-fn no_install_has_a_finding_and_run_time_webhooks_are_assumed_on_upstream_files() {
+fn no_install_has_a_false_finding_and_run_time_webhooks_are_assumed_on_upstream_files() {
     let folder = fixtures::upstream().join("ecosystem");
     let mut assuming = Vec::new();
     for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
         let report = run(&format!("check -f {} --complete -o json", path.display())).exits(0);
         for finding in items(&report.json()["findings"]).iter().filter(|finding| finding["severity"] != "info") {
-            // Linkerd's bundles were replaced by placeholders in these files.
-            assert_eq!((name.as_str(), text(&finding["rule"])), ("linkerd-ha", "webhook-certificate"), "{finding:#}");
+            // Linkerd's bundles were replaced by placeholders in these files. Knative's budgets need their only pods.
+            let true_ones = [
+                ("linkerd-ha", "webhook-certificate"),
+                ("knative-serving", "eviction-blocked"),
+                ("knative-eventing", "eviction-blocked"),
+            ];
+            assert!(true_ones.contains(&(name.as_str(), text(&finding["rule"]))), "{name}: {finding:#}");
         }
         if report.stderr.contains("at run time") {
             assuming.push(name);

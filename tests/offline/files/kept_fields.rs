@@ -10,10 +10,14 @@ const IMAGE_VOLUME: &str = "cases/foresight/omitted-field-reads-as-unset";
 /// A snapshot does not know which file an object came from, so it has no patch for that file.
 fn forget_patches_for_files(from_file: &mut Value, from_snapshot: &mut Value) {
     let mut pointers = Vec::new();
-    for (finding, each) in items(&from_file["findings"]).iter().enumerate() {
-        for (fix, each) in items(&each["fixes"]).iter().enumerate() {
+    let mut findings: Vec<String> =
+        (0..items(&from_file["findings"]).len()).map(|index| format!("/findings/{index}")).collect();
+    while let Some(pointer) = findings.pop() {
+        let finding = from_file.pointer(&pointer).unwrap();
+        findings.extend((0..items(&finding["symptoms"]).len()).map(|index| format!("{pointer}/symptoms/{index}")));
+        for (fix, each) in items(&finding["fixes"]).iter().enumerate() {
             if each["sourcePatches"].to_string().contains("# For in.yaml:") {
-                pointers.push(format!("/findings/{finding}/fixes/{fix}"));
+                pointers.push(format!("{pointer}/fixes/{fix}"));
             }
         }
     }
