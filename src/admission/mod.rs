@@ -6,6 +6,7 @@
 pub mod answer;
 mod candidates;
 mod cel;
+pub mod limit_range;
 mod matching;
 mod membership;
 pub mod pod_security;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::kinds::{ContainerDemands, LimitRange, PodDemands, ResourceQuota};
+use crate::kinds::{ContainerDemands, LimitRange, PodDemands, Quantities, ResourceQuota};
+use crate::model::Text;
 
 /// A quota on one of these refuses every pod with a container that does not state it.
 const MUST_BE_STATED: [&str; 6] = ["cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory"];
@@ -41,6 +42,26 @@ pub fn allows_no_pod(quota: &ResourceQuota) -> bool {
 
 pub fn is_full_of_pods(quota: &ResourceQuota) -> bool {
     POD_COUNTS.iter().any(|key| quota.hard.has(key) && quota.hard.get(key) == quota.used.get(key))
+}
+
+/// A resource that a pod with these requests is charged for, and of which more is used already than is allowed.
+pub fn exceeded_for(quota: &ResourceQuota, requests: &Quantities) -> Option<Text> {
+    let used = quota.used.quantities();
+    for (key, most) in quota.hard.quantities().0 {
+        let resource = key.strip_prefix("requests.").or(key.strip_prefix("limits.")).unwrap_or(&key);
+        let is_charged = POD_COUNTS.contains(&key.as_str()) || requests.0.get(resource) > Some(&0);
+        if is_charged && used.0.get(&key) > Some(&most) {
+            return Some(key);
+        }
+    }
+    None
+}
+
+/// How many more pods `count/pods` allows. Unlike `pods`, it also counts those that are Terminating past their time.
+pub fn room_for_pod_objects(quota: &ResourceQuota) -> Option<usize> {
+    let (hard, used) = (quota.hard.quantities(), quota.used.quantities());
+    let thousandths = hard.0.get("count/pods")?.saturating_sub(*used.0.get("count/pods")?);
+    Some(usize::try_from(thousandths / 1000).unwrap_or(0))
 }
 
 /// Whether the figures in the server's message, "… used: pods=2, limited: pods=2", are still the quota's.

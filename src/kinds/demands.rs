@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Kind, Known, Workload, fields};
+use super::{Field, Kind, Known, Quantities, Workload, fields};
 use crate::model::{GroupKind, Object, Text, kinds};
 
 fields! {
@@ -74,15 +74,16 @@ fields! {
     }
 
     pub struct LimitRange {
-        limits: Vec<Limit> = "spec.limits",
+        limits: Vec<ContainerLimits> = "spec.limits",
     }
 
-    struct Limit {
+    /// One entry of a LimitRange. Only those for containers are handed out.
+    pub struct ContainerLimits {
         applies_to: Text = "type",
         default_limit: Amounts = "default",
         default_request: Amounts = "defaultRequest",
-        min: Amounts = "min",
-        max: Amounts = "max",
+        pub min: Amounts = "min",
+        pub max: Amounts = "max",
     }
 }
 
@@ -122,6 +123,10 @@ impl Amounts {
         }
     }
 
+    pub fn quantities(&self) -> Quantities {
+        Quantities::read(&self.all).unwrap_or_default()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.all.as_object().is_none_or(|all| all.is_empty())
     }
@@ -142,18 +147,28 @@ impl Kind for LimitRange {
 }
 
 impl LimitRange {
-    /// Whether a container that sets no limit for the resource is given one. The maximum is the default's default.
+    /// Whether a container that sets no limit for the resource is given one.
     pub fn supplies_limit(&self, resource: &str) -> bool {
-        self.for_containers().any(|limit| limit.default_limit.has(resource) || limit.max.has(resource))
+        self.for_containers().any(|limits| limits.default_limits().0.contains_key(resource))
+    }
+
+    pub fn supplies_request(&self, resource: &str) -> bool {
+        self.for_containers().any(|limits| limits.default_requests().0.contains_key(resource))
+    }
+
+    pub fn for_containers(&self) -> impl Iterator<Item = &ContainerLimits> {
+        self.limits.iter().filter(|limits| limits.applies_to == "Container")
+    }
+}
+
+impl ContainerLimits {
+    /// The maximum is the default's default.
+    pub fn default_limits(&self) -> Quantities {
+        self.default_limit.quantities().or(&self.max.quantities())
     }
 
     /// The default request falls back on the default limit, and then on the minimum.
-    pub fn supplies_request(&self, resource: &str) -> bool {
-        self.supplies_limit(resource)
-            || self.for_containers().any(|limit| limit.default_request.has(resource) || limit.min.has(resource))
-    }
-
-    fn for_containers(&self) -> impl Iterator<Item = &Limit> {
-        self.limits.iter().filter(|limit| limit.applies_to == "Container")
+    pub fn default_requests(&self) -> Quantities {
+        self.default_request.quantities().or(&self.default_limits()).or(&self.min.quantities())
     }
 }

@@ -18,7 +18,7 @@ mod demands;
 mod endpoint;
 mod fields;
 mod job;
-mod job_inputs;
+mod pod_inputs;
 mod makers;
 mod namespace;
 mod network;
@@ -46,14 +46,14 @@ pub use attachment::{Attachment, NodeOutage};
 pub use budget::{Amount, DisruptionBudget, Limit};
 pub use certificate::{Certificate, Chain};
 pub use conditions::Conditions;
-pub use demands::{ContainerDemands, LimitRange, PodDemands, ResourceQuota, SharedSecurity};
+pub use demands::{ContainerDemands, ContainerLimits, LimitRange, PodDemands, ResourceQuota, SharedSecurity};
 pub use endpoint::{ClientConfig, Endpoint, service_named_by};
 use fields::fields;
 pub use fields::{Declared, Field, Known};
 pub use job::{CronJob, Job};
-pub use job_inputs::JobInputs;
+pub use pod_inputs::PodInputs;
 pub use makers::{is_made_by, maker};
-pub use namespace::Namespace;
+pub use namespace::{Namespace, is_in_every_namespace};
 pub use network::{EndpointSlice, Ingress, IngressBackend, SliceEndpoint};
 pub use node::{Lease, Node};
 pub use outline::PodOutline;
@@ -101,7 +101,7 @@ pub fn declared() -> BTreeMap<GroupKind, Vec<Declared>> {
         declared_by::<EndpointSlice>(),
         declared_by::<Ingress>(),
         declared_by::<Job>(),
-        declared_by::<JobInputs>(),
+        declared_by::<PodInputs>(),
         declared_by::<Lease>(),
         declared_by::<LimitRange>(),
         declared_by::<Namespace>(),

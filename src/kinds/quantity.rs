@@ -33,6 +33,18 @@ impl Quantities {
         }
     }
 
+    /// These, and the default for each resource that they do not name.
+    pub fn or(self, defaults: &Quantities) -> Quantities {
+        let mut all = defaults.clone();
+        all.0.extend(self.0);
+        all
+    }
+
+    /// Only the resources that both name are compared.
+    pub fn is_at_most(&self, upper: &Quantities) -> bool {
+        self.0.iter().all(|(resource, amount)| upper.0.get(resource).is_none_or(|most| amount <= most))
+    }
+
     /// Keeps the larger amount of each resource.
     pub fn raise_to(&mut self, other: &Quantities) {
         for (resource, amount) in &other.0 {

@@ -244,9 +244,7 @@ impl Scheduling {
     /// This template, with these requests for each container that states neither a request nor a limit.
     pub fn with_default_requests(mut self, defaults: &Quantities) -> Scheduling {
         for container in self.init_containers.iter_mut().chain(&mut self.containers) {
-            let mut requests = defaults.clone();
-            requests.0.extend(container.requested().0);
-            container.requests = requests;
+            container.requests = container.requested().or(defaults);
         }
         self
     }
@@ -288,9 +286,7 @@ fn take_if_set<T: Clone>(own: &mut Vec<T>, other: &[T]) {
 impl ContainerRoom {
     /// A limit without a request is the request.
     fn requested(&self) -> Quantities {
-        let mut amounts = self.limits.clone();
-        amounts.0.extend(self.requests.0.clone());
-        amounts
+        self.requests.clone().or(&self.limits)
     }
 
     fn is_sidecar(&self) -> bool {

@@ -97,6 +97,9 @@ pub struct Workload {
     pub is_paused: bool,
     /// The revision that a StatefulSet gives its next pod. Empty if that is not known, or depends on the pod.
     pub next_revision: Text,
+    /// Where a StatefulSet's partition lies. The pods below it are made from `current_revision`.
+    pub first_updated_ordinal: i64,
+    pub current_revision: Text,
     /// The names of a StatefulSet's claim templates.
     pub claim_templates: Vec<Text>,
     /// Whether those claims are deleted with it.
@@ -136,6 +139,8 @@ impl Workload {
             is_mid_rollout: fields.is_mid_rollout(),
             is_paused: fields.paused,
             next_revision: if fields.partition == Ok(0) { fields.update_revision.clone() } else { Text::EMPTY },
+            first_updated_ordinal: 0,
+            current_revision: fields.current_revision.clone(),
             claim_templates: fields.claim_templates.iter().map(|template| template.name.clone()).collect(),
             deletes_claims: fields.claims_when_deleted.clone().map(|policy| policy == "Delete"),
             failure: fields.failure(),
@@ -145,6 +150,7 @@ impl Workload {
             workload.pod_name = format!("{name}-{GENERATED}-");
         } else if object.id.is(&kinds::STATEFUL_SET) {
             let first = fields.first_ordinal.max(0);
+            workload.first_updated_ordinal = first.saturating_add(fields.partition.unwrap_or(0));
             workload.ordinals = first..first.saturating_add(workload.replicas);
             workload.pod_labels.insert("controller-revision-hash".into(), format!("{name}-{GENERATED}"));
             workload = workload.at_ordinal(first);
@@ -182,6 +188,8 @@ impl Workload {
             is_mid_rollout: false,
             is_paused: false,
             next_revision: Text::EMPTY,
+            first_updated_ordinal: 0,
+            current_revision: Text::EMPTY,
             claim_templates: Vec::new(),
             deletes_claims: Ok(false),
             failure: None,

@@ -6,6 +6,7 @@ use super::cascade::{Cascade, DeletedBy};
 use super::dependents::{Dependent, STILL_NEEDED};
 use crate::admission::{self, Binding, Parameters, Policy, Request, User};
 use crate::graph::Reason;
+use crate::kinds::is_in_every_namespace;
 use crate::model::{Object, ObjectRef, View, kinds};
 
 pub(super) fn precedences<'a>(view: &View<'a>, cascade: &Cascade<'a>) -> Vec<Dependent> {
@@ -58,19 +59,13 @@ fn before_parameter(
     let mut found: Vec<Dependent> = Vec::new();
     for object in cascade.all.iter().map(|removal| removal.object) {
         let is_beside = object.id.namespace == parameter.namespace && object.id != *parameter;
-        if is_beside && !is_made_again(&object.id) && sees_deletion(view, binding, policy, object) {
+        if is_beside && !is_in_every_namespace(&object.id) && sees_deletion(view, binding, policy, object) {
             let words =
                 format!("cannot be deleted without {parameter}, the parameter of {}, which goes with", binding.id);
             found.push(Dependent::new(&object.id, last, Reason::naming(words, &namespace)));
         }
     }
     found
-}
-
-/// The controller manager keeps these in every namespace that is not being deleted.
-fn is_made_again(id: &ObjectRef) -> bool {
-    (id.is(&kinds::CONFIG_MAP) && id.name == "kube-root-ca.crt")
-        || (id.is(&kinds::SERVICE_ACCOUNT) && id.name == "default")
 }
 
 fn sees_deletion(view: &View, binding: &Binding, policy: &Policy, object: &Object) -> bool {

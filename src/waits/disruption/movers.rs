@@ -17,7 +17,7 @@ use crate::disruption::budget::Scale;
 use crate::disruption::placement::{NewPod, Outlook};
 use crate::graph::Reason;
 use crate::kinds::{Claim, Job, Kind, Pod, Scheduling, Taint, Volume, Workload};
-use crate::model::{Depth, GroupKind, Json, Object, ObjectRef, Origin, Presence, Text, kinds};
+use crate::model::{Depth, GroupKind, Object, ObjectRef, Origin, Presence, Text, kinds};
 use crate::waits::deletion::{Attribution, Condition};
 use crate::waits::startup::Write;
 use crate::waits::subject::Subject;
@@ -249,7 +249,7 @@ impl Successor {
         if doubt.is_none()
             && owner.maker != Maker::Job
             && let Some(holder) = view.snapshot.get(&workload.template_in)
-            && !keeps_its_revision(&workload, holder, pod)
+            && !keeps_its_revision(&workload, pod)
         {
             let is_outdated = holder.replaces.is_some() || workload.has_outgrown(pod);
             let defaults = hindrances::default_requests(view, &pod.id.namespace);
@@ -265,7 +265,7 @@ impl Successor {
             }
         }
         let missing = missing_classes(setting, &spec);
-        let hindrances = hindrances::of_new_pod(view, &workload, &spec.requests());
+        let hindrances = hindrances::of_new_pod(setting, &workload, &spec.requests());
         let needs = setting.needs.borrow_mut().of_new_pod(&workload, &owner.id, missing, hindrances);
         let placement = Rc::new(NewPod::new(&setting.cluster, &pod.id.namespace, &pod.labels, &spec));
         Some(Successor {
@@ -283,14 +283,9 @@ impl Successor {
 }
 
 /// Below its partition, a StatefulSet makes a pod from the current revision and not from its template.
-fn keeps_its_revision(workload: &Workload, set: &Object, pod: &Object) -> bool {
-    if !workload.is_mid_rollout || !set.id.is(&kinds::STATEFUL_SET) {
-        return false;
-    }
-    let set = set.json();
-    let partition = set.at("spec.updateStrategy.rollingUpdate.partition").as_i64().unwrap_or(0);
-    let is_below = ordinal_of(&pod.id).is_some_and(|own| own < workload.ordinals.start.saturating_add(partition));
-    is_below && pod.label("controller-revision-hash") == set.at("status.currentRevision").as_str()
+fn keeps_its_revision(workload: &Workload, pod: &Object) -> bool {
+    let is_below = ordinal_of(&pod.id).is_some_and(|own| own < workload.first_updated_ordinal);
+    workload.is_mid_rollout && is_below && pod.label("controller-revision-hash") == Some(&workload.current_revision)
 }
 
 pub fn ordinal_of(pod: &ObjectRef) -> Option<i64> {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::movers::{Mover, Shapes};
 use super::needs::{Gate, Needs};
-use super::owners::{Owners, is_ready};
+use super::owners::{Maker, Owners, is_ready};
 use super::removal::Removal;
 use super::{Action, Maintenance, autoscalers};
 use crate::disruption::budget::{Budget, Budgets, Scale, Tally};
@@ -128,6 +128,18 @@ impl<'a> Setting<'a> {
             owner if owner.is_workload() => Scale::of_controller(self.view, owner.id.clone()),
             _ => Scale::of(self.view, &self.cluster.pods[pod].object),
         }
+    }
+
+    /// How many of a namespace's pods stay Terminating on lost nodes, while their controllers want others beside them.
+    pub fn left_terminating(&self, namespace: &Text) -> usize {
+        if self.maintenance.action != Action::Lose || self.maintenance.replaces {
+            return 0;
+        }
+        let is_left = |pod: &usize| {
+            let is_lost = self.cluster.pods[*pod].node.is_some_and(|node| self.nodes.contains(&node));
+            is_lost && matches!(self.owners.of(*pod).maker, Maker::Replicas | Maker::Job | Maker::Unknown)
+        };
+        self.cluster.pods_in(namespace).filter(is_left).count()
     }
 
     /// What these writes to the node need.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::graph::{EdgeKind, Goal, Node, NodeId, Reason};
-use crate::kinds::{Job, JobInputs, Kind};
+use crate::kinds::{Job, PodInputs, Kind};
 use crate::model::{Assumption, Depth, Object, ObjectRef, Presence, Truth, View, kinds};
 use crate::ownership::named_by;
 use crate::packs::deletion::Test;
@@ -110,7 +110,7 @@ fn is_manifest(object: &Object) -> bool {
 fn in_manifests(view: &View, order: &Order, job: &Arc<Object>) -> Vec<Inversion> {
     let Some(own) = order.step_of(job) else { return Vec::new() };
     let mut found: Vec<Inversion> = Vec::new();
-    for id in JobInputs::needed_by(job) {
+    for id in PodInputs::needed_by(job) {
         let new = view.snapshot.get(&id).filter(|needed| is_manifest(needed) && needed.replaces.is_none());
         if let Some(later) = new.and_then(|needed| order.step_of(needed)).filter(|step| *step > own) {
             found.push(Inversion { doubt: Some(FIRST_INSTALL), ..Inversion::new(order, job, id, (own, later)) });
@@ -133,7 +133,7 @@ fn in_sync(view: &View, order: &Order, sync: &SyncStatus, object: &Arc<Object>) 
         // A pod that has started has all that it needs.
         let is_unfinished = Job::of(job).is_some_and(|job| !job.has_succeeded() && !job.has_ready_pod());
         let Some(own) = order.step_of(job).filter(|_| is_unfinished) else { continue };
-        for id in JobInputs::needed_by(job) {
+        for id in PodInputs::needed_by(job) {
             let steps: &HashMap<ObjectRef, Step> = unapplied.get_or_init(|| unapplied_by(view, sync, object));
             let Some(later) = steps.get(&id).copied().filter(|step| *step > own) else { continue };
             let doubt = match view.find(&id, Depth::Metadata) {

@@ -112,6 +112,7 @@ fn part_of_a_cluster_is_never_called_fine_and_bad_arguments_are_refused() {
     folder.run("whatif drain node-1 -f in.json").says(3, "--complete");
     folder.run("whatif drain node-9 -f in.json").says(2, "node node-9 was not found");
     folder.run("whatif lose -l pool=none -f in.json").says(2, "no node matches");
+    folder.run("whatif lose -l= -f in.json").exits(2);
     folder.run("whatif lose -f in.json").says(2, "no terminal");
     folder.run("whatif lose node-1 -l pool=main -f in.json").exits(2);
     folder.run("__complete whatif drain -f in.json node-1 no").says(0, "node-2\nnode-3\n");

@@ -31,6 +31,8 @@ struct App {
     spec: Value,
     /// Merged into each pod.
     pod: Value,
+    /// Merged into the workload, once its pods have been made.
+    workload: Value,
     budget: Value,
 }
 
@@ -134,7 +136,7 @@ impl App {
             all.push(merged(pod, &self.pod));
         }
         if kind != "Pod" {
-            all.push(workload);
+            all.push(merged(workload, &self.workload));
         }
         if namespace == "policy" {
             let spec = json!({"selector": labels, "ports": [{"port": 443}]});

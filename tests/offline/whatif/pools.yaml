@@ -570,3 +570,133 @@ apps:
 - {name: web, at: [1]}
 run: lose node-1 node-4 node-5
 expect: {atRisk: [web]}
+---
+claim: count/pods still counts a lost pod
+apps:
+- {name: web, at: [1]}
+objects:
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: few, namespace: shop}, spec: {hard: {count/pods: '1'}}, status: {used: {count/pods: '1'}}}
+run: lose node-1
+expect: {atRisk: [web], says: counts the lost pods}
+---
+claim: but not one that is deleted with its Node
+apps:
+- {name: web, at: [1]}
+objects:
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: few, namespace: shop}, spec: {hard: {count/pods: '1'}}, status: {used: {count/pods: '1'}}}
+run: lose node-1 --replace
+expect: {interrupted: [web]}
+---
+claim: count/pods with room for the replacement, and a full quota of pods, let it in
+apps:
+- {name: web, at: [1]}
+objects:
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: few, namespace: shop}, spec: {hard: {count/pods: '2', pods: '1'}}, status: {used: {count/pods: '1', pods: '1'}}}
+run: lose node-1
+expect: {interrupted: [web]}
+---
+claim: a quota that is over its limit may refuse the replacement
+apps:
+- {name: web, at: [1], cpu: '2'}
+objects:
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: small, namespace: shop}, spec: {hard: {requests.cpu: '1'}}, status: {used: {requests.cpu: '2'}}}
+run: drain node-1
+expect: {finishes: 'yes', atRisk: [web], says: over its limit for requests.cpu}
+---
+claim: one that is merely full does not
+apps:
+- {name: web, at: [1], cpu: '2'}
+objects:
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: small, namespace: shop}, spec: {hard: {requests.cpu: '2'}}, status: {used: {requests.cpu: '2'}}}
+run: drain node-1
+expect: {finishes: 'yes', interrupted: [web]}
+---
+claim: a LimitRange that came later may refuse the replacement
+apps:
+- {name: web, at: [1], cpu: '2'}
+- {name: api, at: [1], cpu: '1'}
+objects:
+- {apiVersion: v1, kind: LimitRange, metadata: {name: small, namespace: shop}, spec: {limits: [{type: Container, max: {cpu: '1'}}]}}
+run: drain node-1
+expect: {atRisk: [web], interrupted: [api], says: outside what limitrange/small}
+---
+claim: its default request counts when the replacement is placed
+apps:
+- {name: web, at: [1]}
+- {name: heavy, at: [2, 3], cpu: '2'}
+objects:
+- {apiVersion: v1, kind: LimitRange, metadata: {name: large, namespace: shop}, spec: {limits: [{type: Container, defaultRequest: {cpu: '3'}}]}}
+run: drain node-1
+expect: {down: [web]}
+---
+claim: a claim that is being deleted serves no new pod
+apps:
+- {name: web, at: [1], spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}
+objects:
+- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop, deletionTimestamp: '2026-01-01T00:00:00Z', finalizers: [kubernetes.io/pvc-protection]}, spec: {volumeName: data}}
+- {apiVersion: v1, kind: PersistentVolume, metadata: {name: data}, spec: {accessModes: [ReadWriteMany], csi: {driver: disk.example.com}}}
+run: drain node-1
+expect: {atRisk: [web], says: which is being deleted}
+---
+claim: a ConfigMap, a Secret or an account that is gone is missed only by the next pod
+apps:
+- {name: mounts, at: [1], spec: {volumes: [{name: v, configMap: {name: gone}}], containers: [{name: main, volumeMounts: [{name: v, mountPath: /v}]}]}}
+- {name: reads, at: [1], spec: {containers: [{name: main, env: [{name: KEY, valueFrom: {secretKeyRef: {name: gone, key: k}}}]}]}}
+- {name: runs-as, at: [1], spec: {serviceAccountName: gone}}
+- {name: unmounted, at: [1], spec: {volumes: [{name: v, configMap: {name: gone}}]}}
+- {name: optional, at: [1], spec: {containers: [{name: main, envFrom: [{configMapRef: {name: gone, optional: true}}]}]}}
+- {name: supplied, at: [1], spec: {containers: [{name: main, envFrom: [{secretRef: {name: there}}]}]}}
+objects:
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: shop}}
+- {apiVersion: v1, kind: Secret, metadata: {name: there, namespace: shop}}
+run: drain node-1
+expect: {atRisk: [mounts, reads, runs-as], interrupted: [optional, supplied, unmounted]}
+---
+claim: a dump without any Secret has left them out
+apps:
+- {name: web, at: [1], spec: {containers: [{name: main, envFrom: [{secretRef: {name: unseen}}]}]}}
+run: drain node-1
+expect: {interrupted: [web]}
+---
+claim: a budget that fails for a reason that cannot be seen may refuse
+apps:
+- {name: web, at: [1, 2]}
+objects:
+- apiVersion: policy/v1
+  kind: PodDisruptionBudget
+  metadata: {name: web, namespace: shop, uid: budget}
+  spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}
+  status: {conditions: [{type: DisruptionAllowed, status: 'False', reason: SyncFailed, message: found no controllers for pod}]}
+run: drain node-1
+expect: {finishes: unknown}
+---
+claim: a pod that was resized in place may be replaced by a smaller one
+apps:
+- {name: web, at: [1], cpu: '1', pod: {metadata: {generation: 2}, spec: {containers: [{name: main, resources: {requests: {cpu: '3'}}}]}}}
+- {name: heavy, at: [2, 3], cpu: '2'}
+run: drain node-1
+expect: {atRisk: [web]}
+---
+claim: below its partition a StatefulSet's pod does not take the new template
+apps:
+- name: db
+  kind: StatefulSet
+  at: [1]
+  pod: {metadata: {labels: {controller-revision-hash: db-old}}}
+  workload:
+    spec: {updateStrategy: {rollingUpdate: {partition: 1}}, template: {spec: {nodeSelector: {disk: none}}}}
+    status: {currentRevision: db-old, updateRevision: db-new}
+run: drain node-1
+expect: {interrupted: [db]}
+---
+claim: without a partition it does
+apps:
+- name: db
+  kind: StatefulSet
+  at: [1]
+  pod: {metadata: {labels: {controller-revision-hash: db-old}}}
+  workload:
+    spec: {template: {spec: {nodeSelector: {disk: none}}}}
+    status: {currentRevision: db-old, updateRevision: db-new}
+run: drain node-1
+expect: {down: [db]}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Edges;
 use crate::graph::{Clause, EdgeKind, Goal, Reason};
-use crate::kinds::{Job, JobInputs, Kind};
+use crate::kinds::{Job, PodInputs, Kind};
 use crate::model::prose::kubectl;
 use crate::model::{Assumption, Depth, Object, Presence, Truth, kinds};
 use crate::ownership::{Owner, marks};
@@ -98,7 +98,7 @@ impl<'a> Edges<'a, '_> {
             return;
         }
         let lead = format!("finalizer {finalizer} waits for its hook");
-        let mut needs = JobInputs::needed_by(job).into_iter();
+        let mut needs = PodInputs::needed_by(job).into_iter();
         if let Some(gone) = needs.find(|id| matches!(self.view.find(id, Depth::Metadata), Presence::Absent)) {
             let clause = Clause::naming(format!("{lead} {}, whose pods need", job.id), &gone);
             let cause = Cause::new(object, BlockReason::Missing, clause).on(&gone, Goal::of("present"));

@@ -1,12 +1,12 @@
-//! The objects without which a Job's pods are not created, or do not start.
+//! The objects without which the pods of a template are not created, or do not start.
 
 use std::collections::BTreeSet;
 
-use super::{Kind, Known, fields};
+use super::{Kind, Known, fields, is_in_every_namespace};
 use crate::model::{GroupKind, Object, ObjectRef, Text, kinds};
 
 fields! {
-    pub struct JobInputs {
+    pub struct PodInputs {
         account: Known<Text> = "spec.template.spec.serviceAccountName",
         volumes: Known<Vec<Volume>> = "spec.template.spec.volumes",
         init_containers: Known<Vec<Container>> = "spec.template.spec.initContainers",
@@ -53,19 +53,18 @@ fields! {
     }
 }
 
-impl Kind for JobInputs {
-    const KINDS: &[GroupKind] = &[kinds::JOB];
+impl Kind for PodInputs {
+    const KINDS: &[GroupKind] =
+        &[kinds::DAEMON_SET, kinds::DEPLOYMENT, kinds::JOB, kinds::REPLICA_SET, kinds::REPLICATION_CONTROLLER, kinds::STATEFUL_SET];
 }
 
-impl JobInputs {
+impl PodInputs {
     /// Those that are known. What the controller manager puts in every namespace is left out.
-    pub fn needed_by(job: &Object) -> BTreeSet<ObjectRef> {
-        let Some(inputs) = JobInputs::parse(job) else { return BTreeSet::new() };
+    pub fn needed_by(holder: &Object) -> BTreeSet<ObjectRef> {
+        let Some(inputs) = PodInputs::parse(holder) else { return BTreeSet::new() };
         let mut named: Vec<(GroupKind, &Text)> = Vec::new();
         let mut sources: Vec<(GroupKind, &Source)> = Vec::new();
-        named.extend(
-            inputs.account.iter().filter(|name| **name != "default").map(|name| (kinds::SERVICE_ACCOUNT, name)),
-        );
+        named.extend(inputs.account.iter().map(|name| (kinds::SERVICE_ACCOUNT, name)));
         for volume in inputs.volumes.iter().flatten() {
             named.push((kinds::PERSISTENT_VOLUME_CLAIM, &volume.claim));
             // The scheduler waits for every claim, but the kubelet skips a volume that no container mounts.
@@ -90,11 +89,12 @@ impl JobInputs {
             }
         }
         for (kind, source) in sources {
-            if !source.is_optional && source.name != "kube-root-ca.crt" {
+            if !source.is_optional {
                 named.push((kind, &source.name));
             }
         }
         named.retain(|(_, name)| !name.is_empty());
-        named.into_iter().map(|(kind, name)| kind.object(&job.id.namespace, name)).collect()
+        let ids = named.into_iter().map(|(kind, name)| kind.object(&holder.id.namespace, name));
+        ids.filter(|id| !is_in_every_namespace(id)).collect()
     }
 }
