@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::SignedDuration;
 
 use super::session::{GlobalArgs, InputArgs};
-use super::{Exit, terminal};
+use super::{Exit, duration, terminal};
 use crate::model::prose::shell;
 use crate::model::{Catalog, Gap, Origin, Snapshot, matches_pattern};
 use crate::render;
@@ -18,7 +18,7 @@ pub struct AnalysisArgs {
     #[arg(long = "registry", value_name = "HOST=NAMESPACE/SERVICE")]
     registries: Vec<RegistryHost>,
     /// How long a deletion may take before it counts as stuck, where only time can tell
-    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration::age)]
     stuck_after: SignedDuration,
 }
 
@@ -26,12 +26,6 @@ impl AnalysisArgs {
     pub fn options(&self) -> Options {
         Options { registries: self.registries.clone(), stuck_after: self.stuck_after }
     }
-}
-
-/// `90s`, `2m`, `1h30m`, or a number of seconds, as in kubectl. Unlike in a timeout, zero means zero.
-pub fn duration(text: &str) -> Result<SignedDuration, String> {
-    let parsed = text.parse().map(SignedDuration::from_secs).or_else(|_| text.parse::<SignedDuration>()).ok();
-    parsed.filter(|duration| !duration.is_negative()).ok_or_else(|| "write a duration such as 90s, 2m or 1h".into())
 }
 
 #[derive(Clone, clap::Args)]

@@ -5,6 +5,7 @@ mod check;
 mod coldstart;
 mod completion;
 mod delete;
+mod duration;
 #[cfg(test)]
 mod examples;
 mod explain;
@@ -20,6 +21,7 @@ mod prompt;
 mod roles;
 mod selector;
 mod session;
+mod signals;
 mod snapshot;
 mod target;
 mod terminal;

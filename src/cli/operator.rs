@@ -9,8 +9,9 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::analysis::AnalysisArgs;
-use super::session::{GlobalArgs, InputArgs, Session, parse_duration};
+use super::session::{GlobalArgs, InputArgs, Session};
 use super::{Exit, terminal};
+use crate::cli::duration;
 use crate::model::Resource;
 use crate::model::names::{is_dns_label, is_label_key, is_label_value};
 use crate::model::prose::listing;
@@ -226,7 +227,7 @@ impl WatchArgs {
 }
 
 fn interval(text: &str) -> Result<Duration, String> {
-    Some(parse_duration(text)?).filter(|duration| duration.as_secs() >= 1).ok_or_else(|| "the least is 1s".into())
+    Some(duration::timeout(text)?).filter(|duration| duration.as_secs() >= 1).ok_or_else(|| "the least is 1s".into())
 }
 
 fn image(text: &str) -> Result<String, &'static str> {

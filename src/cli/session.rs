@@ -12,7 +12,6 @@ use anyhow::{Context as _, Result, bail};
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use connection::parse_duration;
 pub use contexts::Contexts;
 pub use flags::{GlobalArgs, InputArgs, split_off_kustomizations};
 pub use progress::{ContextsBar, ReadingBar};

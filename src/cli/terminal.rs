@@ -12,7 +12,6 @@ use console::Term;
 
 pub use wrap::wrap;
 
-use super::prompt::Picker;
 use crate::render::{Format, Table, printable};
 
 /// Writes a document or a script to stdout, as it is. A reader that has left, as `head` does, is no error.
@@ -103,17 +102,4 @@ pub fn require_for(what: &str) -> Result<()> {
         bail!("{what} is missing, and there is no terminal to ask on");
     }
     Ok(())
-}
-
-/// Lets the user pick the argument that is missing. `None` if they leave the picker.
-pub fn pick<T: Display>(what: &str, choices: &[T]) -> Result<Option<usize>> {
-    require_for(what)?;
-    if choices.is_empty() {
-        bail!("{what} is missing, and there is nothing to choose from");
-    }
-    let mut picker = Picker::new(format!("Choose {what}"));
-    for (index, choice) in choices.iter().enumerate() {
-        picker.row(index, [choice]);
-    }
-    picker.one()
 }

@@ -13,7 +13,7 @@ use super::selector::SelectorArgs;
 use super::session::{GlobalArgs, InputArgs, Session, split_off_kustomizations};
 use super::why::source_flags;
 use super::write::{Mode, WriteArgs, Writer};
-use super::{Exit, target, terminal};
+use super::{Exit, prompt, target, terminal};
 use crate::model::View;
 use crate::model::{Catalog, Gap, Object, ObjectRef, Origin, Snapshot, kinds};
 use crate::ownership::Owner;
@@ -194,7 +194,7 @@ fn named(args: &Args, session: &Session, snapshot: &Snapshot) -> Result<Option<V
     }
     let containers = snapshot.list(&kinds::NAMESPACE, "").chain(snapshot.list(&kinds::CRD, ""));
     let choices: Vec<&ObjectRef> = containers.map(|object| &object.id).collect();
-    Ok(terminal::pick("what to delete", &choices)?.and_then(|index| choices.get(index)).map(|id| vec![(*id).clone()]))
+    Ok(prompt::pick("what to delete", &choices)?.and_then(|index| choices.get(index)).map(|id| vec![(*id).clone()]))
 }
 
 /// `TYPE[,TYPE...] -l SELECTOR`.

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::{Offer, name_or_pick, syntax};
 use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::write::{self, WriteArgs};
-use crate::cli::{Exit, terminal};
+use crate::cli::{Exit, prompt, terminal};
 use crate::cluster_api::RuntimeExtensions;
 use crate::model::names::is_label_value;
 use crate::model::prose::listing;
@@ -97,7 +97,7 @@ pub async fn evict(EvictArgs { common: args, watch_filter }: EvictArgs, global: 
             if stale.is_empty() && terminal::is_interactive() {
                 bail!("there is nothing to choose: no Cluster reports a call to a deleted config, so name one");
             }
-            let picked = terminal::pick("the name of the deleted config", &stale)?;
+            let picked = prompt::pick("the name of the deleted config", &stale)?;
             let Some(name) = picked.and_then(|index| stale.get(index)) else { return Ok(Exit::Failed) };
             name.clone()
         }

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::list::sentence;
 use super::{find, name_line, none_found, syntax};
-use crate::cli::session::{GlobalArgs, InputArgs, Session, parse_duration};
+use crate::cli::duration;
+use crate::cli::session::{GlobalArgs, InputArgs, Session};
 use crate::cli::{Exit, terminal};
 use crate::cluster_api::{Config, EXTENSION_CONFIG, Registry};
 use crate::model::View;
@@ -32,7 +33,7 @@ pub struct Args {
     #[arg(long, value_enum)]
     via: Option<Via>,
     /// How long each extension may take [default: 10s, as for the controller]
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = duration::timeout)]
     probe_timeout: Option<Duration>,
     /// A PEM client certificate to show to the extension
     #[arg(long, value_name = "FILE", requires = "extension_client_key")]

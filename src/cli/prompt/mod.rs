@@ -9,7 +9,9 @@ mod line;
 mod picker;
 mod screen;
 
-use anyhow::Result;
+use std::fmt::Display;
+
+use anyhow::{Result, bail};
 use console::{Key, style};
 use dialoguer::theme::{ColorfulTheme, Theme};
 
@@ -19,6 +21,19 @@ use super::terminal;
 use crate::render::printable;
 use line::Line;
 use screen::Screen;
+
+/// Lets the user pick the argument that is missing. `None` if they leave the picker.
+pub fn pick<T: Display>(what: &str, choices: &[T]) -> Result<Option<usize>> {
+    terminal::require_for(what)?;
+    if choices.is_empty() {
+        bail!("{what} is missing, and there is nothing to choose from");
+    }
+    let mut picker = Picker::new(format!("Choose {what}"));
+    for (index, choice) in choices.iter().enumerate() {
+        picker.row(index, [choice]);
+    }
+    picker.one()
+}
 
 /// Asks for a line of text, starting from `initial`, until `parse` accepts it. `hint` is shown under it.
 pub fn text<T>(

@@ -6,7 +6,7 @@ use dialoguer::theme::{ColorfulTheme, Theme};
 
 use super::layout::cut_end;
 use super::line::Line;
-use crate::cli::{terminal, write};
+use crate::cli::{signals, terminal};
 use crate::render::printable;
 use keyboard::Keyboard;
 pub use keyboard::discard_typed_keys;
@@ -74,7 +74,7 @@ impl Screen {
         match self.term.read_key_raw()? {
             Key::CtrlC => {
                 self.close();
-                write::exit_as_interrupted()
+                signals::exit_as_interrupted()
             }
             Key::Char(CTRL_D) => Ok(Key::Escape),
             // Two presses in quick succession arrive as one sequence.

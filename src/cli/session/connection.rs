@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 
+use crate::cli::duration;
 use crate::source::ConnectionOptions;
 
 #[derive(Clone, Default, clap::Args)]
@@ -60,7 +61,7 @@ pub struct ConnectionFlags {
     #[arg(long, global = true, value_name = "NAME")]
     pub tls_server_name: Option<String>,
     /// How long to wait for one request, such as 5s or 1m
-    #[arg(long, global = true, value_name = "DURATION", value_parser = parse_duration)]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = duration::timeout)]
     pub request_timeout: Option<Duration>,
     /// Do not ask for compressed answers
     #[arg(long, global = true, value_name = "BOOL")]
@@ -73,17 +74,6 @@ pub struct ConnectionFlags {
     pub username: Option<String>,
     #[arg(long, global = true, hide = true)]
     pub password: Option<String>,
-}
-
-/// kubectl's durations: `90s`, `1m30s`, or a number of seconds. Zero means no limit, for which a year stands.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
-    let with_unit = || Duration::try_from(text.parse::<jiff::SignedDuration>().ok()?).ok();
-    match text.parse().map(Duration::from_secs).ok().or_else(with_unit) {
-        Some(Duration::ZERO) => Ok(YEAR),
-        Some(duration) => Ok(duration.min(YEAR)),
-        None => Err("expected a duration such as 30s, 2m or 1m30s".into()),
-    }
 }
 
 impl ConnectionFlags {

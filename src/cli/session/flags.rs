@@ -8,8 +8,9 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::connection::{ConnectionFlags, parse_duration};
+use super::connection::ConnectionFlags;
 use super::release::ReleaseName;
+use crate::cli::duration;
 use crate::packs::Packs;
 use crate::source::{Inputs, read_text};
 
@@ -20,7 +21,7 @@ pub struct GlobalArgs {
     #[arg(short, long, global = true, value_name = "NAME")]
     pub namespace: Option<String>,
     /// How long reading the cluster may take in all; what is unread by then is named as a gap
-    #[arg(long, global = true, value_name = "DURATION", default_value = "60s", value_parser = parse_duration)]
+    #[arg(long, global = true, value_name = "DURATION", default_value = "60s", value_parser = duration::timeout)]
     pub timeout: Duration,
     /// Add a pack of knowledge about your own extensions; can be repeated
     #[arg(long = "pack", global = true, value_name = "FILE")]

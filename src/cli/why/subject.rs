@@ -5,7 +5,7 @@ use std::io::Read;
 use anyhow::{Context as _, Result, bail};
 
 use crate::cli::session::Session;
-use crate::cli::{target, terminal};
+use crate::cli::{prompt, target};
 use crate::model::{ObjectRef, Snapshot};
 use crate::report::why::{RECOGNISED, Target, target_of_error};
 
@@ -62,6 +62,6 @@ pub fn picked(snapshot: &Snapshot, session: &Session) -> Result<Option<Target>> 
     }
     // What holds others, such as a namespace, comes first.
     choices.sort_by_key(|id| !id.namespace.is_empty());
-    let position = terminal::pick("an object that is being deleted", &choices)?;
+    let position = prompt::pick("an object that is being deleted", &choices)?;
     Ok(position.and_then(|index| choices.get(index)).map(|id| Target::Object((*id).clone())))
 }

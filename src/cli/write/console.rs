@@ -7,8 +7,9 @@ use console::style;
 
 use super::progress::Progress;
 use super::report::{Report, Shown};
-use super::{WriteArgs, consent, remind_of, signals, undo_command};
+use super::{WriteArgs, consent, remind_of, undo_command};
 use crate::cli::session::{ReadingBar, Session};
+use crate::cli::signals;
 use crate::cli::terminal;
 use crate::model::Snapshot;
 use crate::model::prose::{count, listing};

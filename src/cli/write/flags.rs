@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use tokio::sync::watch;
 
-use crate::cli::analysis::duration;
+use crate::cli::duration;
 use crate::render::Format;
 use crate::workflows::{Mode, Settings};
 
@@ -35,7 +35,7 @@ pub struct WriteArgs {
     #[arg(long)]
     pub allow_irreversible: bool,
     /// How long to wait for the change to take effect
-    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = timeout)]
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration::wait)]
     pub wait: Duration,
     /// The output format; with json, yaml or name, the preview and the progress go to stderr
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value_t)]
@@ -50,14 +50,9 @@ impl WriteArgs {
             DryRun::None => Mode::Write,
         };
         let settle = match std::env::var(SETTLE_VARIABLE) {
-            Ok(text) => timeout(&text).map_err(|why| anyhow!("{SETTLE_VARIABLE}: {why}"))?,
+            Ok(text) => duration::wait(&text).map_err(|why| anyhow!("{SETTLE_VARIABLE}: {why}"))?,
             Err(_) => DEFAULT_SETTLE,
         };
         Ok(Settings { mode, wait: self.wait, settle, stop })
     }
-}
-
-fn timeout(text: &str) -> Result<Duration, String> {
-    const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
-    duration(text).map(|duration| duration.unsigned_abs().min(LONGEST))
 }

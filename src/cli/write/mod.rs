@@ -7,13 +7,11 @@ mod console;
 mod flags;
 mod progress;
 mod report;
-mod signals;
 mod writer;
 
 use anyhow::Result;
 
 pub use flags::WriteArgs;
-pub use signals::exit_as_interrupted;
 pub use writer::Writer;
 
 use super::session::Session;

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::WriteArgs;
 use super::console::Console;
-use super::{WriteArgs, signals};
 use crate::cli::session::Session;
+use crate::cli::signals;
 use crate::cli::{Exit, terminal};
 use crate::workflows::{Mode, Outcome, Run};
 
