@@ -54,8 +54,14 @@ fields! {
 }
 
 impl Kind for PodInputs {
-    const KINDS: &[GroupKind] =
-        &[kinds::DAEMON_SET, kinds::DEPLOYMENT, kinds::JOB, kinds::REPLICA_SET, kinds::REPLICATION_CONTROLLER, kinds::STATEFUL_SET];
+    const KINDS: &[GroupKind] = &[
+        kinds::DAEMON_SET,
+        kinds::DEPLOYMENT,
+        kinds::JOB,
+        kinds::REPLICA_SET,
+        kinds::REPLICATION_CONTROLLER,
+        kinds::STATEFUL_SET,
+    ];
 }
 
 impl PodInputs {

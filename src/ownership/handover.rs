@@ -1,6 +1,7 @@
 //! Decides whether an object may be claimed, transferred or released, and what the user should know first.
 
 use super::records::Records;
+use super::rewrite::Refused;
 use super::{Case, Claim, Owner, Standing, adoption, rewrite};
 use crate::model::prose::{kubectl, listing};
 use crate::model::{Depth, Truth};
@@ -21,11 +22,6 @@ impl Request {
         }
     }
 }
-
-/// Why an object may not be handed over.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Refused(pub String);
 
 pub struct Handover {
     /// `None` when the object is as it should be already.

@@ -3,12 +3,16 @@
 use serde_json::{Value, json};
 
 use super::adoption::{self, Attempt};
-use super::handover::Refused;
 use super::records::Records;
 use super::{Claim, Owner, marks, policy};
 use crate::model::{Depth, GroupKind, Object, ObjectRef, OwnerReference, Presence};
 use crate::packs::ownership::{Mark, Place};
 use crate::plan::{Action, Alive, Change, Edit, FieldPath, Step};
+
+/// Why an object may not be handed over.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refused(pub String);
 
 /// Takes the signs of `leaving` off the object and puts those of `to` on. `None` if that changes nothing.
 pub fn step(

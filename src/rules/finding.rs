@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Fix, Rule};
 use crate::graph::{Link, Node};
-use crate::model::ObjectRef;
+use crate::model::{Assumption, ObjectRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -108,6 +108,11 @@ impl Finding {
     /// Its causes, then its victims.
     pub fn involved(&self) -> impl Iterator<Item = &ObjectRef> {
         self.objects.iter().chain(&self.affected)
+    }
+
+    /// States, as the next line of its details, what it takes for granted.
+    pub fn assume(&mut self, assumption: &Assumption) {
+        self.details.push(assumption.to_string());
     }
 
     pub fn touches(&self, namespace: &str) -> bool {

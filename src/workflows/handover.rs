@@ -9,7 +9,8 @@ use super::{Environment, Error, Outcome, Refusal, Run};
 use crate::model::prose::{count, gaps, listing};
 use crate::model::{Depth, ObjectRef, Presence, View};
 use crate::ownership::adoption::{self, Adoption};
-use crate::ownership::handover::{self, Refused, Request};
+use crate::ownership::handover::{self, Request};
+use crate::ownership::rewrite::Refused;
 use crate::ownership::{Case, Handle, Owner, Records, marks};
 use crate::plan::{Plan, Proposal, Safety, Step};
 

@@ -11,7 +11,7 @@ use crate::backends::serving::{Defect, Fault, Serving};
 use crate::backends::{conversion_endpoint, health};
 use crate::kinds::{ApiService, Endpoint, Kind};
 use crate::model::prose::listing;
-use crate::model::{Depth, Handshake, ObjectRef, View, kinds};
+use crate::model::{Assumption, Depth, Handshake, ObjectRef, View, kinds};
 use crate::plan::{Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity, accepted_rules};
 
@@ -168,11 +168,11 @@ fn report(context: &Context, Flawed { worst, problem, all }: &Flawed) -> Finding
     finding.objects = configurations(all);
     let closed: Vec<&Webhook> = all.iter().copied().filter(|webhook| webhook.fails_closed).collect();
     finding.details = closed.iter().map(|each| format!("{} takes {}", each.name, requests_of(&each.filter))).collect();
-    let mut assumed = "Assumed: nothing replaces the caBundle in time".to_owned();
+    let mut assumed = Assumption::of("bundle-stays", "nothing replaces the caBundle in time");
     if let Problem::Served(fault) = problem {
         finding.objects.extend(fault.secret.clone());
         if let Some(assumption) = &fault.assumption {
-            assumed = assumption.to_string();
+            assumed = assumption.clone();
         }
     }
     if problem.concerns_bundle() {
@@ -182,7 +182,7 @@ fn report(context: &Context, Flawed { worst, problem, all }: &Flawed) -> Finding
         finding.advice.push("Issue the certificate again, and restart the backend unless it reloads it.".into());
     }
     if severity == Severity::Warning {
-        finding.details.push(assumed);
+        finding.assume(&assumed);
     } else if severity == Severity::Error {
         finding.affected = held_by_webhooks(context, &closed);
         finding.fixes.push(ignore_failures(context.view, &closed));

@@ -8,7 +8,7 @@ use super::shared::{dead_service, held_deletions, is_held_by_cycle, outage_advic
 use crate::backends::{Breakage, Endpoint, Health, broken_conversion};
 use crate::kinds::{Crd, Kind};
 use crate::model::prose::{listing, shell};
-use crate::model::{Depth, Object, ObjectRef, Resource, View, kinds};
+use crate::model::{Assumption, Depth, Object, ObjectRef, Resource, View, kinds};
 use crate::plan::{Action, FieldPath, Plan, Safety, State, Step, Until};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 
@@ -40,13 +40,14 @@ fn report(context: &Context, Breakage { endpoint, health, cause }: &Breakage, de
     finding.affected = definitions.iter().flat_map(|each| held_deletions(context, &each.id)).collect();
     finding.affected.sort();
     finding.affected.dedup();
-    finding.details.push(match in_use.is_empty() {
-        true => "Assumed: someone will create one. None exists now, so nothing is stuck yet".into(),
-        false => {
-            "Requests at any version but the stored one fail, and so can garbage collection and namespace deletion"
-                .into()
-        }
-    });
+    if in_use.is_empty() {
+        let text = "someone will create one. None exists now, so nothing is stuck yet";
+        finding.assume(&Assumption::of("instance-created", text));
+    } else {
+        let line =
+            "Requests at any version but the stored one fail, and so can garbage collection and namespace deletion";
+        finding.details.push(line.into());
+    }
     finding.advice = outage_advice(view, endpoint, *health);
     finding.dead_service = dead_service(view, endpoint, *health);
     finding.advice.extend(in_use.iter().take(3).filter_map(|each| backup_command(each)));

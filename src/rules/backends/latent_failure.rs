@@ -8,7 +8,7 @@ use crate::admission::Webhook;
 use crate::backends::{Endpoint, is_headless, service_health};
 use crate::graph::{Clause, NodeId};
 use crate::model::prose::listing;
-use crate::model::{ObjectRef, kinds};
+use crate::model::{Assumption, ObjectRef, kinds};
 use crate::rules::{Context, Finding, Rule, Severity};
 use crate::waits::BlockReason;
 
@@ -19,7 +19,8 @@ pub fn check(rule: &Rule, context: &Context, endpoint: &Endpoint, webhooks: &[&W
     let (node, names) = (start.webhook(closed.first()?)?, listing(closed.iter().map(|each| &each.name), 2));
     let (message, assumption, lacking) = if is_headless(view, endpoint) {
         let message = format!("{endpoint} is headless, so the API server may be unable to call webhook {names}");
-        (message, "the API server runs without --enable-aggregator-routing, as by default", None)
+        let routing = "the API server runs without --enable-aggregator-routing, as by default";
+        (message, Assumption::of("default-routing", routing), None)
     } else if !view.is_of_cluster() {
         // In files, what is missing is mostly made by something else.
         return None;
@@ -28,14 +29,14 @@ pub fn check(rule: &Rule, context: &Context, endpoint: &Endpoint, webhooks: &[&W
         let (object, reason) = lacks.0.get(&node)?;
         let message =
             format!("webhook {names} would not be back once its pods are lost, because of {object}: {reason}");
-        (message, "nothing puts that right before then", Some(object.clone()))
+        (message, Assumption::of("lack-remains", "nothing puts that right before then"), Some(object.clone()))
     };
     let mut finding = Finding::new(rule, format!("{endpoint} {}", endpoint.port()), Severity::Warning, message);
     let backend: BTreeSet<_> = endpoint.service(view).into_iter().chain(lacking.clone()).collect();
     finding.objects = configurations(&closed).into_iter().chain(backend).collect();
     finding.affected = held_by_webhooks(context, &closed);
     finding.is_latent = lacking.is_some();
-    finding.details.push(format!("Assumed: {assumption}"));
+    finding.assume(&assumption);
     Some(finding)
 }
 

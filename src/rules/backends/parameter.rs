@@ -4,7 +4,7 @@ use super::shared::{held_deletions, requests_of, saved_first, selection_of};
 use crate::admission::{Binding, Parameters, Policy, Request, User, bindings};
 use crate::graph::NodeId;
 use crate::model::prose::listing;
-use crate::model::{Depth, GroupKind, Object, ObjectRef, Resource, Truth, View, kinds};
+use crate::model::{Assumption, Depth, GroupKind, Object, ObjectRef, Resource, Truth, View, kinds};
 use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Rule, Severity};
 use crate::waits::BlockReason;
@@ -83,7 +83,7 @@ fn lacking(context: &Context, binding: &Binding, policy: &Policy, lack: Lack, wh
     finding.affected.extend(refused_workloads(context, &binding.id));
     finding.details.push(scope(binding, policy));
     if !certain {
-        finding.details.push("Assumed: those namespaces are not meant to be locked".into());
+        finding.assume(&Assumption::of("not-locked", "those namespaces are not meant to be locked"));
     }
     let object = view.snapshot.get(&binding.id)?;
     if let Lack::Version(kind) = &lack {
@@ -184,7 +184,7 @@ fn cluster_scoped_requests(context: &Context, binding: &Binding, policy: &Policy
         finding.details.push(format!("That includes {}", listing(refused, 4)));
     }
     if !certain {
-        finding.details.push("Assumed: a cluster-scoped object gets those labels; none has them now".into());
+        finding.assume(&Assumption::of("labels-given", "a cluster-scoped object gets those labels; none has them now"));
     }
     finding.advice.push("Set paramRef.namespace, or give the policy's rules scope: Namespaced.".into());
     finding.fixes.push(remove_binding(view.snapshot.get(&binding.id)?, policy));

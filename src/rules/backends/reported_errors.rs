@@ -3,7 +3,7 @@
 use crate::admission::Webhook;
 use crate::backends::workloads;
 use crate::kinds::{Kind, Namespace, Workload};
-use crate::model::{Depth, ObjectRef, View, kinds};
+use crate::model::{Assumption, Depth, ObjectRef, View, kinds};
 
 const MARK: &str = "failed calling webhook";
 
@@ -46,6 +46,6 @@ pub fn is_about_certificates(error: &str) -> bool {
 pub fn details(witness: &ObjectRef, error: &str) -> Vec<String> {
     vec![
         format!("{witness} reports: {error}"),
-        "Assumed: it still fails; a condition keeps its text until a retry succeeds".into(),
+        Assumption::of("still-fails", "it still fails; a condition keeps its text until a retry succeeds").to_string(),
     ]
 }

@@ -12,7 +12,7 @@ use crate::backends::{Endpoint, Health, health};
 use crate::graph::NodeId;
 use crate::kinds::{Kind, WebhookConfiguration};
 use crate::model::prose::{count, listing};
-use crate::model::{Handshake, ObjectRef, Text, View};
+use crate::model::{Assumption, Handshake, ObjectRef, Text, View};
 use crate::plan::{Action, Change, Plan, Safety, State, Step};
 use crate::rules::{Context, Finding, Fix, FixKind, Loss, Reach, Rule, Severity};
 use crate::waits::startup::Interception;
@@ -130,7 +130,8 @@ fn failed_handshake(view: &View, endpoint: &Endpoint, webhooks: &[&Webhook]) -> 
     let mut finding = Finding::new(&RULE, format!("{endpoint} {}", endpoint.port()), severity, message);
     finding.objects = configurations(webhooks);
     finding.objects.extend(endpoint.service(view));
-    finding.details = vec![format!("The probe: {error}"), "Assumed: the API server fares no better".into()];
+    finding.details.push(format!("The probe: {error}"));
+    finding.assume(&Assumption::of("same-route", "the API server fares no better"));
     finding.advice = outage_advice(view, endpoint, Health::Serving);
     Some(finding)
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Words, objects_line};
 use crate::model::prose::{kubectl, listing};
-use crate::model::{Manager, Object, ObjectRef, REREAD_SPAN, Text, View};
+use crate::model::{Assumption, Manager, Object, ObjectRef, REREAD_SPAN, Text, View};
 use crate::rules::{Context, Finding, Rule, Severity, accepted_rules};
 
 pub const RULE: Rule = Rule { name: "write-fight", manual: include_str!("../../../docs/rules/write-fight.md"), check };
@@ -47,10 +47,13 @@ fn report(fights: &[Fight]) -> Option<Finding> {
     let mut finding = Finding::new(&RULE, &first.object.id, Severity::Warning, message);
     finding.details.extend(objects_line(&objects));
     finding.details.push(first.evidence.clone());
-    finding.details.push(if first.was_watched {
-        "Assumed: they undo each other's changes".into()
+    finding.assume(&if first.was_watched {
+        Assumption::of("writes-conflict", "they undo each other's changes")
     } else {
-        "Assumed: those generations are theirs, they undo each other's changes, and they still do".into()
+        Assumption::of(
+            "still-fighting",
+            "those generations are theirs, they undo each other's changes, and they still do",
+        )
     });
     let watch = kubectl("get", &first.object.id, &["-o", "yaml", "--show-managed-fields", "--watch"]);
     finding.advice = vec![format!("See which field goes back and forth, and leave it to one of them:  {watch}")];

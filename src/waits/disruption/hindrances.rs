@@ -49,7 +49,8 @@ fn full_quotas(setting: &Setting, workload: &Workload, requests: &Quantities) ->
         let id = &object.id;
         // The old pod gives back only what the new one takes, so a quota that is exceeded now would be exceeded again.
         if let Some(key) = quota::exceeded_for(&limits, requests) {
-            found.push(Hindrance::new(id, format!("{id} is over its limit for {key}, so it has no room for a new pod")));
+            found
+                .push(Hindrance::new(id, format!("{id} is over its limit for {key}, so it has no room for a new pod")));
         } else if quota::room_for_pod_objects(&limits).is_some_and(|room| room < setting.left_terminating(namespace)) {
             let words = format!("{id} counts the lost pods while they are Terminating, so it lacks room for new ones");
             found.push(Hindrance::new(id, words));

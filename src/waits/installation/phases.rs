@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::graph::{EdgeKind, Goal, Node, NodeId, Reason};
-use crate::kinds::{Job, PodInputs, Kind};
+use crate::kinds::{Job, Kind, PodInputs};
 use crate::model::{Assumption, Depth, Object, ObjectRef, Presence, Truth, View, kinds};
 use crate::ownership::named_by;
 use crate::packs::deletion::Test;

@@ -1,5 +1,6 @@
 //! The pods and volumes that a node holds while it is down. Only its kubelet can confirm that they are free.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -55,11 +56,15 @@ pub fn is_fenced(node: &Object) -> bool {
     NodeScheduling::of(node).is_some_and(|fields| fields.taints.iter().any(|taint| taint.key == OUT_OF_SERVICE))
 }
 
-struct Losses(Rc<Vec<Loss>>);
+/// They depend on how long counts as stuck, and one view may be asked with several such times.
+#[derive(Default)]
+struct Losses(RefCell<BTreeMap<SignedDuration, Rc<Vec<Loss>>>>);
 
 /// The nodes that are down and hold something for longer than a node takes to restart.
 pub fn all(inputs: &Inputs) -> Rc<Vec<Loss>> {
-    Rc::clone(&inputs.view.shared(|| Losses(Rc::new(find(inputs)))).0)
+    let losses = inputs.view.shared(Losses::default);
+    let mut by_patience = losses.0.borrow_mut();
+    Rc::clone(by_patience.entry(inputs.stuck_after).or_insert_with(|| Rc::new(find(inputs))))
 }
 
 fn find(inputs: &Inputs) -> Vec<Loss> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Edges;
 use crate::graph::{Clause, EdgeKind, Goal, Reason};
-use crate::kinds::{Job, PodInputs, Kind};
+use crate::kinds::{Job, Kind, PodInputs};
 use crate::model::prose::kubectl;
 use crate::model::{Assumption, Depth, Object, Presence, Truth, kinds};
 use crate::ownership::{Owner, marks};
