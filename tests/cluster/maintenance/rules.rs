@@ -4,18 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::three_nodes;
 use crate::lab::{Lab, has_condition, is_ready, items, names, text, wait_for};
 
 const CHECK: &str = "check -o json --stuck-after 1s";
-
-fn three_nodes(grace: Duration) -> Lab {
-    let lab = Lab::fleet(grace);
-    for name in ["node-1", "node-2", "node-3"] {
-        lab.add_node(name, json!({}));
-    }
-    lab.wait_for_nodes();
-    lab
-}
 
 fn case(name: &str) -> String {
     let path = format!("{}/tests/cases/maintenance/{name}.yaml", env!("CARGO_MANIFEST_DIR"));

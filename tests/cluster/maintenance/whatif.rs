@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::lab::{Lab, Screen};
+use super::three_nodes;
+use crate::lab::{Lab, Screen, names, text};
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
@@ -35,4 +36,60 @@ fn a_drain_that_strands_a_webhooks_backend_is_foreseen() {
         lab.kubectl("get events -n shop --field-selector reason=FailedCreate").stdout.contains("statefulset/web")
     });
     assert!(lab.workloads_up().is_empty());
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn a_lost_backend_that_guards_its_own_deletion_stays_down_until_its_node_goes() {
+    let lab = three_nodes(Duration::from_secs(20));
+    lab.apply(include_str!("../../cases/maintenance/webhook-on-pod-delete-outlives-nodes.yaml"));
+    let pod = lab.list("/api/v1/namespaces/policy/pods").remove(0);
+    let (name, node) = (text(&pod["metadata"]["name"]), text(&pod["spec"]["nodeName"]));
+
+    let foreseen = lab.extguard(format!("whatif lose {node} -o json")).exits(1).json();
+    assert!(names(&foreseen["down"]).contains(&"deployment/policy/gate".to_owned()), "{foreseen:#}");
+    assert_eq!(lab.extguard(format!("whatif lose {node} --replace -o json")).exits(0).json()["down"], json!([]));
+
+    lab.lose_node(node);
+    let path = format!("/api/v1/namespaces/policy/pods/{name}");
+    // The taint's controller sets this condition just before it deletes the pod.
+    lab.wait_for_condition(&path, "DisruptionTarget", "True");
+    let refusal = lab.call("DELETE", &path, &Value::Null);
+    assert!(refusal.message().contains("gate.example.com"), "{}", refusal.message());
+    assert_eq!(lab.list("/api/v1/namespaces/policy/pods").len(), 1);
+
+    lab.delete(&format!("/api/v1/nodes/{node}"));
+    lab.wait_until("the backend runs elsewhere", || lab.workloads_up().contains("deployment/policy/gate"));
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn a_config_map_that_only_the_next_pod_would_miss_is_a_risk() {
+    let lab = three_nodes(Duration::from_secs(600));
+    lab.apply(
+        "apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings, namespace: default}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: default}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers: [{name: main, image: 'images.example/app:1', envFrom: [{configMapRef: {name: settings}}]}]
+",
+    );
+    lab.wait_until("the pod runs", || lab.workloads_up().contains("deployment/default/web"));
+    let pods = lab.list("/api/v1/namespaces/default/pods");
+    let drain = format!("whatif drain {} -o json", text(&pods[0]["spec"]["nodeName"]));
+    assert_eq!(lab.extguard(&drain).exits(0).json()["atRisk"], json!([]));
+
+    lab.delete("/api/v1/namespaces/default/configmaps/settings");
+    let live = lab.extguard(&drain).json();
+    assert_eq!(names(&live["atRisk"]), ["deployment/default/web"]);
+    let saved = lab.write("saved.json", lab.extguard("snapshot").exits(0).stdout);
+    assert_eq!(lab.extguard(format!("{drain} -f {saved}")).json()["atRisk"], live["atRisk"]);
 }

@@ -66,7 +66,7 @@ fn secrets_are_left_out_and_their_places_marked() {
     assert_eq!(deployment["metadata"]["annotations"]["example.com/password"], "<omitted>");
     assert_eq!(
         deployment["spec"]["template"]["spec"]["containers"],
-        json!([{"name": "main", "image": "images.example.com/gate:1", "args": "<omitted>", "env": "<omitted>", "resources": {"limits": {"cpu": 0.5, "memory": 1_000_000}}}])
+        json!([{"name": "main", "image": "images.example.com/gate:1", "args": "<omitted>", "env": [{"name": "<omitted>", "value": "<omitted>"}], "resources": {"limits": {"cpu": 0.5, "memory": 1_000_000}}}])
     );
 }
 
