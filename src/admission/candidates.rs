@@ -88,7 +88,7 @@ impl Candidates {
             index
         });
         let mut positions = covering.catch_all.clone();
-        for (key, value) in &namespace.labels {
+        for (key, value) in namespace.labels.iter() {
             positions.extend(opt_in.with(key, value).iter().filter(|each| covering.all.binary_search(each).is_ok()));
         }
         positions.sort_unstable();

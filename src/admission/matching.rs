@@ -37,7 +37,7 @@ impl ResourceRule {
             versions: rule.versions.clone(),
             resources: rule.resources.clone(),
             names: rule.names.clone(),
-            scope: rule.scope.clone().unwrap_or(Text::Static("*")),
+            scope: rule.scope.clone().unwrap_or(Text::of("*")),
         }
     }
 
@@ -140,7 +140,7 @@ impl Filter {
 /// A namespace's labels, and whether those are all. One that does not exist would be created with its name alone.
 pub fn namespace_labels(view: &View, namespace: &str) -> (Labels, bool) {
     let presence = view.find(&kinds::NAMESPACE.object("", namespace), Depth::Metadata);
-    let mut labels = presence.found().map(|object| object.labels.clone()).unwrap_or_default();
+    let mut labels = presence.found().map(|object| Labels::clone(&object.labels)).unwrap_or_default();
     labels.insert(NAME_LABEL.into(), namespace.into());
     (labels, !matches!(presence, Presence::Unknown))
 }

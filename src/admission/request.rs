@@ -145,7 +145,7 @@ impl<'a> Request<'a> {
             target: target.id.clone(),
             version: target.version.clone(),
             subresource: "",
-            labels: new.iter().chain(&old).map(|object| object.labels.clone()).collect(),
+            labels: new.iter().chain(&old).map(|object| Labels::clone(&object.labels)).collect(),
             payload: Rc::new(move |_| Payload { user: user.clone(), object: shown(new), old_object: shown(old) }),
             source: old.map(|object| object.id.clone()),
             namespace_terminates: false,

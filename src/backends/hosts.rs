@@ -39,7 +39,7 @@ impl Hosts {
         let mut hosts = Hosts { services: HashMap::new(), node_ports: HashMap::new(), ingresses: HashMap::new() };
         for object in view.list(&kinds::SERVICE, "", Depth::SelectedFields) {
             let Some(service) = Service::of(object) else { continue };
-            let addresses = service.addresses.iter().map(|each| (each.clone(), Text::Static("its address")));
+            let addresses = service.addresses.iter().map(|each| (each.clone(), Text::of("its address")));
             for (host, by) in addresses.chain(published_names(packs, object)) {
                 let owners = hosts.services.entry(host).or_default();
                 if !owners.iter().any(|(owner, _)| owner.id == service.id) {

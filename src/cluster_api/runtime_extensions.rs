@@ -92,7 +92,7 @@ impl RuntimeExtensions {
         match config.selects(None) {
             Truth::Unknown => {
                 let found = view.find(&kinds::NAMESPACE.object("", namespace), Depth::Metadata).found();
-                config.selects(found.map(|namespace| &namespace.labels))
+                config.selects(found.map(|namespace| namespace.labels.as_ref()))
             }
             known => known,
         }

@@ -3,4 +3,3 @@
 pub mod budget;
 pub mod placement;
 pub mod strength;
-pub mod tally;

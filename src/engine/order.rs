@@ -91,7 +91,7 @@ fn backends_that_are_down(view: &View, id: &ObjectRef) -> Vec<(ObjectRef, Object
     for workload in backing_workloads(view, &service) {
         if workload.replicas > 0 && workload.ready == Some(0) {
             let mut pod = Object::new(kinds::POD.object(&id.namespace, ""), "v1".into());
-            pod.labels.clone_from(&workload.pod_labels);
+            pod.labels = workload.pod_labels.clone().into();
             down.push((workload.id.clone(), pod));
         }
     }

@@ -35,11 +35,12 @@ impl Goal {
     pub const SERVING: Goal = Goal::of("serving");
     pub const ANSWERING: Goal = Goal::of("answering");
     pub const RECONCILED: Goal = Goal::of("reconciled");
+    pub const INSTALLED: Goal = Goal::of("installed");
     pub const UNTAINTED: Goal = Goal::of("untainted");
     pub const GONE: Goal = Goal::of("gone");
 
     pub const fn of(name: &'static str) -> Goal {
-        Goal(Text::Static(name))
+        Goal(Text::of(name))
     }
 }
 

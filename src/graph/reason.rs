@@ -55,7 +55,7 @@ impl From<String> for Clause {
 
 impl From<&'static str> for Clause {
     fn from(words: &'static str) -> Clause {
-        Clause { subject: None, words: Text::Static(words), ending: Ending::Nothing }
+        Clause { subject: None, words: Text::of(words), ending: Ending::Nothing }
     }
 }
 

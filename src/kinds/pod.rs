@@ -133,7 +133,7 @@ impl PodSpec {
         match &self.service_account_alias {
             _ if !self.service_account_name.is_empty() => self.service_account_name.clone(),
             Ok(alias) if !alias.is_empty() => alias.clone(),
-            _ => Text::Static("default"),
+            _ => Text::of("default"),
         }
     }
 
@@ -201,7 +201,7 @@ impl PodShape {
         PodShape {
             images: Vec::new(),
             port_names: Vec::new(),
-            service_account: Text::Static("default"),
+            service_account: Text::of("default"),
             automounts_token: None,
             projects_token: false,
             host_network: false,

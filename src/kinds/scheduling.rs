@@ -217,7 +217,7 @@ impl Scheduling {
         for port in lasting.flat_map(|container| &container.ports) {
             let number = if self.host_network && port.on_host == 0 { port.number } else { port.on_host };
             if number > 0 {
-                let protocol = if port.protocol.is_empty() { Text::Static("TCP") } else { port.protocol.clone() };
+                let protocol = if port.protocol.is_empty() { Text::of("TCP") } else { port.protocol.clone() };
                 let address = if port.host_address == "0.0.0.0" { Text::EMPTY } else { port.host_address.clone() };
                 taken.push(HostPort { number, protocol, address });
             }
@@ -358,7 +358,7 @@ impl Taint {
     pub const UNREACHABLE: Taint = Taint::of("node.kubernetes.io/unreachable", "NoSchedule");
 
     pub const fn of(key: &'static str, effect: &'static str) -> Taint {
-        Taint { key: Text::Static(key), value: Text::EMPTY, effect: Text::Static(effect) }
+        Taint { key: Text::of(key), value: Text::EMPTY, effect: Text::of(effect) }
     }
 
     /// PreferNoSchedule does not.

@@ -179,7 +179,7 @@ impl Workload {
             replicas: 1,
             ready: None,
             was_observed: false,
-            pod_labels: pod.labels.clone(),
+            pod_labels: Labels::clone(&pod.labels),
             pod_name: format!("{}-", owner.name),
             pod: shape,
             ordinals: 0..0,

@@ -17,7 +17,7 @@ pub struct Assumption {
 
 impl Assumption {
     pub const fn of(id: &'static str, text: &'static str) -> Assumption {
-        Assumption { id, text: Text::Static(text) }
+        Assumption { id, text: Text::of(text) }
     }
 
     pub fn new(id: &'static str, text: impl Into<Text>) -> Assumption {

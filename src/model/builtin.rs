@@ -71,10 +71,10 @@ const KINDS: &[(&str, &str, &str, &str, bool, &str)] = &[
 ];
 
 pub fn resources() -> impl Iterator<Item = Resource> {
-    let words = |text: &'static str| -> Vec<Text> { text.split_whitespace().map(Text::Static).collect() };
+    let words = |text: &'static str| -> Vec<Text> { text.split_whitespace().map(Text::of).collect() };
     KINDS.iter().map(move |&(group, versions, kind, plural, namespaced, short_names)| Resource {
         kind: GroupKind::of(group, kind),
-        plural: Text::Static(plural),
+        plural: Text::of(plural),
         namespaced,
         versions: words(versions),
         short_names: words(short_names),

@@ -77,7 +77,7 @@ impl<'a> View<'a> {
             let mut indexed = Indexed::default();
             for (position, object) in self.snapshot.list(kind, namespace).enumerate() {
                 indexed.ids.push(object.id.clone());
-                for (key, value) in &object.labels {
+                for (key, value) in object.labels.iter() {
                     indexed.labels.add(position, key, value);
                 }
             }

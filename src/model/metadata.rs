@@ -1,7 +1,7 @@
 //! The one way from JSON to an [`Object`]: its `metadata` is parsed here, and the caller adds the body.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -9,12 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::malformed::{self, Malformed};
-use super::{GroupKind, Labels, Manager, OMITTED, Object, OwnerReference, Text, kinds, redact};
-
-/// A string that is copied only when it holds escapes.
-#[derive(Default, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-#[serde(transparent)]
-pub struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);
+use super::{GroupKind, Labels, Manager, OMITTED, Object, OwnerReference, Str, Text, kinds, redact};
 
 /// Null reads as empty, as it does for the API server.
 fn text<'a>(field: &'a Option<Str<'_>>) -> &'a str {
@@ -82,7 +77,7 @@ impl<'a> Metadata<'a> {
         kind: &GroupKind,
         version: &str,
         name: Text,
-        mut share: impl FnMut(&str) -> Text,
+        share: impl Fn(&str) -> Text,
     ) -> Result<Object, Malformed> {
         let id = GroupKind::new(share(&kind.group), share(&kind.kind)).object(share(text(&self.namespace)), name);
         let mut object = Object::new(id, share(version));
@@ -91,6 +86,7 @@ impl<'a> Metadata<'a> {
         for owner in &mut object.owners {
             owner.api_version = share(&owner.api_version);
             owner.kind = share(&owner.kind);
+            owner.uid = share(&owner.uid);
         }
         let is_busy = self.generation >= Some(Manager::BUSY_GENERATION);
         for entry in self.managed_fields.iter().flatten().filter(|entry| entry.manager.is_some()) {
@@ -102,9 +98,6 @@ impl<'a> Metadata<'a> {
                 writes_status: is_busy && entry.writes_status(),
             });
         }
-        // It may hold a lock that other threads are waiting for.
-        drop(share);
-
         object.owners.shrink_to_fit();
         object.managers.shrink_to_fit();
         object.uid = text(&self.uid).into();
@@ -113,12 +106,14 @@ impl<'a> Metadata<'a> {
         object.created = time("creationTimestamp", &self.creation_timestamp)?;
         object.deleted = time("deletionTimestamp", &self.deletion_timestamp)?;
         object.from_server = !object.uid.is_empty() || !object.resource_version.is_empty() || object.created.is_some();
+        let mut labels = Labels::new();
         for (key, value) in self.labels.iter().flatten() {
-            object.labels.insert(key.0.to_string(), text(value).to_owned());
+            labels.insert(key.0.to_string(), text(value).to_owned());
         }
         if *kind == kinds::NAMESPACE {
-            object.labels.insert("kubernetes.io/metadata.name".into(), object.id.name.to_string());
+            labels.insert("kubernetes.io/metadata.name".into(), object.id.name.to_string());
         }
+        object.labels = Arc::new(labels);
         Ok(object)
     }
 }

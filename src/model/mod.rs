@@ -36,13 +36,13 @@ pub use hash::{FastMap, FastSet, FastState};
 pub use identity::ClusterIdentity;
 pub use json::{Json, OMITTED};
 pub use label_index::{FEW, LabelIndex};
-pub use metadata::{Metadata, Str};
+pub use metadata::Metadata;
 pub use object::{Body, Depth, Labels, Location, Manager, Object, OwnerReference};
 pub use path::{Path, matches_pattern};
 pub use reference::{GroupKind, ObjectRef};
 pub use selector::LabelSelector;
 pub use snapshot::Snapshot;
-pub use text::Text;
+pub use text::{Str, Text};
 pub use truth::Truth;
 pub use view::{Need, Needs, Presence, View};
 

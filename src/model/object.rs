@@ -132,7 +132,8 @@ pub struct Object {
     pub created: Option<Timestamp>,
     /// The `deletionTimestamp`.
     pub deleted: Option<Timestamp>,
-    pub labels: Labels,
+    /// Shared, since the pods of a workload all have the same, and the smallest map takes half a kilobyte.
+    pub labels: Arc<Labels>,
     /// Every key; a value that is not held is [`OMITTED`].
     pub annotations: Labels,
     pub finalizers: Vec<Text>,
@@ -160,7 +161,7 @@ impl Object {
             generation: None,
             created: None,
             deleted: None,
-            labels: Labels::new(),
+            labels: Arc::default(),
             annotations: Labels::new(),
             finalizers: Vec::new(),
             owners: Vec::new(),

@@ -15,7 +15,7 @@ pub struct GroupKind {
 
 impl GroupKind {
     pub const fn of(group: &'static str, kind: &'static str) -> Self {
-        GroupKind { group: Text::Static(group), kind: Text::Static(kind) }
+        GroupKind { group: Text::of(group), kind: Text::of(kind) }
     }
 
     pub fn new(group: impl Into<Text>, kind: impl Into<Text>) -> Self {

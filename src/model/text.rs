@@ -1,28 +1,29 @@
 //! A string that is cheap to clone, since names are copied into every reference, edge and finding.
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, Cow};
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
-use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smol_str::SmolStr;
 
+/// Most names fit in the value itself, so that comparing them follows no pointer. Longer ones are shared by their copies.
 #[derive(Clone)]
-pub enum Text {
-    Static(&'static str),
-    Shared(Arc<str>),
-}
+pub struct Text(SmolStr);
 
 impl Text {
-    pub const EMPTY: Text = Text::Static("");
+    pub const EMPTY: Text = Text::of("");
+    /// The length up to which a text takes no memory of its own.
+    pub const SHORT: usize = 23;
+
+    pub const fn of(text: &'static str) -> Text {
+        Text(SmolStr::new_static(text))
+    }
 
     pub fn as_str(&self) -> &str {
-        match self {
-            Text::Static(text) => text,
-            Text::Shared(text) => text,
-        }
+        self.0.as_str()
     }
 }
 
@@ -48,7 +49,7 @@ impl Borrow<str> for Text {
 
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
-        if text.is_empty() { Text::EMPTY } else { Text::Shared(text.into()) }
+        Text(SmolStr::new(text))
     }
 }
 
@@ -100,12 +101,9 @@ impl PartialOrd for Text {
 
 impl Ord for Text {
     fn cmp(&self, other: &Text) -> Ordering {
-        // Kinds and namespaces are shared among objects.
-        if std::ptr::eq(self.as_str(), other.as_str()) {
-            return Ordering::Equal;
-        }
-        match (self.as_bytes().first(), other.as_bytes().first()) {
-            (Some(a), Some(b)) if a == b => self.as_str().cmp(other.as_str()),
+        let (one, other) = (self.as_str(), other.as_str());
+        match (one.as_bytes().first(), other.as_bytes().first()) {
+            (Some(a), Some(b)) if a == b => one.cmp(other),
             (a, b) => a.cmp(&b),
         }
     }
@@ -137,6 +135,11 @@ impl Serialize for Text {
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer).map(Text::from)
+        Str::deserialize(deserializer).map(|Str(text)| Text::from(text.as_ref()))
     }
 }
+
+/// A string that is copied only when it holds escapes.
+#[derive(Default, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(transparent)]
+pub struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);

@@ -106,7 +106,7 @@ impl Notice {
             severity: finding.severity,
             summary: finding.message.clone(),
             object: object.cloned(),
-            version: held.map_or(Text::Static("v1"), |held| held.version.clone()),
+            version: held.map_or(Text::of("v1"), |held| held.version.clone()),
             uid: held.map(|held| held.uid.clone()).unwrap_or_default(),
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 
 use super::claims::{self, Claim, Standing};
+use super::marks;
 use super::records::{Entry, Records};
 use crate::model::{Object, ObjectRef, Truth};
 
@@ -71,9 +72,32 @@ impl Records<'_> {
     /// Those that are `wanted` of every object that is held, and of any other that may exist and that several
     /// inventories list or an owner waits for.
     pub fn cases(&self, wanted: impl Fn(&Case) -> bool) -> Vec<Case> {
+        self.cases_among(|_, _| true, wanted)
+    }
+
+    /// As [`Records::cases`], but quick to pass over the objects that nobody claims, which are most.
+    pub fn claimed_cases(&self, wanted: impl Fn(&Case) -> bool) -> Vec<Case> {
+        let may_be_claimed = |object: &Object, listing: &[&Entry]| {
+            let object: &Object = object.replaces.as_deref().unwrap_or(object);
+            !listing.is_empty()
+                || self.refusals.contains_key(&object.id)
+                || object.owners.iter().any(|reference| self.may_stand_for_owner(&reference.kind))
+                || !marks::read(self.ownership, object).is_empty()
+        };
+        self.cases_among(may_be_claimed, wanted)
+    }
+
+    fn cases_among(
+        &self,
+        is_candidate: impl Fn(&Object, &[&Entry]) -> bool,
+        wanted: impl Fn(&Case) -> bool,
+    ) -> Vec<Case> {
         let (snapshot, listings) = (self.view.snapshot, self.listings());
         let listing = |id: &ObjectRef| listings.get(id).map_or(&[][..], Vec::as_slice);
-        let held = snapshot.objects().map(|object| self.judge(&object.id, Some(object), listing(&object.id)));
+        let held = snapshot.objects().filter_map(|object| {
+            let listing = listing(&object.id);
+            is_candidate(object, listing).then(|| self.judge(&object.id, Some(object), listing))
+        });
         let is_unseen =
             |id: &ObjectRef| snapshot.get(id).is_none() && !snapshot.covers(&id.group_kind(), &id.namespace);
         let contested = listings.iter().filter(|(_, entries)| entries.len() > 1).map(|(id, _)| *id);

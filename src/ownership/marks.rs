@@ -70,7 +70,7 @@ pub fn entries<'a>(mark: &Mark, object: &'a Object) -> &'a Labels {
 }
 
 fn entries_mut<'a>(mark: &Mark, object: &'a mut Object) -> &'a mut Labels {
-    if mark.place == Place::Label { &mut object.labels } else { &mut object.annotations }
+    if mark.place == Place::Label { Arc::make_mut(&mut object.labels) } else { &mut object.annotations }
 }
 
 /// The installer's marks that the object bears, with their values. A key that others use too may hold another's.

@@ -216,6 +216,14 @@ impl<'a> Records<'a> {
         })
     }
 
+    /// False if [`Records::behind`] finds nobody behind an unmarked object's reference to a kind of this name.
+    pub(super) fn may_stand_for_owner(&self, kind: &Text) -> bool {
+        self.ownership.installers.iter().filter(|installer| installer.hand_over).any(|installer| {
+            let of_records = installer.records.iter().flat_map(|record| &record.kinds);
+            installer.kind.iter().chain(of_records).any(|known| known.kind == *kind)
+        })
+    }
+
     fn named(&self, name: &str) -> impl Iterator<Item = &Entry<'a>> {
         self.by_name.get(name).into_iter().flatten().filter_map(|index| self.entries.get(*index))
     }

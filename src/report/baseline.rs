@@ -4,7 +4,6 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::clusters;
 use crate::model::{API_VERSION, ClusterIdentity, Json, ObjectRef, Snapshot};
 use crate::rules::{Finding, Severity};
 
@@ -60,7 +59,7 @@ impl Baseline {
         }
         let report: Value = serde_json::from_str(text).map_err(|error| BaselineError::NotAReport(Some(error)))?;
         let is_of_one = report.text("kind") == Some("Check") && report.at("findings").is_array();
-        let is_of_many = report.text("kind") == Some(clusters::KIND) && report.at("clusters").is_array();
+        let is_of_many = report.text("kind") == Some("CheckList") && report.at("clusters").is_array();
         if !is_of_one && !is_of_many {
             return Err(BaselineError::NotAReport(None));
         }

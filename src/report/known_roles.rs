@@ -40,7 +40,7 @@ impl KnownRoles {
         names.retain(|name| !name.is_empty() && !name.contains('*'));
 
         let found = view.find(&kinds::NAMESPACE.object("", namespace), Depth::Metadata).found();
-        let before: Labels = found.map(|namespace| namespace.labels.clone()).unwrap_or_default();
+        let before: Labels = found.map(|namespace| Labels::clone(&namespace.labels)).unwrap_or_default();
         let mut roles = Vec::new();
         for name in names {
             let mut after = before.clone();

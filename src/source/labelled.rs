@@ -65,7 +65,7 @@ fn choose(kind: &GroupKind, needs: &Needs, snapshot: &Snapshot) -> Option<Labell
     let mut selector: BTreeMap<&str, &str> = BTreeMap::new();
     while selector.is_empty() || others.len() * WANTED_FOR_EACH_OTHER > wanted.len() {
         let mut counts: BTreeMap<(&str, &str), usize> = BTreeMap::new();
-        for (key, value) in wanted.iter().flat_map(|object| &object.labels) {
+        for (key, value) in wanted.iter().flat_map(|object| object.labels.iter()) {
             if !selector.contains_key(key.as_str()) {
                 *counts.entry((key.as_str(), value.as_str())).or_default() += 1;
             }

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
 
-use super::disruption::Maintenance;
 use super::startup::RegistryHost;
 use super::subject::Subject;
 use crate::model::{ObjectRef, Text, View};
@@ -22,6 +21,25 @@ pub enum Scenario {
     ColdStart,
     /// Some nodes are drained or lost, while the rest of the cluster runs.
     Maintenance(Maintenance),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    /// `kubectl drain`: every node is cordoned, and then each is emptied in turn.
+    Drain,
+    /// Each node is cordoned only when its turn comes, and a drain that sticks ends the whole.
+    DrainOneByOne,
+    /// The power is cut.
+    Lose,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Maintenance {
+    pub action: Action,
+    /// In the order in which they are drained.
+    pub nodes: Vec<Text>,
+    /// Whether each comes back empty, with the same labels and taints.
+    pub replaces: bool,
 }
 
 /// Where the graph grows from. It holds only what these wait for, directly or not.

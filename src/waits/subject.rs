@@ -76,7 +76,7 @@ impl Subject {
             Subject::Maintenance(object, goal) => Node::new(&object.id, goal.clone()),
             Subject::Extension { config, .. } => Node::new(config, Goal::ANSWERING),
             Subject::Topology(object) => Node::new(&object.id, Goal::RECONCILED),
-            Subject::Installation(object) => Node::new(&object.id, super::installation::INSTALLED),
+            Subject::Installation(object) => Node::new(&object.id, Goal::INSTALLED),
             Subject::Working(object) => Node::new(&object.id, Goal::of("ready")),
         }
     }

@@ -5,7 +5,7 @@ use super::{Error, Outcome, Refusal, Run};
 use crate::admission::Relabelling;
 use crate::engine;
 use crate::model::prose::{gaps, listing};
-use crate::model::{Depth, Object, Presence, Text, kinds};
+use crate::model::{Depth, Labels, Object, Presence, Text, kinds};
 use crate::ownership;
 use crate::plan::{Change, FieldPath, Plan, Proposal, Safety, Step};
 use crate::report::known_roles::KnownRoles;
@@ -87,7 +87,7 @@ impl RoleChange {
     }
 
     fn effects(&self, context: &Context, namespace: &Object) -> Vec<String> {
-        let mut labels = namespace.labels.clone();
+        let mut labels = Labels::clone(&namespace.labels);
         labels.remove(&self.key);
         labels.extend(self.role.clone().map(|role| (self.key.clone(), role)));
         let moves = Relabelling::of(context.view, &namespace.labels, &labels);

@@ -105,9 +105,9 @@ impl Cluster {
         let read: Vec<_> = objects.map(|object| (object, NodeScheduling::of(object))).collect();
         let named = read.iter().flat_map(|(_, fields)| fields).flat_map(|fields| fields.allocatable.0.keys());
         let named: BTreeSet<&Text> = named.filter(|name| *name != "pods").collect();
-        self.resources.push(Text::Static("pods"));
+        self.resources.push(Text::of("pods"));
         self.resources.extend(named.into_iter().cloned());
-        self.resources.push(Text::Static("of a resource that no node has"));
+        self.resources.push(Text::of("of a resource that no node has"));
 
         for (object, fields) in read {
             let mut machine = Machine {
@@ -218,7 +218,7 @@ impl Cluster {
     fn label_index(&self, pods: Range<usize>) -> LabelIndex {
         let mut index = LabelIndex::new();
         for pod in pods {
-            for (key, value) in &self.pods[pod].object.labels {
+            for (key, value) in self.pods[pod].object.labels.iter() {
                 index.entry(key.clone()).or_default().entry(value.clone()).or_default().push(pod);
             }
         }

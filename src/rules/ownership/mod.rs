@@ -31,7 +31,7 @@ fn troubled(context: &Context) -> Rc<Troubled> {
     };
     context.view.shared(|| {
         let Some(focus) = context.focus else {
-            return Troubled(Records::read(context.view, ownership).cases(is_troubled));
+            return Troubled(Records::read(context.view, ownership).claimed_cases(is_troubled));
         };
         // Without a mark, an object is in trouble only through inventories, and no fix changes those.
         let objects = focus.objects.iter().filter_map(|id| snapshot.get(id));

@@ -1,10 +1,10 @@
 //! What the reader of a report should know about its input, and that is no gap.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::Contents;
 use crate::model::prose::{count, listing};
-use crate::model::{Object, ObjectRef};
+use crate::model::{FastMap, Object, ObjectRef};
 use crate::packs::Packs;
 
 impl Contents {
@@ -36,7 +36,8 @@ impl Contents {
     }
 
     fn duplicates(&self, default_namespace: &str) -> Vec<String> {
-        let mut latest: HashMap<[&str; 4], &Object> = HashMap::with_capacity(self.objects.len());
+        let mut latest: FastMap<[&str; 4], &Object> = FastMap::default();
+        latest.reserve(self.objects.len());
         let mut duplicates: BTreeMap<&ObjectRef, String> = BTreeMap::new();
         for object in &self.objects {
             let id = &object.id;

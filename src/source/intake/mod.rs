@@ -3,10 +3,11 @@
 //! A field that is left out is replaced by [`OMITTED`], never removed, so that "not kept" differs from "not set".
 
 mod certificates;
+mod pool;
 mod selection;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use serde::de::DeserializeSeed;
 use serde_json::value::RawValue;
@@ -21,11 +22,10 @@ use crate::model::redact::{self, Destination};
 use crate::model::{Body, Depth, GroupKind, Metadata, OMITTED, Object, Snapshot, Str, Text, kinds};
 use crate::packs::Packs;
 use crate::packs::deletion::any_matches;
+use pool::Pool;
 
 /// Longer annotation values are held only when a pack names their key.
 const MAX_ANNOTATION_LENGTH: usize = 1024;
-/// Bounds the pool of shared names in a process that runs for months.
-const MAX_SHARED_NAMES: usize = 50_000;
 
 /// An object's top-level fields, not yet parsed.
 pub struct Document<'a> {
@@ -56,8 +56,7 @@ impl<'a> Document<'a> {
 pub struct Intake {
     packs: Arc<Packs>,
     listed: HashMap<GroupKind, Selection>,
-    /// Kinds, namespaces and managers repeat in thousands of objects; one copy of each is kept.
-    names: Mutex<HashSet<Text>>,
+    pool: Pool,
     inventories: Inventories,
 }
 
@@ -86,7 +85,7 @@ impl Intake {
             }
             listed.insert(kind, selection);
         }
-        Intake { packs, listed, names: Mutex::default(), inventories: Inventories::default() }
+        Intake { packs, listed, pool: Pool::default(), inventories: Inventories::default() }
     }
 
     pub fn packs(&self) -> &Packs {
@@ -166,8 +165,8 @@ impl Intake {
         let annotations = metadata.annotations(|key, length| {
             (!is_secret && length <= MAX_ANNOTATION_LENGTH) || self.packs.keeps_annotation(key)
         })?;
-        let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut object = metadata.into_object(kind, version, name, move |name| shared(&mut names, name))?;
+        let mut object = metadata.into_object(kind, version, name, |name| self.pool.name(name))?;
+        object.labels = self.pool.labels(object.labels);
         object.annotations = annotations;
         Ok(object)
     }
@@ -196,18 +195,6 @@ fn body(document: &Document<'_>, selection: &Selection) -> Result<Map<String, Va
 fn generated_name(prefix: &str, manifest: &str) -> Text {
     let suffix: String = Sha256::digest(manifest).iter().take(3).map(|byte| format!("{byte:02x}")).collect();
     format!("{prefix}{suffix}").into()
-}
-
-fn shared(names: &mut HashSet<Text>, name: &str) -> Text {
-    if let Some(known) = names.get(name) {
-        return known.clone();
-    }
-    if names.len() >= MAX_SHARED_NAMES {
-        names.clear();
-    }
-    let name = Text::from(name);
-    names.insert(name.clone());
-    name
 }
 
 /// kubectl sends `1e3` and `2.0` as integers.

@@ -290,9 +290,10 @@ impl ControllerScorer<'_> {
         }
         self.add_sign_of_add_on(id, signs);
         let patterns = &self.inputs.packs.deletion.install_labels;
-        let mut shared = self.definition.iter().flat_map(|definition| &definition.labels).filter(|(key, value)| {
-            patterns.iter().any(|pattern| matches_pattern(pattern, key)) && object.label(key) == Some(value)
-        });
+        let mut shared =
+            self.definition.iter().flat_map(|definition| definition.labels.iter()).filter(|(key, value)| {
+                patterns.iter().any(|pattern| matches_pattern(pattern, key)) && object.label(key) == Some(value)
+            });
         if let Some((key, value)) = shared.next() {
             signs.add(STRONG, false, format!("{id} and the CRD share the label {key}={value}"));
         }

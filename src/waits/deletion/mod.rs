@@ -6,13 +6,13 @@
 //! | `references`, `effects` | Who names whom, according to the packs, and what does that mean for a deletion? |
 //! | `controllers`, `evidence`, `rights`, `drivers` | Who clears this finalizer, and can it? |
 //! | `edges` | What does a deletion wait for? |
-//! | `dependents`, `obstacles`, `order`, `teardown` | What must go first, and in which waves? |
+//! | `precedence`, `obstacles`, `order`, `teardown` | What must go first, and in which waves? |
 
 mod attribution;
 mod cascade;
 
 mod controllers;
-mod dependents;
+mod dependent;
 mod drivers;
 mod edges;
 mod effects;
@@ -20,6 +20,7 @@ mod evidence;
 mod obstacles;
 mod order;
 mod parameters;
+mod precedence;
 mod pruning;
 mod references;
 mod rights;
@@ -38,10 +39,11 @@ pub use attribution::Condition;
 pub(super) use cascade::stored;
 pub use cascade::{DeletedBy, is_container};
 pub(super) use controllers::Controllers;
-pub use dependents::{Dependent, ordered_kinds};
+pub use dependent::Dependent;
 pub(super) use edges::DeletionSource;
 pub use edges::unconfirmed;
 pub use obstacles::{Obstacles, Purpose, Requester, dependents, obstacles};
+pub use precedence::ordered_kinds;
 pub use pruning::{deletes_only_marked, is_spared_by};
 pub use stranded::{freezes_stranded, is_frozen, is_stranded, stranded};
 pub use teardown::{

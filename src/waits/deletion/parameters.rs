@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::cascade::{Cascade, DeletedBy};
-use super::dependents::{Dependent, STILL_NEEDED};
+use super::dependent::{Dependent, STILL_NEEDED};
 use crate::admission::{self, Binding, Parameters, Policy, Request, User};
 use crate::graph::Reason;
 use crate::kinds::is_in_every_namespace;

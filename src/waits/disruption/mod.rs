@@ -10,13 +10,14 @@
 //! | `needs` | Which pods must be ready for this write to pass? It asks `startup` and admission |
 //! | `hindrances` | What may keep a new pod from starting, though the old one runs? |
 //! | `trial` | What happens in one order of events, with one choice for each `doubt`? |
-//! | `trials` | On what do all trials agree? |
+//! | `trials`, `judge` | On what do all trials agree, and what does that mean for each workload? |
 //! | `edges` | Why? |
 
 pub(super) mod autoscalers;
 mod doubt;
 mod edges;
 mod hindrances;
+mod judge;
 mod movers;
 mod needs;
 mod outcome;
@@ -28,6 +29,7 @@ mod trials;
 
 use std::rc::Rc;
 
+pub use super::scenario::{Action, Maintenance};
 pub use outcome::{Finishes, Lever, Loss, Outcome, Stake};
 
 use super::explain::summarise;
@@ -36,7 +38,7 @@ use super::model::Waits;
 use super::scenario::Inputs;
 use crate::disruption::placement::Cluster;
 use crate::graph::Link;
-use crate::model::{Depth, GroupKind, Text, View, kinds};
+use crate::model::{Depth, GroupKind, View, kinds};
 use setting::Setting;
 
 /// The kinds whose bodies a maintenance is predicted from, beyond those that every check reads.
@@ -49,25 +51,6 @@ const KINDS: [GroupKind; 7] = [
     kinds::PERSISTENT_VOLUME_CLAIM,
     kinds::POD,
 ];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Action {
-    /// `kubectl drain`: every node is cordoned, and then each is emptied in turn.
-    Drain,
-    /// Each node is cordoned only when its turn comes, and a drain that sticks ends the whole.
-    DrainOneByOne,
-    /// The power is cut.
-    Lose,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Maintenance {
-    pub action: Action,
-    /// In the order in which they are drained.
-    pub nodes: Vec<Text>,
-    /// Whether each comes back empty, with the same labels and taints.
-    pub replaces: bool,
-}
 
 /// The model of a maintenance, with its [`Outcome`].
 pub(super) fn build(inputs: &Inputs, maintenance: &Maintenance) -> Waits {

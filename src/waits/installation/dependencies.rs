@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::INSTALLED;
+use crate::graph::Goal;
 use crate::graph::{EdgeKind, NodeId, Reason};
 use crate::model::{Assumption, Depth, GroupKind, Json, Object, ObjectRef, Presence, Truth};
 use crate::ownership::{Owner, marks};
@@ -57,7 +57,7 @@ pub fn expand(inputs: &Inputs, scenario: &Scenario, draft: &mut Draft, id: NodeI
             Presence::Absent if !is_ready => {
                 let reason = reason.noting([format!("{} does not exist", dependency.id)]).assuming(NOT_COMING);
                 let cause = Cause::of(draft.waits.graph.node(id).clone(), BlockReason::Lacking, reason);
-                draft.blame(cause.on(&dependency.id, INSTALLED));
+                draft.blame(cause.on(&dependency.id, Goal::INSTALLED));
                 continue;
             }
             Presence::Absent | Presence::Unknown => continue,

@@ -22,10 +22,8 @@ use super::draft::Draft;
 use super::model::Waits;
 use super::scenario::{Inputs, Scenario, Start};
 use super::subject::Subject;
-use crate::graph::{Goal, NodeId};
+use crate::graph::NodeId;
 use crate::model::{GroupKind, OMITTED, Object, Path};
-
-pub const INSTALLED: Goal = Goal::of("installed");
 
 impl Waits {
     /// The model of all that installers wait for, now or when they next reconcile.

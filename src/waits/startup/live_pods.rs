@@ -42,14 +42,17 @@ pub fn held(view: &View, workload: &Workload) -> Vec<Arc<Object>> {
 
 fn by_maker(view: &View, namespace: &str) -> PodsByMaker {
     let mut pods = PodsByMaker::new();
-    for pod in view.snapshot.list(&kinds::POD, namespace) {
+    let all: Vec<&Arc<Object>> = view.snapshot.list(&kinds::POD, namespace).collect();
+    // A controller names its pods after itself, so they stand side by side, and their maker is looked up once.
+    for siblings in all.chunk_by(|one, next| one.controller() == next.controller()) {
+        let Some(pod) = siblings.first() else { continue };
         let Some(controller) = pod.controller() else { continue };
         let controller = view.owner_id(&pod.id, controller);
         let top = &maker(view, pod).id;
         if *top != controller && *top != pod.id {
-            pods.entry(top.clone()).or_default().push(Arc::clone(pod));
+            pods.entry(top.clone()).or_default().extend(siblings.iter().copied().cloned());
         }
-        pods.entry(controller).or_default().push(Arc::clone(pod));
+        pods.entry(controller).or_default().extend(siblings.iter().copied().cloned());
     }
     pods
 }

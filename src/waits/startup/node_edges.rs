@@ -56,7 +56,7 @@ fn gate(view: &View, known: &StartupTaint, nodes: &[NodeScheduling], workloads: 
     let taint = match seen.first() {
         Some(taint) => (*taint).clone(),
         None if known.on_every_new_node => {
-            Taint { key: Text::from(&known.key), value: Text::Static("true"), effect: Text::Static("NoSchedule") }
+            Taint { key: Text::from(&known.key), value: Text::of("true"), effect: Text::of("NoSchedule") }
         }
         None => return None,
     };

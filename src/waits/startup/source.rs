@@ -114,7 +114,7 @@ impl<'a> StartupSource<'a> {
             }
         };
         for provider in self.roster.providers.get(&utility).into_iter().flatten() {
-            let reason = Reason::naming(Text::Static(words), &provider.id).assuming(assumption.clone());
+            let reason = Reason::naming(Text::of(words), &provider.id).assuming(assumption.clone());
             draft.wait(id, EdgeKind::Required, Subject::Workload(Arc::clone(provider)), reason);
         }
     }

@@ -108,7 +108,7 @@ impl Write {
                 let is_listed = view.snapshot.covers(&target.group_kind(), &target.namespace);
                 let stored =
                     if is_listed { view.snapshot.get(&target) } else { view.find(&target, Depth::Metadata).found() };
-                (stored.map(|object| object.labels.clone()).unwrap_or_default(), Some(target.clone()))
+                (stored.map(|object| Labels::clone(&object.labels)).unwrap_or_default(), Some(target.clone()))
             }
         };
         let (write, id) = (self.clone(), target.clone());
@@ -124,7 +124,7 @@ impl Write {
         Request {
             operation,
             target,
-            version: Text::Static("v1"),
+            version: Text::of("v1"),
             subresource,
             labels: vec![labels],
             payload,
@@ -242,7 +242,7 @@ fn built_in_role_labels() -> Labels {
 }
 
 fn slice_labels(view: &View, service: &Service) -> Labels {
-    let mut labels = view.snapshot.get(&service.id).map(|object| object.labels.clone()).unwrap_or_default();
+    let mut labels = view.snapshot.get(&service.id).map(|object| Labels::clone(&object.labels)).unwrap_or_default();
     labels.insert("kubernetes.io/service-name".into(), service.id.name.to_string());
     labels.insert("endpointslice.kubernetes.io/managed-by".into(), "endpointslice-controller.k8s.io".into());
     if service.headless {

@@ -40,7 +40,7 @@ use super::Inputs;
 use super::attribution::Condition;
 use super::cascade::{Cascade, DeletedBy};
 use super::controllers::Controllers;
-use super::dependents::Dependent;
+use super::dependent::Dependent;
 use super::references::References;
 use crate::cluster_api;
 use crate::cluster_api::teardown::Objection;

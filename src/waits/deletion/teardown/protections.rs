@@ -10,7 +10,7 @@ use crate::packs::Packs;
 use crate::packs::deletion::any_matches;
 use crate::plan::{Change, FieldPath, Step};
 use crate::waits::deletion::cascade::Cascade;
-use crate::waits::deletion::dependents::Dependent;
+use crate::waits::deletion::dependent::Dependent;
 
 #[derive(Default)]
 pub struct Protections {

@@ -10,7 +10,7 @@ use crate::admission::programs::Installed;
 use crate::model::{Depth, Object, ObjectRef, Origin, View, kinds};
 use crate::packs::Packs;
 use crate::waits::deletion::cascade::Cascade;
-use crate::waits::deletion::dependents::Dependent;
+use crate::waits::deletion::dependent::Dependent;
 
 /// A configuration that goes with the manifests of its program.
 #[derive(Clone, Debug, Serialize)]

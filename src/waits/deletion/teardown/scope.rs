@@ -11,8 +11,9 @@ use crate::ownership::any_holds;
 use crate::packs::Packs;
 use crate::waits::deletion::cascade::{Cascade, stored};
 use crate::waits::deletion::controllers::Controllers;
-use crate::waits::deletion::dependents::{Dependent, precedences};
+use crate::waits::deletion::dependent::Dependent;
 use crate::waits::deletion::obstacles::Obstacles;
+use crate::waits::deletion::precedence::precedences;
 use crate::waits::deletion::references::References;
 
 pub struct Scope<'a> {

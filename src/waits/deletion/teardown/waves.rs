@@ -16,7 +16,7 @@ use crate::waits::Inputs;
 use crate::waits::deletion::attribution::Attribution;
 use crate::waits::deletion::cascade::{Cascade, DeletedBy, is_container};
 use crate::waits::deletion::controllers::Controllers;
-use crate::waits::deletion::dependents::Dependent;
+use crate::waits::deletion::dependent::Dependent;
 use crate::waits::deletion::order::Order;
 
 #[derive(Clone, Debug, Default)]

@@ -1,4 +1,4 @@
-//! Which disruption budgets select which pods, and what the eviction API makes of them.
+//! Which disruption budgets select which pods.
 //!
 //! A namespace is indexed when it is first asked about, and its pods only when a budget's members are. So the cost
 //! grows with the pods that a question concerns, and never with budgets times pods.
@@ -10,51 +10,10 @@ use std::sync::Arc;
 
 use kube::core::Expression;
 
-pub use super::tally::{Counts, Eviction, PodState, Scale, Tally, Uncounted};
-use crate::kinds::{DisruptionBudget, Kind, Limit, Workload};
+use super::spec::Budget;
+use super::tally::{PodState, Scale, Tally};
+use crate::kinds::{DisruptionBudget, Kind};
 use crate::model::{Depth, LabelSelector, Labels, Object, Text, View, kinds};
-
-/// One PodDisruptionBudget.
-#[derive(Debug)]
-pub struct Budget {
-    pub object: Arc<Object>,
-    pub fields: Arc<DisruptionBudget>,
-    pub limit: Limit,
-    /// Its position among those of its namespace.
-    pub(super) position: usize,
-}
-
-impl Budget {
-    /// Whether the disruption controller has written a status for the present spec.
-    pub fn is_observed(&self) -> bool {
-        let observed = self.fields.status.observed_generation.unwrap_or(0);
-        self.object.from_server && observed > 0 && observed >= self.object.generation.unwrap_or(0)
-    }
-
-    /// Whether it is known to wait for its controller. The eviction API refuses until then.
-    pub fn is_lagging(&self) -> bool {
-        let observed = self.fields.status.observed_generation.unwrap_or(0);
-        self.object.from_server && observed < self.object.generation.unwrap_or(0)
-    }
-
-    fn selector(&self) -> Option<&LabelSelector> {
-        // Before policy/v1, an empty selector selected nothing.
-        self.fields.selector.as_ref().filter(|selector| !(selector.selects_all() && self.object.version == "v1beta1"))
-    }
-
-    /// Whether it tells apart the pods or the revisions of one workload.
-    pub fn picks_by_generated_label(&self) -> bool {
-        let is_generated = |(key, requirement): (&str, &Expression)| {
-            Workload::generates_label(key)
-                && !matches!(requirement, Expression::Exists(_) | Expression::DoesNotExist(_))
-        };
-        self.selector().is_some_and(|selector| selector.requirements().any(is_generated))
-    }
-
-    pub fn selects(&self, labels: &Labels) -> bool {
-        self.selector().is_some_and(|selector| selector.matches(labels))
-    }
-}
 
 /// The budgets of one namespace.
 #[derive(Default)]

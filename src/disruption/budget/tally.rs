@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::budget::Budget;
+use super::spec::Budget;
 use crate::kinds::{Amount, Kind, Limit, Pod, Workload};
 use crate::model::{Depth, Object, ObjectRef, Truth, View, kinds};
 

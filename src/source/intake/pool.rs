@@ -1,0 +1,46 @@
+//! Keeps one copy of what repeats in thousands of objects.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::model::{FastSet, Labels, Text};
+
+/// Objects that are alike come one after another, so a small pool serves. The bound matters in a process that runs for
+/// months.
+const MOST_ENTRIES: usize = 2_000;
+
+#[derive(Default)]
+pub struct Pool {
+    names: Mutex<FastSet<Text>>,
+    labels: Mutex<FastSet<Arc<Labels>>>,
+}
+
+impl Pool {
+    /// For a kind, a namespace, a manager or an owner.
+    pub fn name(&self, name: &str) -> Text {
+        if name.len() <= Text::SHORT {
+            return name.into();
+        }
+        let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = names.get(name) {
+            return known.clone();
+        }
+        if names.len() >= MOST_ENTRIES {
+            names.clear();
+        }
+        let name = Text::from(name);
+        names.insert(name.clone());
+        name
+    }
+
+    pub fn labels(&self, labels: Arc<Labels>) -> Arc<Labels> {
+        let mut all = self.labels.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = all.get(&labels) {
+            return Arc::clone(known);
+        }
+        if all.len() >= MOST_ENTRIES {
+            all.clear();
+        }
+        all.insert(Arc::clone(&labels));
+        labels
+    }
+}
