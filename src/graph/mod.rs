@@ -131,7 +131,7 @@ impl Serialize for Link {
 
 #[derive(Debug)]
 struct Vertex {
-    node: Node,
+    node: Rc<Node>,
     outgoing: Vec<EdgeId>,
     incoming: Vec<EdgeId>,
     dead_end: Option<Certainty>,
@@ -144,16 +144,16 @@ struct Vertex {
 pub struct Graph {
     vertices: Vec<Vertex>,
     edges: Vec<Edge>,
-    ids: FastMap<Node, NodeId>,
+    ids: FastMap<Rc<Node>, NodeId>,
 }
 
 impl Graph {
     /// Finds or adds the node. Ids count up from the first node added.
     pub fn add(&mut self, node: Node) -> NodeId {
         let vertices = &mut self.vertices;
-        *self.ids.entry(node).or_insert_with_key(|node| {
+        *self.ids.entry(Rc::new(node)).or_insert_with_key(|node| {
             vertices.push(Vertex {
-                node: node.clone(),
+                node: Rc::clone(node),
                 outgoing: Vec::new(),
                 incoming: Vec::new(),
                 dead_end: None,

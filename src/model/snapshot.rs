@@ -5,10 +5,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{AssumedWebhook, Catalog, ClusterIdentity, Coverage, GroupKind, Object, ObjectRef, Text, kinds};
+use super::{AssumedWebhook, Catalog, ClusterIdentity, Coverage, FastMap, GroupKind, Object, ObjectRef, Text, kinds};
 
-/// Keyed by namespace and name.
-type Shelf = BTreeMap<(Text, Text), Arc<Object>>;
+/// The objects of one kind, by namespace and name.
+#[derive(Clone, Debug, Default)]
+struct Shelf {
+    in_order: BTreeMap<(Text, Text), Arc<Object>>,
+    /// The same again. Analyses look up single objects all the time, which takes a tree ten times as long.
+    by_hash: FastMap<(Text, Text), Arc<Object>>,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
@@ -52,19 +57,22 @@ impl Snapshot {
     pub fn insert(&mut self, object: impl Into<Arc<Object>>) {
         let object: Arc<Object> = object.into();
         self.coverage.absent.remove(&object.id);
-        let shelf = self.shelves.entry(object.id.group_kind()).or_default();
-        Arc::make_mut(shelf).insert(key(&object.id), object);
+        let shelf = Arc::make_mut(self.shelves.entry(object.id.group_kind()).or_default());
+        shelf.by_hash.insert(key(&object.id), Arc::clone(&object));
+        shelf.in_order.insert(key(&object.id), object);
     }
 
     /// Takes the object out, and records that it is known to be gone.
     pub fn remove(&mut self, id: &ObjectRef) -> Option<Arc<Object>> {
         self.coverage.absent.insert(id.clone());
-        Arc::make_mut(self.shelves.get_mut(&id.group_kind())?).remove(&key(id))
+        let shelf = Arc::make_mut(self.shelves.get_mut(&id.group_kind())?);
+        shelf.by_hash.remove(&key(id));
+        shelf.in_order.remove(&key(id))
     }
 
     /// `None` also for an object of another cluster.
     pub fn get(&self, id: &ObjectRef) -> Option<&Arc<Object>> {
-        self.shelves.get(&id.group_kind())?.get(&key(id)).filter(|_| id.cluster.is_none())
+        self.shelves.get(&id.group_kind())?.by_hash.get(&key(id)).filter(|_| id.cluster.is_none())
     }
 
     /// The uid of namespace `kube-system`, which tells a cluster from all others whatever a kubeconfig calls it.
@@ -75,7 +83,7 @@ impl Snapshot {
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
-        self.shelves.values().flat_map(|shelf| shelf.values())
+        self.shelves.values().flat_map(|shelf| shelf.in_order.values())
     }
 
     /// The kinds of which an object has been held.
@@ -86,7 +94,7 @@ impl Snapshot {
     /// The objects of a kind in `namespace` (empty: everywhere), in order of namespace and name.
     pub fn list<'a>(&'a self, kind: &GroupKind, namespace: &str) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
         let namespace = Text::from(namespace);
-        let from = self.shelves.get(kind).map(|shelf| shelf.range((namespace.clone(), Text::EMPTY)..));
+        let from = self.shelves.get(kind).map(|shelf| shelf.in_order.range((namespace.clone(), Text::EMPTY)..));
         let objects = from.into_iter().flatten().map(|(_, object)| object);
         objects.take_while(move |object| namespace.is_empty() || object.id.namespace == namespace)
     }

@@ -22,6 +22,7 @@ impl Text {
         Text(SmolStr::new_static(text))
     }
 
+    #[inline]
     pub fn as_str(&self) -> &str {
         self.0.as_str()
     }
@@ -36,12 +37,14 @@ impl Default for Text {
 impl Deref for Text {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
         self.as_str()
     }
 }
 
 impl Borrow<str> for Text {
+    #[inline]
     fn borrow(&self) -> &str {
         self
     }
@@ -74,6 +77,7 @@ impl From<&Text> for Text {
 // Comparisons keep empty strings, such as the core group, away from `memcmp`: with AVX-512 it takes a slow path on
 // their dangling pointers, which was a sixth of a large check.
 impl PartialEq for Text {
+    #[inline]
     fn eq(&self, other: &Text) -> bool {
         *self == *other.as_str()
     }
@@ -82,24 +86,28 @@ impl PartialEq for Text {
 impl Eq for Text {}
 
 impl PartialEq<str> for Text {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
         self.len() == other.len() && (other.is_empty() || self.as_str() == other)
     }
 }
 
 impl PartialEq<&str> for Text {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
         *self == **other
     }
 }
 
 impl PartialOrd for Text {
+    #[inline]
     fn partial_cmp(&self, other: &Text) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
 impl Ord for Text {
+    #[inline]
     fn cmp(&self, other: &Text) -> Ordering {
         let (one, other) = (self.as_str(), other.as_str());
         match (one.as_bytes().first(), other.as_bytes().first()) {
@@ -110,6 +118,7 @@ impl Ord for Text {
 }
 
 impl Hash for Text {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.as_str().hash(state);
     }

@@ -77,12 +77,13 @@ impl Records<'_> {
 
     /// As [`Records::cases`], but quick to pass over the objects that nobody claims, which are most.
     pub fn claimed_cases(&self, wanted: impl Fn(&Case) -> bool) -> Vec<Case> {
+        let keys = marks::Keys::of(self.ownership);
         let may_be_claimed = |object: &Object, listing: &[&Entry]| {
             let object: &Object = object.replaces.as_deref().unwrap_or(object);
             !listing.is_empty()
                 || self.refusals.contains_key(&object.id)
                 || object.owners.iter().any(|reference| self.may_stand_for_owner(&reference.kind))
-                || !marks::read(self.ownership, object).is_empty()
+                || keys.are_on(object)
         };
         self.cases_among(may_be_claimed, wanted)
     }

@@ -4,7 +4,7 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use super::Owner;
-use crate::model::{Labels, OMITTED, Object};
+use crate::model::{FastSet, Labels, OMITTED, Object};
 use crate::packs::ownership::{Installer, Mark, Ownership, Place, Template, Variables};
 
 /// The owners that the object's marks name, in the packs' order.
@@ -25,6 +25,32 @@ pub fn read(ownership: &Ownership, object: &Object) -> Vec<Owner> {
         }
     }
     owners
+}
+
+/// The keys by which [`read`] recognises installers. An object has few keys, and the packs have many installers.
+#[derive(Default)]
+pub struct Keys<'a> {
+    whole: FastSet<&'a str>,
+    prefixes: Vec<&'a str>,
+}
+
+impl<'a> Keys<'a> {
+    pub fn of(ownership: &'a Ownership) -> Keys<'a> {
+        let mut keys = Keys::default();
+        for mark in ownership.installers.iter().filter_map(|installer| installer.marks.first()) {
+            match mark.key.strip_suffix('*') {
+                Some(prefix) => keys.prefixes.push(prefix),
+                None => drop(keys.whole.insert(&mark.key)),
+            }
+        }
+        keys
+    }
+
+    /// If not, [`read`] finds nothing.
+    pub fn are_on(&self, object: &Object) -> bool {
+        let mut keys = object.labels.keys().chain(object.annotations.keys());
+        keys.any(|key| self.whole.contains(key.as_str()) || self.prefixes.iter().any(|prefix| key.starts_with(prefix)))
+    }
 }
 
 pub fn read_one(installer: &Arc<Installer>, object: &Object) -> Option<Owner> {

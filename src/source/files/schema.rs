@@ -105,10 +105,10 @@ fn decodes<T: DeserializeOwned>(manifest: &Value) -> Result<(), Malformed> {
 
 /// Stricter than the rest, as `kubectl apply` is: one misplaced key changes what a webhook intercepts.
 fn webhooks<T: DeserializeOwned + Serialize>(manifest: &Value) -> Result<(), Malformed> {
-    let understood = serde_json::to_value(malformed::parse::<T>("", &manifest.to_string())?).unwrap_or_default();
+    let decoded: T = malformed::parse("", &manifest.to_string())?;
     // What a server wrote may have fields that are newer than these types.
     if manifest.text("metadata.uid").is_none()
-        && let Some(path) = unknown_field(manifest, &understood)
+        && let Some(path) = unknown_field(manifest, &serde_json::to_value(decoded).unwrap_or_default())
     {
         return Err(Malformed(format!("{} is not a known field", path.trim_start_matches('.'))));
     }

@@ -60,7 +60,10 @@ fn has_new_template(workload: &Workload) -> bool {
 }
 
 fn live_pod(source: &StartupSource, workload: &Arc<Workload>) -> Option<Arc<Object>> {
-    if source.is_worth_a_request(&workload.id) && live_pods::may_be_mutated(source.view, workload) {
+    if live_pods::has_mutating_admission(source.view)
+        && source.is_worth_a_request(&workload.id)
+        && live_pods::may_be_mutated(source.view, workload)
+    {
         return live_pods::fetch_newest(source.view, workload);
     }
     // A cluster's pods are read without their bodies, so only files have any to offer here.

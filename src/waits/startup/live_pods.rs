@@ -86,6 +86,16 @@ pub fn fetch_newest(view: &View, workload: &Workload) -> Option<Arc<Object>> {
     Some(pod)
 }
 
+/// Whether the cluster has any admission that changes objects.
+pub fn has_mutating_admission(view: &View) -> bool {
+    struct Found(bool);
+    let search = || {
+        Webhooks::of(view).all.iter().any(|webhook| webhook.phase == Phase::Mutating)
+            || view.snapshot.list(&MUTATING_POLICY_BINDING, "").next().is_some()
+    };
+    view.shared(|| Found(search())).0
+}
+
 /// Whether admission may change the workload's pods.
 pub fn may_be_mutated(view: &View, workload: &Arc<Workload>) -> bool {
     let mut request = Write::PodCreation(Arc::clone(workload)).request(view);
