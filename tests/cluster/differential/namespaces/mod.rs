@@ -15,76 +15,82 @@ use crate::lab::{Api, Lab, items, text};
 use generator::{Case, KINDS, generate, group, operator_name, plural};
 
 const NAMESPACES: usize = 60;
+/// Each run of the program reads the whole cluster, so a cluster's cost grows with the square of its namespaces.
+const PER_CLUSTER: usize = 15;
 /// The namespace controller looks at a namespace with finalizers left every 8 seconds.
 const QUIET: Duration = Duration::from_secs(18);
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
 fn why_foresees_which_namespaces_hang() {
-    let (lab, cases, _operators) = installed();
-    let verdicts: Mutex<BTreeMap<&String, Value>> = Mutex::default();
-    let mut hung: Vec<&Case> = Vec::new();
-    for turn in turns(&cases) {
-        let _api = Registered::for_turn(&lab, &turn);
-        in_parallel(&turn, 2, |case| {
-            let answer = extguard(&lab, &format!("why namespace/{} -o json", case.namespace)).json();
-            verdicts.lock().unwrap().insert(&case.namespace, answer);
-        });
-        for case in &turn {
-            lab.delete(&path(case));
-        }
-        let is_free = |case: &Case| verdicts.lock().unwrap()[&case.namespace]["verdict"] == "free";
-        hung.extend(wait_for_deletions(&lab, &turn, is_free));
-    }
-
-    let verdicts = verdicts.into_inner().unwrap();
-    let (mut wrong, mut unknown) = (Vec::new(), 0);
-    for case in &cases {
-        let answer = &verdicts[&case.namespace];
-        let has_hung = hung.iter().any(|each| each.namespace == case.namespace);
-        match (text(&answer["verdict"]), has_hung) {
-            ("free", false) | ("stuck", true) => {}
-            ("unknown", _) => unknown += 1,
-            _ => {
-                let status = lab.find(&path(case)).map(|namespace| namespace["status"].clone());
-                eprintln!("# {}: {answer}\n# now: {status:?}\n{}", case.namespace, case.manifests());
-                wrong.push(&case.namespace);
+    let cases = draw();
+    let (mut wrong, mut hung, mut unknown) = (Vec::new(), 0, 0);
+    for cluster in cases.chunks(PER_CLUSTER) {
+        let (lab, _operators) = install(cluster);
+        for turn in turns(cluster) {
+            let _api = Registered::for_turn(&lab, &turn);
+            let mut answers: BTreeMap<&String, Value> = BTreeMap::new();
+            for case in &turn {
+                let answer = extguard(&lab, &format!("why namespace/{} -o json", case.namespace)).json();
+                answers.insert(&case.namespace, answer);
+            }
+            for case in &turn {
+                lab.delete(&path(case));
+            }
+            let left = wait_for_deletions(&lab, &turn, |case| answers[&case.namespace]["verdict"] == "free");
+            hung += left.len();
+            for case in turn {
+                let answer = &answers[&case.namespace];
+                let has_hung = left.iter().any(|each| each.namespace == case.namespace);
+                match (text(&answer["verdict"]), has_hung) {
+                    ("free", false) | ("stuck", true) => {}
+                    ("unknown", _) => unknown += 1,
+                    _ => {
+                        let status = lab.find(&path(case)).map(|namespace| namespace["status"].clone());
+                        eprintln!("# {}: {answer}\n# now: {status:?}\n{}", case.namespace, case.manifests());
+                        wrong.push(&case.namespace);
+                    }
+                }
             }
         }
     }
-    let summary = format!("of {} namespaces, {} hung and {unknown} were unknown", cases.len(), hung.len());
+
+    let summary = format!("of {} namespaces, {hung} hung and {unknown} were unknown", cases.len());
     eprintln!("{summary}");
     assert!(wrong.is_empty(), "the verdict is wrong for {wrong:?}");
     if cases.len() >= NAMESPACES {
         assert!(unknown * 5 <= cases.len(), "{summary}");
-        assert!(hung.len().min(cases.len() - hung.len()) * 4 >= cases.len(), "{summary}");
+        assert!(hung.min(cases.len() - hung) * 4 >= cases.len(), "{summary}");
     }
 }
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]
 fn delete_finishes_every_namespace_that_it_accepts() {
-    let (lab, cases, _operators) = installed();
+    let cases = draw();
     let (refused, wrong) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
-    for turn in turns(&cases) {
-        let _api = Registered::for_turn(&lab, &turn);
-        in_parallel(&turn, 8, |case| {
-            let run = extguard(
-                &lab,
-                &format!("delete namespace/{} --include-dependents --yes --wait 5m -o json", case.namespace),
-            );
-            let is_refused = run.json()["refused"] == true;
-            let is_right = if is_refused {
-                refused.lock().unwrap().push(&case.namespace);
-                run.code == 1 && lab.get(&path(case))["status"]["phase"] == "Active"
-            } else {
-                run.code == 0 && !lab.exists(&path(case))
-            };
-            if !is_right {
-                eprintln!("# {}: {run}\n{}", case.namespace, case.manifests());
-                wrong.lock().unwrap().push(&case.namespace);
-            }
-        });
+    for cluster in cases.chunks(PER_CLUSTER) {
+        let (lab, _operators) = install(cluster);
+        for turn in turns(cluster) {
+            let _api = Registered::for_turn(&lab, &turn);
+            in_parallel(&turn, 8, |case| {
+                let run = extguard(
+                    &lab,
+                    &format!("delete namespace/{} --include-dependents --yes --wait 5m -o json", case.namespace),
+                );
+                let is_refused = run.json()["refused"] == true;
+                let is_right = if is_refused {
+                    refused.lock().unwrap().push(&case.namespace);
+                    run.code == 1 && lab.get(&path(case))["status"]["phase"] == "Active"
+                } else {
+                    run.code == 0 && !lab.exists(&path(case))
+                };
+                if !is_right {
+                    eprintln!("# {}: {run}\n{}", case.namespace, case.manifests());
+                    wrong.lock().unwrap().push(&case.namespace);
+                }
+            });
+        }
     }
 
     let (refused, wrong) = (refused.into_inner().unwrap(), wrong.into_inner().unwrap());
@@ -98,9 +104,12 @@ fn path(case: &Case) -> String {
     format!("/api/v1/namespaces/{}", case.namespace)
 }
 
-fn installed() -> (Lab, Vec<Case>, Controller) {
+fn draw() -> Vec<Case> {
+    numbers(NAMESPACES).into_iter().map(|number| generate(seed(), number)).collect()
+}
+
+fn install(cases: &[Case]) -> (Lab, Controller) {
     let lab = Lab::start();
-    let cases: Vec<Case> = numbers(NAMESPACES).into_iter().map(|number| generate(seed(), number)).collect();
     let list = |items: Vec<&Value>| json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string();
     lab.apply(&list(generator::shared().iter().collect()));
     lab.apply(&list(cases.iter().flat_map(|case| &case.objects).collect()));
@@ -121,7 +130,7 @@ fn installed() -> (Lab, Vec<Case>, Controller) {
     lab.apply_now(&list(cases.iter().flat_map(|case| &case.admission).chain(&last).collect()));
     lab.wait_until_undeletable("/api/v1/namespaces/default/serviceaccounts/default");
     let operators = Controller::start(&lab, Duration::from_millis(500), finalize);
-    (lab, cases, operators)
+    (lab, operators)
 }
 
 /// Stands in for every operator. Each works only while its pod runs, and writes as its own account, so that the real
