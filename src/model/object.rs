@@ -86,7 +86,13 @@ pub struct Body {
 
 impl Body {
     pub fn new(fields: &Map<String, Value>) -> Arc<Body> {
-        Arc::new(Body { text: serde_json::to_string(fields).unwrap_or_default().into(), tree: OnceLock::new() })
+        // With room for most bodies, the text is not moved again and again while it grows.
+        let mut json: Vec<u8> = Vec::with_capacity(4096);
+        let text = match serde_json::to_writer(&mut json, fields) {
+            Ok(()) => str::from_utf8(&json).unwrap_or_default(),
+            Err(_) => "",
+        };
+        Arc::new(Body { text: text.into(), tree: OnceLock::new() })
     }
 
     /// A copy that lacks one top-level field.

@@ -224,7 +224,9 @@ impl Position {
 
 /// `env`, `extraEnv`, `envVars`, `environment`, `extra_env`; but neither `envoy` nor `envFrom`.
 fn is_environment(key: &str) -> bool {
-    if !key.contains("nv") || is_reference(key) {
+    // Every key of every object comes here, and on so short a text this is quicker than `contains`.
+    let has_the_letters = key.as_bytes().windows(2).any(|pair| pair == b"nv");
+    if !has_the_letters || is_reference(key) {
         return false;
     }
     let mut words = String::new();

@@ -13,6 +13,8 @@ const LARGEST_COLLECTION: usize = 512 << 20;
 /// For one object. A parsed value can take a hundred times the memory of its text.
 const MOST_VALUES: usize = 500_000;
 const DEEPEST: usize = 128;
+/// Room for this much spares most documents of a stream from being moved while they grow.
+const SMALL_OBJECT: usize = 1 << 10;
 
 /// Whether input that starts like this is JSON, and not a YAML map or list in brackets.
 pub fn starts(input: &[u8]) -> bool {
@@ -154,7 +156,8 @@ impl Splitter {
     fn open(&mut self, bracket: u8) {
         match (self.depth, bracket) {
             (0, _) => {
-                (self.document, self.document_line, self.values) = (Vec::new(), self.line, 0);
+                self.document = Vec::with_capacity(SMALL_OBJECT);
+                (self.document_line, self.values) = (self.line, 0);
                 (self.has_items, self.is_snapshot) = (false, false);
                 self.is_bare_list = bracket == b'[';
                 if self.is_bare_list {
