@@ -1,7 +1,8 @@
-//! ResourceQuota admission, as far as it can be judged without adding quantities up.
+//! ResourceQuota admission, for the pods of one workload at a time.
 
 use std::sync::Arc;
 
+use super::limit_range::Usage;
 use crate::kinds::{ContainerDemands, LimitRange, PodDemands, Quantities, ResourceQuota};
 use crate::model::Text;
 
@@ -55,6 +56,23 @@ pub fn exceeded_for(quota: &ResourceQuota, requests: &Quantities) -> Option<Text
         }
     }
     None
+}
+
+/// Whether so many more pods like this one would stay within the quota.
+pub fn has_room_for(quota: &ResourceQuota, pod: &PodDemands, pods: i64) -> bool {
+    let (used, usage) = (quota.used.quantities(), Usage::of_pod(pod, &[]));
+    for (key, most) in quota.hard.quantities().0 {
+        let charge = match key.strip_prefix("limits.") {
+            _ if POD_COUNTS.contains(&key.as_str()) => Some(&1000),
+            Some(resource) => usage.limits.0.get(resource),
+            None => usage.requests.0.get(key.strip_prefix("requests.").unwrap_or(&key)),
+        };
+        let left = most.saturating_sub(used.0.get(&key).copied().unwrap_or(0));
+        if charge.is_some_and(|charge| charge.saturating_mul(pods) > left) {
+            return false;
+        }
+    }
+    true
 }
 
 /// How many more pods `count/pods` allows. Unlike `pods`, it also counts those that are Terminating past their time.

@@ -56,6 +56,10 @@ impl User {
         User::named("system:kube-controller-manager", &[])
     }
 
+    pub fn api_server() -> User {
+        User::named("system:apiserver", &["system:masters"])
+    }
+
     /// A controller of the controller manager, such as `namespace-controller` or `generic-garbage-collector`. Each
     /// has an account of its own in the usual set-up; a cluster shows that it is otherwise by having none.
     pub fn controller(view: &View, name: &str) -> User {
@@ -130,6 +134,11 @@ impl<'a> Request<'a> {
             source: None,
             namespace_terminates: false,
         }
+    }
+
+    /// The eviction API takes each ready pod off its budget's allowance, with a write that passes through admission.
+    pub fn budget_status(budget: &'a Object) -> Request<'a> {
+        Request::update(budget, budget, User::api_server()).through("status")
     }
 
     fn of(

@@ -209,6 +209,11 @@ impl Webhooks {
         intercepting
     }
 
+    /// Whether a fail-closed webhook has a rule for such a request in its namespace, whatever the object is.
+    pub fn may_guard(&self, view: &View, request: &Request) -> bool {
+        self.candidates.of(view, &self.called, request).iter().any(|candidate| candidate.webhook.fails_closed)
+    }
+
     /// The fail-closed webhooks on the creation of pods in a namespace, though their other filters may let some by.
     pub fn guarding_pods(&self, view: &View, namespace: &str) -> Vec<Arc<Webhook>> {
         let pod = Object::new(kinds::POD.object(namespace, ""), "v1".into());

@@ -24,8 +24,8 @@ fields! {
         /// Those of the pod as a whole.
         pub resources: Resources = "resources",
         pub volumes: Vec<VolumeDemands> = "volumes",
-        init_containers: Vec<ContainerDemands> = "initContainers",
-        containers: Vec<ContainerDemands> = "containers",
+        pub init_containers: Vec<ContainerDemands> = "initContainers",
+        pub containers: Vec<ContainerDemands> = "containers",
     }
 
     pub struct ContainerDemands {
@@ -36,6 +36,7 @@ fields! {
         pub added_capabilities: Vec<Text> = "securityContext.capabilities.add",
         pub dropped_capabilities: Vec<Text> = "securityContext.capabilities.drop",
         pub ports: Vec<PortDemands> = "ports",
+        restart_policy: Text = "restartPolicy",
         pub resources: Resources = "resources",
     }
 
@@ -74,16 +75,17 @@ fields! {
     }
 
     pub struct LimitRange {
-        limits: Vec<ContainerLimits> = "spec.limits",
+        limits: Vec<LimitRangeItem> = "spec.limits",
     }
 
-    /// One entry of a LimitRange. Only those for containers are handed out.
-    pub struct ContainerLimits {
+    /// One entry of a LimitRange.
+    pub struct LimitRangeItem {
         applies_to: Text = "type",
         default_limit: Amounts = "default",
         default_request: Amounts = "defaultRequest",
         pub min: Amounts = "min",
         pub max: Amounts = "max",
+        pub max_ratio: Amounts = "maxLimitRequestRatio",
     }
 }
 
@@ -106,6 +108,13 @@ impl PodDemands {
 
     pub fn all_containers(&self) -> impl Iterator<Item = &ContainerDemands> {
         self.init_containers.iter().chain(&self.containers)
+    }
+}
+
+impl ContainerDemands {
+    /// Whether this init container goes on running beside the others.
+    pub fn is_sidecar(&self) -> bool {
+        self.restart_policy == "Always"
     }
 }
 
@@ -156,12 +165,16 @@ impl LimitRange {
         self.for_containers().any(|limits| limits.default_requests().0.contains_key(resource))
     }
 
-    pub fn for_containers(&self) -> impl Iterator<Item = &ContainerLimits> {
+    pub fn for_containers(&self) -> impl Iterator<Item = &LimitRangeItem> {
         self.limits.iter().filter(|limits| limits.applies_to == "Container")
+    }
+
+    pub fn for_pods(&self) -> impl Iterator<Item = &LimitRangeItem> {
+        self.limits.iter().filter(|limits| limits.applies_to == "Pod")
     }
 }
 
-impl ContainerLimits {
+impl LimitRangeItem {
     /// The maximum is the default's default.
     pub fn default_limits(&self) -> Quantities {
         self.default_limit.quantities().or(&self.max.quantities())

@@ -46,7 +46,7 @@ pub use attachment::{Attachment, NodeOutage};
 pub use budget::{Amount, DisruptionBudget, Limit};
 pub use certificate::{Certificate, Chain};
 pub use conditions::Conditions;
-pub use demands::{ContainerDemands, ContainerLimits, LimitRange, PodDemands, ResourceQuota, SharedSecurity};
+pub use demands::{ContainerDemands, LimitRange, LimitRangeItem, PodDemands, ResourceQuota, SharedSecurity};
 pub use endpoint::{ClientConfig, Endpoint, service_named_by};
 use fields::fields;
 pub use fields::{Declared, Field, Known};

@@ -157,6 +157,22 @@ impl<'a> View<'a> {
         self.optional_needs.borrow_mut().extend(other.take_optional_needs());
     }
 
+    /// The kinds that the analysis so far has asked a cluster for, without learning which objects there are.
+    pub fn unread_kinds(&self) -> BTreeSet<GroupKind> {
+        let mut unread = BTreeSet::new();
+        for need in self.needs.borrow().iter().filter(|_| self.is_of_cluster()) {
+            let (kind, namespace) = match need {
+                Need::Object { id, .. } if self.snapshot.get(id).is_some() => continue,
+                Need::Object { id, .. } => (id.group_kind(), &id.namespace),
+                Need::List { kind, namespace, .. } => (kind.clone(), namespace),
+            };
+            if !self.snapshot.covers(&kind, namespace) {
+                unread.insert(kind);
+            }
+        }
+        unread
+    }
+
     pub fn into_needs(self) -> Needs {
         self.needs.into_inner()
     }

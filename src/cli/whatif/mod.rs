@@ -36,6 +36,11 @@ Exit status: 0 it finishes; 1 it sticks, or a workload stays down; 3 unknown")]
         /// Cordon each node only when its turn comes, and stop at the first that sticks
         #[arg(long)]
         one_by_one: bool,
+        // The prediction always takes these two as given. They are accepted so that a line for kubectl can be pasted.
+        #[arg(long, hide = true)]
+        ignore_daemonsets: bool,
+        #[arg(long, hide = true)]
+        delete_emptydir_data: bool,
         #[command(flatten)]
         shared: Shared,
     },
@@ -84,7 +89,7 @@ fn node_selector(text: &str) -> Result<LabelSelector, String> {
 
 pub async fn run(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let (action, args) = match args.command {
-        Command::Drain { one_by_one: true, shared } => (Action::DrainOneByOne, shared),
+        Command::Drain { one_by_one: true, shared, .. } => (Action::DrainOneByOne, shared),
         Command::Drain { shared, .. } => (Action::Drain, shared),
         Command::Lose(shared) => (Action::Lose, shared),
     };

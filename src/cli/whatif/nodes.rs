@@ -65,7 +65,7 @@ pub fn selected(all: &[Arc<Object>], selector: &LabelSelector) -> Result<Vec<Tex
 pub fn pick(all: &[Arc<Object>], packs: &Packs) -> Result<Option<Choice>> {
     let pools = packs.startup.pool_labels.iter().map(|key| ("pool", key.as_str()));
     let groupings: Vec<(&str, &str)> = [("zone", ZONE)].into_iter().chain(pools).collect();
-    let mut picker = Picker::new("Nodes").with_headers(&["KIND", "NAME", "DETAIL"]);
+    let mut picker = Picker::new("Nodes").with_headers(&["NAME", "KIND", "DETAIL"]);
     for (kind, key) in &groupings {
         let mut groups: BTreeMap<&str, Vec<Text>> = BTreeMap::new();
         for node in all {
@@ -75,13 +75,13 @@ pub fn pick(all: &[Arc<Object>], packs: &Packs) -> Result<Option<Choice>> {
         }
         for (value, nodes) in groups {
             let size = count(nodes.len(), "node");
-            picker.row(Choice { nodes, selector: Some(format!("{key}={value}")) }, [*kind, value, size.as_str()]);
+            picker.row(Choice { nodes, selector: Some(format!("{key}={value}")) }, [value, *kind, size.as_str()]);
         }
     }
     for node in all {
         let groups: Vec<&str> = groupings.iter().filter_map(|(_, key)| node.label(key)).collect();
         let choice = Choice { nodes: vec![node.id.name.clone()], selector: None };
-        picker.row(choice, ["node", node.id.name.as_str(), groups.join(", ").as_str()]);
+        picker.row(choice, [node.id.name.as_str(), "node", groups.join(", ").as_str()]);
     }
     let mut choices: Vec<Choice> = picker.several()?;
     if choices.len() <= 1 {

@@ -17,7 +17,7 @@ use crate::plan::Change;
 use crate::rules::{Context, narrow_exemptions};
 use crate::waits::Inputs;
 use crate::waits::disruption::{self, Action, Lever, Maintenance, Outcome, Stake};
-use crate::waits::startup::Interception;
+use crate::waits::startup::{Interception, admits_more_pods};
 
 const MAX_TRIES: usize = 16;
 /// Divided by the size of a maintenance, the number of tries that it gets.
@@ -255,6 +255,9 @@ fn looser_budgets(view: &View, id: &ObjectRef, limit: Limit, expected: i64) -> V
 fn one_more_replica(view: &View, id: &ObjectRef, like: &ObjectRef) -> Option<Candidate> {
     let (object, pod) = (view.snapshot.get(id)?, view.snapshot.get(like)?);
     let workload = Workload::of(object)?;
+    if !admits_more_pods(view, &workload, pod, 1) {
+        return None;
+    }
     let replicas = workload.replicas.saturating_add(1);
     let name = if id.is(&kinds::STATEFUL_SET) {
         workload.pod_at(workload.ordinals.end)

@@ -6,11 +6,12 @@ use serde_json::json;
 
 use crate::disruption::budget::{Budget, Counts, PodState};
 use crate::disruption::strength::JOB_NAME;
-use crate::kinds::{Amount, Limit, NodeScheduling, Taint};
+use crate::kinds::{Amount, Limit, NodeScheduling, Taint, Workload};
 use crate::model::{ObjectRef, kinds};
 use crate::plan::{Action, Change, FieldPath, Plan, Safety, Step};
 use crate::rules::{Context, Fix, FixKind, Preference};
 use crate::waits::maintenance::evictions::{Blockage, Fault, Unhealthy};
+use crate::waits::startup::admits_more_pods;
 
 /// More replicas than this are a decision about capacity, and no fix.
 const MAX_ADDED_REPLICAS: i64 = 4;
@@ -31,7 +32,7 @@ pub fn of(context: &Context, blockage: &Blockage) -> Vec<Fix> {
             if blockage.held.iter().all(|held| held.state == PodState::Unready) {
                 fixes.push(allow_unready(budget));
             } else {
-                let mut fix = loosen(budget, counts);
+                let mut fix = loosen(budget, counts).noting("its next pod may fare no better than those that it lacks");
                 fix.cost.preference = Preference::Fallback;
                 fixes.push(fix);
             }
@@ -100,6 +101,9 @@ fn scale_up(context: &Context, budget: &Budget, workload: &ObjectRef, counts: &C
     let mut larger = (1..=MAX_ADDED_REPLICAS).map(|added| counts.healthy.saturating_add(added));
     let replicas = larger.find(|replicas| Counts::new(budget.limit, *replicas, *replicas).allowed() > 0)?;
     let object = context.view.snapshot.get(workload)?;
+    if !admits_more_pods(context.view, &Workload::of(object)?, object, replicas - counts.healthy) {
+        return None;
+    }
     let plan = Plan::of([Step::edit(object, [Change::set(object, FieldPath::of("spec.replicas"), replicas)])]);
     let fix = Fix::new(FixKind::ScaleUp, Safety::Reversible, format!("scale {workload} to {replicas}"), plan);
     Some(fix.noting("the program must be able to run as that many replicas, and they need room"))

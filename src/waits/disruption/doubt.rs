@@ -21,6 +21,7 @@ pub enum Doubt {
     NodeKeepsItsName,
     CallsFailAtOnce,
     NewPodAsksForLess,
+    UnlistedPodIsOfUse,
 }
 
 /// For what differs between trials that took every doubt alike.
@@ -33,7 +34,7 @@ impl Doubt {
         let (id, text) = match self {
             Doubt::OldPodStillAnswers => ("race-lost", "the old backend has stopped answering by then; that is a race"),
             Doubt::NewPodsAreQuick => ("gap-hit", "the next eviction comes before the new pods are ready"),
-            Doubt::AssumedWaitsAreUnreal => ("waits-are-real", "the waits that no object proves are real"),
+            Doubt::AssumedWaitsAreUnreal => ("waits-are-real", "each wait or refusal that is only assumed does happen"),
             Doubt::OperatorReplacesPod => ("not-replaced", "its controller, whose ways are unknown, makes no new pod"),
             Doubt::OperatorLiftsBudget => {
                 ("budget-stays", "no operator moves the pod or lifts the budget when the node is cordoned, as some do")
@@ -56,6 +57,7 @@ impl Doubt {
             Doubt::NewPodAsksForLess => {
                 ("resize-stays", "the new pod is given as much as the old one, which may have been resized in place")
             }
+            Doubt::UnlistedPodIsOfUse => ("needs-its-service", "a ready pod is of no use while its Service lacks it"),
             Doubt::CallsFailAtOnce => {
                 ("calls-hang", "calls to backends that are down hang, and are not refused at once")
             }

@@ -14,7 +14,8 @@ use super::trials::{Harm, Record};
 use crate::disruption::budget::Uncounted;
 use crate::disruption::placement::{Obstacle, Phase};
 use crate::graph::{EdgeId, EdgeKind, Goal, Node, NodeId, Reason};
-use crate::model::prose::{count, listing};
+use crate::kinds::{Amount, Limit};
+use crate::model::prose::{count, kubectl, listing};
 use crate::model::{Assumption, ObjectRef};
 use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::model::Waits;
@@ -236,14 +237,31 @@ impl Drawing<'_, '_> {
         if counts.allowed() > 0 && setting.fails_unexplained(position) {
             return self.lack(from, Reason::new("it reports SyncFailed, and nothing that was seen explains that"));
         }
-        self.lever(from.id, Lever::Budget(id.clone(), limit, counts.expected));
+        // A budget with a whole number expects only the pods that exist, and so fewer once one cannot be made again.
+        let mut expected = setting.count_active(&members);
+        let mut notes: Vec<String> = Vec::new();
+        for owner in members.iter().map(|pod| setting.owners.of_pod[*pod]).collect::<BTreeSet<usize>>() {
+            let (lacking, id) = (setting.pods_lacking(owner), &setting.owners.all[owner].id);
+            if lacking > 0 {
+                expected += lacking;
+                notes.push(format!(
+                    "{id} lacks {} now: {}",
+                    count(lacking as usize, "pod"),
+                    kubectl("extguard why", id, &[])
+                ));
+            }
+        }
+        if !matches!(limit, Limit::MinAvailable(Amount::Pods(_))) {
+            expected = counts.expected;
+        }
+        self.lever(from.id, Lever::Budget(id.clone(), limit, expected));
         let state = format!(
             "With {limit} it needs {} ready, and has {}",
             count(counts.desired as usize, "pod"),
             counts.healthy
         );
         let awaited = self.owners_missing(&members);
-        let is_never_enough = counts.expected <= counts.desired;
+        let is_never_enough = expected <= counts.desired;
         if awaited.is_empty() || is_never_enough {
             let words = match is_never_enough {
                 true => "it allows no eviction even when all of its pods are ready",
@@ -251,7 +269,12 @@ impl Drawing<'_, '_> {
                 false if counts.healthy == 0 => "it lets no pod go while none is ready, not even an unready one",
                 false => "it allows no eviction while so few of its pods are ready",
             };
-            return self.blame(from, BlockReason::Refused, Reason::new(words).noting([state]), Vec::new());
+            return self.blame(
+                from,
+                BlockReason::Refused,
+                Reason::new(words).noting([state]).noting(notes),
+                Vec::new(),
+            );
         }
         for owner in awaited {
             let reason = Reason::naming("it waits for a ready pod of", &setting.owners.all[owner].id);
@@ -375,9 +398,11 @@ impl Drawing<'_, '_> {
         let owner = self.setting.owners.of(pod);
         // Another replica of a pod with a claim needs a volume that does not exist yet.
         let has_claims = self.setting.has_claims(pod);
-        // And another replica of one that is not ready would not be ready either.
         let is_scalable = matches!(owner.maker, Maker::Replicas | Maker::StatefulSet);
-        if is_scalable && !has_claims && owner.pods.iter().all(|pod| is_ready(&self.setting.cluster.pods[*pod])) {
+        // If one of its pods is missing or not ready, another would be no different.
+        let is_whole = owner.pods.iter().all(|pod| is_ready(&self.setting.cluster.pods[*pod]))
+            && self.setting.pods_lacking(self.setting.owners.of_pod[pod]) == 0;
+        if is_scalable && !has_claims && is_whole {
             self.lever(id, Lever::Replica { workload: owner.id.clone(), like: self.pod_id(pod) });
         }
     }

@@ -95,9 +95,11 @@ fn is_left_out_of_files(view: &View, id: &ObjectRef) -> bool {
 
 fn violated_ranges(view: &View, template: &Object) -> Vec<Hindrance> {
     let mut found = Vec::new();
+    let all: Vec<Arc<LimitRange>> =
+        ranges(view, &template.id.namespace).filter_map(|each| LimitRange::of(each)).collect();
     for object in ranges(view, &template.id.namespace) {
         let (Some(range), Some(pod)) = (LimitRange::of(object), PodDemands::of(template)) else { continue };
-        if !limit_range::admits(&range, &pod) {
+        if !limit_range::admits(&range, &all, &pod) {
             let words = format!("the resources of its pods are outside what {} allows", object.id);
             found.push(Hindrance::new(&object.id, words));
         }

@@ -11,7 +11,7 @@ impl Outcome {
     pub(super) fn of(setting: &Setting, record: &Record) -> Outcome {
         let node = |position: usize| setting.cluster.nodes[position].object.id.clone();
         let mut outcome = Outcome {
-            unseen: setting.unseen.borrow().clone(),
+            unseen: &*setting.unseen.borrow() | &setting.view.unread_kinds(),
             was_given_up: record.was_given_up,
             ..Outcome::default()
         };

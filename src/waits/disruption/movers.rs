@@ -46,6 +46,8 @@ pub struct Shape {
 
 pub struct Successor {
     pub needs: Gate,
+    /// What it needs, once it is ready, to be listed by its Services.
+    pub listing: Gate,
     /// The webhooks on its creation that fail open. Empty unless their timeouts together could make it fail.
     pub slow_webhooks: Vec<SlowWebhook>,
     /// What decides whether it is made at all.
@@ -267,9 +269,11 @@ impl Successor {
         let missing = missing_classes(setting, &spec);
         let hindrances = hindrances::of_new_pod(setting, &workload, &spec.requests());
         let needs = setting.needs.borrow_mut().of_new_pod(&workload, &owner.id, missing, hindrances);
+        let listing = setting.needs.borrow_mut().of_listing(&owner.id, pod);
         let placement = Rc::new(NewPod::new(&setting.cluster, &pod.id.namespace, &pod.labels, &spec));
         Some(Successor {
             needs,
+            listing,
             slow_webhooks: slow_webhooks(setting, &workload),
             doubt,
             outlook: placement.outlook(&setting.cluster),

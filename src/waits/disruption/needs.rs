@@ -10,11 +10,11 @@ use std::sync::Arc;
 use super::hindrances::Hindrance;
 use super::owners::{Owners, is_ready};
 use super::removal::Removal;
-use crate::admission::{self, Operation, Request, Webhook, Webhooks, policy_refusals};
+use crate::admission::{self, Operation, Request, User, Webhook, Webhooks, policy_refusals};
 use crate::disruption::placement::Cluster;
 use crate::graph::{Clause, EdgeId, EdgeKind, Goal, Node, NodeId, Reason};
 use crate::kinds::{Service, Workload};
-use crate::model::{Object, ObjectRef, Text, View, kinds};
+use crate::model::{Depth, Object, ObjectRef, Text, View, kinds};
 use crate::waits::cause::{BlockReason, Cause, Weight};
 use crate::waits::draft::Draft;
 use crate::waits::startup::{StartupSource, Write};
@@ -26,8 +26,16 @@ pub struct Need {
     pub path: Vec<EdgeId>,
     pub end: End,
     pub is_certain: bool,
-    /// Whether a pod cannot even be created without it.
-    pub is_for_creation: bool,
+    pub stage: Stage,
+}
+
+/// When a new pod has a need.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Stage {
+    Creation,
+    /// Its binding and its token, which follow within moments.
+    Binding,
+    Start,
 }
 
 #[derive(Clone, Copy)]
@@ -105,6 +113,27 @@ impl<'a> Needs<'a> {
             self.draft.blame(Cause { related_objects: vec![object], ..cause });
         }
         self.hindrances.extend(first..self.draft.waits.causes.len());
+        self.gate(id)
+    }
+
+    /// What it takes for the Services that select the pod to list its successor.
+    pub fn of_listing(&mut self, owner: &ObjectRef, pod: &Object) -> Gate {
+        let (view, namespace) = (self.view, &pod.id.namespace);
+        let slice = Object::new(kinds::ENDPOINT_SLICE.object(namespace, ""), "v1".into());
+        // Few clusters have such a webhook, and the others are spared the search for Services.
+        if !Webhooks::of(view).may_guard(view, &Request::update(&slice, &slice, User::Unknown)) {
+            return Gate::new();
+        }
+        let id = self.begin(owner);
+        for service in view.list(&kinds::SERVICE, namespace, Depth::SelectedFields).filter_map(|each| Service::of(each))
+        {
+            if service.selector.iter().all(|(key, value)| pod.label(key) == Some(value)) {
+                let listing = self.begin(&service.id);
+                let reason = Reason::naming("its new pod gets no traffic until it is listed by", &service.id);
+                self.draft.waits.graph.connect(id, EdgeKind::Required, listing, reason);
+                self.startup.new_endpoint(&mut self.draft, listing, &service);
+            }
+        }
         self.gate(id)
     }
 
@@ -207,14 +236,12 @@ impl<'a> Needs<'a> {
     fn ways_from(&self, start: NodeId) -> Gate {
         let waits = &self.draft.waits;
         let mut gate = Gate::new();
-        let mut seen: HashSet<(NodeId, bool, bool)> = HashSet::new();
+        let mut seen: HashSet<(NodeId, bool, Stage)> = HashSet::new();
         let mut pending: Vec<(NodeId, Vec<EdgeId>)> = vec![(start, Vec::new())];
         while let Some((node, path)) = pending.pop() {
             let is_certain = path.iter().all(|edge| self.is_certain(*edge));
-            let is_for_creation = path.first().is_none_or(|edge| {
-                waits.interceptions.get(edge).is_some_and(|each| matches!(each.write, Write::PodCreation(_)))
-            });
-            if !seen.insert((node, is_certain, is_for_creation)) {
+            let stage = path.first().map_or(Stage::Creation, |edge| self.stage_of(*edge));
+            if !seen.insert((node, is_certain, stage)) {
                 continue;
             }
             for &end in self.ends.get(&node).into_iter().flatten() {
@@ -225,7 +252,7 @@ impl<'a> Needs<'a> {
                     End::Pool(_) => false,
                 };
                 let is_certain = is_certain && !is_doubtful;
-                gate.push(Rc::new(Need { path: path.clone(), end, is_certain, is_for_creation }));
+                gate.push(Rc::new(Need { path: path.clone(), end, is_certain, stage }));
             }
             for &edge in waits.graph.outgoing(node).iter().rev() {
                 let to = waits.graph.edge(edge).to;
@@ -236,6 +263,14 @@ impl<'a> Needs<'a> {
         }
         gate.sort_by_key(|need| !need.is_certain);
         gate
+    }
+
+    fn stage_of(&self, edge: EdgeId) -> Stage {
+        match self.draft.waits.interceptions.get(&edge).map(|interception| &interception.write) {
+            Some(Write::PodCreation(_)) => Stage::Creation,
+            Some(Write::Binding(_) | Write::PodToken(_)) => Stage::Binding,
+            _ => Stage::Start,
+        }
     }
 
     /// A controller that runs has its token, and keeps its Lease for some seconds, which may be long enough.

@@ -6,6 +6,8 @@ use crate::model::{Object, View};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Removal {
     Eviction,
+    /// The eviction API's own write to the pod's budget.
+    BudgetStatus,
     /// The kubelet's report that the containers have ended.
     Stop,
     /// The kubelet's DELETE, which comes only after that report.
@@ -27,6 +29,7 @@ impl Removal {
     pub fn describe(self) -> &'static str {
         match self {
             Removal::Eviction => "its eviction",
+            Removal::BudgetStatus => "noting its eviction in its budget",
             Removal::Stop => "reporting it stopped",
             Removal::Condemnation(_) => "reporting it lost",
             Removal::Deletion | Removal::Collection(_) => "deleting it",
@@ -37,12 +40,13 @@ impl Removal {
         }
     }
 
-    /// `object` is the pod, or the node for the writes to one. `node` names the pod's.
+    /// `object` is what is written: the pod, its budget or a node. `node` names the pod's.
     pub fn request<'a>(self, view: &View, object: &'a Object, node: &str) -> Request<'a> {
         let kubelet = || User::named(format!("system:node:{node}"), &["system:nodes"]);
         let update = |user: User| Request::update(object, object, user);
         match self {
             Removal::Eviction => Request::eviction(object),
+            Removal::BudgetStatus => Request::budget_status(object),
             Removal::Stop => update(kubelet()).through("status"),
             Removal::Deletion => Request::delete(object, kubelet()),
             Removal::Condemnation(controller) => update(User::controller(view, controller)).through("status"),

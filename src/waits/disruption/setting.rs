@@ -10,7 +10,7 @@ use super::owners::{Maker, Owners, is_ready};
 use super::removal::Removal;
 use super::{Action, Maintenance, autoscalers};
 use crate::disruption::budget::{Budget, Budgets, Scale, Tally};
-use crate::disruption::placement::Cluster;
+use crate::disruption::placement::{Cluster, Phase};
 use crate::graph::Reason;
 use crate::kinds::{Kind, Pod, Workload};
 use crate::model::{Depth, GroupKind, Text, View, kinds};
@@ -39,6 +39,7 @@ pub struct Setting<'a> {
     pub(super) shapes: RefCell<Shapes>,
     movers: Vec<OnceCell<Rc<Mover>>>,
     tally_of: RefCell<HashMap<(Text, Text), usize>>,
+    budget_gates: RefCell<HashMap<usize, Gate>>,
     has_autoscaler: OnceCell<bool>,
 }
 
@@ -66,6 +67,7 @@ impl<'a> Setting<'a> {
             shapes: RefCell::default(),
             movers: vec![OnceCell::new(); cluster.pods.len()],
             tally_of: RefCell::default(),
+            budget_gates: RefCell::default(),
             has_autoscaler: OnceCell::new(),
             owners,
             cluster,
@@ -113,6 +115,31 @@ impl<'a> Setting<'a> {
             tallies.push(tally);
             tallies.len() - 1
         })
+    }
+
+    /// What the write to the budget's status needs that goes with an eviction.
+    pub fn budget_gate(&self, budget: usize) -> Gate {
+        let mut gates = self.budget_gates.borrow_mut();
+        let gate = gates.entry(budget).or_insert_with(|| {
+            let budget = Rc::clone(&self.tallies.borrow()[budget].budget);
+            self.needs.borrow_mut().of_removal(Removal::BudgetStatus, &budget.object, "")
+        });
+        gate.clone()
+    }
+
+    /// How many pods the owner wants and has not made.
+    pub fn pods_lacking(&self, owner: usize) -> i64 {
+        let owner = &self.owners.all[owner];
+        let Some(workload) = self.view.snapshot.get(&owner.id).and_then(|object| Workload::of(object)) else {
+            return 0;
+        };
+        (workload.replicas - self.count_active(&owner.pods)).max(0)
+    }
+
+    /// How many of these pods have neither ended nor been deleted.
+    pub fn count_active(&self, pods: &[usize]) -> i64 {
+        let residents = pods.iter().map(|pod| &self.cluster.pods[*pod]);
+        residents.map(|pod| i64::from(pod.phase != Phase::Finished && pod.object.deleted.is_none())).sum()
     }
 
     /// Whether the budget reports that it cannot be computed, and nothing that was seen says why.

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{DRAINED, evictions, lost_nodes, node_of, standstill};
-use crate::admission::{Request, Webhooks};
-use crate::disruption::budget::Budgets;
+use crate::admission::{Request, Webhooks, policy_refusals};
+use crate::disruption::budget::{Budgets, PodState};
 use crate::disruption::strength::is_drained;
 use crate::graph::{Clause, EdgeKind, Goal, Node, NodeId, Reason};
 use crate::kinds::{Kind, NodeScheduling, Pod};
@@ -66,8 +66,31 @@ pub fn expand(inputs: &Inputs, draft: &mut Draft, id: NodeId, node: &Object) {
                 .assuming(Assumption::of("drain-not-forced", "the drain runs without --force"));
             draft.blame(standstill(&drained, reason).on(&pod.id, Goal::GONE));
         }
-        let request = Request::eviction(pod);
-        for (webhook, found) in Webhooks::of(view).intercepting(view, &request, |webhook| webhook.fails_closed) {
+        admit_eviction(view, draft, id, pod, &mut asked);
+    }
+}
+
+/// Each webhook and policy is named once for a node: `asked` holds those that have been.
+fn admit_eviction(view: &View, draft: &mut Draft, id: NodeId, pod: &Object, asked: &mut BTreeSet<(ObjectRef, Text)>) {
+    let budgets = Budgets::of(view, &pod.id.namespace);
+    let eviction = Request::eviction(pod);
+    for refusal in policy_refusals(view, &eviction, true) {
+        if asked.insert((refusal.by.clone(), Text::EMPTY)) {
+            let reason = Reason::new(format!("evicting {} is refused: {}", pod.id, refusal.reason));
+            let held = draft.waits.graph.node(id).clone();
+            let cause = Cause::of(held, BlockReason::Refused, reason.assuming_all(refusal.assumptions));
+            draft.blame(Cause { related_objects: vec![refusal.by], ..cause });
+        }
+    }
+
+    let mut requests: Vec<Request> = vec![eviction];
+    if let [budget] = budgets.selecting(&pod.labels)[..]
+        && PodState::of(pod) == Some(PodState::Ready)
+    {
+        requests.push(Request::budget_status(&budget.object));
+    }
+    for request in &requests {
+        for (webhook, found) in Webhooks::of(view).intercepting(view, request, |webhook| webhook.fails_closed) {
             if asked.insert((webhook.configuration.clone(), webhook.name.clone())) {
                 let clause = Clause::naming_part(format!("evicting {} needs", pod.id), "webhook", &webhook.name);
                 let reason = Reason::new(clause).assuming_all(found.assumptions);

@@ -29,6 +29,7 @@ pub use control_plane_edges::elects_leaders;
 pub use images::{RegistryHost, registry_of, split_port};
 pub(super) use object_edges::subject_of;
 pub use pod::names_test;
+pub use refusals::admits_more_pods;
 pub(super) use source::{StartupSource, port_of};
 pub use utilities::utility_providers;
 pub use writes::{Interception, Interceptions, LEADER_LEASES, Write};

@@ -31,13 +31,28 @@ struct Refusal {
     doubt: Option<Assumption>,
 }
 
-/// Records each refusal of the workload's pods as a cause that holds the node.
-pub fn blame_refusals(view: &View, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>) {
+fn foreseen(view: &View, workload: &Arc<Workload>) -> Vec<Refusal> {
     let mut refusals: Vec<Refusal> = Vec::new();
     refusals.extend(by_pod_security(view, workload));
     refusals.extend(by_quotas(view, workload));
     refusals.extend(by_policies(view, workload));
+    refusals
+}
 
+/// Whether nothing is seen that would refuse so many more of the workload's pods. `like` is one of them, or their
+/// template.
+pub fn admits_more_pods(view: &View, workload: &Arc<Workload>, like: &Object, pods: i64) -> bool {
+    if workload.failure.is_some() || !foreseen(view, workload).is_empty() {
+        return false;
+    }
+    let Some(demands) = PodDemands::of(like) else { return true };
+    let mut quotas = quotas_of(view, workload).filter_map(|object| ResourceQuota::of(object));
+    quotas.all(|limits| !limits.covers_every_pod() || quota::has_room_for(&limits, &demands, pods))
+}
+
+/// Records each refusal of the workload's pods as a cause that holds the node.
+pub fn blame_refusals(view: &View, draft: &mut Draft, id: NodeId, workload: &Arc<Workload>) {
+    let mut refusals: Vec<Refusal> = foreseen(view, workload);
     if let Some(failure) = &workload.failure {
         weigh_report(view, workload, failure, &mut refusals);
     } else if let [only] = refusals.as_mut_slice()

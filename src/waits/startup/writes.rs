@@ -174,7 +174,7 @@ impl Write {
             Write::Lease(name) => User::named(format!("system:{name}"), &[]),
             Write::TaintRemoval => User::controller(view, "node-controller"),
             Write::NodeSetUp(plugin, _) => User::service_account(&plugin.id.namespace, &plugin.pod.service_account),
-            Write::BuiltInRole(..) => User::named("system:apiserver", &["system:masters"]),
+            Write::BuiltInRole(..) => User::api_server(),
             Write::PodStatus(_)
             | Write::PodToken(_)
             | Write::PodDeletion(_)

@@ -93,3 +93,42 @@ spec:
     let saved = lab.write("saved.json", lab.extguard("snapshot").exits(0).stdout);
     assert_eq!(lab.extguard(format!("{drain} -f {saved}")).json()["atRisk"], live["atRisk"]);
 }
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn a_dead_webhook_on_the_status_of_budgets_stops_evictions() {
+    let lab = three_nodes(Duration::from_secs(600));
+    lab.apply(include_str!("../../cases/maintenance/webhook-on-budget-status.yaml"));
+    lab.wait_for_condition("/apis/policy/v1/namespaces/shop/poddisruptionbudgets/web", "DisruptionAllowed", "True");
+    let pods = lab.list("/api/v1/namespaces/shop/pods");
+    let node = text(&pods[0]["spec"]["nodeName"]);
+
+    assert_eq!(lab.extguard(format!("whatif drain {node} -o json")).exits(1).json()["finishes"], "no");
+    let drain = lab.try_kubectl(format!("drain {node} --ignore-daemonsets --delete-emptydir-data --timeout=30s"));
+    drain.exits(1).says("failed calling webhook \"gate.example.com\"");
+    lab.extguard(format!("why node/{node}")).exits(1).says("gate.example.com");
+}
+
+#[test]
+#[ignore = "needs a control plane: use tests/run"]
+fn a_drain_is_unknown_while_anything_that_could_refuse_it_cannot_be_read() {
+    let lab = three_nodes(Duration::from_secs(600));
+    lab.apply(include_str!("../../cases/maintenance/budget-on-single-replica.yaml"));
+    lab.delete("/apis/policy/v1/namespaces/mesh/poddisruptionbudgets/gateway");
+    lab.wait_until("the pod runs", || lab.workloads_up().contains("deployment/mesh/gateway"));
+    let pods = lab.list("/api/v1/namespaces/mesh/pods");
+    let drain = format!("whatif drain {} -o json", text(&pods[0]["spec"]["nodeName"]));
+    let listed = lab.kubectl("api-resources --verbs=list -o name").stdout;
+
+    for (hidden, finishes) in
+        [("secrets", "yes"), ("resourcequotas", "unknown"), ("validatingadmissionpolicybindings", "unknown")]
+    {
+        let mut resources: Vec<&str> = listed.lines().map(|line| line.split('.').next().unwrap()).collect();
+        resources.retain(|resource| *resource != hidden);
+        let rule = json!({"apiGroups": ["*"], "resources": resources, "verbs": ["get", "list"]});
+        let role = json!({"metadata": {"name": hidden}, "rules": [rule]});
+        lab.create("/apis/rbac.authorization.k8s.io/v1/clusterroles", &role);
+        let user = lab.user_with_role(&format!("without-{hidden}"), hidden, None);
+        assert_eq!(lab.extguard_as(&user, &drain).json()["finishes"], finishes, "{hidden}");
+    }
+}

@@ -87,6 +87,22 @@ fn a_budget_on_one_replica_is_a_warning_unless_it_selects_nothing_that_is_evicte
 }
 
 #[test]
+fn more_replicas_are_offered_only_if_their_pods_would_be_admitted() {
+    let under_quota = |hard: &str| {
+        let quota = format!(
+            "{{apiVersion: v1, kind: ResourceQuota, metadata: {{name: all, namespace: mesh}},
+               spec: {{hard: {{{hard}}}}}, status: {{used: {{pods: '1'}}}}}}"
+        );
+        let fixture = case("budget-on-single-replica").adding(&quota);
+        let report = fixture.run("check --rule eviction-blocked -o json").json();
+        items(&report["findings"][0]["fixes"]).iter().any(|fix| fix["kind"] == "scale-up")
+    };
+    assert!(under_quota("pods: '2'"));
+    assert!(!under_quota("pods: '1'"));
+    assert!(!under_quota("requests.cpu: '9'"));
+}
+
+#[test]
 fn a_job_in_the_selector_breaks_every_form_but_a_number_of_available_pods() {
     let job = || case("budget-selects-a-job");
     assert_eq!(job().verdicts(), WARNING);

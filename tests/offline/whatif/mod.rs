@@ -109,6 +109,7 @@ fn a_snapshot_gives_the_same_answer_unless_it_lacks_what_that_rests_on() {
 fn part_of_a_cluster_is_never_called_fine_and_bad_arguments_are_refused() {
     let folder = case("once the first replacement is ready").folder();
     folder.run("whatif drain node/node-1 -f in.json --complete").says(0, "would finish");
+    folder.run("whatif drain node-1 --ignore-daemonsets --delete-emptydir-data -f in.json --complete").exits(0);
     folder.run("whatif drain node-1 -f in.json").says(3, "--complete");
     folder.run("whatif drain node-9 -f in.json").says(2, "node node-9 was not found");
     folder.run("whatif lose -l pool=none -f in.json").says(2, "no node matches");

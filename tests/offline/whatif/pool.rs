@@ -156,7 +156,7 @@ impl Hook {
         let mut webhook = json!({
             "name": format!("gate-{number}.example.com"), "admissionReviewVersions": ["v1"], "sideEffects": "None",
             "clientConfig": {"service": {"namespace": "policy", "name": "gate"}},
-            "rules": [{"apiGroups": ["", "discovery.k8s.io"], "apiVersions": ["v1"], "operations": [operation], "resources": [resource]}],
+            "rules": [{"apiGroups": ["", "discovery.k8s.io", "policy"], "apiVersions": ["v1"], "operations": [operation], "resources": [resource]}],
         });
         if self.spares_itself {
             let others = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["policy"]});

@@ -295,7 +295,59 @@ webhooks:
 - {rule: UPDATE endpointslices}
 - {rule: CREATE pods, sparesItself: true}
 run: drain node-1
-expect: {finishes: "yes", down: [db]}
+expect: {finishes: "yes", down: [db], atRisk: [gate]}
+---
+claim: a pod that its Service never lists is at risk, though nothing else waits for it
+apps:
+- {name: gate, at: [1]}
+- {name: without-service, at: [1]}
+webhooks:
+- {rule: UPDATE endpointslices}
+run: lose node-1
+expect: {atRisk: [gate], interrupted: [without-service], says: gets no traffic}
+---
+claim: a second backend lets it be listed
+apps:
+- {name: gate, at: [1, 2]}
+webhooks:
+- {rule: UPDATE endpointslices}
+run: drain node-1
+expect: {finishes: "yes", degraded: []}
+---
+claim: the binding races the old backend as the creation does
+apps:
+- {name: gate, at: [1]}
+webhooks:
+- {rule: CREATE pods/binding}
+run: drain node-1
+expect: {finishes: "yes", atRisk: [gate], says: that is a race}
+---
+claim: a lost backend gives the binding no such chance
+apps:
+- {name: gate, at: [1]}
+webhooks:
+- {rule: CREATE pods/binding}
+run: lose node-1
+expect: {down: [gate]}
+---
+claim: an eviction fails if it cannot be noted in its budget
+apps:
+- {name: gate, at: [2], unready: 1}
+- {name: web, at: [1, 2], budget: {minAvailable: 1}}
+- {name: without-budget, at: [1]}
+webhooks:
+- {rule: UPDATE poddisruptionbudgets/status}
+run: drain node-1
+expect: {finishes: "no", held: [web-0], wayOut: exemption}
+---
+claim: a webhook on budgets that answers holds nothing
+apps:
+- {name: gate, at: [2]}
+- {name: web, at: [1, 2], budget: {minAvailable: 1}}
+webhooks:
+- {rule: UPDATE poddisruptionbudgets/status}
+run: drain node-1
+expect: {finishes: "yes"}
 ---
 claim: a registry and a webhook wait for each other
 apps:
@@ -619,6 +671,64 @@ objects:
 - {apiVersion: v1, kind: LimitRange, metadata: {name: small, namespace: shop}, spec: {limits: [{type: Container, max: {cpu: '1'}}]}}
 run: drain node-1
 expect: {atRisk: [web], interrupted: [api], says: outside what limitrange/small}
+---
+claim: a LimitRange for whole pods adds their containers up, and wants each bound stated
+apps:
+- {name: large, at: [1], spec: {containers: [{name: a, resources: {limits: {cpu: 600m}}}, {name: b, resources: {limits: {cpu: 600m}}}]}}
+- {name: small, at: [1], spec: {initContainers: [{name: a, resources: {limits: {cpu: 600m}}}], containers: [{name: b, resources: {limits: {cpu: 600m}}}]}}
+- {name: unstated, at: [1]}
+objects:
+- {apiVersion: v1, kind: LimitRange, metadata: {name: pods, namespace: shop}, spec: {limits: [{type: Pod, max: {cpu: '1'}}]}}
+run: drain node-1
+expect: {atRisk: [large, unstated], interrupted: [small]}
+---
+claim: another LimitRange may state it for them
+apps:
+- {name: web, at: [1]}
+objects:
+- {apiVersion: v1, kind: LimitRange, metadata: {name: pods, namespace: shop}, spec: {limits: [{type: Pod, max: {cpu: '1'}}]}}
+- {apiVersion: v1, kind: LimitRange, metadata: {name: usual, namespace: shop}, spec: {limits: [{type: Container, default: {cpu: 500m}}]}}
+run: drain node-1
+expect: {interrupted: [web]}
+---
+claim: a limit may be too far above its request
+apps:
+- {name: thrice, at: [1], spec: {containers: [{name: a, resources: {requests: {cpu: 100m}, limits: {cpu: 300m}}}]}}
+- {name: twice, at: [1], spec: {containers: [{name: a, resources: {requests: {cpu: 100m}, limits: {cpu: 200m}}}]}}
+objects:
+- {apiVersion: v1, kind: LimitRange, metadata: {name: ratio, namespace: shop}, spec: {limits: [{type: Container, maxLimitRequestRatio: {cpu: '2'}}]}}
+run: drain node-1
+expect: {atRisk: [thrice], interrupted: [twice]}
+---
+claim: a budget is not to blame for a replacement that is refused, and one more replica would be refused too
+apps:
+- {name: web, at: [1, 1], budget: {minAvailable: 1}}
+objects:
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: cpu, namespace: shop}, spec: {hard: {requests.cpu: "9"}}}
+run: drain node-1
+expect: {finishes: "no", says: it waits for a ready pod of, wayOut: null}
+---
+claim: nor is it for a pod that is missing already
+apps:
+- {name: web, at: [1], budget: {minAvailable: 1}, workload: {spec: {replicas: 2}}}
+run: drain node-1
+expect: {finishes: "no", says: lacks 1 pod now, wayOut: looser-budget}
+---
+claim: one more replica is no way out of a full quota
+apps:
+- {name: web, at: [1, 2], budget: {minAvailable: 2}}
+objects:
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: pods, namespace: shop}, spec: {hard: {pods: "2"}}, status: {used: {pods: "2"}}}
+run: drain node-1
+expect: {finishes: "no", wayOut: looser-budget}
+---
+claim: it is while the quota has room
+apps:
+- {name: web, at: [1, 2], cpu: '1', budget: {minAvailable: 2}}
+objects:
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: cpu, namespace: shop}, spec: {hard: {cpu: "3"}}, status: {used: {cpu: "2"}}}
+run: drain node-1
+expect: {finishes: "no", wayOut: one-more-replica}
 ---
 claim: its default request counts when the replacement is placed
 apps:

@@ -7,6 +7,7 @@ use super::{Exit, Life, Moment, Trial, Why};
 use crate::disruption::placement::{NewPod, Obstacle, Outlook};
 use crate::waits::disruption::doubt::Doubt;
 use crate::waits::disruption::movers::{SlowWebhook, Successor, ordinal_of};
+use crate::waits::disruption::needs::{Need, Stage};
 use crate::waits::disruption::owners::{Maker, is_ready};
 
 /// Like the scheduler, a trial chooses among the first nodes that fit, and not among all.
@@ -24,9 +25,9 @@ impl Trial<'_, '_> {
         }
         if !self.lingering.is_empty() {
             for pod in self.waiting.clone() {
-                if self.slots[pod].life == Life::Absent {
-                    // One that fails now is tried again later, and its reason is noted then.
-                    drop(self.create(pod, Moment::JustAfter));
+                // One that fails now is tried again later, and its reason is noted then.
+                if self.slots[pod].life == Life::Absent && self.create(pod, Moment::JustAfter).is_ok() {
+                    self.race_to_node(pod);
                 }
             }
         }
@@ -34,6 +35,32 @@ impl Trial<'_, '_> {
             self.stop_early(pod);
         }
         self.stop_lingering();
+    }
+
+    fn race_to_node(&mut self, pod: usize) {
+        let Some(successor) = &self.setting.mover(pod).shape.successor else { return };
+        let needs: Vec<&Rc<Need>> = successor.needs.iter().filter(|need| need.stage == Stage::Binding).collect();
+        if !needs.is_empty() && self.pass(needs, Moment::JustAfter).is_ok() && self.place(pod).is_ok() {
+            self.slots[pod].stage = Stage::Start;
+        }
+    }
+
+    /// A new pod that its Service never lists is ready for its budget, so it is counted out only at the very end.
+    pub(super) fn discount_unlisted_pods(&mut self) {
+        let mut unlisted: Vec<(usize, Why)> = Vec::new();
+        for pod in self.displaced.clone() {
+            if self.slots[pod].life == Life::Ready
+                && let Some(successor) = &self.setting.mover(pod).shape.successor
+                && let Err(why) = self.pass_later(&successor.listing)
+                && !self.supposes(Doubt::UnlistedPodIsOfUse)
+            {
+                unlisted.push((pod, why));
+            }
+        }
+        for (pod, why) in unlisted {
+            self.set_life(pod, Life::Unready);
+            self.why_new.insert(pod, why);
+        }
     }
 
     /// Takes each new pod one step on, if it can.
@@ -79,7 +106,7 @@ impl Trial<'_, '_> {
                 return Err(Why::OutOfTurn(*earlier));
             }
         }
-        self.pass(successor.needs.iter().filter(|need| need.is_for_creation), moment).map_err(Why::Unmet)?;
+        self.pass(successor.needs.iter().filter(|need| need.stage == Stage::Creation), moment).map_err(Why::Unmet)?;
         self.outwait_slow_webhooks(successor, moment)?;
         if successor.doubt.is_some_and(|doubt| !self.supposes(doubt)) {
             return Err(Why::NotReplaced);
@@ -87,6 +114,7 @@ impl Trial<'_, '_> {
         self.change_tallies(pod, |tally| tally.add(&mover.scale));
         self.listed.retain(|(_, listed)| *listed != pod);
         self.slots[pod].is_new = true;
+        self.slots[pod].stage = Stage::Binding;
         self.set_life(pod, Life::Unplaced);
         Ok(())
     }
@@ -236,7 +264,8 @@ impl Trial<'_, '_> {
             }
         }
         let needs = mover.shape.successor.iter().flat_map(|successor| &successor.needs);
-        self.pass(needs.filter(|need| !need.is_for_creation), Moment::Later).map_err(Why::Unmet)?;
+        let stage = self.slots[pod].stage;
+        self.pass(needs.filter(|need| need.stage >= stage), Moment::Later).map_err(Why::Unmet)?;
 
         let had_working_node = resident.node.is_some_and(|node| !setting.cluster.nodes[node].state.is_down);
         let was_in_trouble = !is_ready(resident) && had_working_node && resident.object.deleted.is_none();

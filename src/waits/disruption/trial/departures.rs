@@ -21,8 +21,9 @@ impl Trial<'_, '_> {
         match mover.budgets[..] {
             _ if state == PodState::Exempt => {}
             [] => {}
-            [only] if self.is_allowed_by(only, pod, state) => {}
-            [only] => return Err(Why::Budget(only)),
+            [only] if !self.is_allowed_by(only, pod, state) => return Err(Why::Budget(only)),
+            [_] if state == PodState::Unready => {}
+            [only] => self.pass(&self.setting.budget_gate(only), Moment::WithEvictions).map_err(Why::Unmet)?,
             [first, second, ..] => return Err(Why::TwoBudgets(first, second)),
         }
         let has_ended = self.slots[pod].life == Life::Over;

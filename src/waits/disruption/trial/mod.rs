@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::doubt::Doubt;
-use super::needs::{End, Gate, Need};
+use super::needs::{End, Gate, Need, Stage};
 use super::owners::{Maker, is_ready};
 use super::setting::Setting;
 use crate::disruption::budget::Tally;
@@ -74,6 +74,8 @@ pub struct Slot {
     /// The node of the old pod, and how far that has got.
     old: Option<(usize, Exit)>,
     is_new: bool,
+    /// The first stage whose needs it has yet to get past.
+    stage: Stage,
     /// Whether the old pod has only just been evicted, and may still answer.
     lingers: bool,
     is_waiting: bool,
@@ -136,7 +138,14 @@ pub struct Trial<'s, 'a> {
 impl<'s, 'a> Trial<'s, 'a> {
     /// The cluster as it is, to be copied for each trial.
     pub fn before(setting: &'s Setting<'a>, gates: &'s NodeGates) -> Trial<'s, 'a> {
-        let slot = |life: Life| Slot { life, old: None, is_new: false, lingers: false, is_waiting: false };
+        let slot = |life: Life| Slot {
+            life,
+            old: None,
+            is_new: false,
+            stage: Stage::Binding,
+            lingers: false,
+            is_waiting: false,
+        };
         let lives = setting.cluster.pods.iter().map(|pod| match pod.phase {
             Phase::Finished => Life::Over,
             _ if is_ready(pod) => Life::Ready,
@@ -205,6 +214,9 @@ impl<'s, 'a> Trial<'s, 'a> {
             let fit = self.layout.fit(placement);
             let is_explained = life == Life::Unplaced && placement.candidates().iter().all(|node| !fit.allows(*node));
             self.slots[pod].is_new = is_explained || !resident.object.from_server;
+            if !resident.object.from_server {
+                self.slots[pod].stage = Stage::Creation;
+            }
             self.set_life(pod, life);
         }
     }
@@ -213,6 +225,7 @@ impl<'s, 'a> Trial<'s, 'a> {
         let mut trial = Trial { dice: Dice::new(seed), goes_badly, ..self.clone() };
         trial.work = (trial.slots.len() / 2) as u64;
         trial.follow_procedure();
+        trial.discount_unlisted_pods();
         trial
     }
 
