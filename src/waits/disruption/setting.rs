@@ -133,7 +133,7 @@ impl<'a> Setting<'a> {
         let Some(workload) = self.view.snapshot.get(&owner.id).and_then(|object| Workload::of(object)) else {
             return 0;
         };
-        (workload.replicas - self.count_active(&owner.pods)).max(0)
+        workload.replicas.saturating_sub(self.count_active(&owner.pods)).max(0)
     }
 
     /// How many of these pods have neither ended nor been deleted.

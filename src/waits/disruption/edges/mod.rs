@@ -1,5 +1,7 @@
 //! Draws the graph of a maintenance from what its trials left waiting. It holds only waits that do not end.
 
+mod budgets;
+
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::mem::discriminant;
 use std::rc::Rc;
@@ -11,11 +13,9 @@ use super::owners::{Maker, is_ready};
 use super::setting::Setting;
 use super::trial::Why;
 use super::trials::{Harm, Record};
-use crate::disruption::budget::Uncounted;
-use crate::disruption::placement::{Obstacle, Phase};
+use crate::disruption::placement::Obstacle;
 use crate::graph::{EdgeId, EdgeKind, Goal, Node, NodeId, Reason};
-use crate::kinds::{Amount, Limit};
-use crate::model::prose::{count, kubectl, listing};
+use crate::model::prose::{count, listing};
 use crate::model::{Assumption, ObjectRef};
 use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::model::Waits;
@@ -206,80 +206,6 @@ impl Drawing<'_, '_> {
                 self.lack(from, Reason::new("it is down, and nobody can tell whether its pods have stopped"));
                 self.lever(from.id, Lever::LostNode);
             }
-        }
-    }
-
-    fn budget(&mut self, from: &Waiting, position: usize) {
-        let (setting, before) = (self.setting, self.setting.tallies.borrow()[position].clone());
-        let tally = self.record.tallies.get(&position).unwrap_or(&before);
-        let (id, limit) = (&tally.budget.object.id, tally.budget.limit);
-        let members = setting.cluster.pods_in(&id.namespace);
-        let members: Vec<usize> =
-            members.filter(|pod| tally.budget.selects(&setting.cluster.pods[*pod].object.labels)).collect();
-        let counts = match tally.counts() {
-            Ok(counts) => counts,
-            Err(Uncounted::Failed(controller)) => {
-                let words =
-                    format!("it cannot be computed, since it selects a pod of {controller}, which has no scale");
-                let culprits = members.iter().filter(|pod| setting.owners.of(**pod).id == controller);
-                if let [only] = culprits.collect::<Vec<&usize>>()[..]
-                    && setting.cluster.pods[*only].phase == Phase::Finished
-                {
-                    self.lever(from.id, Lever::Removal(self.pod_id(*only)));
-                }
-                self.lever(from.id, Lever::Budget(id.clone(), limit, i64::try_from(members.len()).unwrap_or(0)));
-                return self.blame(from, BlockReason::Refused, Reason::new(words), vec![controller]);
-            }
-            Err(Uncounted::Unknown(controller)) => {
-                return self.lack(from, Reason::new(format!("its counts rest on the unknown scale of {controller}")));
-            }
-        };
-        if counts.allowed() > 0 && setting.fails_unexplained(position) {
-            return self.lack(from, Reason::new("it reports SyncFailed, and nothing that was seen explains that"));
-        }
-        // A budget with a whole number expects only the pods that exist, and so fewer once one cannot be made again.
-        let mut expected = setting.count_active(&members);
-        let mut notes: Vec<String> = Vec::new();
-        for owner in members.iter().map(|pod| setting.owners.of_pod[*pod]).collect::<BTreeSet<usize>>() {
-            let (lacking, id) = (setting.pods_lacking(owner), &setting.owners.all[owner].id);
-            if lacking > 0 {
-                expected += lacking;
-                notes.push(format!(
-                    "{id} lacks {} now: {}",
-                    count(lacking as usize, "pod"),
-                    kubectl("extguard why", id, &[])
-                ));
-            }
-        }
-        if !matches!(limit, Limit::MinAvailable(Amount::Pods(_))) {
-            expected = counts.expected;
-        }
-        self.lever(from.id, Lever::Budget(id.clone(), limit, expected));
-        let state = format!(
-            "With {limit} it needs {} ready, and has {}",
-            count(counts.desired as usize, "pod"),
-            counts.healthy
-        );
-        let awaited = self.owners_missing(&members);
-        let is_never_enough = expected <= counts.desired;
-        if awaited.is_empty() || is_never_enough {
-            let words = match is_never_enough {
-                true => "it allows no eviction even when all of its pods are ready",
-                false if counts.allowed() > 0 => "its controller has not caught up with it",
-                false if counts.healthy == 0 => "it lets no pod go while none is ready, not even an unready one",
-                false => "it allows no eviction while so few of its pods are ready",
-            };
-            return self.blame(
-                from,
-                BlockReason::Refused,
-                Reason::new(words).noting([state]).noting(notes),
-                Vec::new(),
-            );
-        }
-        for owner in awaited {
-            let reason = Reason::naming("it waits for a ready pod of", &setting.owners.all[owner].id);
-            let to = self.owner_node(owner);
-            self.wait(from, EdgeKind::Required, to, reason.noting([state.clone()]));
         }
     }
 
