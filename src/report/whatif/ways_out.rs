@@ -291,7 +291,9 @@ fn spare_nodes(view: &View, like: &ObjectRef, taken_out: usize) -> Vec<Candidate
             "spec": {"unschedulable": null, "taints": taints},
             "status": {"conditions": [{"type": "Ready", "status": "True"}]},
         });
-        patched(node, &fresh)
+        let mut spare = patched(node, &fresh)?;
+        spare.from_server = false;
+        Some(spare)
     };
     let adding = |nodes: usize| Candidate {
         written: (0..nodes).filter_map(spare).collect(),

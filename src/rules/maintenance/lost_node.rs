@@ -29,6 +29,7 @@ fn report(context: &Context, loss: &Loss) -> Finding {
     let is_its = |cause: &&Cause| cause.trouble == BlockReason::NodeLost && cause.culprit() == Some(node);
     let deletions = waits.victims(&waits.causes.iter().filter(is_its).collect::<Vec<&Cause>>());
     let mut waiting: BTreeSet<&ObjectRef> = loss.pods.iter().filter_map(|held| held.unreplaced.as_ref()).collect();
+    waiting.extend(loss.pods.iter().filter_map(|held| held.keeps_out.as_ref()));
     waiting.extend(loss.volumes.iter().filter_map(|held| held.wanted_by.as_ref()));
     waiting.extend(&deletions);
 
@@ -45,7 +46,7 @@ fn report(context: &Context, loss: &Loss) -> Finding {
     finding.affected.extend(loss.volumes.iter().map(|held| held.attachment.clone()));
 
     let mut pods = Vec::from_iter(&loss.pods);
-    pods.sort_by_key(|held| held.unreplaced.is_none());
+    pods.sort_by_key(|held| !held.is_awaited());
     finding.chain.extend(pods.into_iter().take(MAX_TOLD).flat_map(|held| loss.story(held).chain()));
     let wanted = loss.volumes.iter().filter(|held| held.wanted_by.is_some());
     finding.chain.extend(wanted.take(MAX_TOLD).flat_map(|held| loss.story_of_volume(held).chain()));

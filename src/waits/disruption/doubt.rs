@@ -17,6 +17,7 @@ pub enum Doubt {
     UnreadyPodRecovers,
     FinalizerIsRemoved,
     JobTriesAgain,
+    JobPodFails,
     NodeControllerEvicts,
     NodeKeepsItsName,
     CallsFailAtOnce,
@@ -50,6 +51,7 @@ impl Doubt {
             Doubt::UnreadyPodRecovers => ("stays-unready", "what keeps a pod from being ready now goes on doing so"),
             Doubt::FinalizerIsRemoved => ("finalizer-stays", "the finalizer's controller does not remove it"),
             Doubt::JobTriesAgain => ("job-gives-up", "the Job counts the lost pod as its last failure"),
+            Doubt::JobPodFails => ("job-pod-succeeds", "the evicted pod exits with 0, and its Job counts it as done"),
             Doubt::NodeControllerEvicts => {
                 ("evictions-stop", "the node controller stops evicting first, as it does when most of a zone is down")
             }

@@ -13,7 +13,7 @@ use super::removal::{NODE_CONTROLLER, POD_COLLECTOR, Removal};
 use super::setting::Setting;
 use super::{Action, hindrances};
 use crate::admission::{Phase as AdmissionPhase, Webhooks};
-use crate::disruption::budget::Scale;
+use crate::disruption::budget::{Budgets, Scale};
 use crate::disruption::placement::{NewPod, Outlook};
 use crate::graph::Reason;
 use crate::kinds::{Claim, Job, Kind, Pod, Scheduling, Taint, Volume, Workload};
@@ -59,6 +59,8 @@ pub struct Successor {
     /// Whether the old pod, whose requests it is given, may have been resized beyond its template.
     pub may_ask_for_less: bool,
     pub names_its_node: bool,
+    /// Whether it is made only once the old pod's containers have ended.
+    pub waits_for_stop: bool,
     /// The ordinal of a StatefulSet's pod, if those before it must be ready first.
     pub turn: Option<i64>,
 }
@@ -281,6 +283,7 @@ impl Successor {
             is_unmodelled: spec.other_scheduler().is_some() || !spec.gates.is_empty() || !spec.device_claims.is_empty(),
             may_ask_for_less,
             names_its_node: spec.names_nodes(),
+            waits_for_stop: owner.maker == Maker::Job && waits_for_stop(setting, owner),
             turn,
         })
     }
@@ -316,8 +319,24 @@ fn job_of(setting: &Setting, owner: &Owner, pod: &Object) -> Option<(Arc<Workloa
     let Some((object, job)) = object.and_then(|object| Some((object, Job::of(object)?))) else {
         return Some((Arc::new(Workload::behind(pod, owner.id.clone())), Some(Doubt::JobTriesAgain)));
     };
-    let doubt = if job.survives_a_failure() { None } else { Some(Doubt::JobTriesAgain) };
+    let mut doubt = None;
+    if !job.survives_a_failure() {
+        doubt = Some(Doubt::JobTriesAgain);
+    } else if setting.maintenance.action != Action::Lose
+        && !Budgets::of(setting.view, &pod.id.namespace).selecting(&pod.labels).is_empty()
+    {
+        // A pod that counts as done is no loss to its Job, but a budget waits for another in vain.
+        doubt = Some(Doubt::JobPodFails);
+    }
     job.wants_pods().then(|| (Arc::new(job.pods(object)), doubt))
+}
+
+fn waits_for_stop(setting: &Setting, owner: &Owner) -> bool {
+    let Some(job) = setting.view.snapshot.get(&owner.id).and_then(|object| Job::of(object)) else { return false };
+    job.waits_for_old_pods().unwrap_or_else(|_| {
+        setting.miss(kinds::JOB);
+        false
+    })
 }
 
 fn missing_classes(setting: &Setting, spec: &Scheduling) -> Vec<ObjectRef> {

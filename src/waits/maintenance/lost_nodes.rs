@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{DRAINED, READY, Story, node_of, ready};
+use super::{DRAINED, READY, Story, leftovers, node_of, ready};
 use crate::disruption::strength::is_drained;
 use crate::graph::{Goal, Node, Reason};
-use crate::kinds::{self as views, Attachment, Kind, NodeOutage, NodeScheduling, Pod, Scheduling, Taint, Volume};
+use crate::kinds::{self as views, Attachment, Job, Kind, NodeOutage, NodeScheduling, Pod, Scheduling, Taint, Volume};
 use crate::model::prose::{age, count};
 use crate::model::{Depth, Object, ObjectRef, Presence, Text, Truth, View, kinds};
 use crate::waits::cause::{BlockReason, Cause};
@@ -18,12 +18,15 @@ use crate::waits::scenario::Inputs;
 
 /// The taint by which an administrator says that a node is off, so that its pods and volumes may be taken from it.
 pub const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
+const JOB_TRACKING: &str = "batch.kubernetes.io/job-tracking";
 const EVICTING: Taint = Taint::of("node.kubernetes.io/unreachable", "NoExecute");
 
 pub struct HeldPod {
     pub pod: Arc<Object>,
     /// The workload that lacks a pod for as long as this one is there.
     pub unreplaced: Option<ObjectRef>,
+    /// A new pod that gets no node for as long as this one is there.
+    pub keeps_out: Option<ObjectRef>,
 }
 
 pub struct HeldVolume {
@@ -56,6 +59,11 @@ pub fn is_fenced(node: &Object) -> bool {
     NodeScheduling::of(node).is_some_and(|fields| fields.taints.iter().any(|taint| taint.key == OUT_OF_SERVICE))
 }
 
+/// Other finalizers hold the pod too, which other rules report. A Job removes its own once the pod has stopped.
+pub fn waits_only_for_its_kubelet(pod: &Object) -> bool {
+    pod.finalizers.iter().all(|finalizer| finalizer == JOB_TRACKING)
+}
+
 /// They depend on how long counts as stuck, and one view may be asked with several such times.
 #[derive(Default)]
 struct Losses(RefCell<BTreeMap<SignedDuration, Rc<Vec<Loss>>>>);
@@ -79,13 +87,24 @@ fn find(inputs: &Inputs) -> Vec<Loss> {
         return Vec::new();
     }
     let mut starting: Vec<&Arc<Object>> = Vec::new();
+    let mut unplaced: Vec<&Arc<Object>> = Vec::new();
     for pod in view.list(&kinds::POD, "", Depth::SelectedFields) {
-        let Some(node) = node_of(pod) else { continue };
+        let Some(node) = node_of(pod) else {
+            if pod.deleted.is_none() && Pod::of(pod).is_some_and(|pod| pod.is_unschedulable()) {
+                unplaced.push(pod);
+            }
+            continue;
+        };
         match losses.get_mut(&node) {
             Some(loss) => loss.add_pod(inputs, pod),
             None if pod.deleted.is_none() && Pod::of(pod).is_some_and(|pod| pod.is_pending()) => starting.push(pod),
             None => {}
         }
+    }
+    let terminating = losses.values().flat_map(|loss| &loss.pods).filter(|held| held.pod.deleted.is_some());
+    let kept_out = leftovers::keeping_out(view, terminating.map(|held| &held.pod), &unplaced);
+    for held in losses.values_mut().flat_map(|loss| &mut loss.pods) {
+        held.keeps_out = kept_out.get(&held.pod.id).cloned();
     }
     let wanted = wanted_volumes(view, &starting);
     for object in view.list(&kinds::VOLUME_ATTACHMENT, "", Depth::SelectedFields) {
@@ -122,14 +141,23 @@ fn wanted_volumes(view: &View, starting: &[&Arc<Object>]) -> BTreeMap<Text, Obje
     wanted
 }
 
-/// Why a pod does not get its volume, if a lost node has that.
+/// Why a pod does not get its volume or its place, if a lost node has that.
 pub(super) fn story_of_pod(inputs: &Inputs, pod: &ObjectRef) -> Story {
     for loss in all(inputs).iter() {
         if let Some(held) = loss.volumes.iter().find(|held| held.wanted_by.as_ref() == Some(pod)) {
             return loss.story_of_volume(held);
         }
+        if let Some(held) = loss.pods.iter().find(|held| held.keeps_out.as_ref() == Some(pod)) {
+            return loss.story(held);
+        }
     }
     Story::default()
+}
+
+impl HeldPod {
+    pub fn is_awaited(&self) -> bool {
+        self.unreplaced.is_some() || self.keeps_out.is_some()
+    }
 }
 
 impl Loss {
@@ -147,22 +175,24 @@ impl Loss {
     fn add_pod(&mut self, inputs: &Inputs, pod: &Arc<Object>) {
         let view = inputs.view;
         let is_held = match pod.deleted {
-            // With finalizers it is held by those as well, which other rules report.
-            Some(due) => pod.finalizers.is_empty() && inputs.has_lasted(view.now.duration_since(due)),
+            Some(due) => waits_only_for_its_kubelet(pod) && inputs.has_lasted(view.now.duration_since(due)),
             None => is_drained(pod) && Pod::is_active(pod) == Truth::True && self.is_never_evicted(inputs, pod),
         };
         if !is_held {
             return;
         }
         let mut unreplaced = None;
-        if let Some(owner) = pod.controller().filter(|owner| pod.deleted.is_none() || owner.kind == "StatefulSet") {
+        if let Some(owner) = pod.controller() {
             let id = view.owner_id(&pod.id, owner);
-            if !matches!(view.find(&id, Depth::SelectedFields), Presence::Absent) && is_still_wanted(view, &id, pod) {
+            if (pod.deleted.is_none() || waits_for_terminating_pods(view, &id))
+                && !matches!(view.find(&id, Depth::SelectedFields), Presence::Absent)
+                && is_still_wanted(view, &id, pod)
+            {
                 let maker = views::maker(view, pod);
                 unreplaced = Some(if maker.id == pod.id { id } else { maker.id.clone() });
             }
         }
-        self.pods.push(HeldPod { pod: Arc::clone(pod), unreplaced });
+        self.pods.push(HeldPod { pod: Arc::clone(pod), unreplaced, keeps_out: None });
     }
 
     /// It tolerates the outage without a limit, or is past its limit: evictions stop when much of a zone is down.
@@ -177,7 +207,7 @@ impl Loss {
 
     /// Whether more than the leftover objects wait for the node.
     pub fn is_stuck(&self) -> bool {
-        self.pods.iter().any(|held| held.unreplaced.is_some() || (self.is_cordoned && is_drained(&held.pod)))
+        self.pods.iter().any(|held| held.is_awaited() || (self.is_cordoned && is_drained(&held.pod)))
             || self.volumes.iter().any(|held| held.wanted_by.is_some())
     }
 
@@ -206,6 +236,9 @@ impl Loss {
         if let Some(workload) = &held.unreplaced {
             story.link(&Node::new(workload, Goal::RUNNING), "it makes no pod in the place of", &pod);
         }
+        if let Some(new) = &held.keeps_out {
+            story.link(&ready(new), "it gets no node while there is still", &pod);
+        }
         let words = match held.pod.deleted {
             Some(_) => "its end must be confirmed by the kubelet of",
             None => "nothing evicts it from",
@@ -222,6 +255,15 @@ impl Loss {
         story.causes.push(self.cause(volume, "it is still attached to"));
         story
     }
+}
+
+/// Other controllers make a new pod as soon as the old one is deleted.
+fn waits_for_terminating_pods(view: &View, controller: &ObjectRef) -> bool {
+    if !controller.is(&kinds::JOB) {
+        return controller.kind == "StatefulSet";
+    }
+    let job = view.find(controller, Depth::SelectedFields).found().and_then(|object| Job::of(object));
+    job.is_some_and(|job| job.wants_pods() && job.waits_for_old_pods() == Ok(true))
 }
 
 /// False for the pod of a StatefulSet that was scaled down past it.

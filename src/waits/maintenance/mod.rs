@@ -5,6 +5,7 @@
 
 mod drains;
 pub mod evictions;
+mod leftovers;
 pub mod lost_nodes;
 pub mod rollouts;
 mod unplaced;
@@ -94,7 +95,8 @@ pub(super) fn expand(inputs: &Inputs, draft: &mut Draft, id: NodeId, object: &Ar
 pub(super) fn pod(inputs: &Inputs, draft: &mut Draft, object: &Arc<Object>, pod: &Pod) {
     let view = inputs.view;
     let mut story = Story::default();
-    if pod.spec.node().is_some() && pod.is_pending() && pod.spec.claims().next().is_some() {
+    let may_lack_volume = pod.spec.node().is_some() && pod.is_pending() && pod.spec.claims().next().is_some();
+    if may_lack_volume || pod.is_unschedulable() {
         story = lost_nodes::story_of_pod(inputs, &object.id);
     }
     for deployment in view.snapshot.list(&kinds::DEPLOYMENT, &object.id.namespace) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::unplaced::{doubt_of_new_nodes, has_autoscaler};
+use super::unplaced::{Unplaced, doubt_of_new_nodes, has_autoscaler};
 use super::{ROLLED_OUT, Story, node_of, ready};
 use crate::graph::{Goal, Node};
 use crate::kinds::{self as views, Claim, Kind, NodeScheduling, NodeTerm, Pod, PodTerm, Rollout, Scheduling, Taint};
@@ -77,20 +77,20 @@ pub fn of(inputs: &Inputs, object: &Arc<Object>) -> Option<Stall> {
 }
 
 /// The nodes that are ready, with the taints that they have or are about to get.
-struct Nodes(Vec<(Arc<Object>, Vec<Taint>)>);
+struct Nodes(Vec<(Arc<Object>, NodeScheduling)>);
 
 fn usable_nodes(view: &View) -> Rc<Nodes> {
     view.shared(|| {
         let mut nodes = Vec::new();
         for object in view.list(&kinds::NODE, "", Depth::SelectedFields) {
-            let Some(NodeScheduling { mut taints, is_cordoned, .. }) = NodeScheduling::of(object) else {
+            let Some(mut fields) = NodeScheduling::of(object) else {
                 return Nodes(Vec::new());
             };
-            if is_cordoned {
-                taints.push(Taint::CORDONED);
+            if fields.is_cordoned {
+                fields.taints.push(Taint::CORDONED);
             }
             if views::Node::of(object).is_some_and(|node| node.is_ready() != Some(false)) {
-                nodes.push((Arc::clone(object), taints));
+                nodes.push((Arc::clone(object), fields));
             }
         }
         Nodes(nodes)
@@ -105,11 +105,17 @@ impl Subject<'_> {
 
     /// The nodes on which its pods may be put, if they were empty.
     fn nodes(&self) -> Vec<Arc<Object>> {
+        let (view, requests) = (self.inputs.view, self.spec.requests());
+        let behind = |claim: &Text| Volume::behind(view, &self.object.id.namespace, claim);
+        let volumes: Vec<Volume> =
+            self.workload.pod.claims.iter().filter_map(behind).map(|(_, volume)| volume).collect();
         let mut open = Vec::new();
-        for (node, taints) in &usable_nodes(self.inputs.view).0 {
+        for (node, fields) in &usable_nodes(view).0 {
+            let (taints, is_large_enough) = (&fields.taints, requests.is_at_most(&fields.allocatable));
+            let has_volumes = volumes.iter().all(|volume| NodeTerm::any_matches(&volume.node_terms, node));
             let is_named = self.spec.node_name.is_empty() || self.spec.node_name == node.id.name;
             let is_tolerated = taints.iter().all(|taint| !taint.keeps_pods_off() || self.spec.tolerates(taint));
-            if is_named && is_tolerated && self.spec.selects(node) {
+            if is_named && is_tolerated && is_large_enough && has_volumes && self.spec.selects(node) {
                 open.push(Arc::clone(node));
             }
         }
@@ -179,14 +185,16 @@ impl Subject<'_> {
         let too_few = |places: usize| i64::try_from(places).ok().filter(|places| (1..=staying).contains(places));
         let mut conflict =
             port.zip(too_few(nodes.len())).map(|(number, domains)| Conflict::HostPort { number, domains });
-        for term in terms {
+        for term in &terms {
             // A node without the label is in no domain, so it takes any number of them.
             let values: Option<BTreeSet<&str>> = nodes.iter().map(|node| node.label(&term.topology_key)).collect();
             if let Some(domains) = values.and_then(|values| too_few(values.len())) {
                 conflict = Some(Conflict::AntiAffinity { key: term.topology_key.clone(), domains });
             }
         }
-        let conflict = conflict?;
+        let Some(conflict) = conflict else {
+            return self.by_full_nodes(terms.first().map(|term| &term.topology_key), port);
+        };
         let is_usable =
             |old: &Object, _: &Object| node_of(old).is_some_and(|id| nodes.iter().any(|node| node.id == id));
         if let Some((new, pair)) = self.pair(Pod::is_unschedulable, is_usable) {
@@ -198,6 +206,21 @@ impl Subject<'_> {
             return None;
         }
         Some(self.stall(conflict, None, Some(Assumption::of("same-nodes", "the cluster has no more nodes by then"))))
+    }
+
+    /// There are spare places, but other pods have filled them, so an old pod's is the only one that could come free.
+    fn by_full_nodes(&self, topology_key: Option<&Text>, port: Option<i64>) -> Option<Stall> {
+        let (new, _) = self.pair(Pod::is_unschedulable, |_, _| true)?;
+        let unplaced = Unplaced::of(self.inputs.view, new).filter(|unplaced| !unplaced.seems_to_fit)?;
+        let (domains, doubt) = (self.workload.replicas - self.may_stop, doubt_of_new_nodes(self.inputs, new));
+        let is_avoided = |old: &Object, _: &Object| unplaced.avoided.contains(&old.id);
+        if let (Some(key), Some((_, pair))) = (topology_key, self.pair(Pod::is_unschedulable, is_avoided)) {
+            return Some(self.stall(Conflict::AntiAffinity { key: key.clone(), domains }, Some(pair), doubt));
+        }
+        let has_port =
+            |old: &Object, _: &Object| node_of(old).is_some_and(|node| unplaced.ports_taken_on.contains(&node));
+        let (_, pair) = self.pair(Pod::is_unschedulable, has_port)?;
+        Some(self.stall(Conflict::HostPort { number: port?, domains }, Some(pair), doubt))
     }
 
     fn by_volume(&self, name: &Text) -> Option<Stall> {
@@ -224,10 +247,8 @@ impl Subject<'_> {
                 Assumption::of("volume-attaches", "its volume, which was not seen, attaches to one node at a time");
             return Some(self.stall(conflict, Some(pair), volume.is_none().then_some(unseen)));
         }
-        let mut nodes = self.nodes();
-        nodes.retain(|node| volume.as_ref().is_none_or(|volume| NodeTerm::any_matches(&volume.node_terms, node)));
         let knows_nodes = !usable_nodes(view).0.is_empty();
-        let stays_on_its_node = (knows_nodes && nodes.len() < 2)
+        let stays_on_its_node = (knows_nodes && self.nodes().len() < 2)
             || !self.spec.node_name.is_empty()
             || self.spec.node_selector.contains_key(HOSTNAME)
             || self.spec.affinity.iter().any(|term| term.topology_key == HOSTNAME);

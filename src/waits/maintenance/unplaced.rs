@@ -1,11 +1,12 @@
 //! Why a pod that the scheduler has turned down fits nowhere, and whether an uncordoned node would take it.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use jiff::SignedDuration;
 
 use super::{ready, standstill};
-use crate::disruption::placement::{Cluster, Layout, NewPod};
+use crate::disruption::placement::{Cluster, Layout, NewPod, Obstacle};
 use crate::graph::{Goal, Reason};
 use crate::kinds::{Kind, Pod, Scheduling, Volume};
 use crate::model::prose::count;
@@ -17,11 +18,18 @@ use crate::waits::scenario::Inputs;
 /// An autoscaler that has added no node in this time is not going to.
 const SCALE_UP: SignedDuration = SignedDuration::from_mins(15);
 
+#[derive(Default)]
 pub struct Unplaced {
     /// Whether it fits somewhere as far as placement is modelled. The scheduler knows more, or has yet to try again.
     pub seems_to_fit: bool,
     /// The cordoned nodes that would take it.
     pub cordoned: Vec<ObjectRef>,
+    /// The pods that anti-affinity keeps it away from, on nodes that have room for it.
+    pub avoided: BTreeSet<ObjectRef>,
+    /// The nodes on which one of its host ports is taken.
+    pub ports_taken_on: BTreeSet<ObjectRef>,
+    /// Whether some node lacks only a pod that its affinity requires.
+    pub lacks_neighbour: bool,
     obstacles: Vec<String>,
 }
 
@@ -51,12 +59,21 @@ impl Unplaced {
             }
         }
         let (now, opened) = (layouts.now.fit(&new), layouts.opened.fit(&new));
-        let mut unplaced = Unplaced { seems_to_fit: false, cordoned: Vec::new(), obstacles: Vec::new() };
+        let mut unplaced = Unplaced::default();
         for (position, node) in cluster.nodes.iter().enumerate() {
-            if now.obstacle(position).is_none() {
-                unplaced.seems_to_fit = true;
-            } else if node.state.is_cordoned && opened.obstacle(position).is_none() {
-                unplaced.cordoned.push(node.object.id.clone());
+            match now.obstacle(position) {
+                None => unplaced.seems_to_fit = true,
+                Some(_) if node.state.is_cordoned && opened.allows(position) => {
+                    unplaced.cordoned.push(node.object.id.clone());
+                }
+                Some(Obstacle::Avoids(_, other) | Obstacle::RepelledBy(_, other)) => {
+                    unplaced.avoided.insert(cluster.pods[other].object.id.clone());
+                }
+                Some(Obstacle::HostPort(_)) => {
+                    unplaced.ports_taken_on.insert(node.object.id.clone());
+                }
+                Some(Obstacle::Affinity(_)) => unplaced.lacks_neighbour = true,
+                Some(_) => {}
             }
         }
         if unplaced.seems_to_fit {

@@ -136,9 +136,28 @@ fn a_stuck_rollout_ends_with_its_fix_and_a_fenced_node_gives_up_its_pods() {
     assert_eq!(lab.extguard(CHECK).exits(0).json()["findings"], json!([]));
 
     let node = node_in(&lab, "data");
+    lab.kubectl(format!("cordon -l kubernetes.io/hostname!={node}"));
+    lab.apply(
+        "apiVersion: batch/v1
+kind: Job
+metadata: {name: import, namespace: default}
+spec:
+  podReplacementPolicy: Failed
+  template: {spec: {restartPolicy: Never, containers: [{name: main, image: 'images.example/app:1'}]}}
+",
+    );
+    lab.wait_until("the Job's pod runs", || pods(&lab, "default").iter().any(is_ready));
+    lab.kubectl("uncordon -l kubernetes.io/hostname");
+    let foreseen = lab.extguard(format!("whatif lose {node} -o json")).exits(1).json();
+    assert!(names(&foreseen["down"]).contains(&"job/default/import".to_owned()), "{foreseen:#}");
+
     lab.lose_node(&node);
     lab.wait_until_terminating("/api/v1/namespaces/data/pods/db-0");
-    let lost = await_error(&lab, "node-lost", "");
+    let lost = wait_for("the Job waits for the node", || {
+        let lost = await_error(&lab, "node-lost", "");
+        names(&lost["affected"]).contains(&"job/default/import".to_owned()).then_some(lost)
+    });
+    assert_eq!(pods(&lab, "default").len(), 1);
     assert!(names(&lost["affected"]).contains(&"statefulset/data/db".to_owned()), "{lost:#}");
     assert_eq!(lost["fixes"][0]["safety"], "irreversible");
     assert_eq!(lab.extguard(CHECK).findings("deletion-waiting"), [Value::Null; 0]);
@@ -150,5 +169,6 @@ fn a_stuck_rollout_ends_with_its_fix_and_a_fenced_node_gives_up_its_pods() {
     assert_eq!(lab.writes().len(), writes);
     fix(&lab, &lost, "fence-node");
     lab.wait_until("the StatefulSet runs elsewhere", || lab.workloads_up().contains("statefulset/data/db"));
+    lab.wait_until("the Job runs elsewhere", || pods(&lab, "default").iter().any(is_ready));
     assert_eq!(finding(&lab, "node-lost", ""), None);
 }

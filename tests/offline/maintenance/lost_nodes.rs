@@ -50,6 +50,42 @@ fn a_volume_on_a_lost_node_holds_the_pod_that_wants_it() {
 }
 
 #[test]
+fn a_job_waits_for_its_lost_pod_only_under_that_policy() {
+    let job = |policy: &str| {
+        lost()
+            .replacing(
+                "apiVersion: apps/v1, kind: StatefulSet, name: db, uid: set",
+                "apiVersion: batch/v1, kind: Job, name: work, uid: job",
+            )
+            .replacing("uid: p,", "uid: p, finalizers: [batch.kubernetes.io/job-tracking],")
+            .adding(&format!(
+                "{{apiVersion: batch/v1, kind: Job, metadata: {{name: work, namespace: data, uid: job}},
+                   spec: {{podReplacementPolicy: {policy}, template: {{spec: {{containers: [{{name: main}}]}}}}}}}}"
+            ))
+    };
+    assert_eq!(job("Failed").verdicts(), ["error node-lost"]);
+    assert_eq!(job("Failed").fix_kinds(), ["fence-node"]);
+    assert_eq!(job("Failed").verdict_on("pod/db-0 -n data"), "stuck");
+    assert_eq!(job("TerminatingOrFailed").verdicts(), ["warning node-lost"]);
+}
+
+#[test]
+fn a_terminating_pod_that_keeps_its_successor_from_any_node_is_an_error() {
+    let cache = || case("lost-pod-keeps-successor-out");
+    let verdicts = |fixture: Fixture| fixture.run("check --rule node-lost -o json").column("findings", "severity");
+    assert_eq!(verdicts(cache()), ["error"]);
+    assert_eq!(cache().verdict_on("deployment/cache -n shop"), "stuck");
+    assert_eq!(
+        verdicts(cache().replacing("name: node-2, labels: {zone: a}", "name: node-2, labels: {zone: b}")),
+        ["warning"]
+    );
+
+    let elsewhere = || cache().replacing("name: node-2, labels: {zone: a}", "name: node-2, labels: {zone: b}");
+    assert_eq!(verdicts(elsewhere().replacing("podAntiAffinity", "podAffinity")), ["error"]);
+    assert_eq!(verdicts(elsewhere().replacing("ReadWriteMany", "ReadWriteOncePod")), ["error"]);
+}
+
+#[test]
 fn a_snapshot_of_an_earlier_release_keeps_its_warning() {
     let run = as_saved_earlier(&lost())
         .run("check -o json -f saved.json")

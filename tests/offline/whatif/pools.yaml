@@ -139,6 +139,58 @@ apps:
 run: drain node-1
 expect: {finishes: "yes"}
 ---
+claim: a Job that waits for its old pod to stop gets no new one after a loss
+apps:
+- {name: at-once, kind: Job, at: [1]}
+- {name: by-default, kind: Job, at: [1], workload: {spec: {podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}}}}
+- {name: waits, kind: Job, at: [1], workload: {spec: {podReplacementPolicy: Failed}}}
+run: lose node-1
+expect: {down: [by-default, waits], interrupted: [at-once], wayOut: replace-node}
+---
+claim: it does after a drain
+apps:
+- {name: waits, kind: Job, at: [1], workload: {spec: {podReplacementPolicy: Failed}}}
+run: drain node-1
+expect: {finishes: "yes", interrupted: [waits]}
+---
+claim: the limits and the failure policy of a Job decide whether it survives an eviction
+apps:
+- {name: fails, kind: Job, at: [1], workload: {spec: {podFailurePolicy: {rules: [{action: FailJob, onPodConditions: [{type: DisruptionTarget}]}]}}}}
+- {name: ignores, kind: Job, at: [1], workload: {spec: {backoffLimit: 0, podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}}}}
+- {name: killed, kind: Job, at: [1], workload: {spec: {podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: NotIn, values: [42]}}]}}}}
+- {name: other-code, kind: Job, at: [1], workload: {spec: {podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: In, values: [42]}}]}}}}
+- {name: per-index, kind: Job, at: [1], workload: {spec: {backoffLimit: 2147483647, backoffLimitPerIndex: 0}}}
+- {name: twice-per-index, kind: Job, at: [1], workload: {spec: {backoffLimit: 2147483647, backoffLimitPerIndex: 1}}}
+run: drain node-1
+expect: {atRisk: [fails, killed, per-index], interrupted: [ignores, other-code, twice-per-index]}
+---
+claim: a budget may wait for a pod that its Job counts as done
+apps:
+- {name: work, kind: Job, at: [1, 1], budget: {minAvailable: 1}}
+run: drain node-1
+expect: {finishes: unknown, says: exits with 0}
+---
+claim: a spare node also takes a pod that is Pending already
+nodes: {node-2: {spec: {unschedulable: true}}, node-3: {spec: {unschedulable: true}}}
+apps:
+- {name: web, at: [1], cpu: '1', budget: {maxUnavailable: 1}, workload: {spec: {replicas: 2}}}
+objects:
+- apiVersion: v1
+  kind: Pod
+  metadata: {name: web-1, namespace: shop, uid: pending, labels: {app: web}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web-7d9c, controller: true}]}
+  spec: {containers: [{name: main, image: 'images.example/app:1', resources: {requests: {cpu: '1'}}}]}
+  status: {phase: Pending}
+- {apiVersion: v1, kind: Pod, metadata: {name: agent, namespace: shop, uid: agent, annotations: {kubernetes.io/config.mirror: a}}, spec: {nodeName: node-1, containers: [{name: main, resources: {requests: {cpu: '3'}}}]}, status: {phase: Running}}
+run: drain node-1
+expect: {finishes: "no", wayOut: spare-node}
+---
+claim: a lost pod keeps its successor out of its zone until the node goes
+nodes: {node-2: {metadata: {labels: {topology.kubernetes.io/zone: a}}}, node-3: {metadata: {labels: {topology.kubernetes.io/zone: a}}}}
+apps:
+- {name: web, at: [1], spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: topology.kubernetes.io/zone, labelSelector: {matchLabels: {app: web}}}]}}}}
+run: lose node-1
+expect: {down: [web], wayOut: replace-node}
+---
 claim: a node that is down never confirms that its pods have stopped
 nodes: {node-1: {status: {conditions: [{type: Ready, status: Unknown}]}}}
 apps:

@@ -139,6 +139,18 @@ impl<'a> Edges<'a, '_> {
         }
     }
 
+    /// A Job keeps its finalizer on a pod until that has stopped. On a lost node, the finalizer is only a symptom.
+    pub(super) fn is_tracked_on_lost_node(&self, pod: &Object) -> bool {
+        if !pod.id.is(&kinds::POD) || !lost_nodes::waits_only_for_its_kubelet(pod) {
+            return false;
+        }
+        self.view.find(&pod.id, Depth::SelectedFields);
+        let running = Pod::of(pod).filter(|pod| !pod.is_finished());
+        let Some(name) = running.and_then(|pod| pod.spec.node().cloned()) else { return false };
+        let node = self.view.find(&kinds::NODE.object("", name), Depth::SelectedFields).found();
+        node.is_some_and(|node| lost_nodes::down(node).is_some() || lost_nodes::is_fenced(node))
+    }
+
     /// A pod goes when its kubelet confirms that it has stopped. Its `deletionTimestamp` is when that is due.
     pub(super) fn kubelet(&mut self, pod: &'a Arc<Object>) {
         if pod.id.is(&kinds::POD) && pod.deleted.is_some() && self.final_delete_is_refused(pod) {
@@ -165,7 +177,9 @@ impl<'a> Edges<'a, '_> {
         };
         let reason = Clause::naming("its end is overdue, and must be confirmed by the kubelet of", &node);
         let advice = "Bring the node back, or make sure that it is off before you force the pod's deletion.";
-        if pod.finalizers.is_empty() && presence.found().is_some_and(|node| lost_nodes::down(node).is_some()) {
+        if lost_nodes::waits_only_for_its_kubelet(pod)
+            && presence.found().is_some_and(|node| lost_nodes::down(node).is_some())
+        {
             let cause = Cause::new(pod, BlockReason::NodeLost, reason).on(&node, Goal::RUNNING);
             return self.blame(cause.noting([format!("{node} is not ready")]).advising([advice.to_owned()]));
         }

@@ -121,7 +121,7 @@ impl<'a> Edges<'a, '_> {
         self.owners(object);
         self.awaited(object);
         self.pruned(object);
-        if object.finalizers.is_empty() {
+        if object.finalizers.is_empty() || self.is_tracked_on_lost_node(object) {
             self.kubelet(object);
         } else {
             self.needs(object);

@@ -318,6 +318,8 @@ impl Drawing<'_, '_> {
         if let Some(node) = cluster.pods[pod].node.or(self.setting.nodes.first().copied()) {
             self.lever(from.id, Lever::SpareNode(cluster.nodes[node].object.id.clone()));
         }
+        // The old pod on a lost node still counts for affinity, and for its volumes.
+        self.lever(from.id, Lever::LostNode);
     }
 
     fn offer_replica(&mut self, id: NodeId, pod: usize) {

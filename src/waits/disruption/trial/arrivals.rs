@@ -96,7 +96,13 @@ impl Trial<'_, '_> {
     fn create(&mut self, pod: usize, moment: Moment) -> Result<(), Why> {
         let (mover, owner) = (self.setting.mover(pod), self.setting.owners.of(pod));
         let successor = mover.shape.successor.as_ref().ok_or(Why::NotReplaced)?;
-        if self.slots[pod].old.is_some_and(|(_, exit)| exit == Exit::Unnoticed || owner.maker == Maker::StatefulSet) {
+        let is_in_the_way = match self.slots[pod].old {
+            None => false,
+            Some((_, Exit::Unnoticed)) => true,
+            Some((_, Exit::Stopping)) if successor.waits_for_stop => true,
+            Some(_) => owner.maker == Maker::StatefulSet,
+        };
+        if is_in_the_way {
             return Err(Why::OldPodRemains);
         }
         if let Some(turn) = successor.turn {

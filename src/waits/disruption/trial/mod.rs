@@ -197,7 +197,12 @@ impl<'s, 'a> Trial<'s, 'a> {
         let maker = self.setting.owners.of(pod).maker;
         if resident.object.deleted.is_some() {
             // Other controllers have made its successor already.
-            let is_awaited = maker == Maker::StatefulSet && self.setting.mover(pod).shape.successor.is_some();
+            let successor = || self.setting.mover(pod).shape.successor.as_ref();
+            let is_awaited = match maker {
+                Maker::StatefulSet => successor().is_some(),
+                Maker::Job => resident.phase != Phase::Finished && successor().is_some_and(|next| next.waits_for_stop),
+                _ => false,
+            };
             self.set_life(pod, if is_awaited { Life::Absent } else { Life::Over });
             if let Some(node) = resident.node {
                 self.begin_exit(
@@ -210,9 +215,11 @@ impl<'s, 'a> Trial<'s, 'a> {
             && maker != Maker::DaemonSet
             && let Some(placement) = &self.setting.mover(pod).placement
         {
-            // One that fits nowhere needs no other explanation. One from a manifest has had no chance yet.
+            // One that fits nowhere needs no other explanation. A pod or a node from a manifest has had no chance yet.
             let fit = self.layout.fit(placement);
-            let is_explained = life == Life::Unplaced && placement.candidates().iter().all(|node| !fit.allows(*node));
+            let mut stored_nodes =
+                placement.candidates().iter().filter(|node| self.setting.cluster.nodes[**node].object.from_server);
+            let is_explained = life == Life::Unplaced && stored_nodes.all(|node| !fit.allows(*node));
             self.slots[pod].is_new = is_explained || !resident.object.from_server;
             if !resident.object.from_server {
                 self.slots[pod].stage = Stage::Creation;
