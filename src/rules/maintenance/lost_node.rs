@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
+use crate::kinds::maker;
 use crate::model::prose::{kubectl, listing};
 use crate::model::{ObjectRef, kinds};
 use crate::plan::{Change, FieldPath, Plan, Safety, State, Step, Until};
@@ -42,6 +43,12 @@ fn report(context: &Context, loss: &Loss) -> Finding {
     let mut finding = Finding::new(&RULE, node, Severity::error_if(loss.is_stuck() || !deletions.is_empty()), message);
     finding.objects.push(node.clone());
     finding.affected = waiting.into_iter().cloned().collect();
+    for pod in loss.pods.iter().filter_map(|held| context.view.snapshot.get(held.keeps_out.as_ref()?)) {
+        let workload = &maker(context.view, pod).id;
+        if !finding.affected.contains(workload) {
+            finding.affected.push(workload.clone());
+        }
+    }
     finding.affected.extend(loss.pods.iter().map(|held| held.pod.id.clone()));
     finding.affected.extend(loss.volumes.iter().map(|held| held.attachment.clone()));
 

@@ -86,7 +86,15 @@ fn install(lab: &Lab, pools: Vec<Pool>) -> Vec<Trial> {
         let account = format!("/api/v1/namespaces/{}/serviceaccounts/default", text(&namespace["metadata"]["name"]));
         wait_until("a namespace has its account", || lab.exists(&account));
     }
-    pools.iter().flat_map(|pool| &pool.workloads).for_each(|object| create(lab, object));
+    // Binding a claim can take 15 seconds. A pod that came first would seem to fit nowhere, and be placed later.
+    let objects = pools.iter().flat_map(|pool| &pool.workloads);
+    let (storage, others): (Vec<&Value>, Vec<&Value>) =
+        objects.partition(|object| text(&object["kind"]).starts_with("PersistentVolume"));
+    storage.into_iter().for_each(|object| create(lab, object));
+    wait_until("every claim is bound", || {
+        lab.list("/api/v1/persistentvolumeclaims").iter().all(|claim| claim["status"]["phase"] == "Bound")
+    });
+    others.into_iter().for_each(|object| create(lab, object));
     lab.settle();
     let pods = lab.list("/api/v1/pods");
     let trials: Vec<Trial> = pools.into_iter().map(|pool| Trial::prepare(lab, pool, &pods)).collect();
