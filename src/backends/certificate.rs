@@ -41,7 +41,7 @@ impl Bundle {
     }
 
     pub fn decode(ca_bundle: &str) -> Bundle {
-        let encoded: String = ca_bundle.split_whitespace().collect();
+        let encoded: String = ca_bundle.split_ascii_whitespace().collect();
         let Ok(text) = BASE64_STANDARD.decode(encoded) else { return Bundle::Unreadable };
         if text.trim_ascii().is_empty() {
             return Bundle::Empty;

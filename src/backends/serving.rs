@@ -5,7 +5,6 @@
 //! A handshake, where one was made, shows the real one.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -13,7 +12,7 @@ use jiff::Timestamp;
 use super::certificate::{Bundle, Flaw};
 use crate::kinds::{Certificate, Chain, Endpoint, Service, Workload, backing_workloads, service_named_by};
 use crate::model::prose::listing;
-use crate::model::{Assumption, Depth, Handshake, ObjectRef, Presence, Truth, View, kinds};
+use crate::model::{Assumption, Depth, FastMap, Handshake, ObjectRef, Presence, Truth, View, kinds};
 
 const IS_SERVED: Assumption = Assumption::of("certificate-served", "that is the certificate which the backend serves");
 const KEY_DIFFERS: Assumption =
@@ -73,7 +72,7 @@ impl Serving {
     pub fn of(view: &View, endpoint: &Endpoint, bundle: &Bundle) -> Serving {
         /// By backend, and by the fingerprints of the bundle.
         #[derive(Default)]
-        struct Judged(RefCell<BTreeMap<(Endpoint, Vec<String>), Serving>>);
+        struct Judged(RefCell<FastMap<(Endpoint, Vec<String>), Serving>>);
 
         let judged = view.shared(Judged::default);
         let key = (endpoint.clone(), bundle.authorities().iter().map(|each| each.fingerprint.clone()).collect());

@@ -29,7 +29,8 @@ pub struct Metadata<'a> {
     generation: Option<i64>,
     creation_timestamp: Option<Str<'a>>,
     deletion_timestamp: Option<Str<'a>>,
-    labels: Option<BTreeMap<Str<'a>, Option<Str<'a>>>>,
+    /// Left undecoded, because the pods of a workload all have the same.
+    labels: Option<&'a RawValue>,
     /// Left undecoded, because the longest values are the ones that are dropped.
     annotations: Option<BTreeMap<Str<'a>, &'a RawValue>>,
     finalizers: Option<Vec<Str<'a>>>,
@@ -52,6 +53,15 @@ impl<'a> Metadata<'a> {
 
     pub fn generate_name(&self) -> &str {
         text(&self.generate_name)
+    }
+
+    pub fn labels_as_written(&self) -> &'a str {
+        self.labels.map_or("{}", RawValue::get)
+    }
+
+    pub fn labels(&self) -> Result<Labels, Malformed> {
+        let written: BTreeMap<String, Option<String>> = malformed::parse("metadata.labels", self.labels_as_written())?;
+        Ok(written.into_iter().map(|(key, value)| (key, value.unwrap_or_default())).collect())
     }
 
     /// Every key. A value is held if it is no applier's copy and `holds` accepts its key and its length.
@@ -77,6 +87,7 @@ impl<'a> Metadata<'a> {
         kind: &GroupKind,
         version: &str,
         name: Text,
+        labels: Arc<Labels>,
         share: impl Fn(&str) -> Text,
     ) -> Result<Object, Malformed> {
         let id = GroupKind::new(share(&kind.group), share(&kind.kind)).object(share(text(&self.namespace)), name);
@@ -106,14 +117,10 @@ impl<'a> Metadata<'a> {
         object.created = time("creationTimestamp", &self.creation_timestamp)?;
         object.deleted = time("deletionTimestamp", &self.deletion_timestamp)?;
         object.from_server = !object.uid.is_empty() || !object.resource_version.is_empty() || object.created.is_some();
-        let mut labels = Labels::new();
-        for (key, value) in self.labels.iter().flatten() {
-            labels.insert(key.0.to_string(), text(value).to_owned());
-        }
+        object.labels = labels;
         if *kind == kinds::NAMESPACE {
-            labels.insert("kubernetes.io/metadata.name".into(), object.id.name.to_string());
+            Arc::make_mut(&mut object.labels).insert("kubernetes.io/metadata.name".into(), object.id.name.to_string());
         }
-        object.labels = Arc::new(labels);
         Ok(object)
     }
 }

@@ -199,7 +199,8 @@ impl Object {
             return None;
         }
         let annotations = metadata.annotations(|_, _| true).ok()?;
-        let mut object = metadata.into_object(kind, version, name, |name| name.into()).ok()?;
+        let labels = Arc::new(metadata.labels().ok()?);
+        let mut object = metadata.into_object(kind, version, name, labels, |name| name.into()).ok()?;
         object.annotations = annotations;
         object.depth = depth;
         if depth > Depth::Metadata {

@@ -81,6 +81,13 @@ struct Skew<'a> {
     fewest: i64,
 }
 
+impl Skew<'_> {
+    fn allows(&self, domain: usize) -> bool {
+        let there = self.pods_by_domain.get(&domain).copied().unwrap_or(0);
+        there + i64::from(self.spread.counts_itself) - self.fewest <= self.spread.max_skew
+    }
+}
+
 /// One pod against one layout. Making it costs as much as the pods that its terms select, and each node little more.
 pub struct Fit<'a> {
     layout: &'a Layout,
@@ -183,6 +190,19 @@ impl Fit<'_> {
         self.obstacle(node).is_none()
     }
 
+    /// Whether a spread constraint leaves only domains without an open node, as after the loss of a zone. This is far
+    /// quicker to tell than asking each node.
+    pub fn is_kept_out_by_spread(&self) -> bool {
+        let is_open = |node: &usize| self.layout.closed_to(self.pod, *node).is_none();
+        for skew in self.skews.iter().filter(|_| !self.pod.is_pinned) {
+            let mut domains = skew.spread.domains.nodes_by_domain.iter();
+            if !domains.any(|(domain, nodes)| skew.allows(*domain) && nodes.iter().any(is_open)) {
+                return true;
+            }
+        }
+        false
+    }
+
     /// `None` if the pod fits there.
     pub fn obstacle(&self, node: usize) -> Option<Obstacle> {
         let pod = self.pod;
@@ -231,9 +251,8 @@ impl Fit<'_> {
 
     fn other_pods(&self, node: usize) -> Option<Obstacle> {
         for skew in &self.skews {
-            let (spread, term) = (skew.spread, &skew.spread.term);
-            let there = term.topology.domain_of[node].map(|domain| skew.pods_by_domain.get(&domain).unwrap_or(&0));
-            if there.is_none_or(|pods| pods + i64::from(spread.counts_itself) - skew.fewest > spread.max_skew) {
+            let term = &skew.spread.term;
+            if term.topology.domain_of[node].is_none_or(|domain| !skew.allows(domain)) {
                 return Some(Obstacle::Spread(term.key.clone()));
             }
         }

@@ -165,8 +165,8 @@ impl Intake {
         let annotations = metadata.annotations(|key, length| {
             (!is_secret && length <= MAX_ANNOTATION_LENGTH) || self.packs.keeps_annotation(key)
         })?;
-        let mut object = metadata.into_object(kind, version, name, |name| self.pool.name(name))?;
-        object.labels = self.pool.labels(object.labels);
+        let labels = self.pool.labels(&metadata)?;
+        let mut object = metadata.into_object(kind, version, name, labels, |name| self.pool.name(name))?;
         object.annotations = annotations;
         Ok(object)
     }

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::model::{FastSet, Labels, Text};
+use crate::model::malformed::Malformed;
+use crate::model::{FastMap, FastSet, Labels, Metadata, Text};
 
 /// Objects that are alike come one after another, so a small pool serves. The bound matters in a process that runs for
 /// months.
@@ -11,7 +12,8 @@ const MOST_ENTRIES: usize = 2_000;
 #[derive(Default)]
 pub struct Pool {
     names: Mutex<FastSet<Text>>,
-    labels: Mutex<FastSet<Arc<Labels>>>,
+    /// By their JSON text.
+    labels: Mutex<FastMap<String, Arc<Labels>>>,
 }
 
 impl Pool {
@@ -32,15 +34,18 @@ impl Pool {
         name
     }
 
-    pub fn labels(&self, labels: Arc<Labels>) -> Arc<Labels> {
-        let mut all = self.labels.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = all.get(&labels) {
-            return Arc::clone(known);
+    pub fn labels(&self, metadata: &Metadata<'_>) -> Result<Arc<Labels>, Malformed> {
+        let written = metadata.labels_as_written();
+        // The lock is not held while the text is parsed, since several threads read a large file.
+        if let Some(known) = self.labels.lock().unwrap_or_else(PoisonError::into_inner).get(written) {
+            return Ok(Arc::clone(known));
         }
+        let labels = Arc::new(metadata.labels()?);
+        let mut all = self.labels.lock().unwrap_or_else(PoisonError::into_inner);
         if all.len() >= MOST_ENTRIES {
             all.clear();
         }
-        all.insert(Arc::clone(&labels));
-        labels
+        all.insert(written.to_owned(), Arc::clone(&labels));
+        Ok(labels)
     }
 }

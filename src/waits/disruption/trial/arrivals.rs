@@ -192,6 +192,10 @@ impl Trial<'_, '_> {
             _ => self.dice.below(candidates.len()),
         };
         let fit = self.layout.fit(new);
+        if fit.is_kept_out_by_spread() {
+            self.work += candidates.len() as u64 / 8;
+            return None;
+        }
         let mut choices: Vec<usize> = Vec::new();
         for node in candidates[first..].iter().chain(&candidates[..first]) {
             self.work += 1;
