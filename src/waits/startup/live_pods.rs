@@ -90,7 +90,7 @@ pub fn fetch_newest(view: &View, workload: &Workload) -> Option<Arc<Object>> {
 pub fn has_mutating_admission(view: &View) -> bool {
     struct Found(bool);
     let search = || {
-        Webhooks::of(view).all.iter().any(|webhook| webhook.phase == Phase::Mutating)
+        Webhooks::of(view).called.iter().any(|webhook| webhook.phase == Phase::Mutating)
             || view.snapshot.list(&MUTATING_POLICY_BINDING, "").next().is_some()
     };
     view.shared(|| Found(search())).0
