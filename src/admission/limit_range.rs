@@ -14,7 +14,6 @@ pub fn default_requests(ranges: &[Arc<LimitRange>]) -> Quantities {
 }
 
 /// What a container or a pod asks for once it has been admitted.
-#[derive(Clone, Default)]
 pub struct Usage {
     pub requests: Quantities,
     pub limits: Quantities,
@@ -35,33 +34,15 @@ impl Usage {
 
     /// The most that it uses at one time.
     pub fn of_pod(pod: &PodDemands, defaults: &[&LimitRangeItem]) -> Usage {
-        let (mut running, mut peak) = (Usage::default(), Usage::default());
-        for container in &pod.init_containers {
-            let mut meanwhile = running.clone();
-            meanwhile.add(&Usage::of_container(container, defaults));
-            peak.raise_to(&meanwhile);
-            if container.is_sidecar() {
-                running = meanwhile;
-            }
-        }
-        for container in &pod.containers {
-            running.add(&Usage::of_container(container, defaults));
-        }
-        running.raise_to(&peak);
+        let peak = |part: fn(Usage) -> Quantities| {
+            let own = |container: &ContainerDemands| part(Usage::of_container(container, defaults));
+            let init_containers = pod.init_containers.iter().map(|each| (own(each), each.is_sidecar()));
+            Quantities::peak(init_containers, pod.containers.iter().map(own))
+        };
         Usage {
-            requests: pod.resources.requests.quantities().or(&running.requests),
-            limits: pod.resources.limits.quantities().or(&running.limits),
+            requests: pod.resources.requests.quantities().or(&peak(|usage| usage.requests)),
+            limits: pod.resources.limits.quantities().or(&peak(|usage| usage.limits)),
         }
-    }
-
-    fn add(&mut self, other: &Usage) {
-        self.requests.add(&other.requests);
-        self.limits.add(&other.limits);
-    }
-
-    fn raise_to(&mut self, other: &Usage) {
-        self.requests.raise_to(&other.requests);
-        self.limits.raise_to(&other.limits);
     }
 
     /// A resource that has a bound must also be stated.

@@ -69,6 +69,11 @@ impl Kind for Pod {
 }
 
 impl Pod {
+    /// False also if the pod's body was not read.
+    pub fn mounts(object: &Object, claim: &Text) -> bool {
+        Pod::of(object).is_some_and(|pod| pod.spec.claims().any(|each| each == claim))
+    }
+
     /// Whether its containers have ended for good.
     pub fn is_finished(&self) -> bool {
         matches!(self.phase.as_str(), "Succeeded" | "Failed")

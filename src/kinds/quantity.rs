@@ -33,6 +33,28 @@ impl Quantities {
         }
     }
 
+    /// The most that a pod's containers use at one time. Each init container comes with whether it is a sidecar, which
+    /// goes on running beside those after it.
+    pub fn peak(
+        init_containers: impl Iterator<Item = (Quantities, bool)>,
+        containers: impl Iterator<Item = Quantities>,
+    ) -> Quantities {
+        let (mut running, mut peak) = (Quantities::default(), Quantities::default());
+        for (own, is_sidecar) in init_containers {
+            let mut meanwhile = running.clone();
+            meanwhile.add(&own);
+            peak.raise_to(&meanwhile);
+            if is_sidecar {
+                running = meanwhile;
+            }
+        }
+        for own in containers {
+            running.add(&own);
+        }
+        running.raise_to(&peak);
+        running
+    }
+
     /// These, and the default for each resource that they do not name.
     pub fn or(self, defaults: &Quantities) -> Quantities {
         let mut all = defaults.clone();

@@ -193,19 +193,8 @@ impl Scheduling {
 
     /// What the scheduler reserves. Init containers run one at a time, beside the sidecars that began before them.
     pub fn requests(&self) -> Quantities {
-        let (mut running, mut peak) = (Quantities::default(), Quantities::default());
-        for container in &self.init_containers {
-            let mut meanwhile = running.clone();
-            meanwhile.add(&container.requested());
-            peak.raise_to(&meanwhile);
-            if container.is_sidecar() {
-                running = meanwhile;
-            }
-        }
-        for container in &self.containers {
-            running.add(&container.requested());
-        }
-        running.raise_to(&peak);
+        let init_containers = self.init_containers.iter().map(|each| (each.requested(), each.is_sidecar()));
+        let mut running = Quantities::peak(init_containers, self.containers.iter().map(ContainerRoom::requested));
         running.0.extend(self.pod_requests.0.clone());
         running.add(&self.overhead);
         running

@@ -17,6 +17,11 @@ pub fn count(number: usize, noun: &str) -> String {
     }
 }
 
+/// For the signed counts of budgets and workloads.
+pub fn pods(number: i64) -> String {
+    count(usize::try_from(number).unwrap_or(0), "pod")
+}
+
 /// `a`, `a and b`, `a, b, c and 7 more`.
 pub fn listing<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();

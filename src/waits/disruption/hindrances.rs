@@ -37,8 +37,8 @@ pub fn of_new_pod(setting: &Setting, workload: &Workload, requests: &Quantities)
 
 /// What a container that states no request is given in this namespace.
 pub fn default_requests(view: &View, namespace: &str) -> Quantities {
-    let ranges: Vec<Arc<LimitRange>> = ranges(view, namespace).filter_map(|object| LimitRange::of(object)).collect();
-    limit_range::default_requests(&ranges)
+    let (_, all) = ranges(view, namespace);
+    limit_range::default_requests(&all)
 }
 
 fn full_quotas(setting: &Setting, workload: &Workload, requests: &Quantities) -> Vec<Hindrance> {
@@ -95,19 +95,22 @@ fn is_left_out_of_files(view: &View, id: &ObjectRef) -> bool {
 
 fn violated_ranges(view: &View, template: &Object) -> Vec<Hindrance> {
     let mut found = Vec::new();
-    let all: Vec<Arc<LimitRange>> =
-        ranges(view, &template.id.namespace).filter_map(|each| LimitRange::of(each)).collect();
-    for object in ranges(view, &template.id.namespace) {
-        let (Some(range), Some(pod)) = (LimitRange::of(object), PodDemands::of(template)) else { continue };
-        if !limit_range::admits(&range, &all, &pod) {
-            let words = format!("the resources of its pods are outside what {} allows", object.id);
-            found.push(Hindrance::new(&object.id, words));
+    let (ids, all) = ranges(view, &template.id.namespace);
+    if !all.is_empty()
+        && let Some(pod) = PodDemands::of(template)
+    {
+        for (id, range) in ids.into_iter().zip(&all) {
+            if !limit_range::admits(range, &all, &pod) {
+                found.push(Hindrance::new(id, format!("the resources of its pods are outside what {id} allows")));
+            }
         }
     }
     found
 }
 
-fn ranges<'a>(view: &View<'a>, namespace: &str) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+/// The namespace's LimitRanges that could be read, and their names in the same order.
+fn ranges<'a>(view: &View<'a>, namespace: &str) -> (Vec<&'a ObjectRef>, Vec<Arc<LimitRange>>) {
     view.optionally(|| view.ask_for_list(&kinds::LIMIT_RANGE, "", Depth::SelectedFields));
-    view.snapshot.list(&kinds::LIMIT_RANGE, namespace)
+    let stored = view.snapshot.list(&kinds::LIMIT_RANGE, namespace);
+    stored.filter_map(|object| Some((&object.id, LimitRange::of(object)?))).unzip()
 }

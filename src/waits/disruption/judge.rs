@@ -4,7 +4,6 @@ use super::outcome::{Finishes, Loss, Outcome, Stake};
 use super::owners::Maker;
 use super::setting::Setting;
 use super::trials::{Harm, Record};
-use crate::disruption::placement::Phase;
 use crate::waits::scenario::Action;
 
 impl Outcome {
@@ -46,10 +45,7 @@ impl Outcome {
     fn sort_workloads(&mut self, setting: &Setting, record: &Record) {
         for (position, owner) in setting.owners.all.iter().enumerate().filter(|(_, owner)| owner.is_workload()) {
             let Some(entry) = record.owners.get(&position).filter(|entry| entry.is_concerned) else {
-                let mut pods = owner.pods.iter().map(|pod| &setting.cluster.pods[*pod]);
-                if owner.ready_before == 0
-                    && pods.any(|pod| pod.phase != Phase::Finished && pod.object.deleted.is_none())
-                {
+                if owner.ready_before == 0 && setting.count_active(&owner.pods) > 0 {
                     self.already_down.insert(owner.id.clone());
                 }
                 continue;

@@ -166,8 +166,7 @@ impl Mover {
             // Whoever else mounts it now must be on the same node.
             let mounts_it = |other: &usize| {
                 let other = &cluster.pods[*other];
-                other.node == cluster.pods[pod].node
-                    && Pod::of(&other.object).is_some_and(|fields| fields.spec.claims().any(|each| each == claim))
+                other.node == cluster.pods[pod].node && Pod::mounts(&other.object, claim)
             };
             let users = cluster.pods_in(namespace).filter(mounts_it).collect();
             let is_for_one_pod = volume.is_for_one_pod();

@@ -30,6 +30,8 @@ pub struct Setting<'a> {
     pub owners: Rc<Owners>,
     /// The positions of the maintenance's nodes, in its order.
     pub nodes: Vec<usize>,
+    /// The same, for telling whether a node is one of them. A zone has thousands.
+    pub node_set: BTreeSet<usize>,
     pub needs: RefCell<Needs<'a>>,
     pub controllers: Controllers<'a>,
     /// The budgets that have been met, as they are now.
@@ -55,11 +57,13 @@ impl<'a> Setting<'a> {
         }
         unseen.extend(listed.into_iter().filter(|kind| view.is_of_cluster() && !view.snapshot.covers(kind, "")));
         let owners = Rc::new(Owners::read(view, &cluster));
+        let nodes: Vec<usize> = maintenance.nodes.iter().filter_map(|name| cluster.node_named(name)).collect();
         Setting {
             inputs: *inputs,
             view,
             maintenance,
-            nodes: maintenance.nodes.iter().filter_map(|name| cluster.node_named(name)).collect(),
+            node_set: nodes.iter().copied().collect(),
+            nodes,
             needs: RefCell::new(Needs::new(inputs, &cluster, &owners)),
             controllers: Controllers::new(inputs),
             tallies: RefCell::default(),
@@ -163,7 +167,7 @@ impl<'a> Setting<'a> {
             return 0;
         }
         let is_left = |pod: &usize| {
-            let is_lost = self.cluster.pods[*pod].node.is_some_and(|node| self.nodes.contains(&node));
+            let is_lost = self.cluster.pods[*pod].node.is_some_and(|node| self.node_set.contains(&node));
             is_lost && matches!(self.owners.of(*pod).maker, Maker::Replicas | Maker::Job | Maker::Unknown)
         };
         self.cluster.pods_in(namespace).filter(is_left).count()
@@ -185,7 +189,6 @@ impl<'a> Setting<'a> {
 
     /// The lost nodes whose pods the node controller may leave alone, taking the loss for a fault of its own.
     pub fn spared_by_node_controller(&self) -> BTreeSet<usize> {
-        let lost: BTreeSet<usize> = self.nodes.iter().copied().collect();
         let mut zones: HashMap<[Option<&str>; 2], Vec<usize>> = HashMap::new();
         for (position, node) in self.cluster.nodes.iter().enumerate() {
             let zone =
@@ -195,7 +198,7 @@ impl<'a> Setting<'a> {
         let mut spared = BTreeSet::new();
         for nodes in zones.values() {
             let mut down: Vec<usize> = nodes.clone();
-            down.retain(|node| lost.contains(node) || self.cluster.nodes[*node].state.is_down);
+            down.retain(|node| self.node_set.contains(node) || self.cluster.nodes[*node].state.is_down);
             let is_partial = down.len() > 2 && down.len() < nodes.len();
             if is_partial && nodes.len() <= SMALL_ZONE && down.len() * 100 >= nodes.len() * UNHEALTHY_PERCENT {
                 spared.extend(down);

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::graph::Goal;
-use crate::graph::{EdgeKind, NodeId, Reason};
+use crate::graph::{EdgeKind, Goal, NodeId, Reason};
 use crate::model::{Assumption, Depth, GroupKind, Json, Object, ObjectRef, Presence, Truth};
 use crate::ownership::{Owner, marks};
 use crate::packs::deletion::Test;

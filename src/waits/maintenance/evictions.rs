@@ -11,7 +11,7 @@ use crate::disruption::budget::{Budget, Budgets, Counts, Eviction, PodState, Sca
 use crate::disruption::strength::{Strength, Strengths, is_drained};
 use crate::graph::{Node, Reason};
 use crate::kinds::{Kind, Pod, Workload};
-use crate::model::prose::{count, kubectl, listing};
+use crate::model::prose::{kubectl, listing, pods};
 use crate::model::{Assumption, Catalog, Depth, Object, ObjectRef, Text, View, redact};
 use crate::waits::cause::{BlockReason, Cause};
 use crate::waits::scenario::Inputs;
@@ -186,7 +186,7 @@ fn unhealthy(inputs: &Inputs, budgets: &Budgets, strength: &Strength) -> Vec<Unh
         let missing = member.pods - made.get(id).copied().unwrap_or(0);
         let workload = view.snapshot.get(id).and_then(|object| Workload::of(object));
         let Some(workload) = workload.filter(|_| missing > 0) else { continue };
-        let mut reason = Reason::new(format!("it lacks {}", count(usize::try_from(missing).unwrap_or(0), "pod")));
+        let mut reason = Reason::new(format!("it lacks {}", pods(missing)));
         if let Some(failure) = &workload.failure {
             reason.evidence.push(format!("{id} reports: {}", redact::message(failure)));
         } else if !has_overdue_pod(inputs, budgets.pods(view, &strength.budget), id) {
@@ -333,8 +333,4 @@ impl Blockage {
         }
         story
     }
-}
-
-fn pods(number: i64) -> String {
-    count(usize::try_from(number).unwrap_or(0), "pod")
 }

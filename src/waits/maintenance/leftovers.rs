@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::unplaced::Unplaced;
-use crate::kinds::{Kind, Pod, Scheduling, Volume, maker};
+use crate::kinds::{Kind, Pod, PodTerm, Scheduling, Volume, maker};
 use crate::model::{Object, ObjectRef, Text, View};
 
 /// Each is tested against every node, so that is done for one pod each of so many workloads.
@@ -25,10 +25,13 @@ pub fn keeping_out<'a>(
     for &new in unschedulable {
         let Some(old_pods) = by_namespace.get(&new.id.namespace) else { continue };
         let mut in_the_way = by_volume(view, new, old_pods);
-        let has_affinity =
-            Scheduling::of(new).is_some_and(|spec| !spec.affinity.is_empty() || !spec.anti_affinity.is_empty());
-        if in_the_way.is_none() && has_affinity && placed.len() < MAX_PLACED && placed.insert(&maker(view, new).id) {
-            in_the_way = by_affinity(view, new, old_pods);
+        if in_the_way.is_none()
+            && placed.len() < MAX_PLACED
+            && let Some(spec) = Scheduling::of(new)
+            && !(spec.affinity.is_empty() && spec.anti_affinity.is_empty())
+            && placed.insert(&maker(view, new).id)
+        {
+            in_the_way = by_affinity(view, new, &spec.affinity, old_pods);
         }
         if let Some(old) = in_the_way {
             kept_out.insert(old, new.id.clone());
@@ -40,21 +43,23 @@ pub fn keeping_out<'a>(
 /// The old pod that uses a ReadWriteOncePod claim of the new one.
 fn by_volume(view: &View, new: &Object, old_pods: &[&Arc<Object>]) -> Option<ObjectRef> {
     for claim in Pod::of(new)?.spec.claims() {
-        if Volume::behind(view, &new.id.namespace, claim).is_some_and(|(_, volume)| volume.is_for_one_pod()) {
-            for old in old_pods {
-                if Pod::of(old).is_some_and(|pod| pod.spec.claims().any(|each| each == claim)) {
-                    return Some(old.id.clone());
-                }
-            }
+        if Volume::behind(view, &new.id.namespace, claim).is_some_and(|(_, volume)| volume.is_for_one_pod())
+            && let Some(old) = old_pods.iter().find(|old| Pod::mounts(old, claim))
+        {
+            return Some(old.id.clone());
         }
     }
     None
 }
 
 /// The old pod that the new one must avoid; or else one of its own workload, which it must be near and cannot.
-fn by_affinity<'a>(view: &View<'a>, new: &'a Arc<Object>, old_pods: &[&'a Arc<Object>]) -> Option<ObjectRef> {
+fn by_affinity<'a>(
+    view: &View<'a>,
+    new: &'a Arc<Object>,
+    terms: &[PodTerm],
+    old_pods: &[&'a Arc<Object>],
+) -> Option<ObjectRef> {
     let unplaced = Unplaced::of(view, new).filter(|unplaced| !unplaced.seems_to_fit)?;
-    let terms = Scheduling::of(new)?.affinity;
     for &old in old_pods {
         let is_followed = unplaced.lacks_neighbour
             && terms.iter().all(|term| term.selector.as_ref().is_some_and(|selector| selector.matches(&old.labels)))

@@ -228,7 +228,7 @@ impl Subject<'_> {
         let claim = kinds::PERSISTENT_VOLUME_CLAIM.object(namespace, name);
         let modes = Claim::parse(view.find(&claim, Depth::SelectedFields).found()?)?.access_modes.ok()?;
         if modes.iter().any(|mode| mode == "ReadWriteOncePod") {
-            let pair = self.pair(Pod::is_unschedulable, |old, _| mounts(old, name)).map(|(_, pair)| pair);
+            let pair = self.pair(Pod::is_unschedulable, |old, _| Pod::mounts(old, name)).map(|(_, pair)| pair);
             return Some(self.stall(Conflict::Volume { claim, for_one_pod: true }, pair, None));
         }
         let volume = Volume::behind(view, namespace, name).map(|(_, volume)| volume);
@@ -242,7 +242,9 @@ impl Subject<'_> {
         let conflict = Conflict::Volume { claim, for_one_pod: false };
         let is_starting =
             |pod: &Pod| pod.is_pending() && pod.spec.node().is_some() && pod.spec.claims().any(|it| it == name);
-        if let Some((_, pair)) = self.pair(is_starting, |old, new| mounts(old, name) && node_of(old) != node_of(new)) {
+        if let Some((_, pair)) =
+            self.pair(is_starting, |old, new| Pod::mounts(old, name) && node_of(old) != node_of(new))
+        {
             let unseen =
                 Assumption::of("volume-attaches", "its volume, which was not seen, attaches to one node at a time");
             return Some(self.stall(conflict, Some(pair), volume.is_none().then_some(unseen)));
@@ -257,10 +259,6 @@ impl Subject<'_> {
         }
         Some(self.stall(conflict, None, Some(Assumption::of("lands-elsewhere", "the new pod lands on another node"))))
     }
-}
-
-fn mounts(pod: &Object, claim: &Text) -> bool {
-    Pod::of(pod).is_some_and(|pod| pod.spec.claims().any(|each| each == claim))
 }
 
 impl Stall {

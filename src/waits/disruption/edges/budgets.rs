@@ -8,7 +8,7 @@ use crate::disruption::placement::Phase;
 use crate::graph::{EdgeKind, Reason};
 use crate::kinds::{Amount, Limit};
 use crate::model::ObjectRef;
-use crate::model::prose::{count, kubectl};
+use crate::model::prose::{kubectl, pods};
 use crate::waits::cause::BlockReason;
 use crate::waits::disruption::outcome::Lever;
 
@@ -83,8 +83,4 @@ impl Drawing<'_, '_> {
         };
         self.blame(from, BlockReason::Refused, Reason::new(words).noting([state]).noting(notes), Vec::new());
     }
-}
-
-fn pods(number: i64) -> String {
-    count(usize::try_from(number).unwrap_or(0), "pod")
 }

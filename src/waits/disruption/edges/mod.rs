@@ -201,7 +201,7 @@ impl Drawing<'_, '_> {
 
     fn lost_node(&mut self, from: &Waiting, node: usize) {
         match &self.record.why_not_joined {
-            Some(need) if self.setting.nodes.contains(&node) => self.unmet(from, need),
+            Some(need) if self.setting.node_set.contains(&node) => self.unmet(from, need),
             _ => {
                 self.lack(from, Reason::new("it is down, and nobody can tell whether its pods have stopped"));
                 self.lever(from.id, Lever::LostNode);

@@ -193,6 +193,7 @@ impl Trial<'_, '_> {
         };
         let fit = self.layout.fit(new);
         if fit.is_kept_out_by_spread() {
+            // That has looked at some nodes too, though only at their state.
             self.work += candidates.len() as u64 / 8;
             return None;
         }
